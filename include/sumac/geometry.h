@@ -1,0 +1,20 @@
+/** @file
+ *  A geometry is the place and the shape of each cell. A term finds which cells are affine, multilinear or curved: it
+ *  recomputes the Jacobian of the first two in its kernel, and stores that of the last. */
+#ifndef SUMAC_GEOMETRY_H
+#define SUMAC_GEOMETRY_H
+
+#include <sumac/basis.h>
+#include <sumac/restriction.h>
+
+typedef struct SumacGeometryData *SumacGeometry;
+
+/** Describes the cells by the field of their coordinates, which has as many components as `basis` has dimensions.
+ *  `coordinates` is the array that `restriction` indexes, in the host's memory.
+ *  The points of `basis` matter only to a term in which no field has a basis. */
+SUMAC_API SumacStatus SumacGeometryCreate(SumacRestriction restriction, SumacBasis basis, const SumacReal *coordinates,
+                                          SumacGeometry *geometry);
+
+SUMAC_API void SumacGeometryDestroy(SumacGeometry *geometry);
+
+#endif

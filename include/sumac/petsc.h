@@ -1,0 +1,88 @@
+/** @file
+ *  Sumac's PETSc plugin: terms on a DMPlex, and the matrix type `sumac`.
+ *
+ *  A form is a named sum of terms on a DM, and stands for a residual F(u). DMSumacComputeResidual() evaluates it, and
+ *  DMSumacComputeMatrix() fills a Mat with the terms that depend on u. A DM can have many forms, such as a residual,
+ * its Jacobian and a simpler operator to precondition with.
+ *
+ *  Options of a `sumac` matrix, under its prefix:
+ *  - `-mat_sumac_backend auto|cpu|cuda|hip`: where kernels run. `auto` follows the DM's vectors.
+ *  - `-mat_sumac_deterministic <true>`: sum in a fixed order, so that runs repeat bit for bit.
+ *
+ *  Residuals, and matrices of other types, take the same options under the DM's prefix. */
+#ifndef SUMAC_PETSC_H
+#define SUMAC_PETSC_H
+
+#include <petscdm.h>
+#include <petscmat.h>
+#include <sumac.h>
+
+#define MATSUMAC "sumac"
+
+/** A term of a form. Its DM owns it. */
+typedef struct _n_DMSumacTerm *DMSumacTerm;
+
+/** Registers Sumac's types with PETSc. Adding a term or loading the plugin by `-dll_append` does so too.
+ *  Not collective. */
+SUMAC_API PetscErrorCode SumacInitializePackage(void);
+
+/** Adds to `form` a term over all cells, with the QFunction `name` from `file`, or from the gallery if `file` is NULL.
+ *  Each DMSumacTermAdd function then declares the QFunction's next array argument. Add terms before DMCreateMatrix().
+ *  Collective. */
+SUMAC_API PetscErrorCode DMSumacAddTerm(DM dm, const char form[], const char file[], const char name[],
+                                        SumacLinearity linearity, DMSumacTerm *term);
+
+/** The same with the QFunction's source as a string. Collective. */
+SUMAC_API PetscErrorCode DMSumacAddTermFromString(DM dm, const char form[], const char source[], const char name[],
+                                                  SumacLinearity linearity, DMSumacTerm *term);
+
+/** Copies the QFunction's parameters. The next residual or fill uses them, and compiles nothing. Logically collective.
+ */
+SUMAC_API PetscErrorCode DMSumacTermSetParameters(DMSumacTerm term, size_t size, const void *parameters);
+
+/** Restricts the term to the cells that have one of `values` in the DM's label `label`. A rank need not have the
+ *  label. Logically collective. */
+SUMAC_API PetscErrorCode DMSumacTermSetCells(DMSumacTerm term, const char label[], PetscInt num_values,
+                                             const PetscInt values[]);
+
+/** The same for faces on the boundary of the mesh. A face between two cells is refused. Logically collective. */
+SUMAC_API PetscErrorCode DMSumacTermSetFaces(DMSumacTerm term, const char label[], PetscInt num_values,
+                                             const PetscInt values[]);
+
+/** Adds an input: `evaluation` of the DM's field number `field` of u. Logically collective. */
+SUMAC_API PetscErrorCode DMSumacTermAddInput(DMSumacTerm term, PetscInt field, SumacEvaluation evaluation);
+
+/** Adds an output, which is integrated against `evaluation` of the test functions of `field`. The term's quadrature is
+ *  that of the PetscFE of its first output, or with no output that of its first field. Logically collective. */
+SUMAC_API PetscErrorCode DMSumacTermAddOutput(DMSumacTerm term, PetscInt field, SumacEvaluation evaluation);
+
+/** Adds a passive input: `evaluation` of field number `field` of `local`, a local vector of any DM on the same mesh.
+ *  The term keeps a reference, and each residual or fill takes the values of that moment. Logically collective. */
+SUMAC_API PetscErrorCode DMSumacTermAddPassiveInput(DMSumacTerm term, Vec local, PetscInt field,
+                                                    SumacEvaluation evaluation);
+
+/** Adds the position, the normal or the time as a passive input. Logically collective. */
+SUMAC_API PetscErrorCode DMSumacTermAddBuiltin(DMSumacTerm term, SumacBuiltin builtin);
+
+/** Creates a vector of zeros with `size` values at each of the term's points, laid out on each rank as
+ *  [cell or face][value][point]. It serves every term with the same domain and quadrature. Set the domain first. The
+ *  caller destroys it. Collective. */
+SUMAC_API PetscErrorCode DMSumacTermCreateStoredVector(DMSumacTerm term, PetscInt size, Vec *stored);
+
+/** Adds a passive input with the values of `stored`, which come from DMSumacTermCreateStoredVector(). The term keeps a
+ *  reference, and each residual or fill takes the values of that moment. Logically collective. */
+SUMAC_API PetscErrorCode DMSumacTermAddStoredInput(DMSumacTerm term, Vec stored);
+
+/** Adds an output that DMSumacComputeResidual() writes to `stored`, with no weight. Logically collective. */
+SUMAC_API PetscErrorCode DMSumacTermAddStoredOutput(DMSumacTerm term, Vec stored);
+
+/** F = the sum of the terms of `form` at U, with the DM's essential values at `time`. U and F are global vectors, and a
+ *  NULL U stands for zero. For a linear problem Au = b, that gives F = -b. Collective. */
+SUMAC_API PetscErrorCode DMSumacComputeResidual(DM dm, const char form[], PetscReal time, Vec U, Vec F);
+
+/** Fills A, from DMCreateMatrix(), with the terms of `form` that have an input, which must be linear or symmetric.
+ *  A `sumac` matrix stays matrix-free, and one of any other type is assembled. Either way it keeps the parameters and
+ *  passive values of this moment, and loses its earlier shifts, scalings and zeroed rows. Collective. */
+SUMAC_API PetscErrorCode DMSumacComputeMatrix(DM dm, const char form[], PetscReal time, Mat A);
+
+#endif

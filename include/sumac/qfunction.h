@@ -1,0 +1,63 @@
+/** @file
+ *  A QFunction D is the physics at one point, as a C function that Sumac compiles at run time:
+ *
+ *      SUMAC_QFUNCTION(diffusion)(const Material *material, const SumacReal grad_u[SUMAC_DIM],
+ *                                 SumacReal flux[SUMAC_DIM]) {
+ *        for (int d = 0; d < SUMAC_DIM; d++) flux[d] = material->conductivity * grad_u[d];
+ *      }
+ *
+ *  The pointer to the parameters comes first, and is left out where there are none. Each field then has one array, with
+ *  its size: const for an input, and zero on entry for an output. docs/qfunctions.md has the whole language. */
+#ifndef SUMAC_QFUNCTION_H
+#define SUMAC_QFUNCTION_H
+
+#include <sumac/device.h>
+
+/** Begins a QFunction. A program may also include the file that holds it, to share the struct of parameters. */
+#define SUMAC_QFUNCTION(name)                                                                                          \
+  __attribute__((unused)) static const char name##_sumac_file[] = __FILE__;                                            \
+  __attribute__((unused)) static inline void name
+
+/** The path of the file that holds a QFunction, as the compiler saw it, in a program that includes that file. */
+#define SUMAC_QFUNCTION_FILE(name) name##_sumac_file
+
+/** In a kernel, the dimension of the space. The value here only lets a program include a QFunction's file. */
+#define SUMAC_DIM 3
+
+/** In a kernel, how many values a field has at a point. `field` is a literal, from 0. The value here is as above. */
+#define SUMAC_SIZE(field) 3
+
+typedef struct SumacQFunctionData *SumacQFunction;
+
+/** Reads the QFunction `name` from a file, with the files that it includes. Later changes to them have no effect. */
+SUMAC_API SumacStatus SumacQFunctionCreateFromFile(SumacDevice device, const char *path, const char *name,
+                                                   SumacQFunction *qfunction);
+
+/** The same from source text, whose includes are relative to the working directory. */
+SUMAC_API SumacStatus SumacQFunctionCreateFromString(SumacDevice device, const char *source, const char *name,
+                                                     SumacQFunction *qfunction);
+
+/** Takes a QFunction from the gallery. Each has one input and one output, and an array of SumacReal as parameters.
+ *
+ *  | Name       | Form                            | Input, output      | Parameters | Default     |
+ *  |------------|---------------------------------|--------------------|------------|-------------|
+ *  | mass       | ρ u·v                           | value, value       | ρ          | 1           |
+ *  | diffusion  | κ ∇u:∇v                         | gradient, gradient | κ          | 1           |
+ *  | elasticity | λ (∇·u)(∇·v) + 2μ ε(u):ε(v)     | gradient, gradient | λ, μ       | 1, 1        |
+ *  | advection  | (b·∇u)·v, which is unsymmetric  | gradient, value    | b[3]       | 1, 0, 0     | */
+SUMAC_API SumacStatus SumacQFunctionCreateFromGallery(SumacDevice device, const char *name, SumacQFunction *qfunction);
+
+SUMAC_API void SumacQFunctionDestroy(SumacQFunction *qfunction);
+
+/** Copies the struct of parameters, of at most 3,072 bytes. Call it before the QFunction is first compiled, and again
+ *  whenever the values change: every operator that uses the QFunction sees them, and nothing is compiled. */
+SUMAC_API SumacStatus SumacQFunctionSetParameters(SumacQFunction qfunction, size_t size, const void *parameters);
+
+/** Calls the QFunction at `num_points` points, with no geometry and no weight, and with SUMAC_DIM = `dim`.
+ *  Its first `num_inputs` fields are inputs and the rest outputs. Field i has `sizes[i]` values at a point, and its
+ *  array, in the device's memory, is laid out as [value][point]. */
+SUMAC_API SumacStatus SumacQFunctionApply(SumacQFunction qfunction, int dim, SumacSize num_points, int num_inputs,
+                                          int num_outputs, const int *sizes, const SumacReal *const *inputs,
+                                          SumacReal *const *outputs);
+
+#endif
