@@ -8,6 +8,7 @@
  *  Options of a `sumac` matrix, under its prefix:
  *  - `-mat_sumac_backend auto|cpu|cuda|hip`: where kernels run. `auto` follows the DM's vectors.
  *  - `-mat_sumac_deterministic <true>`: sum in a fixed order, so that runs repeat bit for bit.
+ *  - `-mat_sumac_precompile <target,...>`: fill the kernel cache for these targets too.
  *
  *  Residuals, and matrices of other types, take the same options under the DM's prefix. */
 #ifndef SUMAC_PETSC_H
@@ -84,5 +85,9 @@ SUMAC_API PetscErrorCode DMSumacComputeResidual(DM dm, const char form[], PetscR
  *  A `sumac` matrix stays matrix-free, and one of any other type is assembled. Either way it keeps the parameters and
  *  passive values of this moment, and loses its earlier shifts, scalings and zeroed rows. Collective. */
 SUMAC_API PetscErrorCode DMSumacComputeMatrix(DM dm, const char form[], PetscReal time, Mat A);
+
+/** Gives a line that names the device of a filled `sumac` matrix, and says if vectors are copied to reach it. It lasts
+ *  until the matrix changes. Any other matrix gives NULL. Not collective. */
+SUMAC_API PetscErrorCode MatSumacGetBackend(Mat A, const char *backend[]);
 
 #endif

@@ -1,0 +1,13 @@
+find_package(PETSc 3.18 REQUIRED)
+set(PETSC_PREFIX "${PETSC_PREFIX}" PARENT_SCOPE)
+
+# PETSc derives the entry point for -dll_append from this library's name.
+add_library(sumac SHARED
+  device.c errors.c options.c package.c private.c
+  form/build.c form/compute.c form/operator.c form/term.c
+  mat/algebra.c mat/mat.c
+  parallel/access.c parallel/exchange.c parallel/operator.c
+  plex/domain.c plex/element.c plex/field.c plex/geometry.c plex/mesh.c plex/numbering.c)
+target_include_directories(sumac PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_options(sumac PRIVATE ${SUMAC_SOURCE_OPTIONS})
+target_link_libraries(sumac PUBLIC sumac-core PETSc::PETSc)

@@ -1,0 +1,82 @@
+/** @file Every difference between the versions and builds of PETSc that the plugin supports. */
+#ifndef SUMAC_PLUGIN_COMPAT_H
+#define SUMAC_PLUGIN_COMPAT_H
+
+#include <petscdevice.h>
+#include <petscmat.h>
+
+#if PETSC_VERSION_LT(3, 18, 0) || defined(PETSC_USE_COMPLEX) || !defined(PETSC_USE_REAL_DOUBLE)
+#error "Sumac needs PETSc 3.18 or later, with real scalars in double precision"
+#endif
+
+#if PETSC_VERSION_LT(3, 19, 0)
+#define PETSC_SUCCESS 0
+#endif
+
+#if PETSC_VERSION_LT(3, 23, 0)
+typedef PetscOptionItems *CompatOptionItems;
+/** What a container's destructor receives, and the container's pointer in that. */
+typedef void *CompatContents;
+#define CompatContentsPointer(contents) (contents)
+#define CompatContainerSetDestroy PetscContainerSetUserDestroy
+#else
+typedef PetscOptionItems CompatOptionItems;
+#if PETSC_VERSION_LT(3, 25, 0)
+typedef void **CompatContents;
+#else
+typedef PetscCtxRt CompatContents;
+#endif
+#define CompatContentsPointer(contents) (*(void **)(contents))
+#define CompatContainerSetDestroy PetscContainerSetCtxDestroy
+#endif
+
+#if PETSC_VERSION_LT(3, 24, 0)
+#define CompatMatOperation(function) ((void (*)(void))(function))
+#else
+#define CompatMatOperation(function) ((PetscErrorCodeFn *)(void (*)(void))(function))
+#endif
+
+#if defined(PETSC_HAVE_CUDA) && PETSC_VERSION_LT(3, 20, 0)
+/* PETSc's own declaration is in a header that needs those of CUDA. */
+PETSC_EXTERN struct CUstream_st *PetscDefaultCudaStream;
+#endif
+
+/** Gives the CUDA device that PETSc works on and its present stream, or the ordinal -1 if PETSc uses none. */
+static inline PetscErrorCode CompatGetCudaDevice(PetscInt *ordinal, void **stream) {
+  PetscFunctionBegin;
+  *ordinal = -1;
+  *stream = NULL;
+#if defined(PETSC_HAVE_CUDA)
+  PetscDeviceContext context;
+  PetscDeviceType type;
+  PetscDevice device;
+
+  PetscCall(PetscDeviceContextGetCurrentContext(&context));
+  PetscCall(PetscDeviceContextGetDeviceType(context, &type));
+  if (type != PETSC_DEVICE_CUDA) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscDeviceContextGetDevice(context, &device));
+  PetscCall(PetscDeviceGetDeviceId(device, ordinal));
+#if PETSC_VERSION_LT(3, 20, 0)
+  *stream = PetscDefaultCudaStream;
+#else
+  void *handle;
+
+  PetscCall(PetscDeviceContextGetStreamHandle(context, &handle));
+  *stream = *(void **)handle;
+#endif
+#endif
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Only a PETSc with CUDA has a GPU's columns in -log_view. */
+#if defined(PETSC_HAVE_CUDA)
+#define CompatLogGpuFlops(flops) PetscLogGpuFlops(flops)
+#define CompatLogGpuTimeBegin() PetscLogGpuTimeBegin()
+#define CompatLogGpuTimeEnd() PetscLogGpuTimeEnd()
+#else
+#define CompatLogGpuFlops(flops) PetscLogFlops(flops)
+#define CompatLogGpuTimeBegin() PETSC_SUCCESS
+#define CompatLogGpuTimeEnd() PETSC_SUCCESS
+#endif
+
+#endif

@@ -1,0 +1,69 @@
+/* Turns a failure on some ranks into the same error on all. */
+#include "plugin.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+static const char prefix[] = "sumac: ";
+
+static const char *WithoutPrefix(const char message[]) {
+  return strncmp(message, prefix, strlen(prefix)) == 0 ? message + strlen(prefix) : message;
+}
+
+static PetscErrorCode CodeOfStatus(SumacStatus status) {
+  switch (status) {
+  case SUMAC_ERROR_ARGUMENT: return PETSC_ERR_ARG_WRONG;
+  case SUMAC_ERROR_UNSUPPORTED: return PETSC_ERR_SUP;
+  case SUMAC_ERROR_FILE: return PETSC_ERR_FILE_OPEN;
+  case SUMAC_ERROR_COMPILE: return PETSC_ERR_USER_INPUT;
+  /* For PETSC_ERR_MEM, PETSc would print a report on the host's heap, which need not be what ran out. */
+  default: return PETSC_ERR_LIB;
+  }
+}
+
+PetscErrorCode PluginRaiseStatus(SumacDevice device, SumacStatus status) {
+  PetscFunctionBegin;
+  PluginCheck(status == SUMAC_SUCCESS, CodeOfStatus(status), "%s", WithoutPrefix(SumacDeviceGetError(device)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Record(MPI_Comm comm, int line, const char *function, const char *file, PetscErrorCode code,
+                             PetscErrorType type, const char *message, void *context) {
+  PluginFailure *failure = context;
+
+  (void)comm, (void)line, (void)function, (void)file;
+  if (type == PETSC_ERROR_INITIAL && message)
+    (void)snprintf(failure->message, sizeof failure->message, "%s", WithoutPrefix(message));
+  return code;
+}
+
+PetscErrorCode PluginFailureCatch(PluginFailure *failure) {
+  PetscFunctionBegin;
+  *failure = (PluginFailure){.message = "a call failed with no message"};
+  PetscCall(PetscPushErrorHandler(Record, failure));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PluginFailureAgree(MPI_Comm comm, PluginFailure *failure, PetscErrorCode code) {
+  PetscMPIInt culprit, size;
+
+  PetscFunctionBegin;
+  PetscCall(PetscPopErrorHandler());
+  PetscCall(PluginFindRank(comm, code != PETSC_SUCCESS, &culprit));
+  if (culprit < 0) PetscFunctionReturn(PETSC_SUCCESS);
+  failure->code = (int)code;
+  PetscCallMPI(MPI_Bcast(failure, (PetscMPIInt)sizeof *failure, MPI_BYTE, culprit, comm));
+  PetscCallMPI(MPI_Comm_size(comm, &size));
+  if (size == 1) SETERRQ(comm, (PetscErrorCode)failure->code, "%s%s", prefix, failure->message);
+  SETERRQ(comm, (PetscErrorCode)failure->code, "%srank %d: %s", prefix, culprit, failure->message);
+}
+
+PetscErrorCode PluginFindRank(MPI_Comm comm, bool condition, PetscMPIInt *rank) {
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(comm, rank));
+  if (!condition) *rank = INT_MAX;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, rank, 1, MPI_INT, MPI_MIN, comm));
+  if (*rank == INT_MAX) *rank = -1;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

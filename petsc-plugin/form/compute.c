@@ -1,0 +1,135 @@
+/* A form's residual and its matrix. */
+#include "form/form.h"
+#include "mat/mat.h"
+
+static const char operator_key[] = "SumacFormOperator";
+
+static PetscErrorCode CheckLength(DM dm, const char what[], PetscInt length) {
+  PetscSection section;
+  PetscInt expected;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetGlobalSection(dm, &section));
+  PetscCall(PetscSectionGetConstrainedStorageSize(section, &expected));
+  PluginCheck(length == expected, PETSC_ERR_ARG_SIZ,
+              "%s has the local size %" PetscInt_FMT ", but the DM's global vectors have %" PetscInt_FMT ".", what,
+              length, expected);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckVectors(DM dm, Vec U, Vec F) {
+  PetscInt length;
+
+  PetscFunctionBegin;
+  PluginCheck(F, PETSC_ERR_ARG_NULL, "the residual must not be NULL.");
+  PetscCall(VecGetLocalSize(F, &length));
+  PetscCall(CheckLength(dm, "the residual", length));
+  if (U) PetscCall(VecGetLocalSize(U, &length));
+  PetscCall(CheckLength(dm, "the state", length));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ApplyToState(Form *form, PetscReal time, Vec U, Vec local, Vec F) {
+  PetscFunctionBegin;
+  if (local) {
+    PetscCall(VecZeroEntries(local));
+    if (U) PetscCall(DMGlobalToLocal(form->dm, U, INSERT_VALUES, local));
+    PetscCall(DMPlexInsertBoundaryValues(form->dm, PETSC_TRUE, local, time, NULL, NULL, NULL));
+  }
+  PetscCall(ParallelOperatorApply(form->residual.parallel, SUMAC_PRODUCT, SUMAC_OVERWRITE, local, F));
+  PetscCall(FormOperatorWriteStored(&form->residual));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ComputeResidual(Form *form, PetscReal time, Vec U, Vec F) {
+  const PluginOptions *options;
+  Vec local = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(PlexPrepare(form->dm));
+  PluginCallAgreed(PetscObjectComm((PetscObject)form->dm), CheckVectors(form->dm, U, F));
+  PetscCall(FormGetOptions(form, &options));
+  PetscCall(FormOperatorUpdate(form, FORM_RESIDUAL, options, time, SUMAC_PRODUCT, &form->residual));
+  for (DMSumacTerm term = form->terms; term && !local; term = term->next)
+    if (TermHasArgument(term, ARGUMENT_INPUT)) PetscCall(DMGetLocalVector(form->dm, &local));
+  const PetscErrorCode code = ApplyToState(form, time, U, local, F);
+  if (local) PetscCall(DMRestoreLocalVector(form->dm, &local));
+  PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DMSumacComputeResidual(DM dm, const char form[], PetscReal time, Vec U, Vec F) {
+  Form *found;
+
+  PetscFunctionBegin;
+  PetscCall(FormGet(dm, form, &found));
+  PluginCallLogged(SUMAC_Residual, ComputeResidual(found, time, U, F));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DestroyOperator(CompatContents contents) {
+  FormOperator *op = CompatContentsPointer(contents);
+
+  PetscFunctionBegin;
+  PetscCall(FormOperatorReset(op));
+  PetscCall(PetscFree(op));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A Mat of any type keeps the operator of its last fill, for the next one. */
+static PetscErrorCode GetOperator(Mat A, FormOperator **op) {
+  PetscFunctionBegin;
+  PetscCall(PluginGetAttached((PetscObject)A, operator_key, (void **)op));
+  if (*op) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscNew(op));
+  PetscCall(PluginAttach((PetscObject)A, operator_key, *op, DestroyOperator));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckMatrix(DM dm, Mat A) {
+  PetscInt num_rows, num_columns;
+
+  PetscFunctionBegin;
+  PluginCheck(A, PETSC_ERR_ARG_NULL, "the matrix must not be NULL.");
+  PetscCall(MatGetLocalSize(A, &num_rows, &num_columns));
+  PetscCall(CheckLength(dm, "a column of the matrix", num_rows));
+  PetscCall(CheckLength(dm, "a row of the matrix", num_columns));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ComputeMatrix(Form *form, PetscReal time, Mat A) {
+  const PluginOptions *options;
+  PetscBool is_sumac;
+  FormOperator *op;
+  VecType type;
+
+  PetscFunctionBegin;
+  PetscCall(PlexPrepare(form->dm));
+  PluginCallAgreed(PetscObjectComm((PetscObject)form->dm), CheckMatrix(form->dm, A));
+  PetscCall(GetOperator(A, &op));
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSUMAC, &is_sumac));
+  if (is_sumac) {
+    PetscCall(DMGetVecType(form->dm, &type));
+    if (PluginIsGpuVecType(type)) PetscCall(MatSetVecType(A, type));
+    PetscCall(MatSumacGetOptions(A, &options));
+    PetscCall(MatSumacSetOperator(A, NULL));
+    PetscCall(FormOperatorUpdate(form, FORM_MATRIX, options, time, SUMAC_PRODUCT, op));
+    PetscCall(MatSumacSetOperator(A, op->parallel));
+  } else {
+    PetscCall(FormGetOptions(form, &options));
+    PetscCall(FormOperatorUpdate(form, FORM_MATRIX, options, time, SUMAC_ASSEMBLY, op));
+    /* Otherwise MatZeroRows() would leave the next fill no room. */
+    PetscCall(MatSetOption(A, MAT_KEEP_NONZERO_PATTERN, PETSC_TRUE));
+    PetscCall(ParallelOperatorAssemble(op->parallel, A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DMSumacComputeMatrix(DM dm, const char form[], PetscReal time, Mat A) {
+  Form *found;
+
+  PetscFunctionBegin;
+  PetscCall(FormGet(dm, form, &found));
+  PluginCallLogged(SUMAC_Fill, ComputeMatrix(found, time, A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,175 @@
+/* Keeps a form's operator up to date: with new values always, and with a new structure when that has changed. */
+#include "form/form.h"
+
+#include <petscfe.h>
+
+static void Mix(uint64_t *hash, int64_t value) {
+  *hash = (*hash ^ (uint64_t)value) * UINT64_C(0x9E3779B97F4A7C15);
+  *hash ^= *hash >> 32;
+}
+
+static void MixString(uint64_t *hash, const char text[]) {
+  do Mix(hash, *text);
+  while (*text++);
+}
+
+static PetscErrorCode MixIdentity(uint64_t *hash, void *object) {
+  PetscObjectId id = 0;
+
+  PetscFunctionBegin;
+  if (object) PetscCall(PetscObjectGetId(object, &id));
+  Mix(hash, id);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MixValues(uint64_t *hash, Vec vec) {
+  PetscObjectState state = 0;
+
+  PetscFunctionBegin;
+  PetscCall(MixIdentity(hash, vec));
+  if (vec) PetscCall(PluginGetState((PetscObject)vec, &state));
+  Mix(hash, state);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MixField(uint64_t *hash, DM dm, PetscInt field) {
+  PetscQuadrature quadrature;
+  PetscSection section;
+  PetscFE fe;
+
+  PetscFunctionBegin;
+  PetscCall(PlexGetFE(dm, field, &fe));
+  PetscCall(PetscFEGetQuadrature(fe, &quadrature));
+  PetscCall(DMGetLocalSection(dm, &section));
+  PetscCall(MixIdentity(hash, fe));
+  PetscCall(MixIdentity(hash, quadrature));
+  PetscCall(MixIdentity(hash, section));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A label's state does not follow all its changes, so its points are taken. */
+static PetscErrorCode MixSelection(uint64_t *hash, DM dm, const PlexSelection *selection) {
+  PetscFunctionBegin;
+  for (PetscInt v = 0; v < selection->num_values; v++) {
+    const PetscInt *points;
+    PetscInt count;
+    IS is;
+
+    PetscCall(PlexSelectionGetPoints(dm, selection, v, &is));
+    if (!is) continue;
+    PetscCall(ISGetLocalSize(is, &count));
+    PetscCall(ISGetIndices(is, &points));
+    for (PetscInt i = 0; i < count; i++) Mix(hash, points[i]);
+    PetscCall(ISRestoreIndices(is, &points));
+    PetscCall(ISDestroy(&is));
+  }
+  Mix(hash, -1);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Sign(const Form *form, const PluginOptions *options, VecType type, uint64_t *hash) {
+  PetscSection section;
+  Vec coordinates;
+
+  PetscFunctionBegin;
+  *hash = 0;
+  Mix(hash, form->revision);
+  Mix(hash, options->backend);
+  Mix(hash, options->deterministic);
+  MixString(hash, options->targets);
+  MixString(hash, type);
+  PetscCall(DMGetGlobalSection(form->dm, &section));
+  PetscCall(MixIdentity(hash, section));
+  PetscCall(DMGetCoordinatesLocalNoncollective(form->dm, &coordinates));
+  PetscCall(MixValues(hash, coordinates));
+  PetscCall(DMGetCellCoordinatesLocalNoncollective(form->dm, &coordinates));
+  PetscCall(MixValues(hash, coordinates));
+  for (DMSumacTerm term = form->terms; term; term = term->next) {
+    PetscCall(MixSelection(hash, form->dm, &term->selection));
+    if (!TermGetLeadingField(term)) PetscCall(MixField(hash, form->dm, 0));
+    for (int i = 0; i < term->num_arguments; i++)
+      if (term->arguments[i].dm) PetscCall(MixField(hash, term->arguments[i].dm, term->arguments[i].field));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PrepareDMs(const Form *form) {
+  PetscSection section;
+
+  PetscFunctionBegin;
+  PetscCall(PlexPrepare(form->dm));
+  for (DMSumacTerm term = form->terms; term; term = term->next)
+    for (int i = 0; i < term->num_arguments; i++)
+      if (term->arguments[i].dm) PetscCall(DMGetLocalSection(term->arguments[i].dm, &section));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TakeValues(FormOperator *op, PetscReal time, bool check) {
+  PluginDevice *device = op->parallel->device;
+
+  PetscFunctionBegin;
+  PetscCall(PluginDeviceFollowStream(device));
+  SumacOperatorSetTime(op->parallel->core, time);
+  for (int t = 0; t < op->num_terms; t++) {
+    DMSumacTerm term = op->terms[t];
+    if (term->parameter_size > 0)
+      PluginCallCore(device, SumacQFunctionSetParameters(op->qfunctions[t], term->parameter_size, term->parameters));
+  }
+  for (const Snapshot *snapshot = op->snapshots; snapshot < op->snapshots + op->num_snapshots; snapshot++)
+    if (!snapshot->is_output) PetscCall(AccessCopy(device, snapshot->vec, ACCESS_READ, snapshot->array));
+  if (check) PluginCallCore(device, SumacOperatorCheck(op->parallel->core));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Update(Form *form, FormUse use, const PluginOptions *options, PetscReal time, SumacAction action,
+                             FormOperator *op) {
+  MPI_Comm comm = PetscObjectComm((PetscObject)form->dm);
+  PetscMPIInt first_stale;
+  uint64_t signature = 0;
+  VecType type;
+
+  PetscFunctionBegin;
+  PetscCall(PrepareDMs(form));
+  PetscCall(DMGetVecType(form->dm, &type));
+  PluginCallAgreed(comm, Sign(form, options, type, &signature));
+  const bool stale = !op->parallel || op->parallel->references > 1 || op->signature != signature;
+  PetscCall(PluginFindRank(comm, stale, &first_stale));
+  const bool rebuild = stale || first_stale >= 0;
+  if (rebuild) {
+    PetscCall(FormOperatorReset(op));
+    PetscCall(ParallelOperatorCreate(comm, options, type, &op->parallel));
+    PluginCallLogged(SUMAC_SetUp, FormOperatorBuild(form, use, op));
+    op->signature = signature;
+  }
+  /* A new operator is checked by its set-up. A residual is right however linear its terms are. */
+  PluginCallAgreed(comm, TakeValues(op, time, !rebuild && use == FORM_MATRIX));
+  PetscCall(ParallelOperatorSetUp(op->parallel, action));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormOperatorUpdate(Form *form, FormUse use, const PluginOptions *options, PetscReal time,
+                                  SumacAction action, FormOperator *op) {
+  PetscFunctionBegin;
+  const PetscErrorCode code = Update(form, use, options, time, action, op);
+  if (code) PetscCall(FormOperatorReset(op));
+  PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormOperatorWriteStored(FormOperator *op) {
+  PetscFunctionBegin;
+  for (const Snapshot *snapshot = op->snapshots; snapshot < op->snapshots + op->num_snapshots; snapshot++)
+    if (snapshot->is_output) PetscCall(AccessCopy(op->parallel->device, snapshot->vec, ACCESS_WRITE, snapshot->array));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormOperatorReset(FormOperator *op) {
+  PetscFunctionBegin;
+  PetscCall(ParallelOperatorDestroy(&op->parallel));
+  for (int t = 0; t < op->num_terms; t++) SumacQFunctionDestroy(&op->qfunctions[t]);
+  PetscCall(PetscFree(op->qfunctions));
+  PetscCall(PetscFree(op->terms));
+  PetscCall(PetscFree(op->snapshots));
+  *op = (FormOperator){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,239 @@
+/* The type's life cycle, its products and its view. */
+#include "mat/mat.h"
+
+PetscErrorCode MatSumacGetFilled(Mat A, Mat_Sumac **sumac) {
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(A, sumac));
+  PetscCheck((*sumac)->filled, PetscObjectComm((PetscObject)A), PETSC_ERR_ARG_WRONGSTATE,
+             "sumac: the matrix has not been filled, or its last fill failed. Call DMSumacComputeMatrix().");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatSumacGetOptions(Mat A, const PluginOptions **options) {
+  Mat_Sumac *sumac;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(A, &sumac));
+  *options = &sumac->options;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatSumacGetWork(Mat A, int which, Vec *work) {
+  Mat_Sumac *sumac;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(A, &sumac));
+  if (!sumac->work[which]) PetscCall(MatCreateVecs(A, &sumac->work[which], NULL));
+  *work = sumac->work[which];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatSumacSetOperator(Mat A, ParallelOperator *op) {
+  Mat_Sumac *sumac;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(A, &sumac));
+  PetscCall(MatSumacClear(sumac));
+  sumac->filled = op != NULL;
+  if (!op) PetscFunctionReturn(PETSC_SUCCESS);
+  op->references++;
+  PetscCall(MatSumacAppend(sumac, (Summand){.op = op, .scale = 1}));
+  PetscCall(MatSetUp(A));
+  PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+  if (op->symmetric) PetscCall(MatSetOption(A, MAT_SYMMETRIC, PETSC_TRUE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* y = M x, Mᵀ x or the diagonal of M. */
+static PetscErrorCode ApplyBare(const Summand *summand, SumacAction action, Vec x, Vec y) {
+  if (summand->op) return ParallelOperatorApply(summand->op, action, SUMAC_OVERWRITE, x, y);
+  if (action == SUMAC_DIAGONAL) return MatGetDiagonal(summand->other, y);
+  return action == SUMAC_TRANSPOSE ? MatMultTranspose(summand->other, x, y) : MatMult(summand->other, x, y);
+}
+
+static PetscErrorCode ApplySummand(Mat A, const Summand *summand, SumacAction action, SumacMode mode, Vec x, Vec y) {
+  Vec before = action == SUMAC_TRANSPOSE ? summand->left : summand->right;
+  Vec after = action == SUMAC_TRANSPOSE ? summand->right : summand->left, result = y;
+
+  PetscFunctionBegin;
+  if (before && x) {
+    Vec scaled;
+
+    PetscCall(MatSumacGetWork(A, 0, &scaled));
+    PetscCall(VecPointwiseMult(scaled, before, x));
+    x = scaled;
+    before = NULL;
+  }
+  if (summand->op && summand->scale == 1 && !before && !after) {
+    PetscCall(ParallelOperatorApply(summand->op, action, mode, x, y));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (mode == SUMAC_ADD) PetscCall(MatSumacGetWork(A, 1, &result));
+  PetscCall(ApplyBare(summand, action, x, result));
+  if (before) PetscCall(VecPointwiseMult(result, result, before));
+  if (after) PetscCall(VecPointwiseMult(result, result, after));
+  PetscCall(mode == SUMAC_ADD ? VecAXPY(y, summand->scale, result) : VecScale(y, summand->scale));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For the diagonal, x is NULL. */
+static PetscErrorCode Apply(Mat A, SumacAction action, SumacMode mode, Vec x, Vec y) {
+  Mat_Sumac *sumac;
+
+  PetscFunctionBegin;
+  PetscCall(MatSumacGetFilled(A, &sumac));
+  if (sumac->num_summands == 0 && mode == SUMAC_OVERWRITE) PetscCall(VecZeroEntries(y));
+  for (int k = 0; k < sumac->num_summands; k++)
+    PetscCall(ApplySummand(A, &sumac->summands[k], action, k == 0 ? mode : SUMAC_ADD, x, y));
+  if (sumac->diagonal) {
+    Vec term = sumac->diagonal;
+
+    if (x) PetscCall(MatSumacGetWork(A, 1, &term));
+    if (x) PetscCall(VecPointwiseMult(term, sumac->diagonal, x));
+    PetscCall(VecAXPY(y, 1, term));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ApplyAdd(Mat A, SumacAction action, Vec x, Vec addend, Vec y) {
+  PetscFunctionBegin;
+  if (addend != y) PetscCall(VecCopy(addend, y));
+  PetscCall(Apply(A, action, SUMAC_ADD, x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatMult_Sumac(Mat A, Vec x, Vec y) { return Apply(A, SUMAC_PRODUCT, SUMAC_OVERWRITE, x, y); }
+
+static PetscErrorCode MatMultTranspose_Sumac(Mat A, Vec x, Vec y) {
+  return Apply(A, SUMAC_TRANSPOSE, SUMAC_OVERWRITE, x, y);
+}
+
+static PetscErrorCode MatMultAdd_Sumac(Mat A, Vec x, Vec addend, Vec y) {
+  return ApplyAdd(A, SUMAC_PRODUCT, x, addend, y);
+}
+
+static PetscErrorCode MatMultTransposeAdd_Sumac(Mat A, Vec x, Vec addend, Vec y) {
+  return ApplyAdd(A, SUMAC_TRANSPOSE, x, addend, y);
+}
+
+static PetscErrorCode MatGetDiagonal_Sumac(Mat A, Vec diagonal) {
+  PetscInt num_rows, length;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetLocalSize(A, &num_rows, NULL));
+  PetscCall(VecGetLocalSize(diagonal, &length));
+  PluginCheck(length == num_rows, PETSC_ERR_ARG_SIZ,
+              "the vector has %" PetscInt_FMT " local entries, but the diagonal has %" PetscInt_FMT ".", length,
+              num_rows);
+  PetscCall(Apply(A, SUMAC_DIAGONAL, SUMAC_OVERWRITE, NULL, diagonal));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatSetValues_Sumac(Mat A, PetscInt num_rows, const PetscInt rows[], PetscInt num_columns,
+                                         const PetscInt columns[], const PetscScalar values[], InsertMode mode) {
+  (void)A, (void)num_rows, (void)rows, (void)num_columns, (void)columns, (void)values, (void)mode;
+  SETERRQ(PETSC_COMM_SELF, PETSC_ERR_SUP,
+          "sumac: a sumac matrix has no entries to set. Add terms to the DM before DMCreateMatrix() and fill it by "
+          "DMSumacComputeMatrix(), or choose another type such as aij.");
+}
+
+static PetscErrorCode ViewSummand(const Summand *summand, PetscViewer viewer) {
+  MatType type;
+
+  PetscFunctionBegin;
+  if (summand->op) {
+    PetscCall(ParallelOperatorView(summand->op, viewer));
+  } else {
+    PetscCall(MatGetType(summand->other, &type));
+    PetscCall(PetscViewerASCIIPrintf(viewer, "a copy of a %s matrix\n", type));
+  }
+  if (summand->scale != 1) PetscCall(PetscViewerASCIIPrintf(viewer, "scaled by %g\n", summand->scale));
+  if (summand->left) PetscCall(PetscViewerASCIIPrintf(viewer, "with scaled or zeroed rows\n"));
+  if (summand->right) PetscCall(PetscViewerASCIIPrintf(viewer, "with scaled or zeroed columns\n"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatView_Sumac(Mat A, PetscViewer viewer) {
+  PetscBool is_ascii, is_binary;
+  Mat_Sumac *sumac;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &is_ascii));
+  PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERBINARY, &is_binary));
+  PetscCheck(!is_binary, PetscObjectComm((PetscObject)A), PETSC_ERR_SUP,
+             "sumac: a sumac matrix has no entries to write. Use -mat_type aij.");
+  if (!is_ascii) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatShellGetContext(A, &sumac));
+  if (sumac->num_summands == 0) PetscCall(PetscViewerASCIIPrintf(viewer, sumac->filled ? "zero\n" : "not filled\n"));
+  for (int k = 0; k < sumac->num_summands; k++) {
+    if (k > 0) PetscCall(PetscViewerASCIIPrintf(viewer, "plus\n"));
+    PetscCall(ViewSummand(&sumac->summands[k], viewer));
+  }
+  if (sumac->diagonal) PetscCall(PetscViewerASCIIPrintf(viewer, "plus a diagonal\n"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatSumacGetBackend(Mat A, const char *backend[]) {
+  PetscBool is_sumac;
+  Mat_Sumac *sumac;
+
+  PetscFunctionBegin;
+  PluginCheck(A && backend, PETSC_ERR_ARG_NULL, "the matrix and the result must not be NULL.");
+  *backend = NULL;
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSUMAC, &is_sumac));
+  if (!is_sumac) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatShellGetContext(A, &sumac));
+  for (int k = 0; k < sumac->num_summands && !*backend; k++)
+    if (sumac->summands[k].op) *backend = ParallelOperatorGetBackend(sumac->summands[k].op);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatSetFromOptions_Sumac(Mat A, CompatOptionItems PetscOptionsObject) {
+  Mat_Sumac *sumac;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(A, &sumac));
+  PetscOptionsHeadBegin(PetscOptionsObject, "Sumac options");
+  PetscCall(PluginOptionsRead(PetscOptionsObject, &sumac->options));
+  PetscOptionsHeadEnd();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatDestroy_Sumac(Mat A) {
+  Mat_Sumac *sumac;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(A, &sumac));
+  PetscCall(MatSumacClear(sumac));
+  PetscCall(VecDestroy(&sumac->work[0]));
+  PetscCall(VecDestroy(&sumac->work[1]));
+  PetscCall(PetscFree(sumac));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatCreate_Sumac(Mat A) {
+  Mat_Sumac *sumac;
+
+  PetscFunctionBegin;
+  /* A matrix that was a shell still has that name, and MatSetType() would then do nothing. */
+  PetscCall(PetscObjectChangeTypeName((PetscObject)A, MATSUMAC));
+  PetscCall(MatSetType(A, MATSHELL));
+  PetscCall(PetscNew(&sumac));
+  sumac->options = PluginOptionsDefault();
+  PetscCall(MatShellSetContext(A, sumac));
+  PetscCall(MatShellSetManageScalingShifts(A));
+  PetscCall(MatShellSetOperation(A, MATOP_DESTROY, CompatMatOperation(MatDestroy_Sumac)));
+  PetscCall(MatShellSetOperation(A, MATOP_SET_FROM_OPTIONS, CompatMatOperation(MatSetFromOptions_Sumac)));
+  PetscCall(MatShellSetOperation(A, MATOP_VIEW, CompatMatOperation(MatView_Sumac)));
+  PetscCall(MatShellSetOperation(A, MATOP_SET_VALUES, CompatMatOperation(MatSetValues_Sumac)));
+  PetscCall(MatShellSetOperation(A, MATOP_MULT, CompatMatOperation(MatMult_Sumac)));
+  PetscCall(MatShellSetOperation(A, MATOP_MULT_ADD, CompatMatOperation(MatMultAdd_Sumac)));
+  PetscCall(MatShellSetOperation(A, MATOP_MULT_TRANSPOSE, CompatMatOperation(MatMultTranspose_Sumac)));
+  PetscCall(MatShellSetOperation(A, MATOP_MULT_TRANSPOSE_ADD, CompatMatOperation(MatMultTransposeAdd_Sumac)));
+  PetscCall(MatShellSetOperation(A, MATOP_MULT_HERMITIAN_TRANS_ADD, CompatMatOperation(MatMultTransposeAdd_Sumac)));
+  PetscCall(MatShellSetOperation(A, MATOP_GET_DIAGONAL, CompatMatOperation(MatGetDiagonal_Sumac)));
+  PetscCall(MatSumacSetAlgebra(A));
+  PetscCall(PetscObjectChangeTypeName((PetscObject)A, MATSUMAC));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,58 @@
+/* Registration with PETSc. */
+#include "mat/mat.h"
+
+PetscLogEvent SUMAC_SetUp, SUMAC_Compile, SUMAC_Apply, SUMAC_Residual, SUMAC_Fill;
+
+static bool initialized;
+
+static PetscErrorCode SumacFinalizePackage(void) {
+  PetscFunctionBegin;
+  PluginDevicesDestroy();
+  initialized = false;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SumacInitializePackage(void) {
+  PetscClassId class_id;
+
+  PetscFunctionBegin;
+  if (initialized) PetscFunctionReturn(PETSC_SUCCESS);
+  initialized = true;
+  PetscCall(MatRegister(MATSUMAC, MatCreate_Sumac));
+  PetscCall(PetscClassIdRegister("Sumac", &class_id));
+  PetscCall(PetscLogEventRegister("SumacSetUp", class_id, &SUMAC_SetUp));
+  PetscCall(PetscLogEventRegister("SumacCompile", class_id, &SUMAC_Compile));
+  PetscCall(PetscLogEventRegister("SumacApply", class_id, &SUMAC_Apply));
+  PetscCall(PetscLogEventRegister("SumacResidual", class_id, &SUMAC_Residual));
+  PetscCall(PetscLogEventRegister("SumacFill", class_id, &SUMAC_Fill));
+  PetscCall(PetscRegisterFinalize(SumacFinalizePackage));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/** What PETSc calls for `-dll_append .../libsumac.so`. */
+SUMAC_API PetscErrorCode PetscDLLibraryRegister_sumac(void);
+
+PetscErrorCode PetscDLLibraryRegister_sumac(void) { return SumacInitializePackage(); }
+
+PetscErrorCode PluginAttach(PetscObject object, const char key[], void *pointer,
+                            PetscErrorCode (*destroy)(CompatContents)) {
+  PetscContainer container;
+
+  PetscFunctionBegin;
+  PetscCall(PetscContainerCreate(PETSC_COMM_SELF, &container));
+  PetscCall(PetscContainerSetPointer(container, pointer));
+  PetscCall(CompatContainerSetDestroy(container, destroy));
+  PetscCall(PetscObjectCompose(object, key, (PetscObject)container));
+  PetscCall(PetscContainerDestroy(&container));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PluginGetAttached(PetscObject object, const char key[], void **pointer) {
+  PetscContainer container;
+
+  PetscFunctionBegin;
+  *pointer = NULL;
+  PetscCall(PetscObjectQuery(object, key, (PetscObject *)&container));
+  if (container) PetscCall(PetscContainerGetPointer(container, pointer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,93 @@
+/* Brings a vector's values to a device: in place where they are there already, and otherwise by a copy. */
+#include "parallel/parallel.h"
+
+static PetscErrorCode Borrow(PluginDevice *device, Vec vec, AccessIntent intent, Access *access) {
+  PetscScalar **values = &access->values;
+  PetscMemType *memory = &access->memory;
+
+  PetscFunctionBegin;
+  *access = (Access){.vec = vec, .intent = intent, .memory = PETSC_MEMTYPE_HOST};
+  PetscCall(VecGetLocalSize(vec, &access->length));
+  if (device->is_petscs) {
+    if (intent == ACCESS_READ) PetscCall(VecGetArrayReadAndMemType(vec, (const PetscScalar **)values, memory));
+    if (intent == ACCESS_WRITE) PetscCall(VecGetArrayWriteAndMemType(vec, values, memory));
+    if (intent == ACCESS_UPDATE) PetscCall(VecGetArrayAndMemType(vec, values, memory));
+  } else {
+    if (intent == ACCESS_READ) PetscCall(VecGetArrayRead(vec, (const PetscScalar **)values));
+    if (intent == ACCESS_WRITE) PetscCall(VecGetArrayWrite(vec, values));
+    if (intent == ACCESS_UPDATE) PetscCall(VecGetArray(vec, values));
+  }
+  access->staged = device->is_gpu && PetscMemTypeHost(*memory);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Restore(PluginDevice *device, Access *access) {
+  const AccessIntent intent = access->intent;
+  PetscScalar **values = &access->values;
+  Vec vec = access->vec;
+
+  PetscFunctionBegin;
+  if (device->is_petscs) {
+    if (intent == ACCESS_READ) PetscCall(VecRestoreArrayReadAndMemType(vec, (const PetscScalar **)values));
+    if (intent == ACCESS_WRITE) PetscCall(VecRestoreArrayWriteAndMemType(vec, values));
+    if (intent == ACCESS_UPDATE) PetscCall(VecRestoreArrayAndMemType(vec, values));
+    /* The first two leave this to the vector's type, and a stale state would bring back a cached norm. */
+    if (intent != ACCESS_READ) PetscCall(PluginIncreaseState((PetscObject)vec));
+  } else {
+    if (intent == ACCESS_READ) PetscCall(VecRestoreArrayRead(vec, (const PetscScalar **)values));
+    if (intent == ACCESS_WRITE) PetscCall(VecRestoreArrayWrite(vec, values));
+    if (intent == ACCESS_UPDATE) PetscCall(VecRestoreArray(vec, values));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Upload(PluginDevice *device, const Access *access, SumacReal *array) {
+  const SumacDirection direction = PetscMemTypeHost(access->memory) ? SUMAC_HOST_TO_DEVICE : SUMAC_DEVICE_TO_DEVICE;
+
+  PetscFunctionBegin;
+  if (access->length == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PluginCallCore(device, SumacDeviceCopy(device->core, direction, access->length, access->values, array));
+  if (access->staged) PetscCall(PetscLogCpuToGpu((double)access->length * sizeof(PetscScalar)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Download(PluginDevice *device, const Access *access, const SumacReal *array) {
+  const SumacDirection direction = PetscMemTypeHost(access->memory) ? SUMAC_DEVICE_TO_HOST : SUMAC_DEVICE_TO_DEVICE;
+
+  PetscFunctionBegin;
+  if (access->length == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PluginCallCore(device, SumacDeviceCopy(device->core, direction, access->length, array, access->values));
+  if (access->staged) PetscCall(PetscLogGpuToCpu((double)access->length * sizeof(PetscScalar)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AccessBegin(PluginDevice *device, Vec vec, AccessIntent intent, SumacReal **staging, Access *access) {
+  PetscFunctionBegin;
+  *access = (Access){0};
+  if (!vec) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(Borrow(device, vec, intent, access));
+  access->array = access->values;
+  if (!access->staged) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!*staging) PluginCallCore(device, SumacDeviceAllocate(device->core, PetscMax(access->length, 1), staging));
+  access->array = *staging;
+  if (intent != ACCESS_WRITE) PetscCall(Upload(device, access, access->array));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AccessEnd(PluginDevice *device, Access *access) {
+  PetscFunctionBegin;
+  if (!access->vec) PetscFunctionReturn(PETSC_SUCCESS);
+  if (access->staged && access->intent != ACCESS_READ) PetscCall(Download(device, access, access->array));
+  PetscCall(Restore(device, access));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AccessCopy(PluginDevice *device, Vec vec, AccessIntent intent, SumacReal *array) {
+  Access access;
+
+  PetscFunctionBegin;
+  PetscCall(Borrow(device, vec, intent, &access));
+  PetscCall(intent == ACCESS_READ ? Upload(device, &access, array) : Download(device, &access, array));
+  PetscCall(Restore(device, &access));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

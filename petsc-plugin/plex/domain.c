@@ -1,0 +1,154 @@
+/* From a label to the cells or faces that a rank integrates. */
+#include "plex/plex.h"
+
+#include <petscsf.h>
+
+/* The core's number of each face in a cell's cone, by dimension. */
+static const int core_faces[3][6] = {{0, 1}, {2, 1, 3, 0}, {4, 5, 2, 3, 1, 0}};
+
+typedef struct {
+  PetscInt start, end; /* The points that can be selected. */
+  bool *selected;
+  PetscInt *num_sides; /* Of each point that is a face: the cells that it has, on all ranks together. */
+} Search;
+
+PetscErrorCode PlexSelectionGetPoints(DM dm, const PlexSelection *selection, PetscInt i, IS *points) {
+  DMLabel label;
+
+  PetscFunctionBegin;
+  *points = NULL;
+  PetscCall(DMGetLabel(dm, selection->label, &label));
+  if (label) PetscCall(DMLabelGetStratumIS(label, selection->values[i], points));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Select(const PlexMesh *mesh, const PlexSelection *selection, Search *search) {
+  PetscInt depth;
+
+  PetscFunctionBegin;
+  if (mesh->num_cells == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMPlexGetDepth(mesh->dm, &depth));
+  PluginCheck(!selection->faces || depth == mesh->dim, PETSC_ERR_ARG_WRONG,
+              "the mesh has no faces to integrate over. Call DMPlexInterpolate().");
+  PetscCall(DMPlexGetHeightStratum(mesh->dm, selection->faces ? 1 : 0, &search->start, &search->end));
+  PetscCall(PetscMalloc1(search->end - search->start, &search->selected));
+  for (PetscInt i = 0; i < search->end - search->start; i++) search->selected[i] = !selection->label;
+  for (PetscInt v = 0; v < selection->num_values; v++) {
+    const PetscInt *points;
+    PetscInt count;
+    IS is;
+
+    PetscCall(PlexSelectionGetPoints(mesh->dm, selection, v, &is));
+    if (!is) continue;
+    PetscCall(ISGetLocalSize(is, &count));
+    PetscCall(ISGetIndices(is, &points));
+    for (PetscInt i = 0; i < count; i++)
+      if (points[i] >= search->start && points[i] < search->end) search->selected[points[i] - search->start] = true;
+    PetscCall(ISRestoreIndices(is, &points));
+    PetscCall(ISDestroy(&is));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A face between two ranks looks like the boundary to both, so its cells are counted across ranks. */
+static PetscErrorCode CountSides(const PlexMesh *mesh, Search *search) {
+  PetscInt num_points, num_roots, *own;
+  PetscSF sf;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexGetChart(mesh->dm, NULL, &num_points));
+  PetscCall(PetscCalloc1(num_points, &search->num_sides));
+  for (SumacIndex cell = 0; cell < mesh->num_cells; cell++) {
+    const PetscInt *cone;
+
+    PetscCall(DMPlexGetCone(mesh->dm, cell, &cone));
+    for (int i = 0; mesh->owned[cell] && i < 2 * mesh->dim; i++) search->num_sides[cone[i]]++;
+  }
+  PetscCall(DMGetPointSF(mesh->dm, &sf));
+  PetscCall(PetscSFGetGraph(sf, &num_roots, NULL, NULL, NULL));
+  if (num_roots < 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(num_points, &own));
+  PetscCall(PetscArraycpy(own, search->num_sides, num_points));
+  PetscCall(PetscSFReduceBegin(sf, MPIU_INT, own, search->num_sides, MPI_SUM));
+  PetscCall(PetscSFReduceEnd(sf, MPIU_INT, own, search->num_sides, MPI_SUM));
+  PetscCall(PetscArraycpy(own, search->num_sides, num_points));
+  PetscCall(PetscSFBcastBegin(sf, MPIU_INT, own, search->num_sides, MPI_REPLACE));
+  PetscCall(PetscSFBcastEnd(sf, MPIU_INT, own, search->num_sides, MPI_REPLACE));
+  PetscCall(PetscFree(own));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddFace(const PlexMesh *mesh, const PlexSelection *selection, const Search *search, PetscInt face,
+                              PlexDomain *domain) {
+  const PetscInt *cells, *cone;
+  PetscInt num_cells;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexGetSupportSize(mesh->dm, face, &num_cells));
+  PetscCall(DMPlexGetSupport(mesh->dm, face, &cells));
+  for (PetscInt c = 0; c < num_cells; c++) {
+    if (!mesh->owned[cells[c]]) continue;
+    PluginCheck(search->num_sides[face] == 1, PETSC_ERR_SUP,
+                "face %" PetscInt_FMT " of the label \"%s\" is between two cells. Select only faces on the boundary.",
+                face, selection->label);
+    PetscCall(DMPlexGetCone(mesh->dm, cells[c], &cone));
+    int side = 0;
+    while (cone[side] != face) side++;
+    domain->cells[domain->count] = (SumacIndex)cells[c];
+    domain->faces[domain->count++] = core_faces[mesh->dim - 1][side];
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode List(const PlexMesh *mesh, const PlexSelection *selection, const Search *search,
+                           PlexDomain *domain) {
+  PetscInt capacity = 1;
+
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < search->end - search->start; i++) capacity += search->selected[i];
+  PetscCall(PetscMalloc1(capacity, &domain->cells));
+  if (selection->faces) PetscCall(PetscMalloc1(capacity, &domain->faces));
+  for (PetscInt point = search->start; point < search->end; point++) {
+    if (!search->selected[point - search->start]) continue;
+    if (selection->faces) PetscCall(AddFace(mesh, selection, search, point, domain));
+    if (!selection->faces && mesh->owned[point]) domain->cells[domain->count++] = (SumacIndex)point;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Find(const PlexMesh *mesh, const PlexSelection *selection, Search *search, PlexDomain *domain) {
+  MPI_Comm comm = PetscObjectComm((PetscObject)mesh->dm);
+
+  PetscFunctionBegin;
+  if (selection->label) {
+    PetscBool has_label;
+    PetscMPIInt holder;
+
+    PetscCall(DMHasLabel(mesh->dm, selection->label, &has_label));
+    PetscCall(PluginFindRank(comm, has_label, &holder));
+    PetscCheck(holder >= 0, comm, PETSC_ERR_ARG_WRONG, "sumac: the DM has no label \"%s\" on any rank.",
+               selection->label);
+  }
+  PluginCallAgreed(comm, Select(mesh, selection, search));
+  if (selection->faces) PetscCall(CountSides(mesh, search));
+  PluginCallAgreed(comm, List(mesh, selection, search, domain));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexDomainCreate(const PlexMesh *mesh, const PlexSelection *selection, PlexDomain *domain) {
+  Search search = {0};
+
+  PetscFunctionBegin;
+  const PetscErrorCode code = Find(mesh, selection, &search, domain);
+  PetscCall(PetscFree(search.selected));
+  PetscCall(PetscFree(search.num_sides));
+  PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexDomainDestroy(PlexDomain *domain) {
+  PetscFunctionBegin;
+  PetscCall(PetscFree(domain->cells));
+  PetscCall(PetscFree(domain->faces));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

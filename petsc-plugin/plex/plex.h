@@ -1,0 +1,138 @@
+/** @file From DMPlex and PetscFE to the core's bases, restrictions and geometry.
+ *
+ *  The core's cell numbers are the DMPlex's. No function changes the DM. Unless it says "Collective", a function does
+ *  not communicate and may fail on one rank alone. A struct starts as zeros, and is destroyed even after a failure. */
+#ifndef SUMAC_PLUGIN_PLEX_H
+#define SUMAC_PLUGIN_PLEX_H
+
+#include "plugin.h"
+
+#include <petscdmplex.h>
+
+/* mesh.c */
+
+typedef struct {
+  DM dm;
+  int dim;
+  SumacIndex num_cells;
+  bool *owned; /* Of each cell. The others are overlap, and another rank integrates them. */
+} PlexMesh;
+
+/** Makes the DM create its sections, coordinates and the like now, so that asking for them is local. Collective. */
+PetscErrorCode PlexPrepare(DM dm);
+
+/** Refuses, by name, a mesh that Sumac cannot take. Collective. */
+PetscErrorCode PlexMeshCreate(DM dm, PlexMesh *mesh);
+PetscErrorCode PlexMeshDestroy(PlexMesh *mesh);
+
+/** Refuses a DM whose vectors are no plain nodal values on the cells of `mesh`. */
+PetscErrorCode PlexMeshCheckLayout(const PlexMesh *mesh, DM dm);
+
+/* domain.c */
+
+/** The points that have one of `values` in a label, or with no label all cells. */
+typedef struct {
+  char *label;
+  PetscInt num_values, *values;
+  bool faces;
+} PlexSelection;
+
+/** A rank's share of a selection, by rising point number. */
+typedef struct {
+  SumacIndex count, *cells;
+  int *faces; /* In each cell, by the core's numbering. NULL for a domain of cells. */
+} PlexDomain;
+
+/** Collective. */
+PetscErrorCode PlexDomainCreate(const PlexMesh *mesh, const PlexSelection *selection, PlexDomain *domain);
+PetscErrorCode PlexDomainDestroy(PlexDomain *domain);
+
+/** Gives the points with value number `i` of the selection, or NULL if this rank has none. The caller destroys them. */
+PetscErrorCode PlexSelectionGetPoints(DM dm, const PlexSelection *selection, PetscInt i, IS *points);
+
+/* element.c */
+
+enum { PLEX_MAX_NODES = 17, PLEX_MAX_POINTS = 64 };
+
+/** One direction of a tensor-product quadrature. */
+typedef struct {
+  int size;
+  SumacReal points[PLEX_MAX_POINTS], weights[PLEX_MAX_POINTS];
+} PlexRule;
+
+/** A tensor-product Lagrange element. */
+typedef struct {
+  int dim, num_components, num_nodes;
+  int line_size; /* The nodes of one direction. */
+  SumacReal line[PLEX_MAX_NODES];
+  int *slots; /* Of each of PETSc's basis functions: component * num_nodes + node. */
+} PlexElement;
+
+/** Gives the PetscFE of a field, and refuses any other discretization. */
+PetscErrorCode PlexGetFE(DM dm, PetscInt field, PetscFE *fe);
+
+PetscErrorCode PlexRuleFromField(DM dm, PetscInt field, PlexRule *rule);
+
+/** Returns the number of points of a cell, or with one dimension less of a face. */
+int PlexRuleCountPoints(const PlexRule *rule, int dim);
+
+/** `name` tells the user whose element it is if it is refused. */
+PetscErrorCode PlexElementCreate(PetscFE fe, int dim, const char name[], PlexElement *element);
+PetscErrorCode PlexElementDestroy(PlexElement *element);
+PetscErrorCode PlexElementCreateBasis(const PlexElement *element, const PlexRule *rule, PluginDevice *device,
+                                      SumacBasis *basis);
+
+/* field.c */
+
+/** Where each cell finds a field in a local vector. */
+typedef struct {
+  PlexElement element;
+  SumacIndex num_cells;
+  SumacSize length;    /* Of a local vector. */
+  SumacIndex *offsets; /* [cell][component][node]; SUMAC_NO_OFFSET in a cell that is left out or lacks the field. */
+} PlexField;
+
+/** Describes a field of `dm`, which is the mesh's or another on the same cells, in the owned cells. */
+PetscErrorCode PlexFieldCreate(const PlexMesh *mesh, DM dm, PetscInt number, PlexField *field);
+
+/** Fills in a field that has its element, from the DM's local section, in the cells that are `wanted` or in all. */
+PetscErrorCode PlexFieldFindOffsets(DM dm, PetscInt number, SumacIndex num_cells, const bool wanted[],
+                                    PlexField *field);
+PetscErrorCode PlexFieldDestroy(PlexField *field);
+
+/** Returns the number of offsets of one cell. */
+static inline SumacSize PlexFieldCellSize(const PlexField *field) {
+  return (SumacSize)field->element.num_components * field->element.num_nodes;
+}
+
+static inline bool PlexFieldCoversCell(const PlexField *field, SumacIndex cell) {
+  return field->offsets[cell * PlexFieldCellSize(field)] != SUMAC_NO_OFFSET;
+}
+
+/** Creates the restriction of a local vector. */
+PetscErrorCode PlexFieldCreateRestriction(const PlexField *field, PluginDevice *device, SumacRestriction *restriction);
+
+/* numbering.c */
+
+/** A rank's entries of a global vector, and after them the ghosts that its cells need. */
+typedef struct {
+  PetscLayout layout;
+  PetscInt num_ghosts, *ghosts; /* Their global indices, rising. */
+  SumacIndex *entries;          /* Of each value of a local vector. SUMAC_NO_OFFSET if essential or not needed. */
+} PlexNumbering;
+
+/** Numbers what `fields` of the DM take. Collective. */
+PetscErrorCode PlexNumberingCreate(DM dm, int num_fields, const PlexField *const fields[], PlexNumbering *numbering);
+PetscErrorCode PlexNumberingDestroy(PlexNumbering *numbering);
+
+/** Creates the restriction of a global vector with its ghosts. */
+PetscErrorCode PlexNumberingCreateRestriction(const PlexNumbering *numbering, const PlexField *field,
+                                              PluginDevice *device, SumacRestriction *restriction);
+
+/* geometry.c */
+
+/** `rule` serves the terms in which no field has a basis. */
+PetscErrorCode PlexGeometryCreate(const PlexMesh *mesh, const PlexRule *rule, PluginDevice *device,
+                                  SumacGeometry *geometry);
+
+#endif

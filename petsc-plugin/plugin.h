@@ -1,0 +1,104 @@
+/** @file What all parts of the plugin use: errors, log events, options and devices. */
+#ifndef SUMAC_PLUGIN_PLUGIN_H
+#define SUMAC_PLUGIN_PLUGIN_H
+
+#include "compat.h"
+
+#include <sumac/petsc.h>
+
+/* errors.c */
+
+/** Fails on this rank alone, with a literal format and its arguments. */
+#define PluginCheck(condition, code, ...) PetscCheck(condition, PETSC_COMM_SELF, code, "sumac: " __VA_ARGS__)
+
+/** Calls the core, and turns its failure into a PETSc error on this rank. */
+#define PluginCallCore(device, ...) PetscCall(PluginRaiseStatus((device)->core, __VA_ARGS__))
+
+/** Runs a call that does not communicate. If it fails on any rank of `comm`, all fail with the error of the lowest.
+ *  Collective. */
+#define PluginCallAgreed(comm, ...)                                                                                    \
+  do {                                                                                                                 \
+    PluginFailure failure_;                                                                                            \
+    PetscCall(PluginFailureCatch(&failure_));                                                                          \
+    PetscCall(PluginFailureAgree(comm, &failure_, __VA_ARGS__));                                                       \
+  } while (0)
+
+/** Runs a call as a log event, which ends even if the call fails. */
+#define PluginCallLogged(event, ...)                                                                                   \
+  do {                                                                                                                 \
+    PetscCall(PetscLogEventBegin(event, 0, 0, 0, 0));                                                                  \
+    const PetscErrorCode logged_ = __VA_ARGS__;                                                                        \
+    PetscCall(PetscLogEventEnd(event, 0, 0, 0, 0));                                                                    \
+    PetscCall(logged_);                                                                                                \
+  } while (0)
+
+typedef struct {
+  int code;
+  char message[2048]; /* As long as PETSc lets a message be. */
+} PluginFailure;
+
+PetscErrorCode PluginRaiseStatus(SumacDevice device, SumacStatus status);
+PetscErrorCode PluginFailureCatch(PluginFailure *failure);
+PetscErrorCode PluginFailureAgree(MPI_Comm comm, PluginFailure *failure, PetscErrorCode code);
+
+/** Gives the lowest rank on which `condition` holds, or -1. Collective. */
+PetscErrorCode PluginFindRank(MPI_Comm comm, bool condition, PetscMPIInt *rank);
+
+/* package.c */
+
+extern PetscLogEvent SUMAC_SetUp, SUMAC_Compile, SUMAC_Apply, SUMAC_Residual, SUMAC_Fill;
+
+/** Composes `pointer` with `object`, which from now on owns it. */
+PetscErrorCode PluginAttach(PetscObject object, const char key[], void *pointer,
+                            PetscErrorCode (*destroy)(CompatContents));
+
+/** Gives what PluginAttach() composed, or NULL. */
+PetscErrorCode PluginGetAttached(PetscObject object, const char key[], void **pointer);
+
+/* options.c */
+
+typedef enum { PLUGIN_BACKEND_AUTO, PLUGIN_BACKEND_CPU, PLUGIN_BACKEND_CUDA, PLUGIN_BACKEND_HIP } PluginBackend;
+
+typedef struct {
+  PluginBackend backend;
+  PetscBool deterministic;
+  char targets[256]; /* To compile for as well, between commas. */
+} PluginOptions;
+
+PluginOptions PluginOptionsDefault(void);
+
+/** Reads the options, between PetscOptionsBegin() and PetscOptionsEnd(). */
+PetscErrorCode PluginOptionsRead(CompatOptionItems PetscOptionsObject, PluginOptions *options);
+
+/* device.c */
+
+/** A process has one for each back end, until PetscFinalize(), so that all its operators share their kernels. */
+typedef struct {
+  SumacDevice core;
+  bool is_gpu;
+  bool is_petscs; /* PETSc works on this GPU too. */
+} PluginDevice;
+
+/** Tells whether vectors of this type live on a GPU. */
+bool PluginIsGpuVecType(VecType type);
+
+/** Gives the device that `options` choose for vectors of `type`. Collective. */
+PetscErrorCode PluginDeviceGet(MPI_Comm comm, const PluginOptions *options, VecType type, PluginDevice **device);
+
+/** Queues the device's later work behind PETSc's. Call it on each way into the plugin. */
+PetscErrorCode PluginDeviceFollowStream(PluginDevice *device);
+
+/** Gives every rank the kernels that rank `root` holds. Collective. */
+PetscErrorCode PluginDeviceShareKernels(MPI_Comm comm, PluginDevice *device, PetscMPIInt root);
+
+void PluginDevicesDestroy(void);
+
+/* private.c */
+
+/** Makes DMCreateMatrix() build no sparsity graph for a `sumac` matrix. Other types keep theirs. */
+PetscErrorCode PluginSkipPreallocation(DM dm);
+
+PetscErrorCode PluginGetState(PetscObject object, PetscObjectState *state);
+PetscErrorCode PluginIncreaseState(PetscObject object);
+
+#endif
