@@ -46,7 +46,7 @@ SUMAC_API SumacStatus SumacOperatorSetDeterministic(SumacOperator op, bool deter
 SUMAC_API void SumacOperatorSetTime(SumacOperator op, SumacReal time);
 
 /** Replaces the array of a passive input or a stored output. Terms and their fields count from 0, as they were added.
- */
+ *  Passive inputs that were added with one array, restriction and basis share their loads, and change together. */
 SUMAC_API SumacStatus SumacOperatorSetArray(SumacOperator op, int term, int field, SumacReal *array);
 
 /** Compiles the kernels of `action`, but for those that the device or the kernel cache has. Nothing is run. */

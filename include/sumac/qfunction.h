@@ -49,7 +49,7 @@ SUMAC_API SumacStatus SumacQFunctionCreateFromGallery(SumacDevice device, const 
 
 SUMAC_API void SumacQFunctionDestroy(SumacQFunction *qfunction);
 
-/** Copies the struct of parameters, of at most 3,072 bytes. Call it before the QFunction is first compiled, and again
+/** Copies the struct of parameters, of at most 2,048 bytes. Call it before the QFunction is first compiled, and again
  *  whenever the values change: every operator that uses the QFunction sees them, and nothing is compiled. */
 SUMAC_API SumacStatus SumacQFunctionSetParameters(SumacQFunction qfunction, size_t size, const void *parameters);
 

@@ -1,0 +1,85 @@
+/* The structs that the library passes to kernels. Both sides compile this file. */
+#ifndef SUMAC_KERNELS_ARGUMENTS_H
+#define SUMAC_KERNELS_ARGUMENTS_H
+
+#define SUMAC_MAX_FIELDS 32
+#define SUMAC_MAX_PARAMETER_BYTES 2048
+
+/* A term's kernel takes a SumacLaunch, its SumacSlots and its parameters.
+ * Its cells or faces are called items. A batch is SUMAC_LANES items, whose data is interleaved. */
+typedef struct {
+  const double *in, *in_ghosts;
+  double *out, *out_beyond;     /* Offsets from out_owned on go beyond: to the ghosts, or to be summed later. */
+  const double *geometry;       /* [batch][number][lane] */
+  const int *items;             /* The place of each item in the term's domain. */
+  const unsigned char *regular; /* For each batch on the CPU: it is full, with no ghost and no missing value. */
+  double *workspace;
+  double time;
+  int in_owned, out_owned;
+  int begin, end; /* The items to do. The first begins a batch. */
+  int add;
+  int pass; /* Of a diagonal: the derivative of the trial functions, or -1 for their value. */
+} SumacLaunch;
+
+/* Where a space or a stored field finds its values.
+ * A space has `offsets`: those of component c in a batch start at batch * element_stride + c * node_stride, and
+ * c * component_stride is added to them. A stored field has none, and the strides are those of `array`. */
+typedef struct {
+  const int *offsets;
+  double *array;
+  long long element_stride, component_stride, node_stride;
+} SumacSlot;
+
+/* What a spot check can find, as indices into SumacLaunch.out. */
+enum { SUMAC_FOUND_NOT_FINITE, SUMAC_FOUND_NONLINEAR, SUMAC_FOUND_UNSYMMETRIC, SUMAC_NUM_FINDINGS };
+
+/* SUMAC_SUM_GROUP entries of the result that take the same number of contributions. Contribution k to the i-th of them
+ * is at first + k * stride + i, so that a sum streams through memory and reads no index. */
+#define SUMAC_SUM_GROUP 32
+typedef struct {
+  int first, stride, contributions;
+} SumacSumGroup;
+
+typedef struct {
+  const SumacSumGroup *groups;
+  const int *targets; /* Negative where a group is not full. */
+  const double *contributions;
+  double *out;
+  long long count;
+  int add;
+} SumacSumArguments;
+
+/* With no offsets the strides give the entry. With offsets element_stride and node_stride are as in a SumacSlot. */
+typedef struct {
+  const int *offsets;
+  const double *from;
+  double *to;
+  long long count, element_stride, component_stride, node_stride;
+  int num_nodes, num_components;
+} SumacRestrictArguments;
+
+/* to[targets[i]] += from[sources[k]], for k from starts[i] up to starts[i + 1]. */
+typedef struct {
+  const int *targets, *starts, *sources;
+  const double *from;
+  double *to;
+  long long count;
+} SumacCollectArguments;
+
+/* to[item][outer][row][inner] = matrix[row][column] * from[item][outer][column][inner] */
+typedef struct {
+  const double *matrix, *from;
+  double *to;
+  long long count, from_item_stride, to_item_stride;
+  int outer, inner, rows, columns, row_stride, column_stride;
+  int add;
+} SumacContractArguments;
+
+/* The inputs of a QFunction that is applied alone, then its outputs. */
+typedef struct {
+  double *arrays[SUMAC_MAX_FIELDS];
+  long long count;
+  double parameters[SUMAC_MAX_PARAMETER_BYTES / sizeof(double)];
+} SumacPointwiseArguments;
+
+#endif

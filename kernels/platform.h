@@ -1,0 +1,86 @@
+/* What differs between the compilers. Every other kernel file is in the C that all of them accept.
+ *
+ * The generated file defines SUMAC_GPU as 0 or 1, and SUMAC_LANES. A SumacLane holds one number for each of
+ * SUMAC_LANES cells: it is a SIMD vector on the CPU and a plain number on a GPU. */
+#ifndef SUMAC_KERNELS_PLATFORM_H
+#define SUMAC_KERNELS_PLATFORM_H
+
+#define SUMAC_JIT 1
+#define SUMAC_PRAGMA(text) _Pragma(#text)
+
+typedef double SumacReal;
+
+#if SUMAC_GPU
+
+#include "standard.h"
+
+#define SUMAC_INLINE static __device__ __forceinline__
+#define SUMAC_CONSTANT static __device__ const
+#define SUMAC_UNIFORM static __device__ const
+#define SUMAC_UNROLLED(i, n) SUMAC_PRAGMA(unroll) for (int i = 0; i < (n); i++)
+#define SUMAC_ROLLED(i, n) SUMAC_PRAGMA(unroll 1) for (int i = 0; i < (n); i++)
+
+typedef SumacReal SumacLane;
+#define SUMAC_LANE(lanes, l) (lanes)
+
+/* A kernel over independent items, with one struct as its argument. */
+#define SUMAC_KERNEL(name, Arguments, arguments)                                                                       \
+  extern "C" __global__ void name(const __grid_constant__ Arguments arguments)
+#define SUMAC_EACH_ITEM(i, n)                                                                                          \
+  for (long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x; i < (n); i += gridDim.x * (long long)blockDim.x)
+
+SUMAC_INLINE SumacLane sumac_splat(SumacReal value) { return value; }
+SUMAC_INLINE void sumac_atomic_add(SumacReal *sum, SumacReal value) { atomicAdd(sum, value); }
+
+/* For normal numbers only, which spares the branch and the call that a division brings. The hardware's guess has 20
+ * bits, and one step of third order triples them. */
+SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) {
+  SumacReal guess;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(value));
+  const SumacReal error = fma(-value, guess, 1.0);
+  return fma(fma(error, error, error), guess, guess);
+}
+
+#else
+
+#include <float.h>
+#include <math.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SUMAC_INLINE static inline __attribute__((always_inline))
+#define SUMAC_CONSTANT static const
+#define SUMAC_UNIFORM static const
+#ifdef __clang__
+#define SUMAC_UNROLLED(i, n) SUMAC_PRAGMA(unroll) for (int i = 0; i < (n); i++)
+#else
+#define SUMAC_UNROLLED(i, n) SUMAC_PRAGMA(GCC unroll 64) for (int i = 0; i < (n); i++)
+#endif
+#define SUMAC_ROLLED(i, n) SUMAC_PRAGMA(GCC unroll 1) for (int i = 0; i < (n); i++)
+
+typedef SumacReal SumacLane __attribute__((vector_size(SUMAC_LANES * sizeof(SumacReal))));
+#define SUMAC_LANE(lanes, l) (((SumacReal *)&(lanes))[l])
+
+#define SUMAC_KERNEL(name, Arguments, arguments)                                                                       \
+  SUMAC_INLINE void name##_body(const Arguments arguments);                                                            \
+  __attribute__((flatten)) void name(void *const *pointers) { name##_body(*(const Arguments *)pointers[0]); }          \
+  SUMAC_INLINE void name##_body(const Arguments arguments)
+#define SUMAC_EACH_ITEM(i, n) for (long long i = 0; i < (n); i++)
+
+SUMAC_INLINE SumacLane sumac_splat(SumacReal value) { return value - (SumacLane){0}; }
+SUMAC_INLINE void sumac_atomic_add(SumacReal *sum, SumacReal value) { *sum += value; }
+SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) { return 1.0 / value; }
+
+#endif
+
+/* Left rolled so that the CPU's compiler vectorizes it, even around a scalar QFunction. */
+#define SUMAC_EACH_LANE(l) SUMAC_ROLLED (l, SUMAC_LANES)
+
+/* Sums start from -0, since a compiler may drop "-0 + x" but not "0 + x". */
+#define SUMAC_EMPTY_SUM sumac_splat(-0.0)
+
+/* The length of an array that may have nothing to hold. */
+#define SUMAC_ROOM(n) ((n) > 0 ? (n) : 1)
+
+#endif

@@ -1,0 +1,42 @@
+/* What a thread knows of the cell, or the CPU of the cells, in hand. */
+#ifndef SUMAC_KERNELS_TERM_BATCH_H
+#define SUMAC_KERNELS_TERM_BATCH_H
+
+typedef struct {
+  SumacSlot at[SUMAC_ROOM(SUMAC_NUM_SLOTS)];
+} SumacSlots;
+
+typedef struct {
+  SumacReal words[SUMAC_ROOM((SUMAC_PARAMETER_BYTES + 7) / 8)];
+} SumacParameters;
+
+typedef struct {
+  const SumacLaunch *launch;
+  const SumacSlots *slots;
+  const SumacParameters *parameters;
+  int index;                 /* Of the batch. */
+  int column;                /* Of the element matrix. */
+  const SumacLane *geometry; /* The batch's own numbers. */
+  SumacLane *work;
+} SumacBatch;
+
+/* A line along axis 2 is known by its place on the other two axes. */
+enum { SUMAC_POINT_LINES = SUMAC_POINTS_0 * SUMAC_POINTS_1, SUMAC_POINTS = SUMAC_POINT_LINES * SUMAC_POINTS_2 };
+
+/* Lanes past the end repeat the last item, so that they compute on sound numbers. Their results are dropped. */
+SUMAC_INLINE int sumac_lanes_in_use(const SumacBatch *batch) {
+  const int left = batch->launch->end - batch->index * SUMAC_LANES;
+  return SUMAC_LANES == 1 || left > SUMAC_LANES ? SUMAC_LANES : left;
+}
+
+SUMAC_INLINE int sumac_jets_of_component(SumacJets jets) { return jets.values + jets.derivatives * SUMAC_DIM; }
+
+SUMAC_INLINE int sumac_value_jet(SumacJets jets, int component) {
+  return jets.first_jet + component * sumac_jets_of_component(jets);
+}
+
+SUMAC_INLINE int sumac_derivative_jet(SumacJets jets, int component, int direction) {
+  return sumac_value_jet(jets, component) + jets.values + direction;
+}
+
+#endif

@@ -1,0 +1,92 @@
+/* Between the jets at a point, which are in reference space, and the QFunction's values, which are physical. */
+#ifndef SUMAC_KERNELS_TERM_FIELDS_H
+#define SUMAC_KERNELS_TERM_FIELDS_H
+
+typedef struct {
+  const SumacBatch *batch;
+  SumacPointGeometry geometry;
+  int index;
+} SumacPoint;
+
+/* The coordinate of the reference cell that a direction stands for. */
+SUMAC_INLINE int sumac_reference_coordinate(int direction) {
+  return direction == 0 ? SUMAC_COORDINATE_0 : direction == 1 ? SUMAC_COORDINATE_1 : SUMAC_COORDINATE_2;
+}
+
+/* What multiplies a field's derivatives, after the cofactors. */
+SUMAC_INLINE SumacLane sumac_derivative_scale(const SumacPoint *point, SumacField field) {
+  if (!field.mapped) return field.weighted ? point->geometry.measure : sumac_splat(1);
+  return field.weighted ? point->geometry.measure_over_det : point->geometry.inverse_det;
+}
+
+/* Which of a field's values takes the derivative of component c by coordinate i, and with what sign. */
+SUMAC_INLINE int sumac_derivative_sign(SumacField field, int c, int i) {
+  if (field.kind == SUMAC_FIELD_GRADIENT) return 1;
+  if (field.kind == SUMAC_FIELD_DIVERGENCE) return c == i;
+  return c == i ? 0 : c == (i + 1) % 3 ? 1 : -1;
+}
+
+SUMAC_INLINE int sumac_derivative_value(SumacField field, int c, int i) {
+  if (field.kind == SUMAC_FIELD_GRADIENT) return field.first_value + c * SUMAC_DIM + i;
+  return field.first_value + (field.kind == SUMAC_FIELD_CURL && SUMAC_DIM == 3 ? 3 - c - i : 0);
+}
+
+/* Sets a field's values, which are empty sums on entry. */
+SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, const SumacLane *jets,
+                                   SumacLane *values) {
+  const SumacPointGeometry *g = &point->geometry;
+  SUMAC_UNROLLED (c, field.jets.components) {
+    const int own = field.first_value + c;
+    if (field.kind == SUMAC_FIELD_POSITION) {
+      values[own] = g->position[c];
+    } else if (field.kind == SUMAC_FIELD_NORMAL) {
+      values[own] = g->normal[c];
+    } else if (field.kind == SUMAC_FIELD_TIME) {
+      values[own] = sumac_splat(point->batch->launch->time);
+    } else if (field.kind == SUMAC_FIELD_STORED) {
+      SumacReal stored[SUMAC_LANES];
+      SUMAC_UNROLLED (l, SUMAC_LANES) stored[l] = *sumac_stored(point->batch, field.jets, c, point->index, l);
+      values[own] = sumac_lanes_pack(stored);
+    } else if (field.kind == SUMAC_FIELD_VALUE) {
+      values[own] = (field.weighted ? g->measure : sumac_splat(1)) * jets[sumac_value_jet(field.jets, c)];
+    } else {
+      SUMAC_UNROLLED (i, SUMAC_DIM) {
+        SumacLane sum = SUMAC_EMPTY_SUM;
+        SUMAC_UNROLLED (d, SUMAC_DIM) {
+          const SumacLane jet = jets[sumac_derivative_jet(field.jets, c, d)];
+          if (field.mapped) sum += g->cofactors[d][i] * jet;
+          else if (sumac_reference_coordinate(d) == i) sum = jet;
+        }
+        const SumacReal sign = sumac_derivative_sign(field, c, i);
+        if (sign != 0) values[sumac_derivative_value(field, c, i)] += sign * sumac_derivative_scale(point, field) * sum;
+      }
+    }
+  }
+}
+
+/* The transpose of that: adds a field's values to the jets. */
+SUMAC_INLINE void sumac_field_write(const SumacPoint *point, SumacField field, const SumacLane *values,
+                                    SumacLane *jets) {
+  const SumacPointGeometry *g = &point->geometry;
+  SUMAC_UNROLLED (c, field.jets.components) {
+    const int own = field.first_value + c;
+    if (field.kind == SUMAC_FIELD_STORED) {
+      const SumacLane value = values[own];
+      SUMAC_UNROLLED (l, SUMAC_LANES) *sumac_stored(point->batch, field.jets, c, point->index, l) = SUMAC_LANE(value, l);
+    } else if (field.kind == SUMAC_FIELD_VALUE) {
+      jets[sumac_value_jet(field.jets, c)] += (field.weighted ? g->measure : sumac_splat(1)) * values[own];
+    } else {
+      SUMAC_UNROLLED (i, SUMAC_DIM) {
+        const SumacReal sign = sumac_derivative_sign(field, c, i);
+        if (sign == 0) continue;
+        const SumacLane scaled = sign * sumac_derivative_scale(point, field) * values[sumac_derivative_value(field, c, i)];
+        SUMAC_UNROLLED (d, SUMAC_DIM) {
+          if (field.mapped) jets[sumac_derivative_jet(field.jets, c, d)] += g->cofactors[d][i] * scaled;
+          else if (sumac_reference_coordinate(d) == i) jets[sumac_derivative_jet(field.jets, c, d)] += scaled;
+        }
+      }
+    }
+  }
+}
+
+#endif

@@ -1,0 +1,15 @@
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/kernels/*.h")
+set(embedded "${CMAKE_CURRENT_BINARY_DIR}/embedded.c")
+add_custom_command(
+  OUTPUT "${embedded}"
+  COMMAND "${CMAKE_COMMAND}" "-DFOLDER=${PROJECT_SOURCE_DIR}/kernels" "-DOUTPUT=${embedded}"
+          -P "${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake"
+  DEPENDS ${kernels} "${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake"
+  COMMENT "Embedding kernels/"
+  VERBATIM)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS "*.c")
+add_library(sumac-core SHARED ${sources} "${embedded}")
+target_include_directories(sumac-core PUBLIC "${PROJECT_SOURCE_DIR}/include" PRIVATE . "${PROJECT_SOURCE_DIR}")
+target_compile_options(sumac-core PRIVATE ${SUMAC_SOURCE_OPTIONS})
+target_link_libraries(sumac-core PRIVATE m ${CMAKE_DL_LIBS})

@@ -1,0 +1,93 @@
+#include "codegen/call.h"
+
+SumacStatus sumac_call_add(SumacDevice device, SumacCall *call, SumacArgument argument) {
+  SUMAC_CHECK(call->num_arguments < SUMAC_MAX_FIELDS, device, SUMAC_ERROR_UNSUPPORTED,
+              "the QFunction %s is past the limit of %d fields", call->name, SUMAC_MAX_FIELDS);
+  SUMAC_CHECK(argument.size <= SUMAC_MAX_VALUES - sumac_call_values_before(call, SUMAC_NUM_ROLES), device,
+              SUMAC_ERROR_UNSUPPORTED, "the fields of the QFunction %s are past the limit of %d values at a point",
+              call->name, SUMAC_MAX_VALUES);
+  call->arguments[call->num_arguments++] = argument;
+  return SUMAC_SUCCESS;
+}
+
+int sumac_call_values_before(const SumacCall *call, SumacRole role) {
+  int count = 0;
+  for (int i = 0; i < call->num_arguments; i++)
+    if (call->arguments[i].role < role) count += call->arguments[i].size;
+  return count;
+}
+
+int sumac_call_first_value(const SumacCall *call, int argument) {
+  const SumacRole role = call->arguments[argument].role;
+  int first = sumac_call_values_before(call, role);
+  for (int i = 0; i < argument; i++)
+    if (call->arguments[i].role == role) first += call->arguments[i].size;
+  return first;
+}
+
+static bool is_result(SumacRole role) { return role == SUMAC_ROLE_OUTPUT || role == SUMAC_ROLE_STORED_OUTPUT; }
+
+void sumac_write_call_declaration(const SumacCall *call, FILE *out) {
+  const int inputs = sumac_call_values_before(call, SUMAC_ROLE_OUTPUT);
+  fprintf(out, "#define SUMAC_DIM %d\n#define SUMAC_PARAMETER_BYTES %d\n", call->dim, call->parameter_bytes);
+  fprintf(out, "#define SUMAC_NUM_INPUTS %d\n#define SUMAC_NUM_OUTPUTS %d\n#define SUMAC_NUM_VALUES %d\n", inputs,
+          sumac_call_values_before(call, SUMAC_ROLE_STORED_OUTPUT) - inputs,
+          sumac_call_values_before(call, SUMAC_NUM_ROLES));
+  fprintf(out, "#define SUMAC_IS_RESULT(k) ((k) >= %d && (k) < %d)\n", inputs,
+          sumac_call_values_before(call, SUMAC_ROLE_PASSIVE));
+  fputs("SUMAC_INLINE void sumac_call_qfunction(const void *sumac_parameters, SumacReal *sumac_values);\n", out);
+}
+
+/* The declarations are followed by spare ones, so that too few fail the check of their number, not the preprocessor. */
+static void write_checks(const SumacCall *call, FILE *out) {
+  const bool has_parameters = call->parameter_bytes > 0;
+  fprintf(out, "#define SUMAC_CHECKS(%s", has_parameters ? "sumac_parameters, " : "");
+  for (int i = 0; i < call->num_arguments; i++) fprintf(out, "sumac_%d, ", i);
+  fputs("...)", out);
+  if (has_parameters) fprintf(out, " \\\n  SUMAC_CHECK_PARAMETERS(sumac_parameters, %d)", call->parameter_bytes);
+  for (int i = 0; i < call->num_arguments; i++) {
+    const SumacArgument *argument = &call->arguments[i];
+    fprintf(out, " \\\n  SUMAC_CHECK_FIELD(sumac_%d, %sSumacReal, %d, \"%s\")", i,
+            is_result(argument->role) ? "" : "const ", argument->size, argument->what);
+  }
+
+  fprintf(out, "\n#define SUMAC_WANTED_%s ~, SUMAC_CHECKED_QFUNCTION\n", call->name);
+  fprintf(out,
+          "#define SUMAC_CHECKED_QFUNCTION(...) \\\n"
+          "  typedef int sumac_needs_SUMAC_QFUNCTION_%s; \\\n"
+          "  static inline void SUMAC_EXPANDED(SUMAC_JOIN, sumac_check_, __COUNTER__)(void) { \\\n"
+          "    SUMAC_REQUIRE(SUMAC_COUNT(__VA_ARGS__) == %d, \\\n"
+          "                  \"%s must take %s%d arrays, one for each field%s\"); \\\n"
+          "    SUMAC_CHECKS(__VA_ARGS__",
+          call->name, has_parameters + call->num_arguments, call->name, has_parameters ? "its parameters and " : "",
+          call->num_arguments, has_parameters ? "" : ", and no parameters, since the caller set none");
+  for (int i = 0; i <= call->num_arguments; i++) fputs(", int missing", out);
+  fprintf(out, ") \\\n  } \\\n  static inline void %s(__VA_ARGS__)\n", call->name);
+}
+
+void sumac_write_call_definition(const SumacCall *call, FILE *out) {
+  fputs("#include \"signature.h\"\n", out);
+  for (int i = 0; i < call->num_arguments; i++) fprintf(out, "#define SUMAC_SIZE_%d %d\n", i, call->arguments[i].size);
+  write_checks(call, out);
+  fprintf(out, "#include \"" SUMAC_USER_FILE_FORMAT "\"\n", 0);
+  fprintf(out, "typedef sumac_needs_SUMAC_QFUNCTION_%s SumacFound;\n", call->name);
+  fputs("SUMAC_INLINE void sumac_call_qfunction(const void *sumac_parameters, SumacReal *sumac_values) {\n", out);
+  fprintf(out, "  %s(%s", call->name, call->parameter_bytes > 0 ? "SUMAC_PASS(sumac_parameters), " : "");
+  for (int i = 0; i < call->num_arguments; i++)
+    fprintf(out, "%sSUMAC_PASS(sumac_values + %d)", i > 0 ? ", " : "", sumac_call_first_value(call, i));
+  fputs(");\n}\n", out);
+}
+
+void sumac_write_pointwise(const void *call, const SumacTarget *target, FILE *out) {
+  (void)target;
+  const SumacCall *c = call;
+  sumac_write_call_declaration(c, out);
+  for (SumacRole role = SUMAC_ROLE_INPUT; role <= SUMAC_ROLE_OUTPUT; role++) {
+    fprintf(out, "#define SUMAC_POINTWISE_%s(X)", role == SUMAC_ROLE_INPUT ? "INPUTS" : "OUTPUTS");
+    for (int i = 0; i < c->num_arguments; i++)
+      if (c->arguments[i].role == role) fprintf(out, " X(%d, %d, %d)", i, sumac_call_first_value(c, i), c->arguments[i].size);
+    fputc('\n', out);
+  }
+  fputs("#include \"pointwise.h\"\n", out);
+  sumac_write_call_definition(c, out);
+}

@@ -1,0 +1,81 @@
+#include "codegen/matrices.h"
+
+#include <math.h>
+
+static bool is_written(const SumacKernelDescription *kernel, int space) {
+  return sumac_role(kernel->term, space) == sumac_role_written(kernel->kind);
+}
+
+static bool holds_products(const SumacKernelDescription *kernel, int space) {
+  return kernel->kind == SUMAC_KERNEL_DIAGONAL && is_written(kernel, space);
+}
+
+/* A field at the points, and any field on an axis that the cell lacks, has the points as its nodes. */
+static SumacSamples axis_nodes(const SumacKernelDescription *kernel, int space, int axis) {
+  const SumacSamples *nodes = &kernel->term->fields[space].nodes;
+  const bool absent = sumac_direction(kernel->term->call.dim, axis) == SUMAC_NONE;
+  return nodes->count == 0 || absent ? sumac_axis_points(kernel, axis) : *nodes;
+}
+
+SumacMatrix sumac_matrix_form(const SumacKernelDescription *kernel, int space, int axis, bool derivative) {
+  const SumacSamples nodes = axis_nodes(kernel, space, axis), points = sumac_axis_points(kernel, axis);
+  const bool written = is_written(kernel, space);
+  SumacMatrix form = {SUMAC_MATRIX_DENSE, written ? nodes.count : points.count, written ? points.count : nodes.count, 0};
+  const bool unused = derivative && !kernel->term->fields[space].derivatives, plain = !holds_products(kernel, space);
+  if (unused || (plain && !derivative && sumac_samples_equal(&nodes, &points))) form.kind = SUMAC_MATRIX_IDENTITY;
+  else if (plain && sumac_samples_symmetric(&nodes) && sumac_samples_symmetric(&points))
+    form.kind = derivative ? SUMAC_MATRIX_ODD : SUMAC_MATRIX_EVEN;
+  return form;
+}
+
+int sumac_matrix_count_numbers(const SumacKernelDescription *kernel, int space, SumacMatrix form) {
+  return form.kind == SUMAC_MATRIX_IDENTITY ? 0 : form.rows * form.columns * (holds_products(kernel, space) ? 2 : 1);
+}
+
+void sumac_write_number(SumacReal number, FILE *out) {
+  int exponent;
+  const double mantissa = ldexp(frexp(fabs(number), &exponent), 53);
+  if (number == 0) fputs("0,", out);
+  else fprintf(out, "%s0x%" PRIx64 "p%d,", number < 0 ? "-" : "", (uint64_t)mantissa, exponent - 53);
+}
+
+/* A space's polynomials at the points of an axis. */
+typedef struct {
+  SumacSamples nodes, points;
+  bool derivative, transposed;
+} Polynomials;
+
+static SumacReal entry(Polynomials const *p, int row, int column) {
+  const int point = p->transposed ? column : row, node = p->transposed ? row : column;
+  return sumac_lagrange_at(&p->nodes, node, p->points.at[point], p->derivative);
+}
+
+/* Entry i of a folded line of n is the sum or the difference of entry j and its mirror, which this returns. */
+static int mirror_of(int n, int i, int *j, SumacReal *sign) {
+  *sign = i < (n + 1) / 2 ? 1 : -1;
+  *j = i < (n + 1) / 2 ? i : i - (n + 1) / 2;
+  return n - 1 - *j;
+}
+
+static SumacReal folded_entry(const Polynomials *p, SumacMatrix form, int row, int column) {
+  int i, j;
+  SumacReal row_sign, column_sign;
+  const int k = mirror_of(form.rows, row, &i, &row_sign), l = mirror_of(form.columns, column, &j, &column_sign);
+  return (entry(p, i, j) + column_sign * entry(p, i, l) + row_sign * (entry(p, k, j) + column_sign * entry(p, k, l))) / 4;
+}
+
+void sumac_write_matrix(const SumacKernelDescription *kernel, int space, int axis, bool derivative, FILE *out) {
+  const SumacMatrix form = sumac_matrix_form(kernel, space, axis, derivative);
+  const Polynomials own = {axis_nodes(kernel, space, axis), sumac_axis_points(kernel, axis), derivative,
+                           is_written(kernel, space)};
+  const int trial_space = holds_products(kernel, space) ? kernel->term->fields[space].trial : SUMAC_NONE;
+  Polynomials trial = own;
+  if (trial_space != SUMAC_NONE) trial.nodes = axis_nodes(kernel, trial_space, axis);
+  for (int n = 0; n < sumac_matrix_count_numbers(kernel, space, form); n++) {
+    const int row = n / form.columns % form.rows, column = n % form.columns;
+    trial.derivative = n >= form.rows * form.columns;
+    if (form.kind != SUMAC_MATRIX_DENSE) sumac_write_number(folded_entry(&own, form, row, column), out);
+    else sumac_write_number(entry(&own, row, column) * (trial_space == SUMAC_NONE ? 1 : entry(&trial, row, column)), out);
+  }
+  if (form.kind != SUMAC_MATRIX_IDENTITY) fputc('\n', out);
+}

@@ -1,0 +1,30 @@
+/* How a kernel is laid over the hardware. This follows from the description and the target alone, never from a timing. */
+#ifndef SUMAC_CODEGEN_SHAPE_H
+#define SUMAC_CODEGEN_SHAPE_H
+
+#include "codegen/description.h"
+
+/* Steps in a work array, in SumacLanes. */
+typedef struct {
+  int at, jet, axis[3];
+} SumacLayout;
+
+typedef struct {
+  int jets;           /* Arrays in the cube and in the plane. */
+  int longest_line;   /* Of nodes or points. */
+  int nodes[3];       /* The most that a space of this kernel has. */
+  int points[3];
+  bool in_registers;  /* A line's jets stay in registers, so the loop over its points is unrolled. */
+  bool in_plane;      /* They stay in the plane. With neither, they are on the stack. */
+  SumacLayout cube, plane;
+  SumacSize cell_work;
+
+  int cells, threads; /* Of a block. The CPU has no threads. */
+  int resident_blocks;
+  bool work_is_shared;
+  int shared_bytes;
+} SumacShape;
+
+SumacShape sumac_shape(const SumacKernelDescription *kernel, const SumacTarget *target);
+
+#endif

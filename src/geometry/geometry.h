@@ -1,0 +1,44 @@
+#ifndef SUMAC_GEOMETRY_GEOMETRY_H
+#define SUMAC_GEOMETRY_GEOMETRY_H
+
+#include "codegen/description.h"
+#include "restriction/restriction.h"
+
+#include <sumac/geometry.h>
+
+typedef struct {
+  unsigned char kind; /* The cheapest SumacGeometryKind that is exact for the cell, to rounding. */
+  bool is_sound;      /* A bound shows det J to be positive all over it. If not, each term looks at its own points. */
+} SumacCellClass;
+
+struct SumacGeometryData {
+  int references;
+  SumacDevice device;
+  int dim;
+  SumacRestriction restriction;
+  SumacReal *coordinates;
+  SumacSamples nodes, points, weights;
+  SumacCellClass *cells;
+
+  /* From values at the nodes to the coefficients of 1, ξ and, with more than two nodes, ξ². */
+  SumacTable to_powers;
+};
+
+static inline SumacGeometry sumac_geometry_retain(SumacGeometry geometry) {
+  geometry->references++;
+  return geometry;
+}
+
+enum { SUMAC_MAX_CELL_NODES = SUMAC_MAX_NODES * SUMAC_MAX_NODES * SUMAC_MAX_NODES };
+
+/* One coordinate of a cell's nodes, less that of the first, which is returned. That keeps the digits of a small cell far
+ * from the origin. */
+SumacReal sumac_cell_nodes(SumacGeometry geometry, SumacIndex cell, int coordinate, SumacReal *nodes);
+
+/* The cell's map as `coefficients[coordinate][powers of the reference coordinates, the first fastest]`. */
+void sumac_cell_polynomial(SumacGeometry geometry, SumacIndex cell, SumacReal coefficients[3][27]);
+
+/* Of the leading dim by dim part. */
+SumacReal sumac_determinant(int dim, SumacReal m[3][3]);
+
+#endif

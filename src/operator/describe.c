@@ -1,0 +1,93 @@
+/* What an operator costs, and how it runs. */
+#include "codegen/matrices.h"
+#include "operator/operator.h"
+
+static double line_flops(SumacMatrix m) {
+  if (m.kind == SUMAC_MATRIX_IDENTITY) return 0;
+  return m.kind == SUMAC_MATRIX_DENSE ? 2.0 * m.rows * m.columns : (double)m.rows * m.columns + m.columns;
+}
+
+/* On each axis the derivatives that have branched off so far are interpolated, and one more branches off. */
+static double contraction_flops(const SumacKernelDescription *kernel, int space) {
+  const SumacFieldDescription *field = &kernel->term->fields[space];
+  double flops = 0, lines = sumac_count_nodes(kernel, space);
+  for (int axis = 0; axis < 3; axis++) {
+    const int direction = sumac_direction(kernel->term->call.dim, axis);
+    if (direction == SUMAC_NONE) continue;
+    const int interpolated = (axis < 2 || field->values) + field->derivatives * direction;
+    lines /= sumac_axis_nodes(kernel, space, axis);
+    flops += lines * (interpolated * line_flops(sumac_matrix_form(kernel, space, axis, false)) +
+                      line_flops(sumac_matrix_form(kernel, space, axis, true)));
+    lines *= sumac_axis_points(kernel, axis).count;
+  }
+  return field->components * flops;
+}
+
+static double item_flops(const SumacKernelDescription *kernel) {
+  static const double jacobian_in_3d[SUMAC_NUM_GEOMETRY_KINDS] = {0, 44, 62, 32};
+  const SumacTermDescription *d = kernel->term;
+  const double dim = d->call.dim;
+  double flops = 0, at_a_point = jacobian_in_3d[kernel->geometry] * dim * dim * dim / 27;
+  for (int f = 0; f < d->call.num_arguments; f++) {
+    if (d->fields[f].space == f) flops += contraction_flops(kernel, f);
+    if (d->fields[f].space != SUMAC_NONE)
+      at_a_point += d->fields[f].components * (d->fields[f].kind == SUMAC_FIELD_VALUE ? 1 : 2 * dim * dim);
+  }
+  return flops + at_a_point * sumac_count_points(kernel);
+}
+
+static SumacSize part_bytes(const SumacPart *part) {
+  SumacSize bytes = part->items.bytes + part->geometry.bytes + part->regular.bytes;
+  for (int f = 0; f < SUMAC_MAX_FIELDS; f++) bytes += part->offsets[f].buffer.bytes + part->routes[f].buffer.bytes;
+  return bytes;
+}
+
+SumacStatus SumacOperatorGetCost(SumacOperator op, double *flops, SumacSize *bytes) {
+  SUMAC_TRY(sumac_operator_fix(op));
+  double all_flops = 0;
+  SumacSize all_bytes = op->scratch.bytes + op->workspace.bytes;
+  for (const SumacSums *s = op->sums; s < op->sums + 2; s++)
+    all_bytes += s->owned.groups.bytes + s->owned.targets.bytes + s->ghosts.groups.bytes + s->ghosts.targets.bytes;
+  for (const SumacPart *part = op->parts; part; part = part->next) {
+    if (flops) all_flops += part->count * item_flops(&part->description);
+    all_bytes += part_bytes(part);
+  }
+  if (flops) *flops = all_flops;
+  if (bytes) *bytes = all_bytes;
+  return SUMAC_SUCCESS;
+}
+
+static void describe_part(const SumacPart *part, const SumacTarget *target, FILE *out) {
+  static const char *const geometries[SUMAC_NUM_GEOMETRY_KINDS] = {"affine", "multilinear (recomputed)",
+                                                                   "curved (quadratic, recomputed)", "curved (stored)"};
+  const SumacShape shape = sumac_shape(&part->description, target);
+  fprintf(out, "  %d %s, geometry %s; kernel: ", part->count, part->description.face == SUMAC_NONE ? "cells" : "faces",
+          geometries[part->description.geometry]);
+  if (!sumac_target_is_gpu(target)) fprintf(out, "%d cells in SIMD lanes\n", shape.cells);
+  else
+    fprintf(out, "%d cells, %d threads and %d bytes of shared memory a block%s\n", shape.cells, shape.threads,
+            shape.shared_bytes, shape.work_is_shared ? "" : " (slower: its work arrays only fit in global memory)");
+}
+
+SumacStatus SumacOperatorDescribe(SumacOperator op, char **text) {
+  static const char *const linearities[] = {"nonlinear", "linear", "symmetric"};
+  SUMAC_SCOPED_TEXT description = {0};
+  *text = NULL;
+  SUMAC_TRY(sumac_operator_fix(op));
+  SUMAC_TRY(sumac_text_begin(op->device, &description));
+  const SumacPart *part = op->parts;
+  for (int t = 0; t < op->num_terms; t++) {
+    const SumacTermDescription *d = &op->terms[t]->description;
+    int nodes = 0;
+    for (int f = 0; f < d->call.num_arguments; f++) nodes = SUMAC_MAX(nodes, d->fields[f].nodes.count);
+    fprintf(description.stream, "term %s: %s, %d nodes and %d points a direction\n", d->call.name,
+            linearities[d->linearity], nodes, d->points.count);
+    for (; part && part->term_number == t; part = part->next)
+      describe_part(part, sumac_device_target(op->device), description.stream);
+  }
+  if (*op->device->cache_trouble)
+    fprintf(description.stream, "slower set-up: trouble with the kernel cache at %s\n", op->device->cache_trouble);
+  SUMAC_TRY(sumac_text_finish(op->device, &description));
+  *text = sumac_text_take(&description);
+  return SUMAC_SUCCESS;
+}

@@ -1,0 +1,125 @@
+/* Compiling, loading and launching the kernels of an operator's parts. */
+#include "operator/operator.h"
+
+/* Blocks whose work arrays are in global memory are launched this many at a time, which bounds that memory. */
+enum { BLOCKS_WITH_GLOBAL_WORK = 512 };
+
+SumacKernelKind sumac_operator_kernel_kind(SumacOperator op, SumacAction action) {
+  switch (action) {
+  case SUMAC_TRANSPOSE: return op->is_symmetric ? SUMAC_KERNEL_PRODUCT : SUMAC_KERNEL_TRANSPOSE;
+  case SUMAC_DIAGONAL: return SUMAC_KERNEL_DIAGONAL;
+  case SUMAC_ASSEMBLY: return SUMAC_KERNEL_MATRIX;
+  default: return SUMAC_KERNEL_PRODUCT;
+  }
+}
+
+static SumacStatus check_action(SumacOperator op, SumacAction action) {
+  static const char *const names[SUMAC_NUM_ACTIONS] = {"product", "transpose", "diagonal", "matrix"};
+  const SumacExtent *x = &op->extents[SUMAC_X], *y = &op->extents[SUMAC_Y];
+  SUMAC_CHECK_ARGUMENT((unsigned)action < SUMAC_NUM_ACTIONS, op->device, "%d is not an action", (int)action);
+  for (int t = 0; t < op->num_terms && action != SUMAC_PRODUCT; t++)
+    SUMAC_CHECK_ARGUMENT(op->terms[t]->description.linearity != SUMAC_NONLINEAR, op->device,
+                         "the term %s is nonlinear, so its operator has no %s. Write its Jacobian as a linear term",
+                         op->terms[t]->qfunction->name, names[action]);
+  SUMAC_CHECK_ARGUMENT(action != SUMAC_DIAGONAL || (x->length == y->length && x->owned == y->owned), op->device,
+                       "an operator from %" PRId64 " entries to %" PRId64 " has no diagonal: x and y need the same "
+                       "length and ghosts", x->length, y->length);
+  return sumac_operator_fix(op);
+}
+
+static SumacGenerator generator_of(const SumacPart *part, const SumacKernelDescription *description) {
+  return (SumacGenerator){sumac_write_term, description, part->term->qfunction->files};
+}
+
+static SumacStatus prepare(SumacOperator op, SumacAction action, bool *compiled) {
+  SUMAC_TRY(check_action(op, action));
+  for (const SumacPart *part = op->parts; part; part = part->next) {
+    const SumacKernelDescription own = sumac_part_kernel(part, sumac_operator_kernel_kind(op, action));
+    const SumacKernelDescription check = sumac_part_kernel(part, SUMAC_KERNEL_CHECK);
+    SUMAC_TRY(sumac_module_prepare(op->device, generator_of(part, &own), compiled));
+    if (own.term->linearity != SUMAC_NONLINEAR)
+      SUMAC_TRY(sumac_module_prepare(op->device, generator_of(part, &check), compiled));
+  }
+  return sumac_arrays_prepare(op->device, compiled);
+}
+
+SumacStatus SumacOperatorCompile(SumacOperator op, SumacAction action) { return prepare(op, action, NULL); }
+
+SumacStatus SumacOperatorIsCompiled(SumacOperator op, SumacAction action, bool *compiled) {
+  *compiled = true;
+  const SumacStatus status = prepare(op, action, compiled);
+  if (status != SUMAC_SUCCESS) *compiled = false;
+  return status;
+}
+
+static int blocks_for_each_group(const SumacPart *part, SumacKernelKind kind) {
+  return kind == SUMAC_KERNEL_MATRIX ? SUMAC_MAX(1, sumac_count_dofs(&part->description, SUMAC_ROLE_INPUT)) : 1;
+}
+
+/* How many groups of shape->cells items one launch may take. */
+static SumacSize most_groups(const SumacShape *shape, int blocks_each) {
+  const bool has_global_work = shape->threads > 0 && !shape->work_is_shared;
+  return SUMAC_MAX(1, (has_global_work ? BLOCKS_WITH_GLOBAL_WORK : INT32_MAX) / blocks_each);
+}
+
+SumacStatus sumac_kernel_load(SumacOperator op, SumacPart *part, SumacKernelKind kind) {
+  SumacKernel *kernel = &part->kernels[kind];
+  if (kernel->function) return SUMAC_SUCCESS;
+  const SumacTarget *target = sumac_device_target(op->device);
+  const SumacKernelDescription description = sumac_part_kernel(part, kind);
+  SUMAC_TRY(sumac_module_load(op->device, generator_of(part, &description), &kernel->module));
+  part->term->qfunction->size_is_fixed = true;
+
+  const SumacShape *shape = &kernel->shape;
+  kernel->shape = sumac_shape(&description, target);
+  const int each = blocks_for_each_group(part, kind);
+  const SumacSize blocks = shape->threads == 0 ? 1 : SUMAC_MIN(most_groups(shape, each), part->count) * each;
+  if (!shape->work_is_shared)
+    SUMAC_TRY(sumac_buffer_reserve(op->device, blocks * shape->cells * shape->cell_work * (SumacSize)sizeof(SumacReal),
+                                   &op->workspace));
+  return sumac_module_find(op->device, kernel->module, "sumac_term", shape->shared_bytes, &kernel->function);
+}
+
+SumacStatus SumacOperatorSetUp(SumacOperator op, SumacAction action) {
+  if ((unsigned)action < SUMAC_NUM_ACTIONS && op->is_ready[action]) return SUMAC_SUCCESS;
+  SUMAC_TRY(check_action(op, action));
+  const SumacKernelKind kind = sumac_operator_kernel_kind(op, action);
+  const SumacRole written = sumac_role_written(kind);
+  for (SumacPart *part = op->parts; part; part = part->next) SUMAC_TRY(sumac_kernel_load(op, part, kind));
+  if (!op->is_checked) SUMAC_TRY(SumacOperatorCheck(op));
+  if (action == SUMAC_DIAGONAL) SUMAC_TRY(sumac_operator_check_diagonal(op));
+  SUMAC_TRY(sumac_arrays_load(op->device));
+  if (sumac_operator_is_routed(op) && action != SUMAC_ASSEMBLY && !op->sums[written].ready)
+    SUMAC_TRY(sumac_routes_create(op->device, op->parts, written, op->extents[written], &op->sums[written], &op->scratch));
+  op->is_ready[action] = true;
+  return SUMAC_SUCCESS;
+}
+
+SumacStatus sumac_kernel_launch(SumacOperator op, const SumacPart *part, SumacKernelKind kind, SumacLaunch launch) {
+  const SumacKernel *kernel = &part->kernels[kind];
+  const SumacTermDescription *d = part->description.term;
+  const bool routed = sumac_operator_is_routed(op) && kind != SUMAC_KERNEL_MATRIX;
+  SumacSlot slots[SUMAC_MAX_FIELDS];
+  for (int f = 0; f < d->call.num_arguments; f++) {
+    slots[f] = (routed && sumac_role(d, f) == sumac_role_written(kind) ? part->routes : part->offsets)[f].slot;
+    slots[f].array = part->term->arrays[f];
+  }
+  launch.geometry = part->geometry.data;
+  launch.items = part->items.data;
+  launch.regular = part->regular.data;
+  launch.workspace = op->workspace.data;
+  launch.time = op->time;
+
+  const int each = blocks_for_each_group(part, kind), end = launch.end;
+  const SumacSize step = most_groups(&kernel->shape, each) * kernel->shape.cells;
+  for (; launch.begin < end; launch.begin = launch.end) {
+    launch.end = (int)SUMAC_MIN(launch.begin + step, end);
+    const SumacGrid grid = {(int)sumac_divide_up(launch.end - launch.begin, kernel->shape.cells) * each,
+                            kernel->shape.threads, kernel->shape.shared_bytes};
+    void *arguments[] = {&launch, slots, part->term->qfunction->parameters};
+    SUMAC_TRY(op->device->runtime->launch(op->device, kernel->function, grid, arguments));
+    if (kind == SUMAC_KERNEL_MATRIX)
+      launch.out += (SumacSize)(launch.end - launch.begin) * each * sumac_count_dofs(&part->description, SUMAC_ROLE_OUTPUT);
+  }
+  return SUMAC_SUCCESS;
+}

@@ -1,0 +1,45 @@
+#ifndef SUMAC_OPERATOR_OPERATOR_H
+#define SUMAC_OPERATOR_OPERATOR_H
+
+#include "codegen/term.h"
+#include "operator/routes.h"
+
+enum { SUMAC_NUM_ACTIONS = SUMAC_ASSEMBLY + 1 };
+
+struct SumacOperatorData {
+  SumacDevice device;
+  SumacExtent extents[2]; /* Of SUMAC_X and SUMAC_Y. */
+  bool deterministic;
+  SumacReal time;
+  int num_terms;
+  SumacTerm *terms;
+
+  bool is_fixed, is_checked, is_ready[SUMAC_NUM_ACTIONS];
+  bool is_symmetric; /* Its transpose can run the product's kernels. */
+  SumacPart *parts;
+  SumacSums sums[2]; /* Into SUMAC_X and SUMAC_Y. */
+  SumacBuffer scratch, workspace, findings;
+};
+
+static inline bool sumac_operator_is_routed(SumacOperator op) {
+  return sumac_is_routed(sumac_device_target(op->device), op->deterministic);
+}
+
+/* Splits the terms into parts, once. */
+SumacStatus sumac_operator_fix(SumacOperator op);
+
+SumacKernelKind sumac_operator_kernel_kind(SumacOperator op, SumacAction action);
+
+/* Compiles or fetches one kernel of a part, and makes room for its work. */
+SumacStatus sumac_kernel_load(SumacOperator op, SumacPart *part, SumacKernelKind kind);
+
+/* Fails unless every passive input of every term has an array, and with `stored` every stored output too. */
+SumacStatus sumac_operator_check_arrays(SumacOperator op, bool stored);
+
+/* Runs a loaded kernel on the items of `launch`, in which the caller sets only the arrays and what to do. */
+SumacStatus sumac_kernel_launch(SumacOperator op, const SumacPart *part, SumacKernelKind kind, SumacLaunch launch);
+
+/* Fails where the diagonal has contributions that its kernel would miss. */
+SumacStatus sumac_operator_check_diagonal(SumacOperator op);
+
+#endif

@@ -1,0 +1,151 @@
+#include "operator/routes.h"
+
+/* Entries that have the same number of contributions. Contribution k to the i-th is at first + k * stride + i. */
+typedef struct {
+  SumacSize size, stride, first, first_target, placed;
+} Class;
+
+typedef struct {
+  SumacDevice device;
+  SumacExtent extent;
+  SumacIndex *counts; /* By entry: its contributions. */
+  uint32_t *places; /* By entry: the route of its next contribution. */
+  Class *classes;     /* By [whether ghosts][contributions]. */
+  SumacIndex most;    /* Contributions to one entry. */
+  SumacSize scratch;
+} Router;
+
+static bool is_direct(const Router *r, SumacSize entry) { return r->counts[entry] == 1 && entry < r->extent.owned; }
+
+static Class *class_of(const Router *r, SumacSize entry) {
+  return &r->classes[(entry < r->extent.owned ? 0 : r->most + 1) + r->counts[entry]];
+}
+
+static SumacStatus count_part(Router *r, const SumacPart *part, SumacRole role) {
+  SUMAC_SCOPED_OFFSETS offsets = {0};
+  SUMAC_SCOPED SumacIndex *entries = NULL;
+  SUMAC_TRY(sumac_host_offsets_create(part, role, &offsets));
+  SUMAC_NEW(r->device, offsets.size, entries);
+  for (SumacIndex place = 0; place < part->count; place++) {
+    sumac_host_offsets_get(&offsets, place, entries);
+    for (int i = 0; i < offsets.size; i++)
+      if (entries[i] >= 0 && r->counts[entries[i]] < INT32_MAX / 2) r->counts[entries[i]]++;
+  }
+  return SUMAC_SUCCESS;
+}
+
+/* Gives the classes of the entries from `begin` to `end` their room in the scratch array and in a sum. */
+static SumacStatus place_classes(Router *r, Class *classes, SumacSize begin, SumacSize end, SumacSum *sum) {
+  for (SumacSize entry = begin; entry < end; entry++) classes[r->counts[entry]].size += !is_direct(r, entry);
+  sum->count = 0;
+  for (SumacIndex k = 1; k <= r->most + 1; k++) {
+    const SumacIndex contributions = k % (r->most + 1);
+    Class *class = &classes[contributions];
+    class->stride = sumac_divide_up(class->size, SUMAC_SUM_GROUP) * SUMAC_SUM_GROUP;
+    class->first = r->scratch;
+    class->first_target = sum->touched = sum->count;
+    sum->count += class->stride;
+    r->scratch += contributions * class->stride;
+    SUMAC_CHECK(r->extent.owned + r->scratch < INT32_MAX, r->device, SUMAC_ERROR_UNSUPPORTED,
+                "an operator's entries and the contributions to shared ones are past the limit of 2147483647 for a "
+                "deterministic sum. Use more devices, or atomic sums");
+  }
+  return SUMAC_SUCCESS;
+}
+
+static SumacStatus make_sum(Router *r, Class *classes, SumacSize begin, SumacSize end, SumacSum *sum) {
+  SUMAC_TRY(place_classes(r, classes, begin, end, sum));
+  const SumacSize num_groups = sum->count / SUMAC_SUM_GROUP;
+  SUMAC_SCOPED SumacIndex *targets = NULL;
+  SUMAC_SCOPED SumacSumGroup *groups = NULL;
+  SUMAC_NEW(r->device, sum->count, targets);
+  SUMAC_NEW(r->device, num_groups, groups);
+  memset(targets, -1, (size_t)sum->count * sizeof *targets);
+  for (SumacSize entry = begin; entry < end; entry++) {
+    r->places[entry] = (uint32_t)entry;
+    if (is_direct(r, entry)) continue;
+    Class *class = class_of(r, entry);
+    const SumacSize i = class->placed++, target = class->first_target + i;
+    r->places[entry] = (uint32_t)(r->extent.owned + class->first + i);
+    targets[target] = (SumacIndex)(entry - begin);
+    if (i % SUMAC_SUM_GROUP == 0)
+      groups[target / SUMAC_SUM_GROUP] = (SumacSumGroup){(int)(class->first + i), (int)class->stride, r->counts[entry]};
+  }
+  SUMAC_TRY(sumac_buffer_upload(r->device, sum->count * (SumacSize)sizeof *targets, targets, &sum->targets));
+  return sumac_buffer_upload(r->device, num_groups * (SumacSize)sizeof *groups, groups, &sum->groups);
+}
+
+static SumacStatus route_space(Router *r, const SumacHostOffsets *offsets, int space, SumacOffsets *routes) {
+  const SumacPart *part = offsets->part;
+  const int components = part->description.term->fields[space].components;
+  const int first = sumac_count_dofs_before(&part->description, offsets->role, space);
+  const SumacSize nodes = sumac_count_nodes(&part->description, space);
+  SUMAC_SCOPED SumacIndex *entries = NULL;
+  SUMAC_SCOPED SumacIndex *table = NULL;
+  SUMAC_NEW(r->device, offsets->size, entries);
+  SUMAC_NEW(r->device, part->count * nodes * components, table);
+  SumacIndex *route = table;
+  for (SumacIndex place = 0; place < part->count; place++) {
+    sumac_host_offsets_get(offsets, place, entries);
+    for (int i = first; i < first + nodes * components; i++) {
+      const SumacIndex entry = entries[i];
+      *route++ = entry < 0 ? SUMAC_NO_OFFSET : (SumacIndex)r->places[entry];
+      if (entry >= 0 && r->counts[entry] > 1) r->places[entry] += (uint32_t)class_of(r, entry)->stride;
+    }
+  }
+
+  SumacSize stride = 0;
+  const bool shared = sumac_offsets_compress(part->count, components, nodes, table, &stride);
+  const SumacSize size = shared ? nodes : nodes * components;
+  SUMAC_TRY(sumac_buffer_upload(r->device, part->count * size * (SumacSize)sizeof *table, table, &routes->buffer));
+  routes->slot = (SumacSlot){routes->buffer.data, NULL, size, stride, shared ? 0 : nodes};
+  return SUMAC_SUCCESS;
+}
+
+static SumacStatus route_part(Router *r, SumacPart *part, SumacRole role) {
+  SUMAC_SCOPED_OFFSETS offsets = {0};
+  SUMAC_TRY(sumac_host_offsets_create(part, role, &offsets));
+  for (int s = 0; s < SUMAC_MAX_FIELDS; s++)
+    if (offsets.copies[s]) SUMAC_TRY(route_space(r, &offsets, s, &part->routes[s]));
+  return SUMAC_SUCCESS;
+}
+
+SumacStatus sumac_routes_create(SumacDevice device, SumacPart *parts, SumacRole role, SumacExtent extent, SumacSums *sums,
+                                SumacBuffer *scratch) {
+  SUMAC_SCOPED SumacIndex *counts = NULL;
+  SUMAC_SCOPED uint32_t *places = NULL;
+  SUMAC_SCOPED Class *classes = NULL;
+  SUMAC_NEW(device, extent.length, counts);
+  SUMAC_NEW(device, extent.length, places);
+  Router router = {.device = device, .extent = extent, .counts = counts, .places = places};
+  for (const SumacPart *part = parts; part; part = part->next) SUMAC_TRY(count_part(&router, part, role));
+  for (SumacSize entry = 0; entry < extent.length; entry++) router.most = SUMAC_MAX(router.most, counts[entry]);
+
+  SUMAC_NEW(device, 2 * ((SumacSize)router.most + 1), classes);
+  router.classes = classes;
+  SUMAC_TRY(make_sum(&router, classes, 0, extent.owned, &sums->owned));
+  SUMAC_TRY(make_sum(&router, classes + router.most + 1, extent.owned, extent.length, &sums->ghosts));
+  for (SumacPart *part = parts; part; part = part->next) SUMAC_TRY(route_part(&router, part, role));
+
+  SUMAC_TRY(sumac_buffer_reserve(device, router.scratch * (SumacSize)sizeof(SumacReal), scratch));
+  sums->ready = true;
+  return SUMAC_SUCCESS;
+}
+
+void sumac_sums_free(SumacDevice device, SumacSums *sums) {
+  sumac_buffer_free(device, &sums->owned.groups);
+  sumac_buffer_free(device, &sums->owned.targets);
+  sumac_buffer_free(device, &sums->ghosts.groups);
+  sumac_buffer_free(device, &sums->ghosts.targets);
+}
+
+SumacStatus sumac_sum_run(SumacDevice device, const SumacSum *sum, SumacMode mode, const SumacBuffer *scratch,
+                          SumacReal *out) {
+  SumacSumArguments arguments = {.groups = sum->groups.data,
+                                 .targets = sum->targets.data,
+                                 .contributions = scratch->data,
+                                 .out = out,
+                                 .count = mode == SUMAC_ADD ? sum->touched : sum->count,
+                                 .add = mode == SUMAC_ADD};
+  return sumac_arrays_run(device, "sumac_sum", arguments.count, &arguments);
+}

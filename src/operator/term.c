@@ -1,0 +1,271 @@
+#include "operator/term.h"
+
+#include "basis/basis.h"
+
+SumacStatus SumacTermCreate(SumacGeometry geometry, SumacQFunction qfunction, SumacLinearity linearity,
+                            SumacTerm *term) {
+  SumacDevice device = geometry->device;
+  *term = NULL;
+  SUMAC_CHECK_ARGUMENT(qfunction && qfunction->device == device, device,
+                       "a term needs a QFunction of the same device as its geometry");
+  SUMAC_CHECK_ARGUMENT(linearity == SUMAC_NONLINEAR || linearity == SUMAC_LINEAR || linearity == SUMAC_SYMMETRIC, device,
+                       "%d is not a linearity", (int)linearity);
+  SUMAC_NEW(device, 1, *term);
+  (*term)->qfunction = sumac_qfunction_retain(qfunction);
+  (*term)->geometry = sumac_geometry_retain(geometry);
+  (*term)->count = geometry->restriction->num_elements;
+  (*term)->description.call = sumac_qfunction_begin_call(qfunction, geometry->dim);
+  (*term)->description.linearity = linearity;
+  return SUMAC_SUCCESS;
+}
+
+void sumac_term_drop_mesh(SumacTerm term) {
+  for (int f = 0; f < SUMAC_MAX_FIELDS; f++) SumacRestrictionDestroy(&term->restrictions[f]);
+  SumacGeometryDestroy(&term->geometry);
+  free(term->cells);
+  free(term->faces);
+  term->cells = NULL;
+  term->faces = NULL;
+}
+
+void SumacTermDestroy(SumacTerm *term) {
+  if (!*term) return;
+  sumac_term_drop_mesh(*term);
+  SumacQFunctionDestroy(&(*term)->qfunction);
+  free(*term);
+  *term = NULL;
+}
+
+static SumacStatus set_domain(SumacTerm term, SumacIndex count, const SumacIndex *cells, bool on_faces,
+                              const int *faces) {
+  SumacDevice device = term->qfunction->device;
+  const SumacIndex num_cells = term->geometry->restriction->num_elements;
+  SUMAC_CHECK_ARGUMENT(count == 0 || (count > 0 && cells && (faces || !on_faces)), device,
+                       "a domain of %d cells or faces needs a list of them", count);
+  SUMAC_SCOPED SumacIndex *own_cells = NULL;
+  SUMAC_SCOPED int *own_faces = NULL;
+  SUMAC_NEW(device, count, own_cells);
+  if (on_faces) SUMAC_NEW(device, count, own_faces);
+  for (SumacIndex i = 0; i < count; i++) {
+    SUMAC_CHECK_ARGUMENT(cells[i] >= 0 && cells[i] < num_cells, device,
+                         "cell %d, number %d of a term's domain, is out of range: the geometry has %d cells", cells[i], i,
+                         num_cells);
+    SUMAC_CHECK_ARGUMENT(!on_faces || (faces[i] >= 0 && faces[i] < 2 * term->geometry->dim), device,
+                         "face %d, number %d of a term's domain, is out of range: a cell has %d faces", faces[i], i,
+                         2 * term->geometry->dim);
+    own_cells[i] = cells[i];
+    if (on_faces) own_faces[i] = faces[i];
+  }
+  free(term->cells);
+  free(term->faces);
+  term->count = count;
+  term->cells = own_cells;
+  term->faces = own_faces;
+  own_cells = NULL;
+  own_faces = NULL;
+  return SUMAC_SUCCESS;
+}
+
+SumacStatus SumacTermSetCells(SumacTerm term, SumacIndex count, const SumacIndex *cells) {
+  return set_domain(term, count, cells, false, NULL);
+}
+
+SumacStatus SumacTermSetFaces(SumacTerm term, SumacIndex count, const SumacIndex *cells, const int *faces) {
+  return set_domain(term, count, cells, true, faces);
+}
+
+static SumacStatus check_basis(SumacTerm term, SumacRestriction restriction, SumacBasis basis) {
+  const SumacTermDescription *d = &term->description;
+  SumacDevice device = term->qfunction->device;
+  const int field = d->call.num_arguments, nodes = sumac_power(basis->nodes.count, basis->dim);
+  const SumacIndex cells = term->geometry->restriction->num_elements;
+  SUMAC_CHECK_ARGUMENT(basis->dim == d->call.dim, device,
+                       "the basis of field %d of %s has %d dimensions, but the geometry has %d", field, d->call.name,
+                       basis->dim, d->call.dim);
+  SUMAC_CHECK_ARGUMENT(restriction->num_nodes == nodes, device,
+                       "the restriction of field %d of %s has %d nodes in an element, but its basis has %d", field,
+                       d->call.name, restriction->num_nodes, nodes);
+  SUMAC_CHECK_ARGUMENT(restriction->num_elements == cells, device,
+                       "the restriction of field %d of %s has %d elements, but the geometry has %d cells", field,
+                       d->call.name, restriction->num_elements, cells);
+  SUMAC_CHECK_ARGUMENT(d->points.count == 0 || (sumac_samples_equal(&d->points, &basis->points) &&
+                                                sumac_samples_equal(&d->weights, &basis->weights)),
+                       device, "the basis of field %d of %s has other points or weights than those before it (%d a "
+                       "direction, against %d). All bases of a term need the same",
+                       field, d->call.name, basis->points.count, d->points.count);
+  return SUMAC_SUCCESS;
+}
+
+static SumacStatus describe_evaluation(SumacTerm term, SumacEvaluation evaluation, bool is_output,
+                                       SumacFieldDescription *field, SumacArgument *argument) {
+  static const struct {
+    SumacFieldKind kind;
+    const char *input, *output;
+  } evaluations[] = {
+      [SUMAC_VALUE] = {SUMAC_FIELD_VALUE, "an input's value", "an output's value"},
+      [SUMAC_GRADIENT] = {SUMAC_FIELD_GRADIENT, "an input's gradient", "an output against a gradient"},
+      [SUMAC_DIVERGENCE] = {SUMAC_FIELD_DIVERGENCE, "an input's divergence", "an output against a divergence"},
+      [SUMAC_CURL] = {SUMAC_FIELD_CURL, "an input's curl", "an output against a curl"}};
+  const SumacCall *call = &term->description.call;
+  SumacDevice device = term->qfunction->device;
+  const int n = field->components, dim = call->dim;
+  SUMAC_CHECK_ARGUMENT((unsigned)evaluation <= SUMAC_CURL, device, "%d is not an evaluation", (int)evaluation);
+  SUMAC_CHECK_ARGUMENT(evaluation == SUMAC_VALUE || field->nodes.count > 0, device,
+                       "field %d of %s has no basis, so it only has a value", call->num_arguments, call->name);
+  SUMAC_CHECK_ARGUMENT(evaluation <= SUMAC_GRADIENT || (n == dim && (evaluation != SUMAC_CURL || dim > 1)), device,
+                       "field %d of %s has %d components in %d dimensions, so it has no %s", call->num_arguments,
+                       call->name, n, dim, evaluation == SUMAC_CURL ? "curl" : "divergence");
+  const int sizes[] = {n, n * dim, 1, dim == 3 ? 3 : 1};
+  field->kind = evaluations[evaluation].kind;
+  argument->size = sizes[evaluation];
+  argument->what = is_output ? evaluations[evaluation].output : evaluations[evaluation].input;
+  return SUMAC_SUCCESS;
+}
+
+static SumacStatus add_field(SumacTerm term, SumacRole role, SumacEvaluation evaluation, SumacRestriction restriction,
+                             SumacBasis basis, const SumacReal *array) {
+  SumacTermDescription *d = &term->description;
+  SumacDevice device = term->qfunction->device;
+  const int f = d->call.num_arguments;
+  SUMAC_CHECK_ARGUMENT(restriction && restriction->device == device, device,
+                       "field %d of %s needs a restriction of the term's device", f, d->call.name);
+  SUMAC_CHECK_ARGUMENT(role != SUMAC_ROLE_STORED_OUTPUT || sumac_restriction_is_one_to_one(restriction), device,
+                       "field %d of %s is a stored output, so it needs strides that give each value its own entry", f,
+                       d->call.name);
+  if (basis) SUMAC_TRY(check_basis(term, restriction, basis));
+  SumacFieldDescription field = {.components = restriction->num_components};
+  if (basis) {
+    field.nodes = basis->nodes;
+    field.mapped = basis->mapping == SUMAC_MAPPING_IDENTITY;
+  }
+  SumacArgument argument = {.role = role};
+  const bool is_output = role == SUMAC_ROLE_OUTPUT || role == SUMAC_ROLE_STORED_OUTPUT;
+  SUMAC_TRY(describe_evaluation(term, evaluation, is_output, &field, &argument));
+  if (role >= SUMAC_ROLE_STORED_OUTPUT && !basis && !restriction->offsets) field.kind = SUMAC_FIELD_STORED;
+  SUMAC_CHECK(field.kind == SUMAC_FIELD_STORED || restriction->length <= INT32_MAX, device, SUMAC_ERROR_UNSUPPORTED,
+              "field %d of %s has %" PRId64 " entries; the limit is 2147483647. Use more ranks", f, d->call.name,
+              restriction->length);
+  SUMAC_TRY(sumac_call_add(device, &d->call, argument));
+
+  d->fields[f] = field;
+  term->restrictions[f] = sumac_restriction_retain(restriction);
+  term->arrays[f] = (SumacReal *)array;
+  if (basis && d->points.count == 0) {
+    d->points = basis->points;
+    d->weights = basis->weights;
+  }
+  return SUMAC_SUCCESS;
+}
+
+SumacStatus SumacTermAddInput(SumacTerm term, SumacEvaluation evaluation, SumacRestriction restriction,
+                              SumacBasis basis) {
+  return add_field(term, SUMAC_ROLE_INPUT, evaluation, restriction, basis, NULL);
+}
+
+SumacStatus SumacTermAddOutput(SumacTerm term, SumacEvaluation evaluation, SumacRestriction restriction,
+                               SumacBasis basis) {
+  return add_field(term, SUMAC_ROLE_OUTPUT, evaluation, restriction, basis, NULL);
+}
+
+SumacStatus SumacTermAddPassiveInput(SumacTerm term, SumacEvaluation evaluation, SumacRestriction restriction,
+                                     SumacBasis basis, const SumacReal *array) {
+  return add_field(term, SUMAC_ROLE_PASSIVE, evaluation, restriction, basis, array);
+}
+
+SumacStatus SumacTermAddStoredOutput(SumacTerm term, SumacRestriction restriction, SumacReal *array) {
+  return add_field(term, SUMAC_ROLE_STORED_OUTPUT, SUMAC_VALUE, restriction, NULL, array);
+}
+
+SumacStatus SumacTermAddBuiltin(SumacTerm term, SumacBuiltin builtin) {
+  static const struct {
+    SumacFieldKind kind;
+    const char *what;
+  } builtins[] = {[SUMAC_POSITION] = {SUMAC_FIELD_POSITION, "the position"},
+                  [SUMAC_NORMAL] = {SUMAC_FIELD_NORMAL, "the normal"},
+                  [SUMAC_TIME] = {SUMAC_FIELD_TIME, "the time"}};
+  SumacTermDescription *d = &term->description;
+  SumacDevice device = term->qfunction->device;
+  SUMAC_CHECK_ARGUMENT((unsigned)builtin <= SUMAC_TIME, device, "%d is not a built-in input", (int)builtin);
+  const int size = builtin == SUMAC_TIME ? 1 : d->call.dim;
+  SUMAC_TRY(sumac_call_add(device, &d->call, (SumacArgument){SUMAC_ROLE_PASSIVE, size, builtins[builtin].what}));
+  d->fields[d->call.num_arguments - 1] = (SumacFieldDescription){.kind = builtins[builtin].kind, .components = size};
+  return SUMAC_SUCCESS;
+}
+
+static SumacStatus check_fields_at_points(SumacTerm term) {
+  const SumacTermDescription *d = &term->description;
+  const int points = sumac_power(d->points.count, d->call.dim - (term->faces != NULL));
+  for (int f = 0; f < d->call.num_arguments; f++) {
+    SumacRestriction r = term->restrictions[f];
+    SUMAC_CHECK_ARGUMENT(!r || d->fields[f].nodes.count > 0 || (r->num_nodes == points && r->num_elements == term->count),
+                         term->qfunction->device,
+                         "field %d of %s lies at the points, so it needs %d elements of %d nodes, not %d of %d", f,
+                         d->call.name, term->count, points, r->num_elements, r->num_nodes);
+  }
+  return SUMAC_SUCCESS;
+}
+
+static SumacStatus check_arguments(SumacTerm term) {
+  const SumacTermDescription *d = &term->description;
+  SumacDevice device = term->qfunction->device;
+  const int inputs = sumac_call_values_before(&d->call, SUMAC_ROLE_OUTPUT);
+  const int outputs = sumac_call_values_before(&d->call, SUMAC_ROLE_STORED_OUTPUT) - inputs;
+  SUMAC_CHECK_ARGUMENT(sumac_call_values_before(&d->call, SUMAC_ROLE_PASSIVE) > inputs, device,
+                       "the term %s has no output", d->call.name);
+  SUMAC_CHECK_ARGUMENT(d->linearity != SUMAC_SYMMETRIC || inputs == outputs, device,
+                       "the term %s is declared symmetric, but has %d input values and %d output values", d->call.name,
+                       inputs, outputs);
+  SUMAC_CHECK_ARGUMENT(term->faces || !sumac_term_takes(d, SUMAC_FIELD_NORMAL), device,
+                       "the term %s takes the normal, but its domain is cells and not faces", d->call.name);
+  return SUMAC_SUCCESS;
+}
+
+static bool share_a_space(SumacTerm term, int f, int g) {
+  const SumacTermDescription *d = &term->description;
+  return sumac_is_space(d, g, sumac_role(d, f)) && sumac_samples_equal(&d->fields[f].nodes, &d->fields[g].nodes) &&
+         (sumac_role(d, f) != SUMAC_ROLE_PASSIVE || (term->arrays[f] && term->arrays[f] == term->arrays[g])) &&
+         sumac_restrictions_equal(term->restrictions[f], term->restrictions[g]);
+}
+
+static void group_into_spaces(SumacTerm term) {
+  SumacTermDescription *d = &term->description;
+  for (int f = 0; f < d->call.num_arguments; f++) {
+    SumacFieldDescription *field = &d->fields[f];
+    field->space = field->trial = SUMAC_NONE;
+    if (field->kind >= SUMAC_FIELD_STORED) continue;
+    int space = 0;
+    while (space < f && !share_a_space(term, f, space)) space++;
+    field->space = space;
+    if (field->kind == SUMAC_FIELD_VALUE) d->fields[space].values = true;
+    else d->fields[space].derivatives = true;
+  }
+  for (int test = 0; test < d->call.num_arguments; test++)
+    for (int trial = 0; trial < d->call.num_arguments && sumac_is_space(d, test, SUMAC_ROLE_OUTPUT); trial++)
+      if (sumac_is_space(d, trial, SUMAC_ROLE_INPUT) && !d->fields[test].nodes.count == !d->fields[trial].nodes.count &&
+          sumac_restrictions_equal(term->restrictions[test], term->restrictions[trial]))
+        d->fields[test].trial = trial;
+}
+
+static SumacStatus fill_copy(SumacTerm term, SumacTerm copy) {
+  if (term->cells) SUMAC_TRY(set_domain(copy, term->count, term->cells, term->faces != NULL, term->faces));
+  copy->description = term->description;
+  for (int f = 0; f < SUMAC_MAX_FIELDS; f++) {
+    copy->restrictions[f] = sumac_restriction_retain(term->restrictions[f]);
+    copy->arrays[f] = term->arrays[f];
+  }
+  if (copy->description.points.count == 0) {
+    copy->description.points = term->geometry->points;
+    copy->description.weights = term->geometry->weights;
+  }
+  SUMAC_TRY(check_arguments(copy));
+  SUMAC_TRY(check_fields_at_points(copy));
+  group_into_spaces(copy);
+  return SUMAC_SUCCESS;
+}
+
+SumacStatus sumac_term_complete(SumacTerm term, SumacTerm *copy) {
+  SUMAC_TRY(SumacTermCreate(term->geometry, term->qfunction, term->description.linearity, copy));
+  const SumacStatus status = fill_copy(term, *copy);
+  if (status != SUMAC_SUCCESS) SumacTermDestroy(copy);
+  return status;
+}

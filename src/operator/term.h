@@ -1,0 +1,38 @@
+#ifndef SUMAC_OPERATOR_TERM_H
+#define SUMAC_OPERATOR_TERM_H
+
+#include "geometry/geometry.h"
+#include "qfunction/qfunction.h"
+
+/* An operator holds copies of these, and drops their geometry, restrictions and domain once it has its own tables. */
+struct SumacTermData {
+  SumacTermDescription description;
+  SumacQFunction qfunction;
+  SumacGeometry geometry;
+  SumacRestriction restrictions[SUMAC_MAX_FIELDS];
+  SumacReal *arrays[SUMAC_MAX_FIELDS];
+
+  SumacIndex count;
+  SumacIndex *cells; /* NULL for all. */
+  int *faces;        /* NULL for cells. */
+};
+
+static inline SumacIndex sumac_term_cell(const struct SumacTermData *term, SumacIndex item) {
+  return term->cells ? term->cells[item] : item;
+}
+
+static inline int sumac_term_face(const struct SumacTermData *term, SumacIndex item) {
+  return term->faces ? term->faces[item] : SUMAC_NONE;
+}
+
+/* The element of a field's restriction that belongs to an item of the domain. */
+static inline SumacIndex sumac_term_element(const struct SumacTermData *term, int field, SumacIndex item) {
+  return term->description.fields[field].nodes.count == 0 ? item : sumac_term_cell(term, item);
+}
+
+/* Makes a copy, checks it as a whole, and groups its fields into spaces. */
+SumacStatus sumac_term_complete(SumacTerm term, SumacTerm *copy);
+
+void sumac_term_drop_mesh(SumacTerm term);
+
+#endif

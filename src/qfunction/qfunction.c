@@ -1,0 +1,100 @@
+#include "qfunction/qfunction.h"
+
+#include "qfunction/files.h"
+
+static bool is_identifier(const char *name) {
+  static const char characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+  return *name && !strchr("0123456789", *name) && !name[strspn(name, characters)] && strlen(name) < SUMAC_NAME_SIZE;
+}
+
+static SumacStatus read_source(SumacQFunction q, const char *path, const char *text) {
+  SUMAC_TRY(sumac_user_files_read(q->device, path, text, &q->files));
+  for (int i = 0; i < q->files.count; i++)
+    if (strstr(strchr(q->files.texts[i], '\n'), q->name)) return SUMAC_SUCCESS;
+  return SUMAC_ERROR(q->device, SUMAC_ERROR_ARGUMENT, "%s has no SUMAC_QFUNCTION(%s)", path, q->name);
+}
+
+static SumacStatus create(SumacDevice device, const char *path, const char *text, const char *name,
+                          SumacQFunction *qfunction) {
+  SUMAC_CHECK_ARGUMENT(name && is_identifier(name), device,
+                       "a QFunction's name is a C identifier of under %d characters, which '%s' is not", SUMAC_NAME_SIZE,
+                       name ? name : "");
+  SumacQFunction q;
+  SUMAC_NEW(device, 1, q);
+  q->references = 1;
+  q->device = sumac_device_retain(device);
+  memcpy(q->name, name, strlen(name));
+  const SumacStatus status = read_source(q, path, text);
+  if (status != SUMAC_SUCCESS) SumacQFunctionDestroy(&q);
+  *qfunction = q;
+  return status;
+}
+
+SumacStatus SumacQFunctionCreateFromFile(SumacDevice device, const char *path, const char *name,
+                                         SumacQFunction *qfunction) {
+  *qfunction = NULL;
+  SUMAC_CHECK_ARGUMENT(path, device, "a QFunction's path is NULL");
+  return create(device, path, NULL, name, qfunction);
+}
+
+SumacStatus SumacQFunctionCreateFromString(SumacDevice device, const char *source, const char *name,
+                                           SumacQFunction *qfunction) {
+  *qfunction = NULL;
+  SUMAC_CHECK_ARGUMENT(source, device, "a QFunction's source is NULL");
+  return create(device, "<string>", source, name, qfunction);
+}
+
+static const char *embedded_text(const char *path) {
+  const SumacEmbeddedFile *file = sumac_embedded_files;
+  while (file->name && strcmp(file->name, path) != 0) file++;
+  return file->text;
+}
+
+SumacStatus SumacQFunctionCreateFromGallery(SumacDevice device, const char *name, SumacQFunction *qfunction) {
+  static const struct {
+    const char *name, *path;
+    size_t count;
+    SumacReal defaults[3];
+  } gallery[] = {{"mass", "gallery/mass.h", 1, {1}},
+                 {"diffusion", "gallery/diffusion.h", 1, {1}},
+                 {"elasticity", "gallery/elasticity.h", 2, {1, 1}},
+                 {"advection", "gallery/advection.h", 3, {1, 0, 0}}};
+  *qfunction = NULL;
+  for (size_t i = 0; name && i < sizeof gallery / sizeof *gallery; i++) {
+    if (strcmp(name, gallery[i].name) != 0) continue;
+    SUMAC_TRY(create(device, gallery[i].path, embedded_text(gallery[i].path), name, qfunction));
+    SUMAC_TRY(SumacQFunctionSetParameters(*qfunction, gallery[i].count * sizeof(SumacReal), gallery[i].defaults));
+    (*qfunction)->size_is_fixed = true;
+    return SUMAC_SUCCESS;
+  }
+  return SUMAC_ERROR(device, SUMAC_ERROR_ARGUMENT,
+                     "the gallery has no '%s'. It has mass, diffusion, elasticity and advection", name ? name : "");
+}
+
+void SumacQFunctionDestroy(SumacQFunction *qfunction) {
+  SumacQFunction q = *qfunction;
+  *qfunction = NULL;
+  if (!q || --q->references > 0) return;
+  sumac_module_release(q->device, &q->alone);
+  sumac_user_files_free(&q->files);
+  SumacDeviceDestroy(&q->device);
+  free(q);
+}
+
+SumacStatus SumacQFunctionSetParameters(SumacQFunction qfunction, size_t size, const void *parameters) {
+  SumacDevice device = qfunction->device;
+  SUMAC_CHECK(size <= SUMAC_MAX_PARAMETER_BYTES, device, SUMAC_ERROR_UNSUPPORTED,
+              "%zu bytes of parameters for %s are past the limit of %d. Pass large tables as fields", size,
+              qfunction->name, SUMAC_MAX_PARAMETER_BYTES);
+  SUMAC_CHECK_ARGUMENT(parameters || size == 0, device, "the parameters for %s are NULL", qfunction->name);
+  SUMAC_CHECK_ARGUMENT(!qfunction->size_is_fixed || size == qfunction->parameter_bytes, device,
+                       "the QFunction %s takes %zu bytes of parameters, not %zu", qfunction->name,
+                       qfunction->parameter_bytes, size);
+  if (size > 0) memcpy(qfunction->parameters, parameters, size);
+  qfunction->parameter_bytes = size;
+  return SUMAC_SUCCESS;
+}
+
+SumacCall sumac_qfunction_begin_call(SumacQFunction qfunction, int dim) {
+  return (SumacCall){.name = qfunction->name, .parameter_bytes = (int)qfunction->parameter_bytes, .dim = dim};
+}

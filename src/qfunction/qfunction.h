@@ -1,0 +1,31 @@
+#ifndef SUMAC_QFUNCTION_QFUNCTION_H
+#define SUMAC_QFUNCTION_QFUNCTION_H
+
+#include "codegen/call.h"
+#include "runtime/device.h"
+
+#include <sumac/qfunction.h>
+
+struct SumacQFunctionData {
+  int references;
+  SumacDevice device;
+  char name[SUMAC_NAME_SIZE];
+  SumacUserFiles files;
+
+  SumacReal parameters[SUMAC_MAX_PARAMETER_BYTES / sizeof(SumacReal)];
+  size_t parameter_bytes;
+  bool size_is_fixed; /* A kernel has been made for parameters of that size. */
+
+  SumacModule alone; /* For the last call that was applied alone. */
+  SumacCall alone_call;
+};
+
+static inline SumacQFunction sumac_qfunction_retain(SumacQFunction qfunction) {
+  qfunction->references++;
+  return qfunction;
+}
+
+/* A call with no arguments yet. */
+SumacCall sumac_qfunction_begin_call(SumacQFunction qfunction, int dim);
+
+#endif

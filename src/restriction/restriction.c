@@ -1,0 +1,160 @@
+#include "restriction/restriction.h"
+
+static SumacStatus create(SumacDevice device, SumacIndex num_elements, int num_nodes, int num_components,
+                          SumacSize length, SumacRestriction *restriction) {
+  SUMAC_CHECK_ARGUMENT(num_elements >= 0 && num_nodes > 0 && num_components > 0 && length >= 0, device,
+                       "a restriction cannot have %d elements, %d nodes, %d components and the length %" PRId64,
+                       num_elements, num_nodes, num_components, length);
+  SUMAC_CHECK((SumacSize)num_nodes * num_components <= INT32_MAX / 8, device, SUMAC_ERROR_UNSUPPORTED,
+              "an element of %d nodes and %d components is past the limit of %d values", num_nodes, num_components,
+              INT32_MAX / 8);
+  SUMAC_NEW(device, 1, *restriction);
+  **restriction = (struct SumacRestrictionData){.references = 1,
+                                                .device = sumac_device_retain(device),
+                                                .num_elements = num_elements,
+                                                .num_nodes = num_nodes,
+                                                .num_components = num_components,
+                                                .length = length,
+                                                .deterministic = true};
+  return SUMAC_SUCCESS;
+}
+
+/* Takes offsets for `components` of the restriction's components: the first, or all. */
+static SumacStatus take_offsets(SumacRestriction r, int components, const SumacIndex *offsets) {
+  SumacDevice device = r->device;
+  SUMAC_CHECK(r->length <= INT32_MAX, device, SUMAC_ERROR_UNSUPPORTED,
+              "offsets cannot index %" PRId64 " entries; the limit is 2147483647. Use more ranks", r->length);
+  SUMAC_CHECK_ARGUMENT(offsets || r->num_elements == 0, device, "a restriction's offsets are NULL");
+  SUMAC_CHECK_ARGUMENT(r->component_stride >= 0 && r->component_stride <= INT32_MAX, device,
+                       "the component stride %" PRId64 " is negative or past 2147483647", r->component_stride);
+  r->element_stride = (SumacSize)components * r->num_nodes;
+  r->node_stride = components > 1 ? r->num_nodes : 0;
+  const SumacSize count = r->num_elements * r->element_stride, reach = (r->num_components - 1) * r->component_stride;
+  for (SumacSize i = 0; i < count; i++)
+    SUMAC_CHECK_ARGUMENT(offsets[i] == SUMAC_NO_OFFSET || (offsets[i] >= 0 && offsets[i] + reach < r->length), device,
+                         "the offset %d of node %d of element %d is out of range: %s %" PRId64
+                         ", and the array has %" PRId64 " entries",
+                         offsets[i], (int)(i % r->num_nodes), (int)(i / r->element_stride),
+                         reach ? "its last component takes entry" : "it takes entry", offsets[i] + reach, r->length);
+  SUMAC_NEW(device, count, r->offsets);
+  if (count > 0) memcpy(r->offsets, offsets, (size_t)count * sizeof *offsets);
+
+  if (components > 1 &&
+      sumac_offsets_compress(r->num_elements, components, r->num_nodes, r->offsets, &r->component_stride)) {
+    r->element_stride = r->num_nodes;
+    r->node_stride = 0;
+    SumacIndex *smaller = realloc(r->offsets, (size_t)(count / components + 1) * sizeof *smaller);
+    if (smaller) r->offsets = smaller;
+  }
+  return SUMAC_SUCCESS;
+}
+
+static SumacStatus keep_if(SumacStatus status, SumacRestriction *restriction) {
+  if (status != SUMAC_SUCCESS) SumacRestrictionDestroy(restriction);
+  return status;
+}
+
+SumacStatus SumacRestrictionCreate(SumacDevice device, SumacIndex num_elements, int num_nodes, int num_components,
+                                   SumacSize component_stride, SumacSize length, const SumacIndex *offsets,
+                                   SumacRestriction *restriction) {
+  *restriction = NULL;
+  SUMAC_TRY(create(device, num_elements, num_nodes, num_components, length, restriction));
+  (*restriction)->component_stride = num_components > 1 ? component_stride : 0;
+  return keep_if(take_offsets(*restriction, 1, offsets), restriction);
+}
+
+SumacStatus SumacRestrictionCreateByComponent(SumacDevice device, SumacIndex num_elements, int num_nodes,
+                                              int num_components, SumacSize length, const SumacIndex *offsets,
+                                              SumacRestriction *restriction) {
+  *restriction = NULL;
+  SUMAC_TRY(create(device, num_elements, num_nodes, num_components, length, restriction));
+  return keep_if(take_offsets(*restriction, num_components, offsets), restriction);
+}
+
+static SumacStatus check_strides(SumacRestriction r) {
+  SUMAC_CHECK_ARGUMENT(r->node_stride >= 0 && r->component_stride >= 0 && r->element_stride >= 0, r->device,
+                       "a restriction's strides cannot be negative");
+  const long double last = (long double)r->node_stride * (r->num_nodes - 1) +
+                           (long double)r->component_stride * (r->num_components - 1) +
+                           (long double)r->element_stride * (r->num_elements - 1);
+  SUMAC_CHECK_ARGUMENT(r->num_elements == 0 || last < (long double)r->length, r->device,
+                       "the strides are out of range: they reach entry %.0Lf, and the array has %" PRId64 " entries", last,
+                       r->length);
+  return SUMAC_SUCCESS;
+}
+
+SumacStatus SumacRestrictionCreateStrided(SumacDevice device, SumacIndex num_elements, int num_nodes,
+                                          int num_components, SumacSize node_stride, SumacSize component_stride,
+                                          SumacSize element_stride, SumacSize length, SumacRestriction *restriction) {
+  *restriction = NULL;
+  SUMAC_TRY(create(device, num_elements, num_nodes, num_components, length, restriction));
+  (*restriction)->node_stride = node_stride;
+  (*restriction)->component_stride = component_stride;
+  (*restriction)->element_stride = element_stride;
+  return keep_if(check_strides(*restriction), restriction);
+}
+
+void SumacRestrictionDestroy(SumacRestriction *restriction) {
+  SumacRestriction r = *restriction;
+  *restriction = NULL;
+  if (!r || --r->references > 0) return;
+  sumac_buffer_free(r->device, &r->device_offsets);
+  sumac_buffer_free(r->device, &r->targets);
+  sumac_buffer_free(r->device, &r->starts);
+  sumac_buffer_free(r->device, &r->sources);
+  SumacDeviceDestroy(&r->device);
+  free(r->offsets);
+  free(r);
+}
+
+SumacSize SumacRestrictionGetElementLength(SumacRestriction restriction) {
+  return (SumacSize)restriction->num_elements * restriction->num_components * restriction->num_nodes;
+}
+
+void SumacRestrictionSetDeterministic(SumacRestriction restriction, bool deterministic) {
+  restriction->deterministic = deterministic;
+}
+
+bool sumac_restrictions_equal(SumacRestriction a, SumacRestriction b) {
+  if (a == b) return true;
+  if (a->num_elements != b->num_elements || a->num_nodes != b->num_nodes || a->num_components != b->num_components ||
+      a->length != b->length || a->element_stride != b->element_stride || a->node_stride != b->node_stride ||
+      a->component_stride != b->component_stride || !a->offsets != !b->offsets)
+    return false;
+  const size_t count = (size_t)(a->num_elements * a->element_stride);
+  return !a->offsets || memcmp(a->offsets, b->offsets, count * sizeof *a->offsets) == 0;
+}
+
+/* It is enough that each stride steps past all that the smaller ones reach. */
+bool sumac_restriction_is_one_to_one(SumacRestriction restriction) {
+  const SumacSize strides[3] = {restriction->node_stride, restriction->component_stride, restriction->element_stride};
+  const SumacSize counts[3] = {restriction->num_nodes, restriction->num_components, restriction->num_elements};
+  if (restriction->offsets) return false;
+  if (restriction->num_elements == 0) return true;
+  for (int i = 0; i < 3; i++) {
+    SumacSize reach = 0;
+    for (int j = 0; j < 3; j++)
+      if (j != i && strides[j] <= strides[i]) reach += strides[j] * (counts[j] - 1);
+    if (counts[i] > 1 && strides[i] <= reach) return false;
+  }
+  return true;
+}
+
+bool sumac_offsets_compress(SumacSize blocks, int components, SumacSize size, SumacIndex *offsets, SumacSize *stride) {
+  SumacSize found = -1;
+  for (SumacSize b = 0; b < blocks; b++) {
+    const SumacIndex *first = offsets + b * components * size;
+    for (int c = 1; c < components; c++) {
+      for (SumacSize i = 0; i < size; i++) {
+        const SumacIndex offset = first[c * size + i];
+        if (first[i] < 0 && offset < 0) continue;
+        if (found < 0) found = offset - first[i];
+        if (found < 0 || first[i] < 0 || offset != first[i] + c * found) return false;
+      }
+    }
+  }
+  for (SumacSize b = 1; components > 1 && b < blocks; b++)
+    memmove(offsets + b * size, offsets + b * components * size, (size_t)size * sizeof *offsets);
+  *stride = SUMAC_MAX(found, 0);
+  return true;
+}

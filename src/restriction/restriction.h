@@ -1,0 +1,54 @@
+#ifndef SUMAC_RESTRICTION_RESTRICTION_H
+#define SUMAC_RESTRICTION_RESTRICTION_H
+
+#include "runtime/device.h"
+
+#include <sumac/restriction.h>
+
+struct SumacRestrictionData {
+  int references;
+  SumacDevice device;
+  SumacIndex num_elements;
+  int num_nodes, num_components;
+  SumacSize length;
+  bool deterministic;
+
+  /* With no offsets the three strides give an entry. With offsets, those of component c of element e start at
+   * e * element_stride + c * node_stride, and c * component_stride is added to them. So node_stride is 0 where all
+   * components share their offsets. */
+  SumacIndex *offsets;
+  SumacSize element_stride, component_stride, node_stride;
+
+  /* Made when the restriction is first applied alone. */
+  SumacBuffer device_offsets, targets, starts, sources;
+};
+
+static inline SumacRestriction sumac_restriction_retain(SumacRestriction restriction) {
+  if (restriction) restriction->references++;
+  return restriction;
+}
+
+/* The entry that a value takes, or SUMAC_NO_OFFSET. */
+static inline SumacSize sumac_restriction_entry(const struct SumacRestrictionData *r, SumacIndex element, int component,
+                                                int node) {
+  if (!r->offsets) return element * r->element_stride + component * r->component_stride + node * r->node_stride;
+  const SumacIndex offset = r->offsets[element * r->element_stride + component * r->node_stride + node];
+  return offset < 0 ? SUMAC_NO_OFFSET : offset + component * r->component_stride;
+}
+
+/* Whether each component has offsets of its own. */
+static inline bool sumac_restriction_is_by_component(const struct SumacRestrictionData *r) {
+  return r->offsets && r->node_stride != 0;
+}
+
+/* Whether both have the same sizes, and give the same entries in the same way. */
+bool sumac_restrictions_equal(SumacRestriction a, SumacRestriction b);
+
+/* Whether it is strided so that no two values share an entry. */
+bool sumac_restriction_is_one_to_one(SumacRestriction restriction);
+
+/* Looks for the stride between the components of `offsets[block][component][size]`. If there is one, it keeps only the
+ * first component of each block, in place, and returns true. */
+bool sumac_offsets_compress(SumacSize blocks, int components, SumacSize size, SumacIndex *offsets, SumacSize *stride);
+
+#endif

@@ -1,0 +1,49 @@
+#ifndef SUMAC_RUNTIME_DEVICE_H
+#define SUMAC_RUNTIME_DEVICE_H
+
+#include "runtime/module.h"
+
+enum { SUMAC_MAX_TARGETS = 16 };
+
+struct SumacDeviceData {
+  int references;
+  const SumacRuntime *runtime;
+  void *state; /* The runtime's own. */
+  void *stream;
+  char name[320];
+
+  SumacTarget targets[SUMAC_MAX_TARGETS]; /* The device's own, then those that it only compiles for. */
+  int num_targets;
+  void *nvrtc;
+  SumacBinary *binaries;
+  SumacModule arrays; /* Of kernels/arrays.h, loaded when first needed. */
+  char cache_trouble[512];
+
+  char error[8192];
+};
+
+static inline const SumacTarget *sumac_device_target(SumacDevice device) { return &device->targets[0]; }
+
+static inline SumacDevice sumac_device_retain(SumacDevice device) {
+  device->references++;
+  return device;
+}
+
+/* A block of a device's memory. One of no bytes has no data. */
+typedef struct {
+  void *data;
+  SumacSize bytes;
+} SumacBuffer;
+
+/* Each replaces what the buffer held. A reserved buffer only grows, its content is undefined, and a failure leaves it
+ * as it was. */
+SumacStatus sumac_buffer_reserve(SumacDevice device, SumacSize bytes, SumacBuffer *buffer);
+SumacStatus sumac_buffer_upload(SumacDevice device, SumacSize bytes, const void *from, SumacBuffer *buffer);
+
+/* Makes a copy on the host, which the caller frees. */
+SumacStatus sumac_buffer_download(SumacDevice device, const SumacBuffer *buffer, void **copy);
+void sumac_buffer_free(SumacDevice device, SumacBuffer *buffer);
+
+SumacStatus sumac_device_zero(SumacDevice device, SumacSize length, SumacReal *array);
+
+#endif

@@ -1,0 +1,111 @@
+#include "runtime/module.h"
+
+#include "runtime/cache.h"
+#include "runtime/device.h"
+
+static const SumacCompiler *compiler_of(const SumacTarget *target) {
+  return sumac_target_is_gpu(target) ? &sumac_cuda_compiler : &sumac_cpu_compiler;
+}
+
+static SumacStatus generate(SumacDevice device, SumacGenerator generator, const SumacTarget *target, SumacText *main) {
+  SUMAC_TRY(sumac_text_begin(device, main));
+  fprintf(main->stream, "#define SUMAC_GPU %d\n#define SUMAC_LANES %d\n#include \"platform.h\"\n",
+          sumac_target_is_gpu(target), target->lanes);
+  generator.write(generator.subject, target, main->stream);
+  return sumac_text_finish(device, main);
+}
+
+static SumacHash key_of(const SumacTarget *target, const SumacSource *source) {
+  SumacHash key = sumac_hash_string(SUMAC_HASH_SEED, target->name);
+  for (const char *const *option = compiler_of(target)->options; *option; option++) key = sumac_hash_string(key, *option);
+  for (const char *const *option = target->options; *option; option++) key = sumac_hash_string(key, *option);
+  return sumac_source_hash(key, source);
+}
+
+static SumacStatus prepare_target(SumacDevice device, SumacGenerator generator, const SumacTarget *target,
+                                  bool *compiled, SumacHash *key) {
+  SUMAC_SCOPED_TEXT main = {0};
+  SUMAC_TRY(generate(device, generator, target, &main));
+  const SumacSource source = {main, generator.user};
+  *key = key_of(target, &source);
+  if (sumac_binary_find(device, *key)) return SUMAC_SUCCESS;
+
+  const SumacCompiler *compiler = compiler_of(target);
+  SumacHash identity = 0;
+  const bool has_compiler = compiler->identify(device, &identity) == SUMAC_SUCCESS;
+  sumac_cache_fetch(device, *key, has_compiler ? &identity : NULL);
+  if (sumac_binary_find(device, *key)) return SUMAC_SUCCESS;
+  if (compiled) {
+    *compiled = false;
+    return SUMAC_SUCCESS;
+  }
+
+  SUMAC_SCOPED_TEXT code = {0};
+  SUMAC_TRY(compiler->compile(device, target, &source, &code));
+  SUMAC_TRY(sumac_binary_add(device, *key, code.size, code.bytes));
+  sumac_cache_store(device, sumac_binary_find(device, *key), identity);
+  return SUMAC_SUCCESS;
+}
+
+static SumacStatus prepare(SumacDevice device, SumacGenerator generator, bool *compiled, SumacHash *own_key) {
+  SumacHash other_key;
+  for (int i = 0; i < device->num_targets; i++)
+    SUMAC_TRY(prepare_target(device, generator, &device->targets[i], compiled, i == 0 ? own_key : &other_key));
+  return SUMAC_SUCCESS;
+}
+
+SumacStatus sumac_module_prepare(SumacDevice device, SumacGenerator generator, bool *compiled) {
+  SumacHash key;
+  return prepare(device, generator, compiled, &key);
+}
+
+SumacStatus sumac_module_load(SumacDevice device, SumacGenerator generator, SumacModule *module) {
+  SumacHash key = 0;
+  SUMAC_TRY(prepare(device, generator, NULL, &key));
+  SumacBinary *binary = sumac_binary_find(device, key);
+  if (binary->users == 0) SUMAC_TRY(device->runtime->load(device, binary->size, binary->code, &binary->module));
+  binary->users++;
+  sumac_module_release(device, module);
+  module->binary = binary;
+  return SUMAC_SUCCESS;
+}
+
+SumacStatus sumac_module_find(SumacDevice device, SumacModule module, const char *name, int shared_bytes,
+                              void **kernel) {
+  return device->runtime->find(device, module.binary->module, name, shared_bytes, kernel);
+}
+
+void sumac_module_release(SumacDevice device, SumacModule *module) {
+  if (module->binary && --module->binary->users == 0) device->runtime->unload(device, module->binary->module);
+  module->binary = NULL;
+}
+
+SumacStatus sumac_module_run(SumacDevice device, SumacModule module, const char *name, SumacSize count,
+                             void *arguments) {
+  enum { THREADS = 256, MOST_BLOCKS = 1 << 22 };
+  if (count == 0) return SUMAC_SUCCESS;
+  void *kernel;
+  SUMAC_TRY(sumac_module_find(device, module, name, 0, &kernel));
+  const SumacGrid grid = {.blocks = (int)SUMAC_MIN(sumac_divide_up(count, THREADS), MOST_BLOCKS), .threads = THREADS};
+  return device->runtime->launch(device, kernel, grid, &arguments);
+}
+
+static void write_arrays(const void *subject, const SumacTarget *target, FILE *out) {
+  (void)subject, (void)target;
+  fputs("#include \"arrays.h\"\n", out);
+}
+
+SumacStatus sumac_arrays_prepare(SumacDevice device, bool *compiled) {
+  return sumac_module_prepare(device, (SumacGenerator){.write = write_arrays}, compiled);
+}
+
+SumacStatus sumac_arrays_load(SumacDevice device) {
+  if (device->arrays.binary) return SUMAC_SUCCESS;
+  return sumac_module_load(device, (SumacGenerator){.write = write_arrays}, &device->arrays);
+}
+
+SumacStatus sumac_arrays_run(SumacDevice device, const char *name, SumacSize count, void *arguments) {
+  if (count == 0) return SUMAC_SUCCESS;
+  SUMAC_TRY(sumac_arrays_load(device));
+  return sumac_module_run(device, device->arrays, name, count, arguments);
+}

@@ -1,0 +1,79 @@
+#include "runtime/source.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int count_embedded_files(void) {
+  int count = 0;
+  while (sumac_embedded_files[count].name) count++;
+  return count;
+}
+
+int sumac_source_count_headers(const SumacSource *source) { return count_embedded_files() + source->user.count; }
+
+SumacHeader sumac_source_header(const SumacSource *source, int index) {
+  const int user = index - count_embedded_files();
+  SumacHeader header = {.text = user < 0 ? sumac_embedded_files[index].text : source->user.texts[user]};
+  if (user < 0) snprintf(header.name, sizeof header.name, "%s", sumac_embedded_files[index].name);
+  else snprintf(header.name, sizeof header.name, SUMAC_USER_FILE_FORMAT, user);
+  return header;
+}
+
+SumacHash sumac_source_hash(SumacHash seed, const SumacSource *source) {
+  for (int i = 0; i < sumac_source_count_headers(source); i++)
+    seed = sumac_hash_string(seed, sumac_source_header(source, i).text);
+  return sumac_hash_string(seed, source->main.bytes);
+}
+
+static bool write_header(int folder, SumacHeader header) {
+  char *slash = strchr(header.name, '/');
+  if (slash) {
+    *slash = '\0';
+    if (mkdirat(folder, header.name, 0700) != 0 && errno != EEXIST) return false;
+    *slash = '/';
+  }
+  return sumac_write_file(openat(folder, header.name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600), header.text,
+                          strlen(header.text));
+}
+
+SumacStatus sumac_source_write(SumacDevice device, const SumacSource *source, char folder[SUMAC_PATH_SIZE]) {
+  const char *parent = getenv("TMPDIR");
+  if (!parent || !*parent) parent = "/tmp";
+  snprintf(folder, SUMAC_PATH_SIZE, "%s/sumac-XXXXXX", parent);
+  SUMAC_CHECK(mkdtemp(folder), device, SUMAC_ERROR_FILE,
+              "cannot make a folder for a kernel's source in %s: %s. Set TMPDIR to a place that can be written", parent,
+              strerror(errno));
+  const int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  bool written = descriptor >= 0 && write_header(descriptor, (SumacHeader){SUMAC_MAIN_FILE, source->main.bytes});
+  for (int i = 0; written && i < sumac_source_count_headers(source); i++)
+    written = write_header(descriptor, sumac_source_header(source, i));
+  if (!written) {
+    sumac_set_error(device, "cannot write a kernel's source to %s: %s", folder, strerror(errno));
+    sumac_source_remove(folder);
+  }
+  if (descriptor >= 0) close(descriptor);
+  return written ? SUMAC_SUCCESS : SUMAC_ERROR_FILE;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+  (void)status, (void)type, (void)walk;
+  return remove(path);
+}
+
+void sumac_source_remove(const char *folder) { nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS); }
+
+/* Where the first error's line starts. What comes before it only tells how the user's file was included. */
+static const char *first_error(const char *log) {
+  const char *line = strstr(log, "error");
+  if (!line) return log;
+  while (line > log && line[-1] != '\n') line--;
+  return line;
+}
+
+SumacStatus sumac_source_rejected(SumacDevice device, const char *log, const char *folder) {
+  return SUMAC_ERROR(device, SUMAC_ERROR_COMPILE, "a kernel does not compile (its generated source is in %s):\n%.1500s",
+                     folder, first_error(log));
+}
