@@ -1,0 +1,13 @@
+function(sumac_add_example name library)
+  add_executable(${name} ${name}.c)
+  target_compile_options(${name} PRIVATE ${SUMAC_SOURCE_OPTIONS})
+  target_link_libraries(${name} PRIVATE ${library} m)
+endfunction()
+
+if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/core_alone.c")
+  sumac_add_example(core_alone sumac-core)
+endif()
+if(SUMAC_WITH_PETSC)
+  sumac_add_example(poisson sumac)
+  sumac_add_example(elasticity sumac)
+endif()

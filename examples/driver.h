@@ -1,0 +1,301 @@
+/* What the PETSc examples share: the mesh, the space, the solve and the report. The physics is in each example. */
+#ifndef DRIVER_H
+#define DRIVER_H
+
+#include <petscdmplex.h>
+#include <petscksp.h>
+#include <petscsf.h>
+#include <sumac/petsc.h>
+
+#if PETSC_VERSION_LT(3, 19, 0)
+#define PETSC_SUCCESS 0
+#endif
+
+typedef struct {
+  PetscReal distortion;
+  PetscInt num_products;
+  char vtu[PETSC_MAX_PATH_LEN];
+} Options;
+
+static PetscErrorCode SetDefault(const char name[], const char value[]) {
+  PetscBool given;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsHasName(NULL, NULL, name, &given));
+  if (!given) PetscCall(PetscOptionsSetValue(NULL, name, value));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReadOptions(Options *options) {
+  PetscFunctionBeginUser;
+  *options = (Options){.num_products = 20};
+  PetscOptionsBegin(PETSC_COMM_WORLD, NULL, "Options of this example", NULL);
+  PetscCall(PetscOptionsReal("-distort", "Move each vertex by up to this share of the shortest edge, as 0.15", NULL,
+                             options->distortion, &options->distortion, NULL));
+  PetscCall(PetscOptionsInt("-products", "How many products to time; 0 for none", NULL, options->num_products,
+                            &options->num_products, NULL));
+  PetscCall(PetscOptionsString("-vtu", "Write the solution to this file, as u.vtu", NULL, options->vtu, options->vtu,
+                               sizeof options->vtu, NULL));
+  PetscOptionsEnd();
+  PetscCall(SetDefault("-dm_plex_simplex", "0"));
+  PetscCall(SetDefault("-petscspace_degree", "2"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Labels the faces that have one cell on all ranks together. PETSc 3.18's own marking takes those between ranks too. */
+static PetscErrorCode LabelExterior(DM dm) {
+  PetscInt num_points, num_cells, num_roots, num_leaves, start, end, *own, *total;
+  const PetscInt *leaves;
+  PetscSF sf;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMPlexGetChart(dm, NULL, &num_points));
+  PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));
+  PetscCall(DMPlexGetHeightStratum(dm, 1, &start, &end));
+  PetscCall(DMGetPointSF(dm, &sf));
+  PetscCall(PetscSFGetGraph(sf, &num_roots, &num_leaves, &leaves, NULL));
+  PetscCall(PetscCalloc2(num_points, &own, num_points, &total));
+  for (PetscInt cell = 0; cell < num_cells; cell++) own[cell] = 1;
+  for (PetscInt i = 0; num_roots >= 0 && i < num_leaves; i++) own[leaves ? leaves[i] : i] = 0;
+  for (PetscInt face = start; face < end; face++) {
+    const PetscInt *cells;
+    PetscInt count;
+
+    PetscCall(DMPlexGetSupportSize(dm, face, &count));
+    PetscCall(DMPlexGetSupport(dm, face, &cells));
+    for (PetscInt i = 0; i < count; i++) own[face] += own[cells[i]];
+    total[face] = own[face];
+  }
+  if (num_roots >= 0) {
+    PetscCall(PetscSFReduceBegin(sf, MPIU_INT, own, total, MPI_SUM));
+    PetscCall(PetscSFReduceEnd(sf, MPIU_INT, own, total, MPI_SUM));
+    PetscCall(PetscArraycpy(own, total, num_points));
+    PetscCall(PetscSFBcastBegin(sf, MPIU_INT, own, total, MPI_REPLACE));
+    PetscCall(PetscSFBcastEnd(sf, MPIU_INT, own, total, MPI_REPLACE));
+  }
+  PetscCall(DMCreateLabel(dm, "exterior"));
+  for (PetscInt face = start; face < end; face++)
+    if (total[face] == 1) PetscCall(DMSetLabelValue(dm, "exterior", face, 1));
+  PetscCall(PetscFree2(own, total));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Creates the mesh that the options describe, with the label "exterior". */
+static PetscErrorCode CreateMesh(DM *dm) {
+  PetscFunctionBeginUser;
+  PetscCall(DMCreate(PETSC_COMM_WORLD, dm));
+  PetscCall(DMSetType(*dm, DMPLEX));
+  PetscCall(DMSetMatType(*dm, MATSUMAC));
+  PetscCall(DMSetFromOptions(*dm));
+  PetscCall(LabelExterior(*dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FindShortestEdge(DM dm, PetscInt dim, const PetscScalar coordinates[], PetscReal *shortest) {
+  PetscSection section;
+  PetscInt start, end;
+
+  PetscFunctionBeginUser;
+  *shortest = PETSC_MAX_REAL;
+  PetscCall(DMGetCoordinateSection(dm, &section));
+  PetscCall(DMPlexGetDepthStratum(dm, 1, &start, &end));
+  for (PetscInt edge = start; edge < end; edge++) {
+    const PetscInt *vertices;
+    PetscReal square = 0;
+    PetscInt from, to;
+
+    PetscCall(DMPlexGetCone(dm, edge, &vertices));
+    PetscCall(PetscSectionGetOffset(section, vertices[0], &from));
+    PetscCall(PetscSectionGetOffset(section, vertices[1], &to));
+    for (PetscInt d = 0; d < dim; d++) square += PetscSqr(coordinates[to + d] - coordinates[from + d]);
+    *shortest = PetscMin(*shortest, PetscSqrtReal(square));
+  }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, shortest, 1, MPIU_REAL, MPI_MIN, PetscObjectComm((PetscObject)dm)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static uint64_t Scramble(uint64_t bits) {
+  for (int round = 0; round < 3; round++) bits = (bits ^ (bits >> 31)) * UINT64_C(0x9E3779B97F4A7C15) + 1;
+  return bits;
+}
+
+/* Each vertex moves by a hash of its place, so the mesh does not depend on the partition. */
+static PetscErrorCode Distort(DM dm, PetscReal distortion) {
+  PetscInt dim, length;
+  PetscReal shortest;
+  Vec coordinates;
+  PetscScalar *x;
+
+  PetscFunctionBeginUser;
+  if (distortion == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMGetCoordinateDim(dm, &dim));
+  PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
+  PetscCall(VecGetLocalSize(coordinates, &length));
+  PetscCall(VecGetArray(coordinates, &x));
+  PetscCall(FindShortestEdge(dm, dim, x, &shortest));
+  for (PetscInt i = 0; i < length; i += dim) {
+    uint64_t hash = 0;
+
+    for (PetscInt d = 0; d < dim; d++) hash = Scramble(hash + (uint64_t)llround(16 * x[i + d] / shortest));
+    for (PetscInt d = 0; d < dim; d++) {
+      hash = Scramble(hash);
+      x[i + d] += distortion * shortest * (ldexp((double)(hash >> 11), -52) - 1);
+    }
+  }
+  PetscCall(VecRestoreArray(coordinates, &x));
+  PetscCall(DMSetCoordinatesLocal(dm, coordinates));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives the DM one field, with the element that the options describe. */
+static PetscErrorCode CreateSpace(DM dm, PetscInt num_components, const char name[]) {
+  PetscInt dim, start, end;
+  PetscMPIInt simplex = 0;
+  PetscFE fe;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetDimension(dm, &dim));
+  PetscCall(DMPlexGetHeightStratum(dm, 0, &start, &end));
+  if (end > start) {
+    DMPolytopeType type;
+
+    PetscCall(DMPlexGetCellType(dm, start, &type));
+    simplex = type == DM_POLYTOPE_TRIANGLE || type == DM_POLYTOPE_TETRAHEDRON;
+  }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &simplex, 1, MPI_INT, MPI_MAX, PETSC_COMM_WORLD));
+  PetscCall(PetscFECreateDefault(PETSC_COMM_SELF, dim, num_components, (PetscBool)simplex, NULL, PETSC_DETERMINE, &fe));
+  PetscCall(PetscObjectSetName((PetscObject)fe, name));
+  PetscCall(DMAddField(dm, NULL, (PetscObject)fe));
+  PetscCall(PetscFEDestroy(&fe));
+  PetscCall(DMCreateDS(dm));
+  PetscCall(DMViewFromOptions(dm, NULL, "-dm_view"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+typedef PetscErrorCode KnownValues(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt num_components,
+                                   PetscScalar u[], void *context);
+
+/* Prescribes the field on the points that have the value 1 in a label. */
+static PetscErrorCode Prescribe(DM dm, const char name[], KnownValues *values) {
+  const PetscInt one = 1;
+  DMLabel label;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetLabel(dm, name, &label));
+  PetscCall(DMPlexLabelComplete(dm, label));
+  PetscCall(
+      DMAddBoundary(dm, DM_BC_ESSENTIAL, name, label, 1, &one, 0, 0, NULL, (void (*)(void))values, NULL, NULL, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PrintRate(Mat A, Vec x, Vec y, PetscInt num_products) {
+  PetscInt size;
+  PetscReal norm;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecGetSize(x, &size));
+  /* A norm waits for the GPU, and for all ranks. */
+  PetscCall(MatMult(A, x, y));
+  PetscCall(VecNorm(y, NORM_2, &norm));
+  const double start = MPI_Wtime();
+  for (PetscInt i = 0; i < num_products; i++) PetscCall(MatMult(A, x, y));
+  PetscCall(VecNorm(y, NORM_2, &norm));
+  const double rate = 1e-9 * (double)size * (double)num_products / (MPI_Wtime() - start);
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "MatMult rate: %.4g GDoF/s\n", rate));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Solves F(u) = 0 for a linear form, and gives u as a local vector with its essential values. */
+static PetscErrorCode Solve(DM dm, const char form[], const Options *options, Vec *local) {
+  KSPConvergedReason reason;
+  PetscInt size, iterations;
+  const char *backend;
+  MatType type;
+  Vec u, b;
+  KSP ksp;
+  Mat A;
+  PC pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMCreateMatrix(dm, &A));
+  PetscCall(DMSumacComputeMatrix(dm, form, 0, A));
+  PetscCall(DMCreateGlobalVector(dm, &u));
+  PetscCall(VecDuplicate(u, &b));
+  PetscCall(DMSumacComputeResidual(dm, form, 0, NULL, b));
+  PetscCall(VecScale(b, -1));
+
+  PetscCall(MatGetType(A, &type));
+  PetscCall(MatSumacGetBackend(A, &backend));
+  PetscCall(VecGetSize(u, &size));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Back end: %s%s\n", backend ? "" : "assembled, ", backend ? backend : type));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "DoFs: %" PetscInt_FMT "\n", size));
+
+  PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
+  PetscCall(KSPSetOperators(ksp, A, A));
+  PetscCall(KSPSetType(ksp, KSPCG));
+  PetscCall(KSPSetTolerances(ksp, 1e-10, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PCSetType(pc, PCJACOBI));
+  PetscCall(KSPSetFromOptions(ksp));
+  PetscCall(KSPSolve(ksp, b, u));
+  PetscCall(KSPGetIterationNumber(ksp, &iterations));
+  PetscCall(KSPGetConvergedReason(ksp, &reason));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Iterations: %" PetscInt_FMT "%s%s\n", iterations,
+                        reason < 0 ? ", not converged: " : "", reason < 0 ? KSPConvergedReasons[reason] : ""));
+  if (options->num_products > 0) PetscCall(PrintRate(A, u, b, options->num_products));
+
+  PetscCall(DMCreateLocalVector(dm, local));
+  PetscCall(PetscObjectSetName((PetscObject)*local, "solution"));
+  PetscCall(DMGlobalToLocal(dm, u, INSERT_VALUES, *local));
+  PetscCall(DMPlexInsertBoundaryValues(dm, PETSC_TRUE, *local, 0, NULL, NULL, NULL));
+  if (options->vtu[0]) {
+    PetscViewer viewer;
+
+    PetscCall(PetscViewerVTKOpen(PETSC_COMM_WORLD, options->vtu, FILE_MODE_WRITE, &viewer));
+    PetscCall(VecView(*local, viewer));
+    PetscCall(PetscViewerDestroy(&viewer));
+  }
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(MatDestroy(&A));
+  PetscCall(VecDestroy(&u));
+  PetscCall(VecDestroy(&b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Tests the QFunction squared_error(u, x, square) of `file` against each cell's constant, and sums over the cells.
+ * The rule has one point more than the solution's, at whose points the error is unusually small. */
+static PetscErrorCode PrintError(DM dm, Vec local, const char file[]) {
+  PetscInt dim, degree;
+  PetscDualSpace space;
+  PetscScalar square;
+  DMSumacTerm term;
+  PetscObject field;
+  Vec squares;
+  PetscFE fe;
+  DM cells;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetDimension(dm, &dim));
+  PetscCall(DMGetField(dm, 0, NULL, &field));
+  PetscCall(PetscFEGetDualSpace((PetscFE)field, &space));
+  PetscCall(PetscDualSpaceGetOrder(space, &degree));
+  PetscCall(DMClone(dm, &cells));
+  PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, dim, 1, PETSC_FALSE, 0, degree + 1, &fe));
+  PetscCall(DMAddField(cells, NULL, (PetscObject)fe));
+  PetscCall(PetscFEDestroy(&fe));
+  PetscCall(DMCreateDS(cells));
+
+  PetscCall(DMSumacAddTerm(cells, "error", file, "squared_error", SUMAC_NONLINEAR, &term));
+  PetscCall(DMSumacTermAddPassiveInput(term, local, 0, SUMAC_VALUE));
+  PetscCall(DMSumacTermAddBuiltin(term, SUMAC_POSITION));
+  PetscCall(DMSumacTermAddOutput(term, 0, SUMAC_VALUE));
+  PetscCall(DMCreateGlobalVector(cells, &squares));
+  PetscCall(DMSumacComputeResidual(cells, "error", 0, NULL, squares));
+  PetscCall(VecSum(squares, &square));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "L2 error: %.4e\n", PetscSqrtReal(square)));
+  PetscCall(VecDestroy(&squares));
+  PetscCall(DMDestroy(&cells));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+#endif
