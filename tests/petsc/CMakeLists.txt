@@ -1,0 +1,111 @@
+add_executable(petsc-tests main.c assembly.c errors.c forms.c matrix.c mesh.c reference.c support.c)
+target_link_libraries(petsc-tests PRIVATE sumac)
+add_executable(petsc-unlinked unlinked.c)
+target_link_libraries(petsc-unlinked PRIVATE PETSc::PETSc)
+set_target_properties(petsc-tests petsc-unlinked PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+target_compile_options(petsc-tests PRIVATE ${SUMAC_SOURCE_OPTIONS})
+target_compile_options(petsc-unlinked PRIVATE ${SUMAC_SOURCE_OPTIONS})
+
+# Open MPI 4 and 5 must run as root and with more ranks than cores, where a rank that waits has to give up its core.
+set(environment
+  "SUMAC_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache" OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1
+  OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
+  PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe PRTE_MCA_hwloc_default_binding_policy=none)
+if(SUMAC_SANITIZE)
+  # MPI's components have no frame pointers, so only the slow unwinder reaches the library that a leak came from.
+  list(APPEND environment "ASAN_OPTIONS=fast_unwind_on_malloc=0:protect_shadow_gap=0"
+       "LSAN_OPTIONS=print_suppressions=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/mpi-leaks.supp'")
+endif()
+
+# The ways to run: on the CPU, on a GPU with vectors on the host, and on a GPU with vectors there.
+set(ways cpu cuda-copying)
+set(cpu_options "")
+set(cuda-copying_options "-mat_sumac_backend cuda -use_gpu_aware_mpi 0")
+set(cuda_options "-dm_vec_type cuda -use_gpu_aware_mpi 0")
+if(PETSC_HAVE_CUDA)
+  list(APPEND ways cuda)
+endif()
+if(NOT SUMAC_SANITIZE)
+  set(cpu_options "-malloc_dump")
+endif()
+
+# Adds the test petsc/<way>/<name>, whose command is the remaining arguments.
+function(add_petsc_test way name)
+  if(way STREQUAL cpu)
+    add_test(NAME petsc/${way}/${name} COMMAND ${ARGN})
+    set_tests_properties(petsc/${way}/${name} PROPERTIES LABELS cpu)
+  else()
+    # 77 is one of PETSc's error codes too, so only the search for a GPU may exit with it.
+    add_test(NAME petsc/${way}/${name}
+             COMMAND sh -c [["$0" -has_gpu && { "$@" || exit 1; }]] $<TARGET_FILE:petsc-tests> ${ARGN})
+    set_tests_properties(petsc/${way}/${name} PROPERTIES LABELS cuda SKIP_RETURN_CODE 77)
+  endif()
+  set_tests_properties(petsc/${way}/${name} PROPERTIES
+    TIMEOUT 600 FAIL_REGULAR_EXPRESSION "\\[ *[0-9]+\\] ?[0-9]+ bytes"
+    ENVIRONMENT "${environment};PETSC_OPTIONS=${${way}_options};MPIEXEC=${MPIEXEC_EXECUTABLE}")
+endfunction()
+
+# Adds a test of petsc-tests in every way, on each of the numbers of ranks that follow.
+function(add_plugin_test name)
+  foreach(way IN LISTS ways)
+    foreach(ranks IN LISTS ARGN)
+      if(ranks EQUAL 1)
+        add_petsc_test(${way} ${name}/1 $<TARGET_FILE:petsc-tests> -test ${name})
+      elseif(NOT PETSC_HAVE_MPIUNI)
+        add_petsc_test(${way} ${name}/${ranks} "${MPIEXEC_EXECUTABLE}" -n ${ranks} $<TARGET_FILE:petsc-tests> -test ${name})
+      endif()
+    endforeach()
+  endforeach()
+endfunction()
+
+add_plugin_test(segments_match_petsc 1 2)
+add_plugin_test(quadrilaterals_match_petsc 1 4)
+add_plugin_test(hexahedra_match_petsc 1 2 3)
+add_plugin_test(empty_ranks_match_petsc 4)
+add_plugin_test(partly_prescribed_vector_matches_petsc 1 3)
+add_plugin_test(curved_cells_match_petsc 2)
+add_plugin_test(periodic_mesh_matches_petsc 1 2)
+add_plugin_test(q2_q1_blocks_match_petsc 1 2)
+add_plugin_test(face_term_matches_petsc 1 3)
+add_plugin_test(warped_faces_obey_greens_identity 2)
+add_plugin_test(overlap_is_integrated_once 3)
+add_plugin_test(label_may_be_absent_from_a_rank 3)
+
+add_plugin_test(nonlinear_residual_and_jacobian_match_petsc 1 2)
+add_plugin_test(passive_field_comes_from_another_dm 2)
+add_plugin_test(refill_renews_values_and_spares_duplicates 2)
+add_plugin_test(refill_follows_mesh_terms_and_labels 2)
+add_plugin_test(closures_of_the_dm_are_kept 1)
+add_plugin_test(only_assembled_types_get_a_graph 2)
+
+add_plugin_test(shifts_and_scalings_act_as_on_aij 1 2)
+add_plugin_test(sums_and_copies_act_as_on_aij 2)
+add_plugin_test(zeroed_rows_act_as_on_aij 1 3)
+add_plugin_test(null_space_is_removed 2)
+add_plugin_test(products_repeat_bit_for_bit 1 4)
+add_plugin_test(cg_histories_repeat_bit_for_bit 1 2)
+add_plugin_test(sums_in_any_order_match_petsc 2)
+add_plugin_test(backend_follows_the_options 2)
+
+add_plugin_test(bad_qfunctions_fail_on_all_ranks 3)
+add_plugin_test(bad_terms_fail_on_all_ranks 2)
+add_plugin_test(inverted_cell_is_named_on_all_ranks 3)
+add_plugin_test(unsupported_elements_are_refused_by_name 2)
+add_plugin_test(absent_backend_is_named 2)
+
+add_petsc_test(cpu plugin_loads_by_dll_append $<TARGET_FILE:petsc-unlinked> -dll_append $<TARGET_FILE:sumac>)
+
+if(NOT PETSC_HAVE_MPIUNI)
+  set(run_example "${CMAKE_CURRENT_SOURCE_DIR}/examples.sh" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+  foreach(way IN LISTS ways)
+    add_petsc_test(${way} poisson_converges_at_order_p_plus_1 ${run_example} poisson_converges)
+    add_petsc_test(${way} elasticity_converges_at_order_p_plus_1 ${run_example} elasticity_converges)
+    add_petsc_test(${way} views_describe_the_operator ${run_example} views_describe)
+  endforeach()
+  add_petsc_test(cpu poisson_reads_a_mesh_and_writes_vtu ${run_example} reads_and_writes)
+  add_petsc_test(cpu ranks_share_one_compilation ${run_example} ranks_share)
+  add_petsc_test(cpu examples_pass_petscs_harness "${CMAKE_CURRENT_SOURCE_DIR}/harness.sh" "${PETSC_PREFIX}"
+                 "${PROJECT_SOURCE_DIR}/examples" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+  set_tests_properties(petsc/cpu/examples_pass_petscs_harness PROPERTIES SKIP_RETURN_CODE 77)
+endif()

@@ -1,0 +1,101 @@
+#!/usr/bin/env bash
+# Tests that run the examples as a user does.
+# Usage: MPIEXEC=mpiexec examples.sh <programs folder> <test>
+set -euo pipefail
+shopt -s inherit_errexit
+programs=$1
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# run <ranks> <example> <options>
+run() {
+  "$MPIEXEC" -n "$1" "$programs/$2" -products 0 "${@:3}"
+}
+
+error() {
+  run "$@" | tee -a /dev/stderr | sed -n 's/^L2 error: //p'
+}
+
+# expect_order <order> <coarse box> <fine box, with cells half as wide> <arguments of run>
+expect_order() {
+  local coarse fine
+  coarse=$(error "${@:4}" -distort 0.1 -dm_plex_box_faces "$2")
+  fine=$(error "${@:4}" -distort 0.1 -dm_plex_box_faces "$3")
+  awk -v coarse="$coarse" -v fine="$fine" -v expected="$1" 'BEGIN {
+    order = log(coarse / fine) / log(2)
+    print "order", order, "for", expected
+    exit !(order > expected - 0.3 && order < expected + 0.3)
+  }'
+}
+
+# expect_lines <file> <patterns>
+expect_lines() {
+  local pattern
+  for pattern in "${@:2}"; do
+    grep -qE -- "$pattern" "$1" || { cat "$1" && echo "No line matches: $pattern" && exit 1; }
+  done
+}
+
+poisson_converges() {
+  expect_order 2 16,16 32,32 1 poisson -petscspace_degree 1
+  expect_order 5 6,6 12,12 2 poisson -petscspace_degree 4 -ksp_rtol 1e-13
+  expect_order 3 4,4,4 8,8,8 2 poisson -petscspace_degree 2 -dm_plex_dim 3
+}
+
+elasticity_converges() {
+  expect_order 4 6,6 12,12 2 elasticity -petscspace_degree 3
+  expect_order 3 4,4,4 8,8,8 1 elasticity -petscspace_degree 2 -dm_plex_dim 3
+}
+
+views_describe() {
+  run 2 poisson -dm_plex_box_faces 5,4 -distort 0.15 -products 2 -ksp_view -log_view >"$work/view"
+  expect_lines "$work/view" 'type: sumac' 'back end: (cpu|cuda)' 'sums: deterministic' 'memory: [0-9.]+ MB' \
+    'multilinear' '^MatMult rate: [0-9]' '^SumacSetUp ' '^SumacApply +[0-9]+ +[0-9.]+ +[^ ]+ +[^ ]+ +[1-9]'
+  run 1 poisson -dm_plex_box_faces 5,4 -distort 0.15 -help >"$work/help"
+  expect_lines "$work/help" -mat_sumac_backend -mat_sumac_deterministic -mat_sumac_precompile
+}
+
+# The unit square as three quadrilaterals around a vertex.
+reads_and_writes() {
+  cat >"$work/a mesh.msh" <<'MESH'
+$MeshFormat
+2.2 0 8
+$EndMeshFormat
+$Nodes
+7
+1 0 0 0
+2 1 0 0
+3 1 1 0
+4 0 1 0
+5 0.5 0 0
+6 0 0.5 0
+7 0.4 0.4 0
+$EndNodes
+$Elements
+3
+1 3 2 1 1 1 5 7 6
+2 3 2 1 1 5 2 3 7
+3 3 2 1 1 6 7 3 4
+$EndElements
+MESH
+  run 2 poisson -dm_plex_filename "$work/a mesh.msh" -dm_refine 3 -vtu "$work/a solution.vtu" >"$work/out"
+  expect_lines "$work/out" '^DoFs: 721$' '^L2 error: [0-9.]+e-0[4-9]$'
+  expect_lines "$work/a solution.vtu" 'UnstructuredGrid' 'Name="solution'
+}
+
+# A compiler that notes which source it was given shows that none is compiled twice.
+ranks_share() {
+  cat >"$work/cc" <<COMPILER
+#!/bin/sh
+for argument; do
+  case \$argument in *.c) cksum <"\$argument" >>"$work/compiled" ;; esac
+done
+exec cc "\$@"
+COMPILER
+  chmod +x "$work/cc"
+  # No cache can be made under a file, so kernels can reach the other ranks only by message.
+  SUMAC_CC=$work/cc SUMAC_CACHE_DIR=$work/cc/cache run 4 poisson -dm_plex_box_faces 5,4 -distort 0.15
+  [[ -s $work/compiled && -z $(sort "$work/compiled" | uniq -d) ]]
+}
+
+"$2"

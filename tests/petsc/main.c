@@ -1,0 +1,31 @@
+static const char help[] = "Runs one test of the plugin: -test <name> [-mat_sumac_backend cuda] [-dm_vec_type cuda]\n";
+
+#include "support.h"
+
+#include <string.h>
+
+enum { EXIT_SKIPPED = 77 };
+
+static const Test *FindTest(const char name[]) {
+  const Test *const lists[] = {assembly_tests, form_tests, matrix_tests, error_tests};
+
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(lists); i++)
+    for (const Test *test = lists[i]; test->name; test++)
+      if (strcmp(test->name, name) == 0) return test;
+  return NULL;
+}
+
+int main(int argc, char **argv) {
+  char name[256] = "";
+
+  /* Before PETSc starts, which with CUDA vectors would fail for the lack of a GPU. */
+  if (argc == 2 && strcmp(argv[1], "-has_gpu") == 0)
+    return SumacBackendCountDevices(SUMAC_BACKEND_CUDA) > 0 ? 0 : EXIT_SKIPPED;
+  PetscCall(PetscInitialize(&argc, &argv, NULL, help));
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-test", name, sizeof name, NULL));
+  const Test *test = FindTest(name);
+  PetscCheck(test, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "there is no test \"%s\"", name);
+  PetscCall(test->run());
+  PetscCall(PetscFinalize());
+  return 0;
+}

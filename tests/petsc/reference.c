@@ -1,0 +1,158 @@
+/* The tests' physics for PetscDS, so that PETSc's own integration is the reference. */
+#include "physics.h"
+#include "support.h"
+
+/* PETSc fixes these long lists, of which a function uses little. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+#define STATE                                                                                                          \
+  PetscInt dim, PetscInt Nf, PetscInt NfAux, const PetscInt uOff[], const PetscInt uOff_x[], const PetscScalar u[],    \
+      const PetscScalar u_t[], const PetscScalar u_x[], const PetscInt aOff[], const PetscInt aOff_x[],                \
+      const PetscScalar a[], const PetscScalar a_t[], const PetscScalar a_x[], PetscReal t
+#define RESIDUAL STATE, const PetscReal x[], PetscInt Nk, const PetscScalar k[], PetscScalar f[]
+#define JACOBIAN STATE, PetscReal shift, const PetscReal x[], PetscInt Nk, const PetscScalar k[], PetscScalar g[]
+#define FACE_JACOBIAN                                                                                                  \
+  STATE, PetscReal shift, const PetscReal x[], const PetscReal n[], PetscInt Nk, const PetscScalar k[], PetscScalar g[]
+
+static void TransportValue(RESIDUAL) {
+  SumacReal flux[9];
+
+  Transport((int)dim, (int)uOff[1], x, u, u_x, f, flux);
+}
+
+static void TransportFlux(RESIDUAL) {
+  SumacReal value[3];
+
+  Transport((int)dim, (int)uOff[1], x, u, u_x, value, f);
+}
+
+/* g[test component][trial component][test direction][trial direction], where a value has one direction. */
+static void TransportBlock(int dim, int n, const PetscReal x[], bool test_gradient, bool trial_gradient,
+                           PetscScalar g[]) {
+  const int rows = test_gradient ? dim : 1, columns = trial_gradient ? dim : 1;
+
+  for (int j = 0; j < n * columns; j++) {
+    SumacReal u[3] = {0}, grad_u[9] = {0}, value[3] = {0}, flux[9] = {0};
+
+    (trial_gradient ? grad_u : u)[j] = 1;
+    Transport(dim, n, x, u, grad_u, value, flux);
+    for (int i = 0; i < n * rows; i++)
+      g[((i / rows * n + j / columns) * rows + i % rows) * columns + j % columns] = (test_gradient ? flux : value)[i];
+  }
+}
+
+static void Transport0(JACOBIAN) { TransportBlock((int)dim, (int)uOff[1], x, false, false, g); }
+static void Transport1(JACOBIAN) { TransportBlock((int)dim, (int)uOff[1], x, false, true, g); }
+static void Transport2(JACOBIAN) { TransportBlock((int)dim, (int)uOff[1], x, true, false, g); }
+static void Transport3(JACOBIAN) { TransportBlock((int)dim, (int)uOff[1], x, true, true, g); }
+
+PetscErrorCode SetReferenceTransport(DM dm) {
+  PetscDS ds;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscDSSetResidual(ds, 0, TransportValue, TransportFlux));
+  PetscCall(PetscDSSetJacobian(ds, 0, 0, Transport0, Transport1, Transport2, Transport3));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void Laplacian(JACOBIAN) {
+  const PetscInt n = uOff[1];
+
+  for (PetscInt c = 0; c < n; c++)
+    for (PetscInt d = 0; d < dim; d++) g[((c * n + c) * dim + d) * dim + d] = 1;
+}
+
+PetscErrorCode SetReferenceLaplacian(DM dm) {
+  PetscDS ds;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscDSSetJacobian(ds, 0, 0, NULL, NULL, NULL, Laplacian));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void PressureGradient(JACOBIAN) {
+  for (PetscInt d = 0; d < dim; d++) g[d * dim + d] = -1;
+}
+
+static void Incompressibility(JACOBIAN) {
+  for (PetscInt d = 0; d < dim; d++) g[d * dim + d] = 2;
+}
+
+PetscErrorCode SetReferenceStokes(DM dm) {
+  PetscDS ds;
+
+  PetscFunctionBeginUser;
+  PetscCall(SetReferenceLaplacian(dm));
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscDSSetJacobian(ds, 0, 1, NULL, NULL, PressureGradient, NULL));
+  PetscCall(PetscDSSetJacobian(ds, 1, 0, NULL, Incompressibility, NULL, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void Robin(FACE_JACOBIAN) {
+  for (PetscInt c = 0; c < dim; c++) g[c * dim + (c + 1) % dim] = 2 + n[c];
+}
+
+PetscErrorCode SetReferenceRobin(DM dm, PetscInt wall) {
+  PetscWeakForm form;
+  PetscInt boundary;
+  DMLabel label;
+  PetscDS ds;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetLabel(dm, "wall", &label));
+  PetscCall(DMAddBoundary(dm, DM_BC_NATURAL, "robin", label, 1, &wall, 0, 0, NULL, NULL, NULL, NULL, &boundary));
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscDSGetBoundary(ds, boundary, &form, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
+  PetscCall(PetscWeakFormSetIndexBdJacobian(form, label, wall, 0, 0, 0, 0, Robin, 0, NULL, 0, NULL, 0, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void HeatFlux(RESIDUAL) {
+  for (PetscInt d = 0; d < dim; d++) f[d] = (k[0] + u[0] * u[0]) * u_x[d];
+}
+
+static void Heat2(JACOBIAN) {
+  for (PetscInt d = 0; d < dim; d++) g[d] = 2 * u[0] * u_x[d];
+}
+
+static void Heat3(JACOBIAN) {
+  for (PetscInt d = 0; d < dim; d++) g[d * dim + d] = k[0] + u[0] * u[0];
+}
+
+PetscErrorCode SetReferenceHeat(DM dm) {
+  PetscDS ds;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscDSSetResidual(ds, 0, NULL, HeatFlux));
+  PetscCall(PetscDSSetJacobian(ds, 0, 0, NULL, NULL, Heat2, Heat3));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ComputeReference(DM dm, PetscReal time, Vec U, Mat *J, Vec *F) {
+  Vec state, residual;
+  PetscDS ds;
+
+  PetscFunctionBeginUser;
+  /* The SNES routines have no time, so it reaches the pointwise functions as a constant. */
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscDSSetConstants(ds, 1, &time));
+  PetscCall(DMCreateLocalVector(dm, &state));
+  if (U) PetscCall(DMGlobalToLocal(dm, U, INSERT_VALUES, state));
+  PetscCall(DMPlexInsertBoundaryValues(dm, PETSC_TRUE, state, time, NULL, NULL, NULL));
+  if (J) {
+    PetscCall(CreateMatrix(dm, MATAIJ, NULL, J));
+    PetscCall(DMPlexSNESComputeJacobianFEM(dm, state, *J, *J, NULL));
+  }
+  if (F) {
+    PetscCall(DMCreateLocalVector(dm, &residual));
+    PetscCall(DMPlexSNESComputeResidualFEM(dm, state, residual, NULL));
+    PetscCall(DMCreateGlobalVector(dm, F));
+    PetscCall(DMLocalToGlobal(dm, residual, ADD_VALUES, *F));
+    PetscCall(VecDestroy(&residual));
+  }
+  PetscCall(VecDestroy(&state));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

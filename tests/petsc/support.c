@@ -1,0 +1,152 @@
+/* Terms, matrices and comparisons that many tests need. */
+#include "support.h"
+#include "physics.h"
+
+#include <string.h>
+
+static const double tolerance = 1e-12;
+
+PetscErrorCode Wave(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt n, PetscScalar u[], void *context) {
+  (void)context;
+  for (int c = 0; c < n; c++) {
+    double phase = c + time;
+
+    for (int d = 0; d < dim; d++) phase += (2 + d + time) * x[d];
+    u[c] = 0.5 + sin(phase);
+  }
+  return PETSC_SUCCESS;
+}
+
+PetscErrorCode Interpolate(DM dm, Function *function, PetscReal time, Vec *u) {
+  Function *functions[] = {function, function};
+
+  PetscFunctionBeginUser;
+  PetscCall(DMCreateGlobalVector(dm, u));
+  PetscCall(DMProjectFunction(dm, time, functions, NULL, INSERT_VALUES, *u));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CreateRandom(Mat A, Vec *x) {
+  static double seed;
+  PetscInt start, end;
+  PetscScalar *values;
+
+  PetscFunctionBeginUser;
+  seed++;
+  PetscCall(MatCreateVecs(A, x, NULL));
+  PetscCall(VecGetOwnershipRange(*x, &start, &end));
+  PetscCall(VecGetArrayWrite(*x, &values));
+  for (PetscInt i = start; i < end; i++) values[i - start] = sin(seed + 1000 * sin((double)i + seed));
+  PetscCall(VecRestoreArrayWrite(*x, &values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AddGalleryTerm(DM dm, const char form[], const char name[], PetscInt field, DMSumacTerm *term) {
+  const bool is_mass = strcmp(name, "mass") == 0, is_advection = strcmp(name, "advection") == 0;
+  DMSumacTerm added;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMSumacAddTerm(dm, form, NULL, name, is_advection ? SUMAC_LINEAR : SUMAC_SYMMETRIC, &added));
+  PetscCall(DMSumacTermAddInput(added, field, is_mass ? SUMAC_VALUE : SUMAC_GRADIENT));
+  PetscCall(DMSumacTermAddOutput(added, field, is_mass || is_advection ? SUMAC_VALUE : SUMAC_GRADIENT));
+  if (term) *term = added;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AddPhysics(DM dm, const char form[], const char name[], SumacLinearity linearity, DMSumacTerm *term) {
+  return DMSumacAddTerm(dm, form, SUMAC_QFUNCTION_FILE(transport), name, linearity, term);
+}
+
+PetscErrorCode AddTransport(DM dm, const char form[]) {
+  DMSumacTerm term;
+
+  PetscFunctionBeginUser;
+  PetscCall(AddPhysics(dm, form, "transport", SUMAC_LINEAR, &term));
+  PetscCall(DMSumacTermAddBuiltin(term, SUMAC_POSITION));
+  PetscCall(DMSumacTermAddInput(term, 0, SUMAC_VALUE));
+  PetscCall(DMSumacTermAddInput(term, 0, SUMAC_GRADIENT));
+  PetscCall(DMSumacTermAddOutput(term, 0, SUMAC_VALUE));
+  PetscCall(DMSumacTermAddOutput(term, 0, SUMAC_GRADIENT));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CreateMatrix(DM dm, MatType type, const char form[], Mat *A) {
+  VecType vec_type;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMSetMatType(dm, type));
+  PetscCall(DMCreateMatrix(dm, A));
+  /* So that an assembled matrix's vectors can be compared with a sumac matrix's. */
+  PetscCall(DMGetVecType(dm, &vec_type));
+  if (strcmp(type, MATSUMAC) != 0) PetscCall(MatSetVecType(*A, vec_type));
+  if (form) PetscCall(DMSumacComputeMatrix(dm, form, 0, *A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ExpectSameVectors(const char what[], Vec actual, Vec expected) {
+  PetscReal size, error, two_norm;
+  Vec difference;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecDuplicate(actual, &difference));
+  PetscCall(VecWAXPY(difference, -1, expected, actual));
+  PetscCall(VecNorm(expected, NORM_INFINITY, &size));
+  PetscCall(VecNorm(difference, NORM_INFINITY, &error));
+  PetscCall(VecNorm(difference, NORM_2, &two_norm)); /* A maximum can miss a NaN. */
+  PetscCall(VecDestroy(&difference));
+  PetscCheck(size > 0 && error <= tolerance * size && !PetscIsNanReal(two_norm), PETSC_COMM_SELF, PETSC_ERR_PLIB,
+             "the %s is off by %g, in entries of up to %g", what, PetscIsNanReal(two_norm) ? two_norm : error, size);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ExpectSameNumbers(const char what[], PetscScalar actual, PetscScalar expected) {
+  PetscFunctionBeginUser;
+  PetscCheck(fabs(actual - expected) <= tolerance * fabs(expected), PETSC_COMM_SELF, PETSC_ERR_PLIB,
+             "the %s is %.17g, not %.17g", what, actual, expected);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ExpectSameMatrices(Mat actual, Mat expected) {
+  Vec x, addend, y, reference;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateRandom(actual, &x));
+  PetscCall(CreateRandom(actual, &addend));
+  PetscCall(CreateRandom(actual, &y));
+  PetscCall(CreateRandom(actual, &reference));
+  PetscCall(MatMult(actual, x, y));
+  PetscCall(MatMult(expected, x, reference));
+  PetscCall(ExpectSameVectors("product", y, reference));
+  PetscCall(MatMultAdd(actual, addend, y, y));
+  PetscCall(MatMultAdd(expected, addend, reference, reference));
+  PetscCall(ExpectSameVectors("product added in place", y, reference));
+  PetscCall(MatMultTranspose(actual, x, y));
+  PetscCall(MatMultTranspose(expected, x, reference));
+  PetscCall(ExpectSameVectors("transpose", y, reference));
+  PetscCall(MatMultTransposeAdd(actual, x, addend, y));
+  PetscCall(MatMultTransposeAdd(expected, x, addend, reference));
+  PetscCall(ExpectSameVectors("transpose with an addend", y, reference));
+  PetscCall(MatGetDiagonal(actual, y));
+  PetscCall(MatGetDiagonal(expected, reference));
+  PetscCall(ExpectSameVectors("diagonal", y, reference));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&addend));
+  PetscCall(VecDestroy(&y));
+  PetscCall(VecDestroy(&reference));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ExpectTotal(Mat A, PetscScalar expected) {
+  PetscScalar total;
+  Vec ones, sums;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreateVecs(A, &ones, &sums));
+  PetscCall(VecSet(ones, 1));
+  PetscCall(MatMult(A, ones, sums));
+  PetscCall(VecSum(sums, &total));
+  PetscCall(VecDestroy(&ones));
+  PetscCall(VecDestroy(&sums));
+  PetscCall(ExpectSameNumbers("sum of the entries", total, expected));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

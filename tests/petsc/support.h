@@ -1,0 +1,94 @@
+/** @file What the plugin's tests share. */
+#ifndef SUMAC_TESTS_PETSC_SUPPORT_H
+#define SUMAC_TESTS_PETSC_SUPPORT_H
+
+#include <petscdmplex.h>
+#include <petscds.h>
+#include <petscsnes.h>
+#include <sumac/petsc.h>
+
+#if PETSC_VERSION_LT(3, 19, 0)
+#define PETSC_SUCCESS 0
+#endif
+
+#define Expect(condition) PetscCheck(condition, PETSC_COMM_SELF, PETSC_ERR_PLIB, "expected %s", #condition)
+
+typedef struct {
+  const char *name;
+  PetscErrorCode (*run)(void);
+} Test;
+
+/** Each list ends with an empty entry. */
+extern const Test assembly_tests[], form_tests[], matrix_tests[], error_tests[];
+
+/* mesh.c */
+
+/** An unstructured mesh of the unit box, whose cells go through every rotation. The label "wall" has the value 1 on
+ *  the faces at x = 0 and 2 on the rest of the boundary. The label "region" has the value 1 on the first five cells. */
+typedef struct {
+  int dim;
+  int max_cells; /* Unless 0, keeps only so many. */
+  int overlap;
+  bool flat_walls; /* Distorts only the vertices inside. */
+  bool inverted;   /* Mirrors the last cell. */
+} MeshRecipe;
+
+PetscErrorCode CreateMesh(MeshRecipe recipe, DM *dm);
+
+/** Gives a DM the vector type of this run. */
+PetscErrorCode SetVecType(DM dm);
+
+/** Adds a Lagrange field with `num_points` Gauss points a direction, or with 0 PETSc's default. */
+PetscErrorCode AddField(DM dm, PetscInt num_components, PetscInt degree, PetscInt num_points);
+
+/** Prescribes Wave() on wall 1, for one component of a field or with -1 for all. Call DMCreateDS() first. */
+PetscErrorCode Prescribe(DM dm, PetscInt field, PetscInt component);
+
+/** A mesh with one scalar field, prescribed on wall 1 or not. */
+PetscErrorCode CreateScalarSpace(MeshRecipe recipe, PetscInt degree, bool prescribed, DM *dm);
+
+/* support.c */
+
+typedef PetscErrorCode Function(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt n, PetscScalar u[],
+                                void *context);
+
+/** A smooth function that is different for each component and time. */
+Function Wave;
+
+PetscErrorCode Interpolate(DM dm, Function *function, PetscReal time, Vec *u);
+PetscErrorCode CreateRandom(Mat A, Vec *x);
+
+/** Adds a term of the gallery, on one field. `term` may be NULL. */
+PetscErrorCode AddGalleryTerm(DM dm, const char form[], const char name[], PetscInt field, DMSumacTerm *term);
+
+/** Adds a term with a QFunction of physics.h. */
+PetscErrorCode AddPhysics(DM dm, const char form[], const char name[], SumacLinearity linearity, DMSumacTerm *term);
+
+/** Adds the QFunction `transport` on field 0. */
+PetscErrorCode AddTransport(DM dm, const char form[]);
+
+/** Creates a matrix of `type`, and fills it unless `form` is NULL. */
+PetscErrorCode CreateMatrix(DM dm, MatType type, const char form[], Mat *A);
+
+/** Expects equality to 1e-12 of the largest entry of `expected`. */
+PetscErrorCode ExpectSameVectors(const char what[], Vec actual, Vec expected);
+PetscErrorCode ExpectSameNumbers(const char what[], PetscScalar actual, PetscScalar expected);
+
+/** Compares product, transpose, both with an addend, and the diagonal. */
+PetscErrorCode ExpectSameMatrices(Mat actual, Mat expected);
+
+/** Expects the sum of the entries of A. */
+PetscErrorCode ExpectTotal(Mat A, PetscScalar expected);
+
+/* reference.c: the same physics as PetscDS's pointwise functions, for PETSc to integrate. */
+
+PetscErrorCode SetReferenceTransport(DM dm);
+PetscErrorCode SetReferenceStokes(DM dm);
+PetscErrorCode SetReferenceRobin(DM dm, PetscInt wall);
+PetscErrorCode SetReferenceHeat(DM dm);
+PetscErrorCode SetReferenceLaplacian(DM dm);
+
+/** PETSc's own Jacobian and residual at U, which may be NULL for zero. Either result may be NULL. */
+PetscErrorCode ComputeReference(DM dm, PetscReal time, Vec U, Mat *J, Vec *F);
+
+#endif
