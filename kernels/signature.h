@@ -14,20 +14,20 @@
 #define SUMAC_CHOOSE(...) SUMAC_SECOND(__VA_ARGS__)
 #define SUMAC_QFUNCTION(name) SUMAC_CHOOSE(SUMAC_WANTED_##name, static inline void name, ~)
 
-#define SUMAC_COUNT(...) SUMAC_35TH(__VA_ARGS__, 34, 33, 32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)
-#define SUMAC_35TH(_1, _2, _3, _4, _5, _6, _7, _8, _9, _10, _11, _12, _13, _14, _15, _16, _17, _18, _19, _20, _21, _22, _23, _24, _25, _26, _27, _28, _29, _30, _31, _32, _33, _34, count, ...) count
+#define SUMAC_COUNT(...)                                                                                               \
+  SUMAC_35TH(__VA_ARGS__, 34, 33, 32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12,  \
+             11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)
+#define SUMAC_35TH(_1, _2, _3, _4, _5, _6, _7, _8, _9, _10, _11, _12, _13, _14, _15, _16, _17, _18, _19, _20, _21,     \
+                   _22, _23, _24, _25, _26, _27, _28, _29, _30, _31, _32, _33, _34, count, ...)                        \
+  count
 
 #define SUMAC_JOIN(a, b) a##b
 #define SUMAC_SIZE(field) SUMAC_JOIN(SUMAC_SIZE_, field)
 
 #ifdef __cplusplus
 
-template <class A, class B> struct SumacSameType {
-  static const bool value = false;
-};
-template <class A> struct SumacSameType<A, A> {
-  static const bool value = true;
-};
+template <class A, class B> struct SumacSameType { static const bool value = false; };
+template <class A> struct SumacSameType<A, A> { static const bool value = true; };
 #define SUMAC_TYPE(expression) decltype(expression)
 #define SUMAC_HAS_TYPE(expression, Type) SumacSameType<decltype(expression), Type>::value
 #define SUMAC_REQUIRE static_assert
@@ -48,7 +48,7 @@ struct SumacPointer {
 
 #endif
 
-#define SUMAC_ENTRY (((SumacWithEntry *)0)->sumac_entry)
+#define SUMAC_ENTRY ((SumacWithEntry *)0)->sumac_entry
 
 #define SUMAC_CHECK_PARAMETERS(declaration, bytes)                                                                     \
   {                                                                                                                    \

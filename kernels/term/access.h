@@ -32,8 +32,10 @@ SUMAC_INLINE void sumac_write(const SumacLaunch *launch, int offset, int shift, 
   const int entry = offset + shift;
   const bool owned = entry < launch->out_owned;
   SumacReal *to = (owned ? launch->out : launch->out_beyond - launch->out_owned) + entry;
-  if (!SUMAC_ROUTED) sumac_atomic_add(to, value);
-  else *to = owned && launch->add ? *to + value : value;
+  if (!SUMAC_ROUTED)
+    sumac_atomic_add(to, value);
+  else
+    *to = owned && launch->add ? *to + value : value;
 }
 
 SUMAC_INLINE void sumac_gather(const SumacBatch *batch, SumacSpace space, int component, int line, SumacLine *u) {

@@ -54,8 +54,10 @@ SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, co
         SumacLane sum = SUMAC_EMPTY_SUM;
         SUMAC_UNROLLED (d, SUMAC_DIM) {
           const SumacLane jet = jets[sumac_derivative_jet(field.jets, c, d)];
-          if (field.mapped) sum += g->cofactors[d][i] * jet;
-          else if (sumac_reference_coordinate(d) == i) sum = jet;
+          if (field.mapped)
+            sum += g->cofactors[d][i] * jet;
+          else if (sumac_reference_coordinate(d) == i)
+            sum = jet;
         }
         const SumacReal sign = sumac_derivative_sign(field, c, i);
         if (sign != 0) values[sumac_derivative_value(field, c, i)] += sign * sumac_derivative_scale(point, field) * sum;
@@ -72,17 +74,21 @@ SUMAC_INLINE void sumac_field_write(const SumacPoint *point, SumacField field, c
     const int own = field.first_value + c;
     if (field.kind == SUMAC_FIELD_STORED) {
       const SumacLane value = values[own];
-      SUMAC_UNROLLED (l, SUMAC_LANES) *sumac_stored(point->batch, field.jets, c, point->index, l) = SUMAC_LANE(value, l);
+      SUMAC_UNROLLED (l, SUMAC_LANES)
+        *sumac_stored(point->batch, field.jets, c, point->index, l) = SUMAC_LANE(value, l);
     } else if (field.kind == SUMAC_FIELD_VALUE) {
       jets[sumac_value_jet(field.jets, c)] += (field.weighted ? g->measure : sumac_splat(1)) * values[own];
     } else {
       SUMAC_UNROLLED (i, SUMAC_DIM) {
         const SumacReal sign = sumac_derivative_sign(field, c, i);
         if (sign == 0) continue;
-        const SumacLane scaled = sign * sumac_derivative_scale(point, field) * values[sumac_derivative_value(field, c, i)];
+        const SumacLane scaled =
+            sign * sumac_derivative_scale(point, field) * values[sumac_derivative_value(field, c, i)];
         SUMAC_UNROLLED (d, SUMAC_DIM) {
-          if (field.mapped) jets[sumac_derivative_jet(field.jets, c, d)] += g->cofactors[d][i] * scaled;
-          else if (sumac_reference_coordinate(d) == i) jets[sumac_derivative_jet(field.jets, c, d)] += scaled;
+          if (field.mapped)
+            jets[sumac_derivative_jet(field.jets, c, d)] += g->cofactors[d][i] * scaled;
+          else if (sumac_reference_coordinate(d) == i)
+            jets[sumac_derivative_jet(field.jets, c, d)] += scaled;
         }
       }
     }

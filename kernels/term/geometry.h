@@ -75,9 +75,12 @@ SUMAC_INLINE void sumac_cofactors(SumacLane jacobian[3][3], SumacLane cofactors[
   SUMAC_UNROLLED (d, SUMAC_DIM) {
     SUMAC_UNROLLED (i, SUMAC_DIM) {
       const int e = (d + 1) % SUMAC_DIM, f = (d + 2) % 3, j = (i + 1) % SUMAC_DIM, k = (i + 2) % 3;
-      if (SUMAC_DIM == 1) cofactors[d][i] = sumac_splat(1);
-      else if (SUMAC_DIM == 2) cofactors[d][i] = d == i ? jacobian[e][j] : -jacobian[e][j];
-      else cofactors[d][i] = jacobian[e][j] * jacobian[f][k] - jacobian[e][k] * jacobian[f][j];
+      if (SUMAC_DIM == 1)
+        cofactors[d][i] = sumac_splat(1);
+      else if (SUMAC_DIM == 2)
+        cofactors[d][i] = d == i ? jacobian[e][j] : -jacobian[e][j];
+      else
+        cofactors[d][i] = jacobian[e][j] * jacobian[f][k] - jacobian[e][k] * jacobian[f][j];
     }
   }
 }
@@ -91,12 +94,17 @@ SUMAC_INLINE void sumac_point_geometry(const SumacBatch *batch, const SumacLineG
   const int across_powers = SUMAC_GEOMETRY == SUMAC_GEOMETRY_AFFINE ? 1 : SUMAC_POWERS;
   SumacLane jacobian[3][3];
   SUMAC_UNROLLED (i, SUMAC_DIM) {
-    if (!is_stored) p->position[i] = sumac_polynomial(SUMAC_POWERS, g->position[i], x2);
-    else if (SUMAC_NEEDS_POSITION) p->position[i] = stored[((det_alone ? 1 : SUMAC_DIM * SUMAC_DIM) + i) * SUMAC_POINTS];
+    if (!is_stored)
+      p->position[i] = sumac_polynomial(SUMAC_POWERS, g->position[i], x2);
+    else if (SUMAC_NEEDS_POSITION)
+      p->position[i] = stored[((det_alone ? 1 : SUMAC_DIM * SUMAC_DIM) + i) * SUMAC_POINTS];
     SUMAC_UNROLLED (d, SUMAC_DIM) {
-      if (is_stored) jacobian[d][i] = stored[det_alone ? 0 : (d * SUMAC_DIM + i) * SUMAC_POINTS];
-      else if (d == SUMAC_DIM - 1) jacobian[d][i] = sumac_slope(SUMAC_POWERS, g->position[i], x2);
-      else jacobian[d][i] = sumac_polynomial(across_powers, g->across[d][i], x2);
+      if (is_stored)
+        jacobian[d][i] = stored[det_alone ? 0 : (d * SUMAC_DIM + i) * SUMAC_POINTS];
+      else if (d == SUMAC_DIM - 1)
+        jacobian[d][i] = sumac_slope(SUMAC_POWERS, g->position[i], x2);
+      else
+        jacobian[d][i] = sumac_polynomial(across_powers, g->across[d][i], x2);
     }
   }
   sumac_cofactors(jacobian, p->cofactors);

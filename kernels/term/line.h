@@ -22,9 +22,12 @@ SUMAC_INLINE void sumac_line_accumulate(SumacMatrix m, const SumacLine *u, Sumac
   const int even_rows = (m.rows + 1) / 2, even_columns = (m.columns + 1) / 2;
   SumacLine folded;
   SUMAC_UNROLLED (j, m.columns) {
-    if (!sumac_is_folded(m) || 2 * j + 1 == m.columns) folded.at[j] = u->at[j];
-    else if (j < even_columns) folded.at[j] = u->at[j] + u->at[m.columns - 1 - j];
-    else folded.at[j] = u->at[j - even_columns] - u->at[m.columns - 1 - j + even_columns];
+    if (!sumac_is_folded(m) || 2 * j + 1 == m.columns)
+      folded.at[j] = u->at[j];
+    else if (j < even_columns)
+      folded.at[j] = u->at[j] + u->at[m.columns - 1 - j];
+    else
+      folded.at[j] = u->at[j - even_columns] - u->at[m.columns - 1 - j + even_columns];
   }
   SUMAC_UNROLLED (i, m.rows) {
     const bool takes_even = (i < even_rows) == (m.kind == SUMAC_MATRIX_EVEN);
@@ -38,9 +41,12 @@ SUMAC_INLINE void sumac_line_accumulate(SumacMatrix m, const SumacLine *u, Sumac
 SUMAC_INLINE void sumac_line_unfold(SumacMatrix m, const SumacLine *sum, SumacLine *v) {
   const int even_rows = (m.rows + 1) / 2;
   SUMAC_UNROLLED (i, m.rows) {
-    if (!sumac_is_folded(m) || 2 * i + 1 == m.rows) v->at[i] = sum->at[i];
-    else if (i < even_rows) v->at[i] = sum->at[i] + sum->at[even_rows + i];
-    else v->at[i] = sum->at[m.rows - 1 - i] - sum->at[even_rows + m.rows - 1 - i];
+    if (!sumac_is_folded(m) || 2 * i + 1 == m.rows)
+      v->at[i] = sum->at[i];
+    else if (i < even_rows)
+      v->at[i] = sum->at[i] + sum->at[even_rows + i];
+    else
+      v->at[i] = sum->at[m.rows - 1 - i] - sum->at[even_rows + m.rows - 1 - i];
   }
 }
 
@@ -64,7 +70,8 @@ SUMAC_INLINE void sumac_line_combine(bool has_u, SumacMatrix value, const SumacL
   sumac_line_accumulate(derivative, du, &sum);
   if (has_u && value.kind != SUMAC_MATRIX_IDENTITY) sumac_line_accumulate(value, u, &sum);
   sumac_line_unfold(derivative, &sum, v);
-  if (has_u && value.kind == SUMAC_MATRIX_IDENTITY) SUMAC_UNROLLED (i, value.rows) v->at[i] += u->at[i];
+  if (has_u && value.kind == SUMAC_MATRIX_IDENTITY)
+    SUMAC_UNROLLED (i, value.rows) v->at[i] += u->at[i];
 }
 
 /* to = m * u, in memory. */

@@ -45,8 +45,10 @@ SUMAC_INLINE void sumac_read_fields(const SumacPoint *point, const SumacLane *je
 SUMAC_INLINE void sumac_point_apply(const SumacPoint *point, const SumacLane *in, SumacLane *out) {
   SumacLane values[SUMAC_NUM_VALUES];
   sumac_read_fields(point, in, values);
-  if (SUMAC_KIND == SUMAC_KERNEL_TRANSPOSE) sumac_call_transposed(point, values);
-  else sumac_call(point, values);
+  if (SUMAC_KIND == SUMAC_KERNEL_TRANSPOSE)
+    sumac_call_transposed(point, values);
+  else
+    sumac_call(point, values);
   SUMAC_UNROLLED (j, SUMAC_WRITTEN_JETS) out[j] = SUMAC_EMPTY_SUM;
 #define SUMAC_WRITE(field) sumac_field_write(point, field, values, out);
   SUMAC_WRITTEN_FIELDS(SUMAC_WRITE)

@@ -2,10 +2,14 @@
  * cache. Results are added to the output cell after cell, which fixes the order of every sum. */
 
 SUMAC_INLINE void sumac_run_batch(const SumacBatch *batch) {
-#define SUMAC_READ_AXIS_0(space) SUMAC_ROLLED (line, sumac_node_lines(space)) sumac_read_axis_0(batch, space, line);
-#define SUMAC_READ_AXIS_1(space) SUMAC_ROLLED (i2, space.nodes[2]) sumac_read_axis_1(batch, space, i0, i2);
-#define SUMAC_WRITE_AXIS_1(space) SUMAC_ROLLED (i2, space.nodes[2]) sumac_write_axis_1(batch, space, i0, i2);
-#define SUMAC_WRITE_AXIS_0(space) SUMAC_ROLLED (line, sumac_node_lines(space)) sumac_write_axis_0(batch, space, line);
+#define SUMAC_READ_AXIS_0(space)                                                                                       \
+  SUMAC_ROLLED (line, sumac_node_lines(space)) sumac_read_axis_0(batch, space, line);
+#define SUMAC_READ_AXIS_1(space)                                                                                       \
+  SUMAC_ROLLED (i2, space.nodes[2]) sumac_read_axis_1(batch, space, i0, i2);
+#define SUMAC_WRITE_AXIS_1(space)                                                                                      \
+  SUMAC_ROLLED (i2, space.nodes[2]) sumac_write_axis_1(batch, space, i0, i2);
+#define SUMAC_WRITE_AXIS_0(space)                                                                                      \
+  SUMAC_ROLLED (line, sumac_node_lines(space)) sumac_write_axis_0(batch, space, line);
   SUMAC_READ_SPACES(SUMAC_READ_AXIS_0)
   SUMAC_ROLLED (i0, SUMAC_POINTS_0) {
     SUMAC_READ_SPACES(SUMAC_READ_AXIS_1)

@@ -1,5 +1,6 @@
 /* On a GPU a block takes SUMAC_BLOCK_CELLS cells, and a thread one line of one cell in each stage. The lines of a stage
- * are numbered through the whole block, so a stage with fewer lines leaves whole warps idle rather than lanes of all. */
+ * are numbered through the whole block, so a stage with fewer lines leaves whole warps idle rather than lanes of all.
+ */
 
 typedef struct {
   SumacBatch first;
@@ -28,8 +29,10 @@ SUMAC_INLINE void sumac_block_axis_0(const SumacBlock *block, SumacSpace space, 
   const unsigned lines = sumac_node_lines(space);
   SUMAC_EACH_TASK (task, block, lines) {
     const SumacBatch batch = sumac_block_cell(block, task / lines);
-    if (write) sumac_write_axis_0(&batch, space, task % lines);
-    else sumac_read_axis_0(&batch, space, task % lines);
+    if (write)
+      sumac_write_axis_0(&batch, space, task % lines);
+    else
+      sumac_read_axis_0(&batch, space, task % lines);
   }
 }
 
@@ -38,8 +41,10 @@ SUMAC_INLINE void sumac_block_axis_1(const SumacBlock *block, SumacSpace space, 
   SUMAC_EACH_TASK (task, block, lines) {
     const SumacBatch batch = sumac_block_cell(block, task / lines);
     const unsigned line = task % lines;
-    if (write) sumac_write_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
-    else sumac_read_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
+    if (write)
+      sumac_write_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
+    else
+      sumac_read_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
   }
 }
 

@@ -137,7 +137,8 @@ SUMAC_INLINE void sumac_write_axis_2(const SumacBatch *batch, SumacSpace space, 
   SUMAC_EACH_COMPONENT(c, space.jets.components) {
     const int last = sumac_last_jet(space, c);
     SumacLine u, du, v;
-    sumac_line_load(SUMAC_POINTS_2, line.jets + sumac_value_jet(space.jets, c) * line.jet_stride, line.point_stride, &u);
+    sumac_line_load(SUMAC_POINTS_2, line.jets + sumac_value_jet(space.jets, c) * line.jet_stride, line.point_stride,
+                    &u);
     sumac_line_load(SUMAC_POINTS_2, line.jets + last * line.jet_stride, line.point_stride, &du);
     sumac_line_combine(space.jets.values, value, &u, space.jets.derivatives,
                        sumac_for_pass(batch, space.derivative[2], 2), &du, &v);

@@ -75,8 +75,10 @@ static SumacStatus apply(SumacBasis basis, SumacEvaluation evaluation, bool tran
                                  : (Product){{0}, q, p, false, nodes, parts * points};
     for (int d = 0; d < basis->dim; d++)
       product.matrices[d] = evaluation == SUMAC_GRADIENT && d == part ? tables->derivative.at : tables->value.at;
-    if (transposed) SUMAC_TRY(apply_product(basis, product, part > 0 ? SUMAC_ADD : mode, count, from + part * points, to));
-    else SUMAC_TRY(apply_product(basis, product, mode, count, from, to + part * points));
+    if (transposed)
+      SUMAC_TRY(apply_product(basis, product, part > 0 ? SUMAC_ADD : mode, count, from + part * points, to));
+    else
+      SUMAC_TRY(apply_product(basis, product, mode, count, from, to + part * points));
   }
   return SUMAC_SUCCESS;
 }

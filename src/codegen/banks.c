@@ -32,7 +32,8 @@ static int count_turns(const Stage *stage, const int steps[4]) {
     unsigned char users[BANKS] = {0}, most = 0;
     for (int task = first; task < first + BANKS && task < stage->count; task++) {
       const int *at = stage->starts[task];
-      const unsigned bank = (unsigned)(at[0] * steps[0] + at[1] * steps[1] + at[2] * steps[2] + at[3] * steps[3]) % BANKS;
+      const unsigned bank =
+          (unsigned)(at[0] * steps[0] + at[1] * steps[1] + at[2] * steps[2] + at[3] * steps[3]) % BANKS;
       if (++users[bank] > most) most = users[bank];
     }
     turns += most;
@@ -51,7 +52,8 @@ void sumac_lay_out_work(const int extents[3], bool search, SumacShape *shape) {
   const SumacSize most = sumac_most_cell_work(shape->jets, extents);
   double best = 0;
   for (int candidate = 0; candidate < (search ? 6 * 2 * BANKS * BANKS : 1); candidate++) {
-    const int *order = orders[candidate % 6], pads[3] = {candidate / 6 % 2, candidate / 12 % BANKS, candidate / 12 / BANKS};
+    const int *order = orders[candidate % 6],
+              pads[3] = {candidate / 6 % 2, candidate / 12 % BANKS, candidate / 12 / BANKS};
     int steps[4];
     steps[order[0]] = 1;
     steps[order[1]] = extents[order[0]] + pads[0];

@@ -67,7 +67,9 @@ static void write_checks(const SumacCall *call, FILE *out) {
 
 void sumac_write_call_definition(const SumacCall *call, FILE *out) {
   fputs("#include \"signature.h\"\n", out);
-  for (int i = 0; i < call->num_arguments; i++) fprintf(out, "#define SUMAC_SIZE_%d %d\n", i, call->arguments[i].size);
+  /* Other QFunctions in the same file may have more fields, and must compile too. */
+  for (int i = 0; i < SUMAC_MAX_FIELDS; i++)
+    fprintf(out, "#define SUMAC_SIZE_%d %d\n", i, i < call->num_arguments ? call->arguments[i].size : 3);
   write_checks(call, out);
   fprintf(out, "#include \"" SUMAC_USER_FILE_FORMAT "\"\n", 0);
   fprintf(out, "typedef sumac_needs_SUMAC_QFUNCTION_%s SumacFound;\n", call->name);
@@ -85,7 +87,8 @@ void sumac_write_pointwise(const void *call, const SumacTarget *target, FILE *ou
   for (SumacRole role = SUMAC_ROLE_INPUT; role <= SUMAC_ROLE_OUTPUT; role++) {
     fprintf(out, "#define SUMAC_POINTWISE_%s(X)", role == SUMAC_ROLE_INPUT ? "INPUTS" : "OUTPUTS");
     for (int i = 0; i < c->num_arguments; i++)
-      if (c->arguments[i].role == role) fprintf(out, " X(%d, %d, %d)", i, sumac_call_first_value(c, i), c->arguments[i].size);
+      if (c->arguments[i].role == role)
+        fprintf(out, " X(%d, %d, %d)", i, sumac_call_first_value(c, i), c->arguments[i].size);
     fputc('\n', out);
   }
   fputs("#include \"pointwise.h\"\n", out);

@@ -9,7 +9,13 @@
 enum { SUMAC_NAME_SIZE = 128, SUMAC_MAX_VALUES = 1024 };
 
 /* A kernel holds all of a QFunction's values in one array, in this order of roles. */
-typedef enum { SUMAC_ROLE_INPUT, SUMAC_ROLE_OUTPUT, SUMAC_ROLE_STORED_OUTPUT, SUMAC_ROLE_PASSIVE, SUMAC_NUM_ROLES } SumacRole;
+typedef enum {
+  SUMAC_ROLE_INPUT,
+  SUMAC_ROLE_OUTPUT,
+  SUMAC_ROLE_STORED_OUTPUT,
+  SUMAC_ROLE_PASSIVE,
+  SUMAC_NUM_ROLES
+} SumacRole;
 
 typedef struct {
   SumacRole role;

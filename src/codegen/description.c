@@ -62,7 +62,8 @@ int sumac_count_nodes(const SumacKernelDescription *kernel, int space) {
 int sumac_count_dofs_before(const SumacKernelDescription *kernel, SumacRole role, int space) {
   int count = 0;
   for (int s = 0; s < space; s++)
-    if (sumac_is_space(kernel->term, s, role)) count += kernel->term->fields[s].components * sumac_count_nodes(kernel, s);
+    if (sumac_is_space(kernel->term, s, role))
+      count += kernel->term->fields[s].components * sumac_count_nodes(kernel, s);
   return count;
 }
 
@@ -84,7 +85,8 @@ int sumac_count_jets_before(const SumacTermDescription *term, SumacRole role, in
   int count = 0;
   for (int s = 0; s < space; s++) {
     const SumacFieldDescription *field = &term->fields[s];
-    if (sumac_is_space(term, s, role)) count += field->components * (field->values + field->derivatives * term->call.dim);
+    if (sumac_is_space(term, s, role))
+      count += field->components * (field->values + field->derivatives * term->call.dim);
   }
   return count;
 }
@@ -106,7 +108,7 @@ int sumac_count_geometry_numbers(const SumacKernelDescription *kernel) {
   case SUMAC_GEOMETRY_MULTILINEAR: return dim * sumac_power(2, dim);
   case SUMAC_GEOMETRY_QUADRATIC: return dim * sumac_power(3, dim);
   default:
-    return sumac_count_points(kernel) *
-           ((sumac_needs_jacobian(kernel) ? dim * dim : 1) + dim * sumac_term_takes(kernel->term, SUMAC_FIELD_POSITION));
+    return sumac_count_points(kernel) * ((sumac_needs_jacobian(kernel) ? dim * dim : 1) +
+                                         dim * sumac_term_takes(kernel->term, SUMAC_FIELD_POSITION));
   }
 }

@@ -50,7 +50,9 @@ typedef struct {
 SumacFrame sumac_frame(int dim, int face, bool flip);
 
 /* The direction that an axis is, or SUMAC_NONE. */
-static inline int sumac_direction(int dim, int axis) { return axis == 2 ? dim - 1 : axis < dim - 1 ? axis : SUMAC_NONE; }
+static inline int sumac_direction(int dim, int axis) {
+  return axis == 2 ? dim - 1 : axis < dim - 1 ? axis : SUMAC_NONE;
+}
 
 static inline SumacRole sumac_role(const SumacTermDescription *term, int field) {
   return term->call.arguments[field].role;
@@ -84,7 +86,8 @@ SumacRole sumac_role_written(SumacKernelKind kind);
 int sumac_count_jets_before(const SumacTermDescription *term, SumacRole role, int space);
 int sumac_count_jets(const SumacTermDescription *term, SumacRole role);
 
-/* Whether the determinant alone will not do, and the numbers that a cell's geometry has. See kernels/term/geometry.h. */
+/* Whether the determinant alone will not do, and the numbers that a cell's geometry has. See kernels/term/geometry.h.
+ */
 bool sumac_needs_jacobian(const SumacKernelDescription *kernel);
 int sumac_count_geometry_numbers(const SumacKernelDescription *kernel);
 

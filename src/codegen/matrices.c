@@ -20,9 +20,11 @@ static SumacSamples axis_nodes(const SumacKernelDescription *kernel, int space, 
 SumacMatrix sumac_matrix_form(const SumacKernelDescription *kernel, int space, int axis, bool derivative) {
   const SumacSamples nodes = axis_nodes(kernel, space, axis), points = sumac_axis_points(kernel, axis);
   const bool written = is_written(kernel, space);
-  SumacMatrix form = {SUMAC_MATRIX_DENSE, written ? nodes.count : points.count, written ? points.count : nodes.count, 0};
+  SumacMatrix form = {SUMAC_MATRIX_DENSE, written ? nodes.count : points.count, written ? points.count : nodes.count,
+                      0};
   const bool unused = derivative && !kernel->term->fields[space].derivatives, plain = !holds_products(kernel, space);
-  if (unused || (plain && !derivative && sumac_samples_equal(&nodes, &points))) form.kind = SUMAC_MATRIX_IDENTITY;
+  if (unused || (plain && !derivative && sumac_samples_equal(&nodes, &points)))
+    form.kind = SUMAC_MATRIX_IDENTITY;
   else if (plain && sumac_samples_symmetric(&nodes) && sumac_samples_symmetric(&points))
     form.kind = derivative ? SUMAC_MATRIX_ODD : SUMAC_MATRIX_EVEN;
   return form;
@@ -35,8 +37,10 @@ int sumac_matrix_count_numbers(const SumacKernelDescription *kernel, int space, 
 void sumac_write_number(SumacReal number, FILE *out) {
   int exponent;
   const double mantissa = ldexp(frexp(fabs(number), &exponent), 53);
-  if (number == 0) fputs("0,", out);
-  else fprintf(out, "%s0x%" PRIx64 "p%d,", number < 0 ? "-" : "", (uint64_t)mantissa, exponent - 53);
+  if (number == 0)
+    fputs("0,", out);
+  else
+    fprintf(out, "%s0x%" PRIx64 "p%d,", number < 0 ? "-" : "", (uint64_t)mantissa, exponent - 53);
 }
 
 /* A space's polynomials at the points of an axis. */
@@ -61,7 +65,8 @@ static SumacReal folded_entry(const Polynomials *p, SumacMatrix form, int row, i
   int i, j;
   SumacReal row_sign, column_sign;
   const int k = mirror_of(form.rows, row, &i, &row_sign), l = mirror_of(form.columns, column, &j, &column_sign);
-  return (entry(p, i, j) + column_sign * entry(p, i, l) + row_sign * (entry(p, k, j) + column_sign * entry(p, k, l))) / 4;
+  return (entry(p, i, j) + column_sign * entry(p, i, l) + row_sign * (entry(p, k, j) + column_sign * entry(p, k, l))) /
+         4;
 }
 
 void sumac_write_matrix(const SumacKernelDescription *kernel, int space, int axis, bool derivative, FILE *out) {
@@ -74,8 +79,10 @@ void sumac_write_matrix(const SumacKernelDescription *kernel, int space, int axi
   for (int n = 0; n < sumac_matrix_count_numbers(kernel, space, form); n++) {
     const int row = n / form.columns % form.rows, column = n % form.columns;
     trial.derivative = n >= form.rows * form.columns;
-    if (form.kind != SUMAC_MATRIX_DENSE) sumac_write_number(folded_entry(&own, form, row, column), out);
-    else sumac_write_number(entry(&own, row, column) * (trial_space == SUMAC_NONE ? 1 : entry(&trial, row, column)), out);
+    if (form.kind != SUMAC_MATRIX_DENSE)
+      sumac_write_number(folded_entry(&own, form, row, column), out);
+    else
+      sumac_write_number(entry(&own, row, column) * (trial_space == SUMAC_NONE ? 1 : entry(&trial, row, column)), out);
   }
   if (form.kind != SUMAC_MATRIX_IDENTITY) fputc('\n', out);
 }

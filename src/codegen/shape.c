@@ -4,7 +4,8 @@
 
 static bool is_used(const SumacKernelDescription *kernel, int space) {
   const SumacTermDescription *term = kernel->term;
-  return sumac_is_space(term, space, SUMAC_ROLE_PASSIVE) || sumac_is_space(term, space, sumac_role_read(kernel->kind)) ||
+  return sumac_is_space(term, space, SUMAC_ROLE_PASSIVE) ||
+         sumac_is_space(term, space, sumac_role_read(kernel->kind)) ||
          sumac_is_space(term, space, sumac_role_written(kernel->kind));
 }
 
@@ -62,7 +63,8 @@ static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarge
   shape->work_is_shared = most_work + geometry <= room;
   const SumacSize most_cells = shape->work_is_shared ? room / 3 / (most_work + geometry) : 1;
   shape->cells = choose_cells(lines, tune[0] ? tune[0] : 128, (int)most_cells, target->warp);
-  shape->threads = (int)SUMAC_MIN(sumac_divide_up((SumacSize)shape->cells * lines, target->warp) * target->warp, MOST_THREADS);
+  shape->threads =
+      (int)SUMAC_MIN(sumac_divide_up((SumacSize)shape->cells * lines, target->warp) * target->warp, MOST_THREADS);
 
   sumac_lay_out_work(extents, is_hot && shape->work_is_shared, shape);
   shape->shared_bytes =
@@ -76,7 +78,9 @@ static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarge
 
 SumacShape sumac_shape(const SumacKernelDescription *kernel, const SumacTarget *target) {
   SumacShape shape = measure(kernel);
-  if (sumac_target_is_gpu(target)) shape_for_gpu(kernel, target, &shape);
-  else shape_for_cpu(target, &shape);
+  if (sumac_target_is_gpu(target))
+    shape_for_gpu(kernel, target, &shape);
+  else
+    shape_for_cpu(target, &shape);
   return shape;
 }

@@ -1,4 +1,5 @@
-/* How a kernel is laid over the hardware. This follows from the description and the target alone, never from a timing. */
+/* How a kernel is laid over the hardware. This follows from the description and the target alone, never from a timing.
+ */
 #ifndef SUMAC_CODEGEN_SHAPE_H
 #define SUMAC_CODEGEN_SHAPE_H
 
@@ -10,12 +11,12 @@ typedef struct {
 } SumacLayout;
 
 typedef struct {
-  int jets;           /* Arrays in the cube and in the plane. */
-  int longest_line;   /* Of nodes or points. */
-  int nodes[3];       /* The most that a space of this kernel has. */
+  int jets;         /* Arrays in the cube and in the plane. */
+  int longest_line; /* Of nodes or points. */
+  int nodes[3];     /* The most that a space of this kernel has. */
   int points[3];
-  bool in_registers;  /* A line's jets stay in registers, so the loop over its points is unrolled. */
-  bool in_plane;      /* They stay in the plane. With neither, they are on the stack. */
+  bool in_registers; /* A line's jets stay in registers, so the loop over its points is unrolled. */
+  bool in_plane;     /* They stay in the plane. With neither, they are on the stack. */
   SumacLayout cube, plane;
   SumacSize cell_work;
 

@@ -71,7 +71,8 @@ static void write_line_numbers(const SumacKernelDescription *kernel, FILE *out) 
   }
   const SumacSamples slow = sumac_axis_weights(kernel, 0), fast = sumac_axis_weights(kernel, 1);
   fputs("SUMAC_CONSTANT SumacReal sumac_line_weights[] = {", out);
-  for (int i = 0; i < slow.count * fast.count; i++) sumac_write_number(slow.at[i / fast.count] * fast.at[i % fast.count], out);
+  for (int i = 0; i < slow.count * fast.count; i++)
+    sumac_write_number(slow.at[i / fast.count] * fast.at[i % fast.count], out);
   fputs("};\n", out);
 }
 

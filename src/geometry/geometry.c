@@ -70,7 +70,8 @@ static bool polynomial_fits(SumacGeometry g, SumacIndex cell, SumacReal coeffici
   return true;
 }
 
-/* J is the centre's Jacobian times 1 + E. The higher coefficients bound the norm of E, and below 1 det J keeps its sign. */
+/* J is the centre's Jacobian times 1 + E. The higher coefficients bound the norm of E, and below 1 det J keeps its
+ * sign. */
 static SumacCellClass classify(SumacGeometry g, SumacIndex cell, Classifier *c) {
   const int dim = g->dim, powers = g->to_powers.rows;
   const SumacCellClass general = {powers == 2 ? SUMAC_GEOMETRY_MULTILINEAR : SUMAC_GEOMETRY_STORED, false};
@@ -104,7 +105,8 @@ static void make_tables(SumacGeometry g, SumacTable *from_powers) {
   g->to_powers.rows = from_powers->columns = powers;
   g->to_powers.columns = from_powers->rows = count;
   for (int n = 0; n < count; n++) {
-    const SumacReal left = sumac_lagrange_at(&g->nodes, n, -1, false), right = sumac_lagrange_at(&g->nodes, n, 1, false);
+    const SumacReal left = sumac_lagrange_at(&g->nodes, n, -1, false),
+                    right = sumac_lagrange_at(&g->nodes, n, 1, false);
     const SumacReal middle = sumac_lagrange_at(&g->nodes, n, 0, false);
     const SumacReal coefficients[3] = {middle, (right - left) / 2, (right + left) / 2 - middle};
     for (int k = 0; k < powers; k++) {

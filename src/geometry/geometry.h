@@ -31,8 +31,8 @@ static inline SumacGeometry sumac_geometry_retain(SumacGeometry geometry) {
 
 enum { SUMAC_MAX_CELL_NODES = SUMAC_MAX_NODES * SUMAC_MAX_NODES * SUMAC_MAX_NODES };
 
-/* One coordinate of a cell's nodes, less that of the first, which is returned. That keeps the digits of a small cell far
- * from the origin. */
+/* One coordinate of a cell's nodes, less that of the first, which is returned. That keeps the digits of a small cell
+ * far from the origin. */
 SumacReal sumac_cell_nodes(SumacGeometry geometry, SumacIndex cell, int coordinate, SumacReal *nodes);
 
 /* The cell's map as `coefficients[coordinate][powers of the reference coordinates, the first fastest]`. */

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-/* `samples` holds the Jacobian as [reference coordinate][coordinate][point], the position as [coordinate][point], and two
- * work arrays. Each array is `room` long. */
+/* `samples` holds the Jacobian as [reference coordinate][coordinate][point], the position as [coordinate][point], and
+ * two work arrays. Each array is `room` long. */
 struct SumacSampler {
   SumacGeometry geometry;
   SumacTable tables[3][2]; /* At the points, at -1 and at 1: values, then derivatives. */
@@ -38,7 +38,8 @@ static void sample(SumacSampler *s, SumacIndex cell, int face, bool with_positio
     for (int by = 0; by <= POSITION; by++) {
       if (by >= dim && !(by == POSITION && with_position)) continue;
       const SumacTable *tables[3];
-      for (int d = 0; d < dim; d++) tables[d] = &s->tables[face != SUMAC_NONE && face / 2 == d ? 1 + face % 2 : 0][d == by];
+      for (int d = 0; d < dim; d++)
+        tables[d] = &s->tables[face != SUMAC_NONE && face / 2 == d ? 1 + face % 2 : 0][d == by];
       sumac_tensor_apply(dim, tables, array(s, NODES), array(s, 3 * by + i), array(s, WORK));
     }
     for (int q = 0; with_position && q < s->num_points; q++) array(s, 3 * POSITION + i)[q] += origin;
@@ -59,7 +60,8 @@ SumacStatus sumac_check_cell(SumacSampler *sampler, SumacIndex cell, int face) {
   for (int q = 0; q < sampler->num_points; q++) {
     SumacReal jacobian[3][3] = {{0}}, rounding = 1e-14;
     get_jacobian(sampler, reference, q, jacobian);
-    for (int d = 0; d < geometry->dim; d++) rounding *= fabs(jacobian[d][0]) + fabs(jacobian[d][1]) + fabs(jacobian[d][2]);
+    for (int d = 0; d < geometry->dim; d++)
+      rounding *= fabs(jacobian[d][0]) + fabs(jacobian[d][1]) + fabs(jacobian[d][2]);
     const SumacReal det = sumac_determinant(geometry->dim, jacobian);
     SUMAC_CHECK_ARGUMENT(det >= -rounding, geometry->device,
                          "cell %d is inverted (det J = %.2g). Check the mesh's vertex order", cell, det);
@@ -99,7 +101,8 @@ void sumac_cell_numbers(SumacSampler *sampler, const SumacKernelDescription *ker
     return;
   }
   const bool affine = kernel->geometry == SUMAC_GEOMETRY_AFFINE;
-  const int n = kernel->geometry == SUMAC_GEOMETRY_QUADRATIC ? 3 : 2, count = affine ? frame.dim + 1 : sumac_power(n, frame.dim);
+  const int n = kernel->geometry == SUMAC_GEOMETRY_QUADRATIC ? 3 : 2,
+            count = affine ? frame.dim + 1 : sumac_power(n, frame.dim);
   SumacReal coefficients[3][27];
   sumac_cell_polynomial(sampler->geometry, cell, coefficients);
   for (int m = 0; m < count; m++) {

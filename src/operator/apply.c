@@ -89,7 +89,8 @@ SumacStatus SumacOperatorApplyPhase(SumacOperator op, SumacAction action, SumacP
   SUMAC_CHECK_ARGUMENT(action != SUMAC_ASSEMBLY && (unsigned)phase <= SUMAC_PHASE_AFTER_GHOSTS, op->device,
                        "action %d has no phase %d", (int)action, (int)phase);
   SUMAC_TRY(SumacOperatorSetUp(op, action));
-  const Application a = {sumac_operator_kernel_kind(op, action), mode, SUMAC_OVERWRITE, in, in_ghosts, out, out_ghosts, 0};
+  const Application a = {
+      sumac_operator_kernel_kind(op, action), mode, SUMAC_OVERWRITE, in, in_ghosts, out, out_ghosts, 0};
   SUMAC_TRY(check_arrays(op, action, &a));
   if (action != SUMAC_DIAGONAL) return run_phase(op, &a, phase);
   return phase == SUMAC_PHASE_GHOSTS ? run_diagonal(op, a) : SUMAC_SUCCESS;

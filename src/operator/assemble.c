@@ -23,7 +23,8 @@ static SumacStatus assemble_part(SumacOperator op, const SumacPart *part, SumacB
   SUMAC_TRY(sumac_buffer_reserve(device, chunk * size * (SumacSize)sizeof *values, matrices));
 
   for (SumacSize begin = 0; begin < part->count; begin += chunk) {
-    const SumacLaunch launch = {.out = matrices->data, .begin = (int)begin, .end = (int)SUMAC_MIN(begin + chunk, part->count)};
+    const SumacLaunch launch = {
+        .out = matrices->data, .begin = (int)begin, .end = (int)SUMAC_MIN(begin + chunk, part->count)};
     SUMAC_TRY(sumac_kernel_launch(op, part, SUMAC_KERNEL_MATRIX, launch));
     SUMAC_TRY(SumacDeviceCopy(device, SUMAC_DEVICE_TO_HOST, (launch.end - begin) * size, matrices->data, values));
     for (SumacIndex place = launch.begin; place < launch.end; place++) {

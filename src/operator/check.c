@@ -12,16 +12,19 @@ static SumacStatus check_part(SumacOperator op, SumacPart *part) {
   SUMAC_TRY(sumac_device_zero(device, SUMAC_NUM_FINDINGS, op->findings.data));
   for (SumacSize half = 0; half <= 2; half++) {
     const SumacSize begin = (part->count - 1) * half / 2 / FEW * FEW;
-    const SumacLaunch launch = {.out = op->findings.data, .begin = (int)begin, .end = (int)SUMAC_MIN(begin + FEW, part->count)};
+    const SumacLaunch launch = {
+        .out = op->findings.data, .begin = (int)begin, .end = (int)SUMAC_MIN(begin + FEW, part->count)};
     SUMAC_TRY(sumac_kernel_launch(op, part, SUMAC_KERNEL_CHECK, launch));
   }
   SUMAC_TRY(SumacDeviceCopy(device, SUMAC_DEVICE_TO_HOST, SUMAC_NUM_FINDINGS, op->findings.data, found));
   SUMAC_CHECK_ARGUMENT(found[SUMAC_FOUND_NOT_FINITE] == 0, device,
                        "the term %s is declared linear, but gives values that are not finite. Check its parameters and "
-                       "passive fields, or declare it nonlinear", name);
+                       "passive fields, or declare it nonlinear",
+                       name);
   SUMAC_CHECK_ARGUMENT(found[SUMAC_FOUND_NONLINEAR] == 0, device,
                        "the term %s is declared linear, but is not linear in its inputs. Declare it nonlinear, or make "
-                       "its source a term of its own", name);
+                       "its source a term of its own",
+                       name);
   SUMAC_CHECK_ARGUMENT(found[SUMAC_FOUND_UNSYMMETRIC] == 0, device,
                        "the term %s is declared symmetric, but is not symmetric. Declare it linear", name);
   return SUMAC_SUCCESS;
@@ -47,7 +50,8 @@ static void pair_rows(const SumacKernelDescription *kernel, int *columns) {
   }
 }
 
-/* `marks` is zero between items. Within one it holds 1 + the column that has each entry, or -1 where several have it. */
+/* `marks` is zero between items. Within one it holds 1 + the column that has each entry, or -1 where several have it.
+ */
 static SumacStatus check_diagonal_of_part(SumacDevice device, const SumacPart *part, int *marks) {
   SUMAC_SCOPED_OFFSETS x = {0};
   SUMAC_SCOPED_OFFSETS y = {0};

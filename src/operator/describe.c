@@ -63,7 +63,8 @@ static void describe_part(const SumacPart *part, const SumacTarget *target, FILE
   const SumacShape shape = sumac_shape(&part->description, target);
   fprintf(out, "  %d %s, geometry %s; kernel: ", part->count, part->description.face == SUMAC_NONE ? "cells" : "faces",
           geometries[part->description.geometry]);
-  if (!sumac_target_is_gpu(target)) fprintf(out, "%d cells in SIMD lanes\n", shape.cells);
+  if (!sumac_target_is_gpu(target))
+    fprintf(out, "%d cells in SIMD lanes\n", shape.cells);
   else
     fprintf(out, "%d cells, %d threads and %d bytes of shared memory a block%s\n", shape.cells, shape.threads,
             shape.shared_bytes, shape.work_is_shared ? "" : " (slower: its work arrays only fit in global memory)");

@@ -23,7 +23,8 @@ static SumacStatus check_action(SumacOperator op, SumacAction action) {
                          op->terms[t]->qfunction->name, names[action]);
   SUMAC_CHECK_ARGUMENT(action != SUMAC_DIAGONAL || (x->length == y->length && x->owned == y->owned), op->device,
                        "an operator from %" PRId64 " entries to %" PRId64 " has no diagonal: x and y need the same "
-                       "length and ghosts", x->length, y->length);
+                       "length and ghosts",
+                       x->length, y->length);
   return sumac_operator_fix(op);
 }
 
@@ -90,7 +91,8 @@ SumacStatus SumacOperatorSetUp(SumacOperator op, SumacAction action) {
   if (action == SUMAC_DIAGONAL) SUMAC_TRY(sumac_operator_check_diagonal(op));
   SUMAC_TRY(sumac_arrays_load(op->device));
   if (sumac_operator_is_routed(op) && action != SUMAC_ASSEMBLY && !op->sums[written].ready)
-    SUMAC_TRY(sumac_routes_create(op->device, op->parts, written, op->extents[written], &op->sums[written], &op->scratch));
+    SUMAC_TRY(
+        sumac_routes_create(op->device, op->parts, written, op->extents[written], &op->sums[written], &op->scratch));
   op->is_ready[action] = true;
   return SUMAC_SUCCESS;
 }
@@ -119,7 +121,8 @@ SumacStatus sumac_kernel_launch(SumacOperator op, const SumacPart *part, SumacKe
     void *arguments[] = {&launch, slots, part->term->qfunction->parameters};
     SUMAC_TRY(op->device->runtime->launch(op->device, kernel->function, grid, arguments));
     if (kind == SUMAC_KERNEL_MATRIX)
-      launch.out += (SumacSize)(launch.end - launch.begin) * each * sumac_count_dofs(&part->description, SUMAC_ROLE_OUTPUT);
+      launch.out +=
+          (SumacSize)(launch.end - launch.begin) * each * sumac_count_dofs(&part->description, SUMAC_ROLE_OUTPUT);
   }
   return SUMAC_SUCCESS;
 }

@@ -12,7 +12,8 @@ static void order_nodes(const SumacKernelDescription *kernel, int space, SumacFr
     for (int axis = 0; axis < 3 && count > 0; axis++) {
       const int d = sumac_direction(frame.dim, axis);
       if (d != SUMAC_NONE)
-        order[i] += (d == 0 && frame.flipped ? count - 1 - at[axis] : at[axis]) * sumac_power(count, frame.coordinate[d]);
+        order[i] +=
+            (d == 0 && frame.flipped ? count - 1 - at[axis] : at[axis]) * sumac_power(count, frame.coordinate[d]);
     }
   }
 }
@@ -83,7 +84,8 @@ SumacStatus sumac_part_make_offsets(SumacPart *part, const SumacIndex *items, co
       SUMAC_TRY(pack_space(part, f, items, role == SUMAC_ROLE_PASSIVE ? r->length : extents[role].owned, regular));
   }
   for (int f = 0; f < d->call.num_arguments; f++)
-    if (find_twin(part, f, extents) != SUMAC_NONE) part->offsets[f].slot = part->offsets[find_twin(part, f, extents)].slot;
+    if (find_twin(part, f, extents) != SUMAC_NONE)
+      part->offsets[f].slot = part->offsets[find_twin(part, f, extents)].slot;
   return sumac_target_is_gpu(target) ? SUMAC_SUCCESS : sumac_buffer_upload(device, batches, regular, &part->regular);
 }
 
@@ -118,7 +120,8 @@ void sumac_host_offsets_get(const SumacHostOffsets *offsets, SumacIndex place, S
     const SumacSlot *slot = &part->offsets[s].slot;
     const int nodes = sumac_count_nodes(&part->description, s);
     for (int c = 0; c < d->fields[s].components; c++) {
-      const SumacIndex *from = offsets->copies[s] + place / lanes * slot->element_stride + c * slot->node_stride + place % lanes;
+      const SumacIndex *from =
+          offsets->copies[s] + place / lanes * slot->element_stride + c * slot->node_stride + place % lanes;
       for (int n = 0; n < nodes; n++, from += lanes)
         *entries++ = *from < 0 ? SUMAC_NO_OFFSET : *from + (SumacIndex)(c * slot->component_stride);
     }

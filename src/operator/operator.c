@@ -3,8 +3,8 @@
 
 SumacStatus SumacOperatorCreate(SumacDevice device, SumacSize x_length, SumacSize y_length, SumacOperator *op) {
   *op = NULL;
-  SUMAC_CHECK_ARGUMENT(x_length >= 0 && y_length >= 0, device,
-                       "an operator cannot map %" PRId64 " entries to %" PRId64, x_length, y_length);
+  SUMAC_CHECK_ARGUMENT(x_length >= 0 && y_length >= 0, device, "an operator cannot map %" PRId64 " entries to %" PRId64,
+                       x_length, y_length);
   SUMAC_CHECK(x_length <= INT32_MAX && y_length <= INT32_MAX, device, SUMAC_ERROR_UNSUPPORTED,
               "an operator from %" PRId64 " entries to %" PRId64 " is past the limit of 2147483647. Use more ranks",
               x_length, y_length);
@@ -43,10 +43,11 @@ SumacStatus SumacOperatorAddTerm(SumacOperator op, SumacTerm term) {
                        "an operator needs terms of its own device");
   for (int f = 0; f < term->description.call.num_arguments; f++) {
     const SumacRole role = sumac_role(&term->description, f);
-    SUMAC_CHECK_ARGUMENT(role > SUMAC_ROLE_OUTPUT || term->restrictions[f]->length == op->extents[role].length, op->device,
-                         "the restriction of field %d of %s indexes %" PRId64 " entries, but the operator's %s has %" PRId64,
-                         f, term->qfunction->name, term->restrictions[f]->length, role == SUMAC_ROLE_INPUT ? "x" : "y",
-                         op->extents[role].length);
+    SUMAC_CHECK_ARGUMENT(
+        role > SUMAC_ROLE_OUTPUT || term->restrictions[f]->length == op->extents[role].length, op->device,
+        "the restriction of field %d of %s indexes %" PRId64 " entries, but the operator's %s has %" PRId64, f,
+        term->qfunction->name, term->restrictions[f]->length, role == SUMAC_ROLE_INPUT ? "x" : "y",
+        op->extents[role].length);
   }
   SumacTerm *terms = realloc(op->terms, (size_t)(op->num_terms + 1) * sizeof(SumacTerm));
   SUMAC_CHECK(terms, op->device, SUMAC_ERROR_MEMORY, "the host has no memory left for another term");
@@ -61,7 +62,8 @@ SumacStatus SumacOperatorSetGhosts(SumacOperator op, SumacSize x_ghosts, SumacSi
   SUMAC_TRY(check_not_fixed(op, "ghosts"));
   for (int i = 0; i < 2; i++)
     SUMAC_CHECK_ARGUMENT(ghosts[i] >= 0 && ghosts[i] <= op->extents[i].length, op->device,
-                         "an array of %" PRId64 " entries cannot have %" PRId64 " ghosts", op->extents[i].length, ghosts[i]);
+                         "an array of %" PRId64 " entries cannot have %" PRId64 " ghosts", op->extents[i].length,
+                         ghosts[i]);
   for (int i = 0; i < 2; i++) op->extents[i].owned = op->extents[i].length - ghosts[i];
   return SUMAC_SUCCESS;
 }
@@ -97,8 +99,8 @@ SumacStatus sumac_operator_check_arrays(SumacOperator op, bool stored) {
     const SumacTermDescription *d = part->description.term;
     for (int f = 0; f < d->call.num_arguments; f++) {
       const bool needed = takes_array(d, f) && (stored || sumac_role(d, f) == SUMAC_ROLE_PASSIVE);
-      SUMAC_CHECK_ARGUMENT(!needed || part->term->arrays[slot_of(d, f)], op->device, "the array of field %d of %s is NULL",
-                           f, d->call.name);
+      SUMAC_CHECK_ARGUMENT(!needed || part->term->arrays[slot_of(d, f)], op->device,
+                           "the array of field %d of %s is NULL", f, d->call.name);
     }
   }
   return SUMAC_SUCCESS;

@@ -17,7 +17,8 @@ static bool has_ghost(const Splitter *s, SumacIndex item) {
   const SumacTermDescription *d = &s->term->description;
   for (int f = 0; f < d->call.num_arguments; f++) {
     const SumacRole role = sumac_role(d, f);
-    if (role > SUMAC_ROLE_OUTPUT || d->fields[f].space != f || s->extents[role].owned == s->extents[role].length) continue;
+    if (role > SUMAC_ROLE_OUTPUT || d->fields[f].space != f || s->extents[role].owned == s->extents[role].length)
+      continue;
     SumacRestriction r = s->term->restrictions[f];
     const SumacIndex element = sumac_term_element(s->term, f, item);
     for (int c = sumac_restriction_is_by_component(r) ? 0 : r->num_components - 1; c < r->num_components; c++)
@@ -48,7 +49,8 @@ static SumacStatus label_items(const Splitter *s) {
   for (SumacIndex i = 0; i < term->count; i++) {
     const SumacIndex cell = sumac_term_cell(term, i);
     SUMAC_TRY(sumac_check_cell(s->sampler, cell, sumac_term_face(term, i)));
-    s->labels[i] = (Label){term->geometry->cells[cell].kind, term->faces && !alike ? term->faces[i] : 0, has_ghost(s, i)};
+    s->labels[i] =
+        (Label){term->geometry->cells[cell].kind, term->faces && !alike ? term->faces[i] : 0, has_ghost(s, i)};
   }
   merge_rare_kinds(s);
   return SUMAC_SUCCESS;
@@ -85,9 +87,10 @@ static SumacStatus fill_part(const Splitter *s, Label label, SumacPart *part) {
   for (SumacSize i = placed; i < padded; i++) items[i] = items[placed - 1];
 
   if (inner < part->count) inner = inner / lanes * lanes;
-  const bool sends = s->extents[SUMAC_X].owned < s->extents[SUMAC_X].length ||
-                     s->extents[SUMAC_Y].owned < s->extents[SUMAC_Y].length;
-  part->end[SUMAC_PHASE_BEFORE_GHOSTS] = part->begin[SUMAC_PHASE_AFTER_GHOSTS] = sends ? inner / 2 / lanes * lanes : inner;
+  const bool sends =
+      s->extents[SUMAC_X].owned < s->extents[SUMAC_X].length || s->extents[SUMAC_Y].owned < s->extents[SUMAC_Y].length;
+  part->end[SUMAC_PHASE_BEFORE_GHOSTS] = part->begin[SUMAC_PHASE_AFTER_GHOSTS] =
+      sends ? inner / 2 / lanes * lanes : inner;
   part->end[SUMAC_PHASE_AFTER_GHOSTS] = part->begin[SUMAC_PHASE_GHOSTS] = inner;
   part->end[SUMAC_PHASE_GHOSTS] = part->count;
 

@@ -1,5 +1,6 @@
 /* A part is the items of one term that one kernel serves: those with the same kind of geometry and, where it matters,
- * the same face of the reference cell. It holds their offsets and geometry in the order in which the kernel reads them. */
+ * the same face of the reference cell. It holds their offsets and geometry in the order in which the kernel reads them.
+ */
 #ifndef SUMAC_OPERATOR_PART_H
 #define SUMAC_OPERATOR_PART_H
 

@@ -9,7 +9,7 @@ typedef struct {
   SumacDevice device;
   SumacExtent extent;
   SumacIndex *counts; /* By entry: its contributions. */
-  uint32_t *places; /* By entry: the route of its next contribution. */
+  uint32_t *places;   /* By entry: the route of its next contribution. */
   Class *classes;     /* By [whether ghosts][contributions]. */
   SumacIndex most;    /* Contributions to one entry. */
   SumacSize scratch;
@@ -110,8 +110,8 @@ static SumacStatus route_part(Router *r, SumacPart *part, SumacRole role) {
   return SUMAC_SUCCESS;
 }
 
-SumacStatus sumac_routes_create(SumacDevice device, SumacPart *parts, SumacRole role, SumacExtent extent, SumacSums *sums,
-                                SumacBuffer *scratch) {
+SumacStatus sumac_routes_create(SumacDevice device, SumacPart *parts, SumacRole role, SumacExtent extent,
+                                SumacSums *sums, SumacBuffer *scratch) {
   SUMAC_SCOPED SumacIndex *counts = NULL;
   SUMAC_SCOPED uint32_t *places = NULL;
   SUMAC_SCOPED Class *classes = NULL;

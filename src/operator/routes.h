@@ -1,8 +1,8 @@
 /* The deterministic transpose of all of an operator's restrictions, on a GPU.
  *
  * An owned entry that one cell alone contributes to is stored straight into the output. Every other contribution has a
- * place of its own in a scratch array, and a second kernel sums those of each entry in a fixed order. Nothing is atomic,
- * and nothing is zeroed first. */
+ * place of its own in a scratch array, and a second kernel sums those of each entry in a fixed order. Nothing is
+ * atomic, and nothing is zeroed first. */
 #ifndef SUMAC_OPERATOR_ROUTES_H
 #define SUMAC_OPERATOR_ROUTES_H
 
@@ -20,8 +20,8 @@ typedef struct {
 } SumacSums;
 
 /* Makes the routes of each part's spaces of `role`, and grows `scratch` to hold what they send there. */
-SumacStatus sumac_routes_create(SumacDevice device, SumacPart *parts, SumacRole role, SumacExtent extent, SumacSums *sums,
-                                SumacBuffer *scratch);
+SumacStatus sumac_routes_create(SumacDevice device, SumacPart *parts, SumacRole role, SumacExtent extent,
+                                SumacSums *sums, SumacBuffer *scratch);
 void sumac_sums_free(SumacDevice device, SumacSums *sums);
 
 SumacStatus sumac_sum_run(SumacDevice device, const SumacSum *sum, SumacMode mode, const SumacBuffer *scratch,

@@ -8,8 +8,8 @@ SumacStatus SumacTermCreate(SumacGeometry geometry, SumacQFunction qfunction, Su
   *term = NULL;
   SUMAC_CHECK_ARGUMENT(qfunction && qfunction->device == device, device,
                        "a term needs a QFunction of the same device as its geometry");
-  SUMAC_CHECK_ARGUMENT(linearity == SUMAC_NONLINEAR || linearity == SUMAC_LINEAR || linearity == SUMAC_SYMMETRIC, device,
-                       "%d is not a linearity", (int)linearity);
+  SUMAC_CHECK_ARGUMENT(linearity == SUMAC_NONLINEAR || linearity == SUMAC_LINEAR || linearity == SUMAC_SYMMETRIC,
+                       device, "%d is not a linearity", (int)linearity);
   SUMAC_NEW(device, 1, *term);
   (*term)->qfunction = sumac_qfunction_retain(qfunction);
   (*term)->geometry = sumac_geometry_retain(geometry);
@@ -48,8 +48,8 @@ static SumacStatus set_domain(SumacTerm term, SumacIndex count, const SumacIndex
   if (on_faces) SUMAC_NEW(device, count, own_faces);
   for (SumacIndex i = 0; i < count; i++) {
     SUMAC_CHECK_ARGUMENT(cells[i] >= 0 && cells[i] < num_cells, device,
-                         "cell %d, number %d of a term's domain, is out of range: the geometry has %d cells", cells[i], i,
-                         num_cells);
+                         "cell %d, number %d of a term's domain, is out of range: the geometry has %d cells", cells[i],
+                         i, num_cells);
     SUMAC_CHECK_ARGUMENT(!on_faces || (faces[i] >= 0 && faces[i] < 2 * term->geometry->dim), device,
                          "face %d, number %d of a term's domain, is out of range: a cell has %d faces", faces[i], i,
                          2 * term->geometry->dim);
@@ -90,7 +90,8 @@ static SumacStatus check_basis(SumacTerm term, SumacRestriction restriction, Sum
                        d->call.name, restriction->num_elements, cells);
   SUMAC_CHECK_ARGUMENT(d->points.count == 0 || (sumac_samples_equal(&d->points, &basis->points) &&
                                                 sumac_samples_equal(&d->weights, &basis->weights)),
-                       device, "the basis of field %d of %s has other points or weights than those before it (%d a "
+                       device,
+                       "the basis of field %d of %s has other points or weights than those before it (%d a "
                        "direction, against %d). All bases of a term need the same",
                        field, d->call.name, basis->points.count, d->points.count);
   return SUMAC_SUCCESS;
@@ -197,10 +198,10 @@ static SumacStatus check_fields_at_points(SumacTerm term) {
   const int points = sumac_power(d->points.count, d->call.dim - (term->faces != NULL));
   for (int f = 0; f < d->call.num_arguments; f++) {
     SumacRestriction r = term->restrictions[f];
-    SUMAC_CHECK_ARGUMENT(!r || d->fields[f].nodes.count > 0 || (r->num_nodes == points && r->num_elements == term->count),
-                         term->qfunction->device,
-                         "field %d of %s lies at the points, so it needs %d elements of %d nodes, not %d of %d", f,
-                         d->call.name, term->count, points, r->num_elements, r->num_nodes);
+    SUMAC_CHECK_ARGUMENT(
+        !r || d->fields[f].nodes.count > 0 || (r->num_nodes == points && r->num_elements == term->count),
+        term->qfunction->device, "field %d of %s lies at the points, so it needs %d elements of %d nodes, not %d of %d",
+        f, d->call.name, term->count, points, r->num_elements, r->num_nodes);
   }
   return SUMAC_SUCCESS;
 }
@@ -236,8 +237,10 @@ static void group_into_spaces(SumacTerm term) {
     int space = 0;
     while (space < f && !share_a_space(term, f, space)) space++;
     field->space = space;
-    if (field->kind == SUMAC_FIELD_VALUE) d->fields[space].values = true;
-    else d->fields[space].derivatives = true;
+    if (field->kind == SUMAC_FIELD_VALUE)
+      d->fields[space].values = true;
+    else
+      d->fields[space].derivatives = true;
   }
   for (int test = 0; test < d->call.num_arguments; test++)
     for (int trial = 0; trial < d->call.num_arguments && sumac_is_space(d, test, SUMAC_ROLE_OUTPUT); trial++)

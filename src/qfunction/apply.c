@@ -21,15 +21,16 @@ SumacStatus SumacQFunctionApply(SumacQFunction qfunction, int dim, SumacSize num
   for (int i = 0; i - num_inputs < num_outputs; i++) {
     const bool is_input = i < num_inputs;
     SUMAC_CHECK_ARGUMENT(sizes[i] > 0, device, "field %d of %s has the size %d", i, qfunction->name, sizes[i]);
-    SUMAC_TRY(sumac_call_add(device, &call, (SumacArgument){is_input ? SUMAC_ROLE_INPUT : SUMAC_ROLE_OUTPUT, sizes[i],
-                                                            is_input ? "an input" : "an output"}));
+    SUMAC_TRY(sumac_call_add(device, &call,
+                             (SumacArgument){is_input ? SUMAC_ROLE_INPUT : SUMAC_ROLE_OUTPUT, sizes[i],
+                                             is_input ? "an input" : "an output"}));
     arguments.arrays[i] = is_input ? (SumacReal *)inputs[i] : outputs[i - num_inputs];
     SUMAC_CHECK_ARGUMENT(arguments.arrays[i] || num_points == 0, device, "the array of field %d of %s is NULL", i,
                          qfunction->name);
   }
   if (!qfunction->alone.binary || !same_call(&call, &qfunction->alone_call)) {
-    SUMAC_TRY(sumac_module_load(device, (SumacGenerator){sumac_write_pointwise, &call, qfunction->files},
-                                &qfunction->alone));
+    SUMAC_TRY(
+        sumac_module_load(device, (SumacGenerator){sumac_write_pointwise, &call, qfunction->files}, &qfunction->alone));
     qfunction->alone_call = call;
     qfunction->size_is_fixed = true;
   }

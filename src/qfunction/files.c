@@ -1,6 +1,6 @@
-/* Each file is copied with its line numbers intact, and each #include is rewritten to name the copy of its file. All the
- * rest, conditions and guards too, is left to the compiler. So an include that cannot be met becomes an #error, which
- * counts only if the compiler reaches it. */
+/* Each file is copied with its line numbers intact, and each #include is rewritten to name the copy of its file. All
+ * the rest, conditions and guards too, is left to the compiler. So an include that cannot be met becomes an #error,
+ * which counts only if the compiler reaches it. */
 #include "qfunction/files.h"
 
 #include <errno.h>
@@ -34,9 +34,12 @@ static bool is_provided(const char *name, int length) {
 static void write_escaped(FILE *out, const char *text, size_t length) {
   for (size_t i = 0; i < length; i++) {
     const unsigned char c = (unsigned char)text[i];
-    if (c == '"' || c == '\\') fprintf(out, "\\%c", c);
-    else if (c < ' ') fprintf(out, "\\%03o", c);
-    else fputc(c, out);
+    if (c == '"' || c == '\\')
+      fprintf(out, "\\%c", c);
+    else if (c < ' ')
+      fprintf(out, "\\%03o", c);
+    else
+      fputc(c, out);
   }
 }
 
@@ -83,8 +86,9 @@ static SumacStatus rewrite_include(Reader *reader, const char *includer, const c
   } else if (!is_provided(name, length)) {
     fputs("#error \"cannot include ", out);
     write_escaped(out, name, (size_t)length);
-    fputs(*open == '"' ? ": there is no such file beside this one\""
-                       : ": a kernel has only math.h, float.h, stdbool.h, stddef.h and stdint.h; use quotes for your own\"",
+    fputs(*open == '"'
+              ? ": there is no such file beside this one\""
+              : ": a kernel has only math.h, float.h, stdbool.h, stddef.h and stdint.h; use quotes for your own\"",
           out);
   }
   return SUMAC_SUCCESS;
@@ -114,8 +118,10 @@ static const char *after_include(const char *at) {
 static const char *clean(char *text) {
   char *to = text;
   for (const char *from = text + (strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0); *from; from++)
-    if (*from != '\r') *to++ = *from;
-    else if (from[1] != '\n') *to++ = '\n';
+    if (*from != '\r')
+      *to++ = *from;
+    else if (from[1] != '\n')
+      *to++ = '\n';
   *to = '\0';
   return text;
 }

@@ -17,8 +17,8 @@ static SumacStatus read_source(SumacQFunction q, const char *path, const char *t
 static SumacStatus create(SumacDevice device, const char *path, const char *text, const char *name,
                           SumacQFunction *qfunction) {
   SUMAC_CHECK_ARGUMENT(name && is_identifier(name), device,
-                       "a QFunction's name is a C identifier of under %d characters, which '%s' is not", SUMAC_NAME_SIZE,
-                       name ? name : "");
+                       "a QFunction's name is a C identifier of under %d characters, which '%s' is not",
+                       SUMAC_NAME_SIZE, name ? name : "");
   SumacQFunction q;
   SUMAC_NEW(device, 1, q);
   q->references = 1;

@@ -78,8 +78,8 @@ static SumacStatus check_strides(SumacRestriction r) {
                            (long double)r->component_stride * (r->num_components - 1) +
                            (long double)r->element_stride * (r->num_elements - 1);
   SUMAC_CHECK_ARGUMENT(r->num_elements == 0 || last < (long double)r->length, r->device,
-                       "the strides are out of range: they reach entry %.0Lf, and the array has %" PRId64 " entries", last,
-                       r->length);
+                       "the strides are out of range: they reach entry %.0Lf, and the array has %" PRId64 " entries",
+                       last, r->length);
   return SUMAC_SUCCESS;
 }
 

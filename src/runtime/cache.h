@@ -1,5 +1,5 @@
-/* The kernel cache on disk. It can only save time: whatever goes wrong is noted in the device's `cache_trouble`, and the
- * kernel is compiled instead. */
+/* The kernel cache on disk. It can only save time: whatever goes wrong is noted in the device's `cache_trouble`, and
+ * the kernel is compiled instead. */
 #ifndef SUMAC_RUNTIME_CACHE_H
 #define SUMAC_RUNTIME_CACHE_H
 

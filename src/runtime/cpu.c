@@ -76,8 +76,10 @@ static SumacStatus cpu_load(SumacDevice device, size_t size, const void *code, v
   CpuModule *m;
   SUMAC_NEW(device, 1, m);
   const SumacStatus status = load_library(device, size, code, m);
-  if (status == SUMAC_SUCCESS) *module = m;
-  else cpu_unload(device, m);
+  if (status == SUMAC_SUCCESS)
+    *module = m;
+  else
+    cpu_unload(device, m);
   return status;
 }
 

@@ -1,6 +1,6 @@
-/* CUDA's runtime, on the driver's interface. The driver is opened at run time and declared here, so that one build needs
- * no CUDA to compile and starts on machines with and without a GPU. Work goes to the device's primary context, which is
- * the one that PETSc and the CUDA runtime library use. */
+/* CUDA's runtime, on the driver's interface. The driver is opened at run time and declared here, so that one build
+ * needs no CUDA to compile and starts on machines with and without a GPU. Work goes to the device's primary context,
+ * which is the one that PETSc and the CUDA runtime library use. */
 #include "runtime/device.h"
 
 #include <dlfcn.h>

@@ -46,10 +46,11 @@ static SumacStatus open_nvrtc(SumacDevice device, Nvrtc *nvrtc) {
   FIND(get_log, "nvrtcGetProgramLog");
   FIND(get_code_size, "nvrtcGetCUBINSize");
   FIND(get_code, "nvrtcGetCUBIN");
-  SUMAC_CHECK(!missing, device, SUMAC_ERROR_COMPILE,
-              "a kernel is not in the cache, and there is no NVRTC to make it: %s was not found. Set CUDA_HOME to a CUDA "
-              "toolkit from 11.7 on, or fill the cache on a machine that has one",
-              missing);
+  SUMAC_CHECK(
+      !missing, device, SUMAC_ERROR_COMPILE,
+      "a kernel is not in the cache, and there is no NVRTC to make it: %s was not found. Set CUDA_HOME to a CUDA "
+      "toolkit from 11.7 on, or fill the cache on a machine that has one",
+      missing);
   return SUMAC_SUCCESS;
 }
 
@@ -95,7 +96,13 @@ static SumacStatus compile_program(SumacDevice device, const Nvrtc *nvrtc, const
   SUMAC_TRY(check(device, nvrtc, (rejected ? nvrtc->get_log_size : nvrtc->get_code_size)(program, &code->size)));
   SUMAC_NEW(device, (SumacSize)code->size + 1, code->bytes);
   SUMAC_TRY(check(device, nvrtc, (rejected ? nvrtc->get_log : nvrtc->get_code)(program, code->bytes)));
-  if (getenv("KEEP")) { sumac_source_write(device, source, folder); strcat(folder, "/k.cubin"); FILE *f = fopen(folder, "w"); fwrite(code->bytes, 1, code->size, f); fclose(f); }
+  if (getenv("KEEP")) {
+    sumac_source_write(device, source, folder);
+    strcat(folder, "/k.cubin");
+    FILE *f = fopen(folder, "w");
+    fwrite(code->bytes, 1, code->size, f);
+    fclose(f);
+  }
   if (!rejected) return SUMAC_SUCCESS;
   const bool kept = sumac_source_write(device, source, folder) == SUMAC_SUCCESS;
   return sumac_source_rejected(device, code->bytes, kept ? folder : "no file, as none could be written");

@@ -65,7 +65,8 @@ SumacStatus SumacDeviceAddTarget(SumacDevice device, const char *target) {
 
 static SumacStatus check_length(SumacDevice device, SumacSize length) {
   SUMAC_CHECK_ARGUMENT(length >= 0, device, "an array cannot have the length %" PRId64, length);
-  SUMAC_CHECK(length <= INT64_MAX / 16, device, SUMAC_ERROR_MEMORY, "no device has memory for %" PRId64 " values", length);
+  SUMAC_CHECK(length <= INT64_MAX / 16, device, SUMAC_ERROR_MEMORY, "no device has memory for %" PRId64 " values",
+              length);
   return SUMAC_SUCCESS;
 }
 
@@ -75,8 +76,10 @@ SumacStatus SumacDeviceAllocate(SumacDevice device, SumacSize length, SumacReal 
   SumacBuffer buffer = {0};
   SUMAC_TRY(sumac_buffer_reserve(device, SUMAC_MAX(length, 1) * (SumacSize)sizeof(SumacReal), &buffer));
   const SumacStatus status = sumac_device_zero(device, length, buffer.data);
-  if (status == SUMAC_SUCCESS) *array = buffer.data;
-  else sumac_buffer_free(device, &buffer);
+  if (status == SUMAC_SUCCESS)
+    *array = buffer.data;
+  else
+    sumac_buffer_free(device, &buffer);
   return status;
 }
 

@@ -1,5 +1,5 @@
-/* From a generator of source to a loaded kernel. Code comes from the device's own list, else from the cache, else from a
- * compiler. */
+/* From a generator of source to a loaded kernel. Code comes from the device's own list, else from the cache, else from
+ * a compiler. */
 #ifndef SUMAC_RUNTIME_MODULE_H
 #define SUMAC_RUNTIME_MODULE_H
 
@@ -24,11 +24,13 @@ SumacStatus sumac_module_prepare(SumacDevice device, SumacGenerator generator, b
 
 /* Prepares and loads a module in place of what `module` held, and finds a kernel in it. */
 SumacStatus sumac_module_load(SumacDevice device, SumacGenerator generator, SumacModule *module);
-SumacStatus sumac_module_find(SumacDevice device, SumacModule module, const char *name, int shared_bytes, void **kernel);
+SumacStatus sumac_module_find(SumacDevice device, SumacModule module, const char *name, int shared_bytes,
+                              void **kernel);
 void sumac_module_release(SumacDevice device, SumacModule *module);
 
 /* Runs a SUMAC_KERNEL over `count` items. */
-SumacStatus sumac_module_run(SumacDevice device, SumacModule module, const char *name, SumacSize count, void *arguments);
+SumacStatus sumac_module_run(SumacDevice device, SumacModule module, const char *name, SumacSize count,
+                             void *arguments);
 
 /* The same three steps for the device's module of kernels/arrays.h. */
 SumacStatus sumac_arrays_prepare(SumacDevice device, bool *compiled);

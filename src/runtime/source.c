@@ -17,8 +17,10 @@ int sumac_source_count_headers(const SumacSource *source) { return count_embedde
 SumacHeader sumac_source_header(const SumacSource *source, int index) {
   const int user = index - count_embedded_files();
   SumacHeader header = {.text = user < 0 ? sumac_embedded_files[index].text : source->user.texts[user]};
-  if (user < 0) snprintf(header.name, sizeof header.name, "%s", sumac_embedded_files[index].name);
-  else snprintf(header.name, sizeof header.name, SUMAC_USER_FILE_FORMAT, user);
+  if (user < 0)
+    snprintf(header.name, sizeof header.name, "%s", sumac_embedded_files[index].name);
+  else
+    snprintf(header.name, sizeof header.name, SUMAC_USER_FILE_FORMAT, user);
   return header;
 }
 

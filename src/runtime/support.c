@@ -61,7 +61,8 @@ static SumacStatus read_all(SumacDevice device, int descriptor, const char *path
     if (count < 0 && errno == EINTR) continue;
     SUMAC_CHECK(count > 0, device, SUMAC_ERROR_FILE, "cannot read %s: %s", path, strerror(errno));
     total += (size_t)count;
-    SUMAC_CHECK(total <= limit, device, SUMAC_ERROR_UNSUPPORTED, "%s is longer than the limit of %zu bytes", path, limit);
+    SUMAC_CHECK(total <= limit, device, SUMAC_ERROR_UNSUPPORTED, "%s is longer than the limit of %zu bytes", path,
+                limit);
     fwrite(block, 1, (size_t)count, text->stream);
   }
   return sumac_text_finish(device, text);

@@ -8,7 +8,8 @@ static const SumacTarget cpu_targets[] = {
     {.name = "x86-64-v3", .lanes = 4, .options = {"-mavx2", "-mfma", "-mtune=skylake"}},
     {.name = "x86-64-v4",
      .lanes = 8,
-     .options = {"-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma", "-mtune=skylake-avx512", "-mprefer-vector-width=512"}},
+     .options = {"-mavx512f", "-mavx512dq", "-mavx512vl", "-mfma", "-mtune=skylake-avx512",
+                 "-mprefer-vector-width=512"}},
 #elif defined(__aarch64__)
     {.name = "aarch64", .lanes = 2},
 #else

@@ -1,5 +1,5 @@
-/* A target is what a kernel is compiled for. Its name alone fixes the generated source, so that kernels can be made on a
- * machine that lacks it. */
+/* A target is what a kernel is compiled for. Its name alone fixes the generated source, so that kernels can be made on
+ * a machine that lacks it. */
 #ifndef SUMAC_RUNTIME_TARGET_H
 #define SUMAC_RUNTIME_TARGET_H
 

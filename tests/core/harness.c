@@ -1,0 +1,167 @@
+#include "harness.h"
+
+#include <ftw.h>
+#include <stdarg.h>
+
+enum { SKIPPED = 77, MOST_HELD = 1 << 14 };
+
+SumacBackend backend;
+SumacDevice device;
+
+static bool also_compile_for_cuda;
+static const char *prefix = "", *current = "";
+static int num_run;
+
+typedef enum { HOST, DEVICE, FOLDER } Holding;
+static struct {
+  Holding kind;
+  void *pointer;
+} held[MOST_HELD];
+static int num_held;
+
+static void *hold(Holding kind, void *pointer) {
+  EXPECT(pointer && num_held < MOST_HELD);
+  held[num_held].kind = kind;
+  return held[num_held++].pointer = pointer;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
+  (void)status, (void)type, (void)walk;
+  return remove(path);
+}
+
+static void release_all(void) {
+  while (num_held > 0) {
+    SumacReal *pointer = held[--num_held].pointer;
+    if (held[num_held].kind == FOLDER) nftw(held[num_held].pointer, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    if (held[num_held].kind == DEVICE)
+      SumacDeviceFree(device, &pointer);
+    else
+      free(pointer);
+  }
+}
+
+void renew_device(void) {
+  SumacDevice old = device;
+  OK(SumacDeviceCreate(backend, 0, &device));
+  SumacDeviceDestroy(&old);
+  if (also_compile_for_cuda) OK(SumacDeviceAddTarget(device, "sm_90"));
+}
+
+static bool has_nvrtc(void) {
+  SumacOperator op;
+  renew_device();
+  OK(SumacOperatorCreate(device, 0, 0, &op));
+  const bool absent = SumacOperatorCompile(op, SUMAC_PRODUCT) && strstr(SumacDeviceGetError(device), "no NVRTC");
+  SumacOperatorDestroy(&op);
+  SumacDeviceDestroy(&device);
+  return !absent;
+}
+
+void harness_start(int argc, char **argv) {
+  const char *where = argc > 1 ? argv[1] : "cpu";
+  if (argc > 2) prefix = argv[2];
+  backend = strcmp(where, "cuda") == 0 ? SUMAC_BACKEND_CUDA : SUMAC_BACKEND_CPU;
+  also_compile_for_cuda = strcmp(where, "nvrtc") == 0;
+  if (SumacBackendCountDevices(backend) > 0 && (!also_compile_for_cuda || has_nvrtc())) return;
+  printf("skipped: this machine has no %s\n", also_compile_for_cuda ? "NVRTC" : "CUDA device");
+  exit(SKIPPED);
+}
+
+void run_case(const char *name, void (*test)(const void *data), const void *data) {
+  if (strncmp(name, prefix, strlen(prefix)) != 0) return;
+  current = name;
+  renew_device();
+  test(data);
+  OK(SumacDeviceSynchronize(device));
+  release_all();
+  SumacDeviceDestroy(&device);
+  printf("ok %s\n", name);
+  fflush(stdout);
+  num_run++;
+}
+
+static void call_plain(const void *test) { (*(void (*const *)(void))test)(); }
+
+void run_plain(const char *name, void (*test)(void)) { run_case(name, call_plain, &test); }
+
+int harness_finish(void) { return num_run > 0 ? EXIT_SUCCESS : EXIT_FAILURE; }
+
+void fail_at(const char *file, int line, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  printf("FAILED %s, at %s:%d: ", current, file, line);
+  vprintf(format, arguments);
+  va_end(arguments);
+  printf("\n");
+  exit(EXIT_FAILURE);
+}
+
+void expect_failure(const char *file, int line, SumacStatus got, SumacStatus wanted, const char *words) {
+  if (got != wanted || !strstr(SumacDeviceGetError(device), words))
+    fail_at(file, line, "wanted status %d with '%s', got %d with '%s'", wanted, words, got,
+            SumacDeviceGetError(device));
+}
+
+void expect_close(const char *file, int line, SumacSize length, const double *got, const double *wanted,
+                  double tolerance) {
+  double largest = 0;
+  for (SumacSize i = 0; i < length; i++) largest = fmax(largest, fabs(wanted[i]));
+  if (largest == 0) fail_at(file, line, "all the wanted values are zero");
+  for (SumacSize i = 0; i < length; i++)
+    if (!(fabs(got[i] - wanted[i]) <= tolerance * largest))
+      fail_at(file, line, "entry %ld is %.16g, not %.16g (the largest is %g)", (long)i, got[i], wanted[i], largest);
+}
+
+void *host_array(SumacSize count, size_t size) { return hold(HOST, calloc((size_t)count + 1, size)); }
+
+double *zeros(SumacSize length) { return host_array(length, sizeof(double)); }
+
+double *randoms(SumacSize length) {
+  static unsigned short state[3] = {1, 2, 3};
+  double *values = zeros(length);
+  for (SumacSize i = 0; i < length; i++) values[i] = 2 * erand48(state) - 1;
+  return values;
+}
+
+double *to_device(SumacSize length, const double *values) {
+  SumacReal *array;
+  OK(SumacDeviceAllocate(device, length, &array));
+  OK(SumacDeviceCopy(device, SUMAC_HOST_TO_DEVICE, length, values, array));
+  return hold(DEVICE, array);
+}
+
+double *poisoned(SumacSize length) {
+  double *values = zeros(length);
+  for (SumacSize i = 0; i < length; i++) values[i] = NAN;
+  return to_device(length, values);
+}
+
+double *to_host(SumacSize length, const double *values) {
+  double *copy = zeros(length);
+  OK(SumacDeviceCopy(device, SUMAC_DEVICE_TO_HOST, length, values, copy));
+  return copy;
+}
+
+const char *temporary_folder(void) {
+  char *path = hold(FOLDER, malloc(4096));
+  snprintf(path, 4096, "%s/test-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+  EXPECT(mkdtemp(path));
+  return path;
+}
+
+const char *write_file(const char *folder, const char *name, const char *text) {
+  char *path = host_array(4096, 1);
+  snprintf(path, 4096, "%s/%s", folder, name);
+  FILE *file = fopen(path, "wb");
+  EXPECT(file && fputs(text, file) >= 0 && fclose(file) == 0);
+  return path;
+}
+
+int power(int base, int exponent) { return (int)lround(pow(base, exponent)); }
+
+double dot(SumacSize length, const double *a, const double *b) {
+  double sum = 0;
+  for (SumacSize i = 0; i < length; i++) sum += a[i] * b[i];
+  return sum;
+}

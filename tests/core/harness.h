@@ -1,0 +1,53 @@
+/* Runs a program's named tests on the back end that its first argument names. A second one picks tests by prefix. */
+#ifndef SUMAC_TESTS_HARNESS_H
+#define SUMAC_TESTS_HARNESS_H
+
+#include <sumac.h>
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+
+extern SumacBackend backend;
+extern SumacDevice device; /* A new one for each test. */
+
+/* main() is harness_start(), then RUN() or run_case() for each test, then `return harness_finish()`. */
+void harness_start(int argc, char **argv);
+void run_case(const char *name, void (*test)(const void *data), const void *data);
+void run_plain(const char *name, void (*test)(void));
+#define RUN(test) run_plain(#test, test)
+int harness_finish(void);
+
+/* Replaces `device` by a new one, which holds no kernels. */
+void renew_device(void);
+
+_Noreturn void fail_at(const char *file, int line, const char *format, ...) __attribute__((format(printf, 3, 4)));
+#define EXPECT(condition) ((condition) ? (void)0 : fail_at(__FILE__, __LINE__, "%s", #condition))
+#define OK(call) ((call) == SUMAC_SUCCESS ? (void)0 : fail_at(__FILE__, __LINE__, "%s", SumacDeviceGetError(device)))
+
+void expect_failure(const char *file, int line, SumacStatus got, SumacStatus wanted, const char *words);
+#define FAILS(call, status, words) expect_failure(__FILE__, __LINE__, call, status, words)
+#define EXPECT_MESSAGE(words) expect_failure(__FILE__, __LINE__, SUMAC_SUCCESS, SUMAC_SUCCESS, words)
+
+/* Relative to the largest wanted value, which must not be zero. `got` is on the host. */
+void expect_close(const char *file, int line, SumacSize length, const double *got, const double *wanted,
+                  double tolerance);
+#define CLOSE(length, got, wanted) expect_close(__FILE__, __LINE__, length, got, wanted, 1e-12)
+
+/* These last until the test ends. */
+void *host_array(SumacSize count, size_t size);
+double *zeros(SumacSize length);
+double *randoms(SumacSize length);
+double *to_device(SumacSize length, const double *values);
+double *poisoned(SumacSize length); /* NaN in the device's memory. */
+double *to_host(SumacSize length, const double *values);
+const char *temporary_folder(void);
+const char *write_file(const char *folder, const char *name, const char *text);
+
+int power(int base, int exponent);
+double dot(SumacSize length, const double *a, const double *b);
+
+#endif
