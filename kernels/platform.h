@@ -16,7 +16,6 @@ typedef double SumacReal;
 
 #define SUMAC_INLINE static __device__ __forceinline__
 #define SUMAC_CONSTANT static __device__ const
-#define SUMAC_UNIFORM static __device__ const
 #define SUMAC_UNROLLED(i, n) SUMAC_PRAGMA(unroll) for (int i = 0; i < (n); i++)
 #define SUMAC_ROLLED(i, n) SUMAC_PRAGMA(unroll 1) for (int i = 0; i < (n); i++)
 
@@ -31,6 +30,31 @@ typedef SumacReal SumacLane;
 
 SUMAC_INLINE SumacLane sumac_splat(SumacReal value) { return value; }
 SUMAC_INLINE void sumac_atomic_add(SumacReal *sum, SumacReal value) { atomicAdd(sum, value); }
+
+/* These two are single instructions, around which the compiler cannot make a branch. */
+SUMAC_INLINE SumacReal sumac_load_if(bool condition, const SumacReal *from) {
+  SumacReal value = 0;
+  asm("{.reg .pred p; setp.ne.b32 p, %2, 0; @p ld.global.f64 %0, [%1];}" : "+d"(value) : "l"(from), "r"((int)condition));
+  return value;
+}
+
+SUMAC_INLINE void sumac_store_if(bool condition, SumacReal *to, SumacReal value) {
+  asm volatile("{.reg .pred p; setp.ne.b32 p, %2, 0; @p st.global.f64 [%0], %1;}" ::"l"(to), "d"(value), "r"((int)condition));
+}
+
+SUMAC_INLINE int sumac_load_once(const int *from) { return __ldg(from); }
+SUMAC_INLINE void sumac_prefetch(const void *address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
+/* Copies to shared memory that nothing waits for until they are ended. */
+#if __CUDA_ARCH__ >= 800
+SUMAC_INLINE void sumac_begin_copy(const SumacReal *from, SumacReal *to) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"((unsigned)__cvta_generic_to_shared(to)), "l"(from));
+}
+SUMAC_INLINE void sumac_end_copies(void) { asm volatile("cp.async.wait_all;" ::: "memory"); }
+#else
+SUMAC_INLINE void sumac_begin_copy(const SumacReal *from, SumacReal *to) { *to = *from; }
+SUMAC_INLINE void sumac_end_copies(void) {}
+#endif
 
 /* For normal numbers only, which spares the branch and the call that a division brings. The hardware's guess has 20
  * bits, and one step of third order triples them. */
@@ -51,7 +75,6 @@ SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) {
 
 #define SUMAC_INLINE static inline __attribute__((always_inline))
 #define SUMAC_CONSTANT static const
-#define SUMAC_UNIFORM static const
 #ifdef __clang__
 #define SUMAC_UNROLLED(i, n) SUMAC_PRAGMA(unroll) for (int i = 0; i < (n); i++)
 #else
@@ -70,6 +93,10 @@ typedef SumacReal SumacLane __attribute__((vector_size(SUMAC_LANES * sizeof(Suma
 
 SUMAC_INLINE SumacLane sumac_splat(SumacReal value) { return value - (SumacLane){0}; }
 SUMAC_INLINE void sumac_atomic_add(SumacReal *sum, SumacReal value) { *sum += value; }
+SUMAC_INLINE SumacReal sumac_load_if(bool condition, const SumacReal *from) { return condition ? *from : 0; }
+SUMAC_INLINE void sumac_store_if(bool condition, SumacReal *to, SumacReal value) {
+  if (condition) *to = value;
+}
 SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) { return 1.0 / value; }
 
 #endif

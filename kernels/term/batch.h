@@ -17,7 +17,7 @@ typedef struct {
   int index;                 /* Of the batch. */
   int column;                /* Of the element matrix. */
   const SumacLane *geometry; /* The batch's own numbers. */
-  SumacLane *work;
+  SumacLane *cube, *plane;   /* Work arrays. */
 } SumacBatch;
 
 /* A line along axis 2 is known by its place on the other two axes. */

@@ -1,21 +1,64 @@
 /* On the CPU each SIMD lane takes a cell. The three middle stages run plane by plane, so that they stay in the first
  * cache. Results are added to the output cell after cell, which fixes the order of every sum. */
 
-SUMAC_INLINE void sumac_run_batch(const SumacBatch *batch) {
-#define SUMAC_READ_AXIS_0(space)                                                                                       \
-  SUMAC_ROLLED (line, sumac_node_lines(space)) sumac_read_axis_0(batch, space, line);
-#define SUMAC_READ_AXIS_1(space)                                                                                       \
-  SUMAC_ROLLED (i2, space.nodes[2]) sumac_read_axis_1(batch, space, i0, i2);
-#define SUMAC_WRITE_AXIS_1(space)                                                                                      \
-  SUMAC_ROLLED (i2, space.nodes[2]) sumac_write_axis_1(batch, space, i0, i2);
-#define SUMAC_WRITE_AXIS_0(space)                                                                                      \
-  SUMAC_ROLLED (line, sumac_node_lines(space)) sumac_write_axis_0(batch, space, line);
-  SUMAC_READ_SPACES(SUMAC_READ_AXIS_0)
-  SUMAC_ROLLED (i0, SUMAC_POINTS_0) {
-    SUMAC_READ_SPACES(SUMAC_READ_AXIS_1)
-    SUMAC_ROLLED (i1, SUMAC_POINTS_1) sumac_point_line(batch, i0, i1);
-    SUMAC_WRITTEN_SPACES(SUMAC_WRITE_AXIS_1)
+SUMAC_INLINE void sumac_gather(const SumacBatch *batch, SumacSpace space, SumacNodeLine at, SumacLine *u) {
+  const int shift = sumac_shift(batch, space, at);
+  if (sumac_takes_units(space)) {
+    sumac_gather_unit(batch, space, at, u);
+  } else if (batch->launch->regular[batch->index]) {
+    const SumacReal *array = (space.active ? batch->launch->in : batch->slots->at[space.jets.slot].array) + shift;
+    SUMAC_UNROLLED (n, space.nodes[0]) u->at[n] = sumac_lanes_gather(array, sumac_offsets(batch, space, at, n));
+  } else {
+    SumacLane lanes[SUMAC_LONGEST_LINE];
+    SUMAC_ROLLED (n, space.nodes[0]) {
+      SumacReal values[SUMAC_LANES];
+      SUMAC_UNROLLED (l, SUMAC_LANES) values[l] = sumac_read(batch, space, sumac_offsets(batch, space, at, n)[l], shift);
+      lanes[n] = sumac_lanes_pack(values);
+    }
+    sumac_line_load(space.nodes[0], lanes, 1, u);
   }
+}
+
+SUMAC_INLINE void sumac_scatter(const SumacBatch *batch, SumacSpace space, SumacNodeLine at, const SumacLine *v) {
+  const SumacLaunch *launch = batch->launch;
+  const int shift = sumac_shift(batch, space, at);
+  if (SUMAC_KIND == SUMAC_KERNEL_MATRIX) {
+    sumac_store_column(batch, space, at, v);
+  } else if (launch->regular[batch->index]) {
+    SUMAC_UNROLLED (n, space.nodes[0])
+      sumac_lanes_add_to(launch->out + shift, sumac_offsets(batch, space, at, n), v->at[n]);
+  } else {
+    SumacLane lanes[SUMAC_LONGEST_LINE];
+    sumac_line_store(space.nodes[0], v, lanes, 1);
+    SUMAC_ROLLED (n, space.nodes[0]) {
+      SUMAC_UNROLLED (l, SUMAC_LANES)
+        if (l < sumac_lanes_in_use(batch))
+          sumac_write(launch, true, sumac_offsets(batch, space, at, n)[l], shift, SUMAC_LANE(lanes[n], l));
+    }
+  }
+}
+
+SUMAC_INLINE void sumac_batch_axis_0(const SumacBatch *batch, SumacSpace space, bool write) {
+  SUMAC_ROLLED (line, sumac_node_lines(space)) {
+    SUMAC_ROLLED (component, space.jets.components) {
+      const SumacNodeLine at = {component, line};
+      SumacLine nodes;
+      if (write) {
+        sumac_write_axis_0(batch, space, at, &nodes);
+        sumac_scatter(batch, space, at, &nodes);
+      } else {
+        sumac_gather(batch, space, at, &nodes);
+        sumac_read_axis_0(batch, space, at, &nodes);
+      }
+    }
+  }
+}
+
+SUMAC_INLINE void sumac_run_batch(const SumacBatch *batch) {
+#define SUMAC_READ_AXIS_0(space) sumac_batch_axis_0(batch, space, false);
+#define SUMAC_WRITE_AXIS_0(space) sumac_batch_axis_0(batch, space, true);
+  SUMAC_READ_SPACES(SUMAC_READ_AXIS_0)
+  SUMAC_ROLLED (i0, SUMAC_POINTS_0) sumac_run_plane(batch, i0);
   SUMAC_WRITTEN_SPACES(SUMAC_WRITE_AXIS_0)
 }
 
@@ -23,10 +66,11 @@ __attribute__((flatten)) void sumac_term(void *const *pointers) {
   const SumacLaunch launch = *(const SumacLaunch *)pointers[0];
   const SumacSlots slots = *(const SumacSlots *)pointers[1];
   const SumacParameters parameters = *(const SumacParameters *)pointers[2];
+  SumacLane *const cube = (SumacLane *)launch.workspace, *const plane = cube + SUMAC_JETS * SUMAC_CUBE_JET;
   for (int index = launch.begin / SUMAC_LANES; index <= (launch.end - 1) / SUMAC_LANES; index++) {
     const SumacLane *geometry = (const SumacLane *)launch.geometry + (long long)index * SUMAC_GEOMETRY_NUMBERS;
     SUMAC_ROLLED (column, SUMAC_KIND == SUMAC_KERNEL_MATRIX ? SUMAC_NUM_COLUMNS : 1) {
-      const SumacBatch batch = {&launch, &slots, &parameters, index, column, geometry, (SumacLane *)launch.workspace};
+      const SumacBatch batch = {&launch, &slots, &parameters, index, column, geometry, cube, plane};
       sumac_run_batch(&batch);
     }
   }

@@ -1,6 +1,6 @@
 /* On a GPU a block takes SUMAC_BLOCK_CELLS cells, and a thread one line of one cell in each stage. The lines of a stage
  * are numbered through the whole block, so a stage with fewer lines leaves whole warps idle rather than lanes of all.
- */
+ * Where a plane fits in registers, one thread takes it through the three middle stages instead. */
 
 typedef struct {
   SumacBatch first;
@@ -12,28 +12,65 @@ enum {
   SUMAC_BLOCK_COLUMNS = SUMAC_KIND == SUMAC_KERNEL_MATRIX ? SUMAC_NUM_COLUMNS : 1
 };
 
-/* Runs the statement that follows for this thread's share of `each` tasks in each of the block's cells. */
+/* The turns that the block's threads take to do `each` tasks in each of its cells. */
+#define SUMAC_ROUNDS(each) ((SUMAC_BLOCK_CELLS * (each) + SUMAC_THREADS - 1) / SUMAC_THREADS)
+
+/* Runs the statement that follows for this thread's share of those tasks. */
 #define SUMAC_EACH_TASK(task, block, each)                                                                             \
-  SUMAC_ROLLED (round, (SUMAC_BLOCK_CELLS * (each) + SUMAC_THREADS - 1) / SUMAC_THREADS)                               \
+  SUMAC_ROLLED (round, SUMAC_ROUNDS(each))                                                                             \
     if (const unsigned task = round * SUMAC_THREADS + threadIdx.x; task < (block)->cells * (each))
 
 SUMAC_INLINE SumacBatch sumac_block_cell(const SumacBlock *block, int cell) {
   SumacBatch batch = block->first;
   batch.index += cell;
   batch.geometry += cell * SUMAC_GEOMETRY_NUMBERS;
-  batch.work += cell * SUMAC_CELL_WORK;
+  batch.cube += cell * SUMAC_CELL_WORK;
+  batch.plane = batch.cube;
   return batch;
 }
 
-SUMAC_INLINE void sumac_block_axis_0(const SumacBlock *block, SumacSpace space, bool write) {
-  const unsigned lines = sumac_node_lines(space);
-  SUMAC_EACH_TASK (task, block, lines) {
-    const SumacBatch batch = sumac_block_cell(block, task / lines);
-    if (write)
-      sumac_write_axis_0(&batch, space, task % lines);
-    else
-      sumac_read_axis_0(&batch, space, task % lines);
+/* A thread's work on axis 0 in one round. Components lie side by side, as they mostly do in the caller's arrays. */
+typedef struct {
+  bool exists;
+  SumacBatch batch;
+  SumacNodeLine at;
+  int offsets[SUMAC_LONGEST_LINE];
+} SumacNodeTask;
+
+SUMAC_INLINE int sumac_node_tasks(SumacSpace space) { return sumac_node_lines(space) * space.jets.components; }
+
+/* The rounds whose loads are in flight together. */
+SUMAC_INLINE int sumac_rounds_at_once(SumacSpace space) {
+  const int rounds = SUMAC_ROUNDS(sumac_node_tasks(space));
+  return rounds < SUMAC_ROUNDS_AT_ONCE ? rounds : SUMAC_ROUNDS_AT_ONCE;
+}
+
+/* A thread with no task loads the last one's offsets, since a branch would hold back the loads behind it. */
+SUMAC_INLINE void sumac_begin_node_tasks(const SumacBlock *block, SumacSpace space, int first_round,
+                                         SumacNodeTask *tasks) {
+  const unsigned each = sumac_node_tasks(space), components = space.jets.components, count = block->cells * each;
+  SUMAC_UNROLLED (r, sumac_rounds_at_once(space)) {
+    const unsigned wanted = (first_round + r) * SUMAC_THREADS + threadIdx.x, task = min(wanted, count - 1);
+    tasks[r].exists = wanted < count;
+    tasks[r].batch = sumac_block_cell(block, task / each);
+    tasks[r].at = {(int)(task % components), (int)(task % each / components)};
+    SUMAC_UNROLLED (n, space.nodes[0])
+      if (!sumac_takes_units(space)) tasks[r].offsets[n] = sumac_load_once(sumac_offsets(&tasks[r].batch, space, tasks[r].at, n));
   }
+}
+
+SUMAC_INLINE void sumac_gather(const SumacNodeTask *task, SumacSpace space, SumacLine *u) {
+  const int shift = sumac_shift(&task->batch, space, task->at);
+  if (sumac_takes_units(space)) sumac_gather_unit(&task->batch, space, task->at, u);
+  else SUMAC_UNROLLED (n, space.nodes[0]) u->at[n] = sumac_read(&task->batch, space, task->offsets[n], shift);
+}
+
+SUMAC_INLINE void sumac_scatter(const SumacNodeTask *task, SumacSpace space, const SumacLine *v) {
+  const SumacLaunch *launch = task->batch.launch;
+  const int shift = sumac_shift(&task->batch, space, task->at);
+  if (SUMAC_KIND == SUMAC_KERNEL_MATRIX) sumac_store_column(&task->batch, space, task->at, v);
+  else if (launch->add) SUMAC_UNROLLED (n, space.nodes[0]) sumac_write(launch, true, task->offsets[n], shift, v->at[n]);
+  else SUMAC_UNROLLED (n, space.nodes[0]) sumac_write(launch, false, task->offsets[n], shift, v->at[n]);
 }
 
 SUMAC_INLINE void sumac_block_axis_1(const SumacBlock *block, SumacSpace space, bool write) {
@@ -41,30 +78,73 @@ SUMAC_INLINE void sumac_block_axis_1(const SumacBlock *block, SumacSpace space, 
   SUMAC_EACH_TASK (task, block, lines) {
     const SumacBatch batch = sumac_block_cell(block, task / lines);
     const unsigned line = task % lines;
-    if (write)
-      sumac_write_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
-    else
-      sumac_read_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
+    if (write) sumac_write_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
+    else sumac_read_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
   }
 }
 
-SUMAC_INLINE void sumac_run_block(const SumacBlock *block) {
-#define SUMAC_READ_AXIS_0(space) sumac_block_axis_0(block, space, false);
-#define SUMAC_READ_AXIS_1(space) sumac_block_axis_1(block, space, false);
-#define SUMAC_WRITE_AXIS_1(space) sumac_block_axis_1(block, space, true);
-#define SUMAC_WRITE_AXIS_0(space) sumac_block_axis_0(block, space, true);
-  SUMAC_READ_SPACES(SUMAC_READ_AXIS_0)
+SUMAC_INLINE void sumac_block_read(const SumacBlock *block, SumacSpace space) {
+  const int at_once = sumac_rounds_at_once(space);
+  SUMAC_ROLLED (turn, (SUMAC_ROUNDS(sumac_node_tasks(space)) + at_once - 1) / at_once) {
+    SumacNodeTask tasks[SUMAC_ROUNDS_AT_ONCE];
+    SumacLine nodes[SUMAC_ROUNDS_AT_ONCE];
+    sumac_begin_node_tasks(block, space, turn * at_once, tasks);
+    SUMAC_UNROLLED (r, at_once) sumac_gather(&tasks[r], space, &nodes[r]);
+    SUMAC_UNROLLED (r, at_once)
+      if (tasks[r].exists) sumac_read_axis_0(&tasks[r].batch, space, tasks[r].at, &nodes[r]);
+  }
+}
+
+/* The offsets travel while axis 1 is contracted. */
+SUMAC_INLINE void sumac_block_write(const SumacBlock *block, SumacSpace space) {
+  const int at_once = sumac_rounds_at_once(space);
+  SumacNodeTask tasks[SUMAC_ROUNDS_AT_ONCE];
+  sumac_begin_node_tasks(block, space, 0, tasks);
   __syncthreads();
-  SUMAC_READ_SPACES(SUMAC_READ_AXIS_1)
+  if (!SUMAC_PLANE_IS_OWN) {
+    sumac_block_axis_1(block, space, true);
+    __syncthreads();
+  }
+  SUMAC_ROLLED (turn, (SUMAC_ROUNDS(sumac_node_tasks(space)) + at_once - 1) / at_once) {
+    if (turn > 0) sumac_begin_node_tasks(block, space, turn * at_once, tasks);
+    SUMAC_UNROLLED (r, at_once) {
+      SumacLine nodes;
+      if (!tasks[r].exists) continue;
+      sumac_write_axis_0(&tasks[r].batch, space, tasks[r].at, &nodes);
+      sumac_scatter(&tasks[r], space, &nodes);
+    }
+  }
+}
+
+SUMAC_INLINE void sumac_block_points(const SumacBlock *block) {
+  if (SUMAC_PLANE_IS_OWN) {
+    SUMAC_EACH_TASK (task, block, SUMAC_POINTS_0) {
+      SumacReal plane[SUMAC_ROOM(SUMAC_PLANE_IS_OWN * SUMAC_JETS * SUMAC_PLANE_JET)];
+      SumacBatch batch = sumac_block_cell(block, task / SUMAC_POINTS_0);
+      batch.plane = plane;
+      sumac_run_plane(&batch, task % SUMAC_POINTS_0);
+    }
+    return;
+  }
+#define SUMAC_BLOCK_AXIS_1(space) sumac_block_axis_1(block, space, false);
+  SUMAC_READ_SPACES(SUMAC_BLOCK_AXIS_1)
   __syncthreads();
   SUMAC_EACH_TASK (task, block, SUMAC_POINT_LINES) {
     const SumacBatch batch = sumac_block_cell(block, task / SUMAC_POINT_LINES);
     sumac_point_line(&batch, task % SUMAC_POINT_LINES / SUMAC_POINTS_1, task % SUMAC_POINTS_1);
   }
-  __syncthreads();
-  SUMAC_WRITTEN_SPACES(SUMAC_WRITE_AXIS_1)
-  __syncthreads();
-  SUMAC_WRITTEN_SPACES(SUMAC_WRITE_AXIS_0)
+}
+
+/* Asks the second cache for `bytes` of each of the block's cells. */
+SUMAC_INLINE void sumac_block_prefetch(const void *array, int first, int end, int bytes) {
+  const int all = min(SUMAC_BLOCK_CELLS, end - first) * bytes;
+  for (int at = threadIdx.x * 128; at < all; at += SUMAC_THREADS * 128)
+    sumac_prefetch((const char *)array + (long long)first * bytes + at);
+}
+
+SUMAC_INLINE void sumac_prefetch_offsets(const SumacBlock *block, SumacSpace space, int ahead) {
+  const SumacSlot *slot = &block->first.slots->at[space.jets.slot];
+  sumac_block_prefetch(slot->offsets, block->first.index + ahead, block->first.launch->end, (int)slot->element_stride * 4);
 }
 
 extern "C" __global__ void __launch_bounds__(SUMAC_THREADS, SUMAC_RESIDENT_BLOCKS)
@@ -78,8 +158,25 @@ extern "C" __global__ void __launch_bounds__(SUMAC_THREADS, SUMAC_RESIDENT_BLOCK
   const int first = launch.begin + blockIdx.x / SUMAC_BLOCK_COLUMNS * SUMAC_BLOCK_CELLS;
   const SumacReal *geometry = launch.geometry + (long long)first * SUMAC_GEOMETRY_NUMBERS;
   const SumacBlock block = {{&launch, &slots, &parameters, first, (int)(blockIdx.x % SUMAC_BLOCK_COLUMNS),
-                             SUMAC_SHARED_GEOMETRY ? shared : geometry, work},
+                             SUMAC_SHARED_GEOMETRY ? shared : geometry, work, work},
                             min(SUMAC_BLOCK_CELLS, launch.end - first)};
-  SUMAC_EACH_TASK (task, &block, SUMAC_SHARED_GEOMETRY) shared[task] = geometry[task];
-  sumac_run_block(&block);
+
+  SUMAC_UNROLLED (round, SUMAC_ROUNDS(SUMAC_SHARED_GEOMETRY)) {
+    const int number = round * SUMAC_THREADS + threadIdx.x;
+    if (number < block.cells * SUMAC_SHARED_GEOMETRY) sumac_begin_copy(geometry + number, shared + number);
+  }
+#ifdef X_PF
+#define SUMAC_PF_READ(space) sumac_prefetch_offsets(&block, space, 132 * SUMAC_RESIDENT_BLOCKS * SUMAC_BLOCK_CELLS);
+#define SUMAC_PF_WRITE(space) sumac_prefetch_offsets(&block, space, 0);
+  if (X_PF & 1) { SUMAC_READ_SPACES(SUMAC_PF_READ) }
+  if (X_PF & 2) { SUMAC_WRITTEN_SPACES(SUMAC_PF_WRITE) }
+  if (!SUMAC_SHARED_GEOMETRY && (X_PF & 4)) sumac_block_prefetch(launch.geometry, first, launch.end, SUMAC_GEOMETRY_NUMBERS * 8);
+#endif
+#define SUMAC_BLOCK_READ(space) sumac_block_read(&block, space);
+#define SUMAC_BLOCK_WRITE(space) sumac_block_write(&block, space);
+  SUMAC_READ_SPACES(SUMAC_BLOCK_READ)
+  sumac_end_copies();
+  __syncthreads();
+  sumac_block_points(&block);
+  SUMAC_WRITTEN_SPACES(SUMAC_BLOCK_WRITE)
 }

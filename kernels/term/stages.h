@@ -13,8 +13,10 @@
 /* Only loops that index registers have to be unrolled. */
 #if SUMAC_GPU
 #define SUMAC_EACH_COMPONENT SUMAC_UNROLLED
+#define SUMAC_ACROSS_PLANE SUMAC_UNROLLED
 #else
 #define SUMAC_EACH_COMPONENT SUMAC_ROLLED
+#define SUMAC_ACROSS_PLANE SUMAC_ROLLED
 #endif
 #if SUMAC_LINES_IN_REGISTERS
 #define SUMAC_ALONG_LINE SUMAC_UNROLLED
@@ -23,11 +25,11 @@
 #endif
 
 SUMAC_INLINE SumacLane *sumac_cube(const SumacBatch *batch, int jet, int i0, int i1, int i2) {
-  return batch->work + jet * SUMAC_CUBE_JET + i0 * SUMAC_CUBE_0 + i1 * SUMAC_CUBE_1 + i2 * SUMAC_CUBE_2;
+  return batch->cube + jet * SUMAC_CUBE_JET + i0 * SUMAC_CUBE_0 + i1 * SUMAC_CUBE_1 + i2 * SUMAC_CUBE_2;
 }
 
 SUMAC_INLINE SumacLane *sumac_plane(const SumacBatch *batch, int jet, int i0, int i1, int i2) {
-  return batch->work + SUMAC_PLANE_AT + jet * SUMAC_PLANE_JET + i0 * SUMAC_PLANE_0 + i1 * SUMAC_PLANE_1 +
+  return batch->plane + jet * SUMAC_PLANE_JET + i0 * SUMAC_PLANE_0 + i1 * SUMAC_PLANE_1 +
          i2 * SUMAC_PLANE_2;
 }
 
@@ -37,7 +39,7 @@ SUMAC_INLINE int sumac_last_jet(SumacSpace space, int component) {
 
 SUMAC_INLINE bool sumac_branches(SumacSpace space, int axis) { return space.jets.derivatives && axis < SUMAC_DIM - 1; }
 
-SUMAC_INLINE bool sumac_is_in_place(SumacMatrix m) { return SUMAC_GPU && m.kind == SUMAC_MATRIX_IDENTITY; }
+SUMAC_INLINE bool sumac_is_in_place(SumacMatrix m) { return !SUMAC_PLANE_IS_OWN && m.kind == SUMAC_MATRIX_IDENTITY; }
 
 /* A matrix of a space that is written, for the pass of a diagonal. */
 SUMAC_INLINE SumacMatrix sumac_for_pass(const SumacBatch *batch, SumacMatrix m, int axis) {
@@ -46,30 +48,25 @@ SUMAC_INLINE SumacMatrix sumac_for_pass(const SumacBatch *batch, SumacMatrix m, 
   return m;
 }
 
-SUMAC_INLINE void sumac_read_axis_0(const SumacBatch *batch, SumacSpace space, int line) {
-  const int i1 = line % space.nodes[1], i2 = line / space.nodes[1];
-  SUMAC_EACH_COMPONENT(c, space.jets.components) {
-    SumacLine u;
-    sumac_gather(batch, space, c, line, &u);
-    sumac_line_apply_to(space.value[0], &u, sumac_cube(batch, sumac_last_jet(space, c), 0, i1, i2), SUMAC_CUBE_0);
-    if (sumac_branches(space, 0))
-      sumac_line_apply_to(space.derivative[0], &u, sumac_cube(batch, sumac_derivative_jet(space.jets, c, 0), 0, i1, i2),
-                          SUMAC_CUBE_0);
-  }
+SUMAC_INLINE SumacLane *sumac_cube_line(const SumacBatch *batch, SumacSpace space, int jet, unsigned line) {
+  return sumac_cube(batch, jet, 0, line % space.nodes[1], line / space.nodes[1]);
 }
 
-SUMAC_INLINE void sumac_write_axis_0(const SumacBatch *batch, SumacSpace space, int line) {
-  const int i1 = line % space.nodes[1], i2 = line / space.nodes[1];
-  SUMAC_EACH_COMPONENT(c, space.jets.components) {
-    SumacLine u, du, v;
-    sumac_line_load(SUMAC_POINTS_0, sumac_cube(batch, sumac_last_jet(space, c), 0, i1, i2), SUMAC_CUBE_0, &u);
-    if (sumac_branches(space, 0))
-      sumac_line_load(SUMAC_POINTS_0, sumac_cube(batch, sumac_derivative_jet(space.jets, c, 0), 0, i1, i2),
-                      SUMAC_CUBE_0, &du);
-    sumac_line_combine(true, sumac_for_pass(batch, space.value[0], 0), &u, sumac_branches(space, 0),
-                       sumac_for_pass(batch, space.derivative[0], 0), &du, &v);
-    sumac_scatter(batch, space, c, line, &v);
-  }
+SUMAC_INLINE void sumac_read_axis_0(const SumacBatch *batch, SumacSpace space, SumacNodeLine at, const SumacLine *u) {
+  const int last = sumac_last_jet(space, at.component), first = sumac_derivative_jet(space.jets, at.component, 0);
+  sumac_line_apply_to(space.value[0], u, sumac_cube_line(batch, space, last, at.line), SUMAC_CUBE_0);
+  if (sumac_branches(space, 0))
+    sumac_line_apply_to(space.derivative[0], u, sumac_cube_line(batch, space, first, at.line), SUMAC_CUBE_0);
+}
+
+SUMAC_INLINE void sumac_write_axis_0(const SumacBatch *batch, SumacSpace space, SumacNodeLine at, SumacLine *v) {
+  const int last = sumac_last_jet(space, at.component), first = sumac_derivative_jet(space.jets, at.component, 0);
+  SumacLine u, du;
+  sumac_line_load(SUMAC_POINTS_0, sumac_cube_line(batch, space, last, at.line), SUMAC_CUBE_0, &u);
+  if (sumac_branches(space, 0))
+    sumac_line_load(SUMAC_POINTS_0, sumac_cube_line(batch, space, first, at.line), SUMAC_CUBE_0, &du);
+  sumac_line_combine(true, sumac_for_pass(batch, space.value[0], 0), &u, sumac_branches(space, 0),
+                     sumac_for_pass(batch, space.derivative[0], 0), &du, v);
 }
 
 SUMAC_INLINE void sumac_read_axis_1(const SumacBatch *batch, SumacSpace space, int i0, int i2) {
@@ -161,7 +158,7 @@ SUMAC_INLINE void sumac_point_line(const SumacBatch *batch, int i0, int i1) {
   SUMAC_READ_SPACES(SUMAC_READ_AXIS_2)
 
   SumacLineGeometry geometry;
-  sumac_line_geometry(batch, i0 * SUMAC_POINTS_1 + i1, &geometry);
+  sumac_line_geometry(batch, i0, i1, &geometry);
   SUMAC_ALONG_LINE (q, SUMAC_POINTS_2) {
     SumacLane in[SUMAC_ROOM(SUMAC_READ_JETS)], out[SUMAC_ROOM(SUMAC_WRITTEN_JETS)];
     SumacPoint point;
@@ -175,6 +172,15 @@ SUMAC_INLINE void sumac_point_line(const SumacBatch *batch, int i0, int i1) {
 
 #define SUMAC_WRITE_AXIS_2(space) sumac_write_axis_2(batch, space, line);
   SUMAC_WRITTEN_SPACES(SUMAC_WRITE_AXIS_2)
+}
+
+/* The three middle stages for one place on axis 0, where SUMAC_PLANE_IS_OWN. */
+SUMAC_INLINE void sumac_run_plane(const SumacBatch *batch, int i0) {
+#define SUMAC_READ_AXIS_1(space) SUMAC_ACROSS_PLANE (i2, space.nodes[2]) sumac_read_axis_1(batch, space, i0, i2);
+#define SUMAC_WRITE_AXIS_1(space) SUMAC_ACROSS_PLANE (i2, space.nodes[2]) sumac_write_axis_1(batch, space, i0, i2);
+  SUMAC_READ_SPACES(SUMAC_READ_AXIS_1)
+  SUMAC_ACROSS_PLANE (i1, SUMAC_POINTS_1) sumac_point_line(batch, i0, i1);
+  SUMAC_WRITTEN_SPACES(SUMAC_WRITE_AXIS_1)
 }
 
 #endif

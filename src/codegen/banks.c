@@ -1,72 +1,112 @@
-/* No one layout is free of conflicts in all three stages, so the candidates are counted out: sixteen threads load their
- * doubles together, and take as many turns as the most of them that fall in one of sixteen banks. */
+/* No one layout is free of conflicts in all stages, so the candidates are counted out: sixteen threads load their doubles
+ * together, and take as many turns as the most of them that fall in one of sixteen banks. */
 #include "codegen/banks.h"
 
 enum { BANKS = 16, MOST_TASKS = 128 };
+enum { COMPONENT = 3, CELL, NUM_INDICES }; /* After the three axes. */
 
-/* Where the first threads of a block start in one stage, as {axis 0, axis 1, axis 2, cell}. */
+/* Where the first threads of a block start in one stage. */
 typedef struct {
-  int count, accesses;
-  int starts[MOST_TASKS][4];
+  int count;
+  double weight;
+  int starts[MOST_TASKS][NUM_INDICES];
 } Stage;
+
+typedef struct {
+  const int *order; /* Of the axes, from the fastest. */
+  int line_pad, plane_pad, jet_pad, cell_pad;
+} Candidate;
+
+typedef struct {
+  const int *extents;
+  SumacShape *shape;
+  Stage stages[3];
+  Candidate best;
+  double best_cost;
+} Search;
 
 SumacSize sumac_most_cell_work(int jets, const int extents[3]) {
   const SumacSize dense = (SumacSize)jets * extents[0] * extents[1] * extents[2];
   return dense + dense / 8 + BANKS;
 }
 
-static void describe_stage(const SumacShape *shape, int fast, int fast_count, int slow, int slow_count, int accesses,
-                           Stage *stage) {
-  *stage = (Stage){.count = SUMAC_MIN(shape->cells * fast_count * slow_count, MOST_TASKS), .accesses = accesses};
-  for (int task = 0; task < stage->count; task++) {
-    stage->starts[task][fast] = task % fast_count;
-    stage->starts[task][slow] = task / fast_count % slow_count;
-    stage->starts[task][3] = task / fast_count / slow_count;
+/* A stage's tasks count through three indices, from the fastest, and then through the cells. */
+static Stage describe_stage(int cells, const int indices[3], const int counts[3], int accesses) {
+  const int tasks = cells * counts[0] * counts[1] * counts[2];
+  Stage stage = {.count = SUMAC_MIN(tasks, MOST_TASKS)};
+  stage.weight = (double)accesses * tasks / stage.count;
+  for (int task = 0; task < stage.count; task++) {
+    int rest = task;
+    for (int i = 0; i < 3; rest /= counts[i++]) stage.starts[task][indices[i]] = rest % counts[i];
+    stage.starts[task][CELL] = rest;
   }
-  stage->accesses = accesses * 64 * shape->cells * fast_count * slow_count / stage->count;
+  return stage;
 }
 
-static int count_turns(const Stage *stage, const int steps[4]) {
+static int count_turns(const Stage *stage, const int steps[NUM_INDICES]) {
   int turns = 0;
   for (int first = 0; first < stage->count; first += BANKS) {
     unsigned char users[BANKS] = {0}, most = 0;
     for (int task = first; task < first + BANKS && task < stage->count; task++) {
-      const int *at = stage->starts[task];
-      const unsigned bank =
-          (unsigned)(at[0] * steps[0] + at[1] * steps[1] + at[2] * steps[2] + at[3] * steps[3]) % BANKS;
-      if (++users[bank] > most) most = users[bank];
+      unsigned place = 0;
+      for (int i = 0; i < NUM_INDICES; i++) place += (unsigned)(stage->starts[task][i] * steps[i]);
+      if (++users[place % BANKS] > most) most = users[place % BANKS];
     }
     turns += most;
   }
   return turns;
 }
 
-void sumac_lay_out_work(const int extents[3], bool search, SumacShape *shape) {
-  static const int orders[6][3] = {{1, 0, 2}, {0, 1, 2}, {1, 2, 0}, {0, 2, 1}, {2, 0, 1}, {2, 1, 0}};
-  const int *nodes = shape->nodes, *points = shape->points;
-  Stage stages[3];
-  describe_stage(shape, 1, nodes[1], 2, nodes[2], 2 * points[0], &stages[0]);
-  describe_stage(shape, 0, points[0], 2, nodes[2], 2 * nodes[1] + 3 * points[1], &stages[1]);
-  describe_stage(shape, 1, points[1], 0, points[0], 3 * nodes[2] + (shape->in_plane ? 6 * points[2] : 0), &stages[2]);
-
+static void try_candidate(Search *search, Candidate c) {
+  const int *extents = search->extents;
+  SumacShape *shape = search->shape;
+  int steps[NUM_INDICES];
+  steps[c.order[0]] = 1;
+  steps[c.order[1]] = extents[c.order[0]] + c.line_pad;
+  steps[c.order[2]] = steps[c.order[1]] * extents[c.order[1]] + c.plane_pad;
+  const int jet = steps[c.order[2]] * extents[c.order[2]] - c.plane_pad + c.jet_pad;
+  steps[COMPONENT] = shape->component_jets * jet;
+  steps[CELL] = shape->jets * jet + c.cell_pad;
   const SumacSize most = sumac_most_cell_work(shape->jets, extents);
-  double best = 0;
-  for (int candidate = 0; candidate < (search ? 6 * 2 * BANKS * BANKS : 1); candidate++) {
-    const int *order = orders[candidate % 6],
-              pads[3] = {candidate / 6 % 2, candidate / 12 % BANKS, candidate / 12 / BANKS};
-    int steps[4];
-    steps[order[0]] = 1;
-    steps[order[1]] = extents[order[0]] + pads[0];
-    steps[order[2]] = steps[order[1]] * extents[order[1]] + pads[1];
-    const int jet = steps[order[2]] * extents[order[2]] - pads[1];
-    steps[3] = shape->jets * jet + pads[2];
-    if (steps[3] > most || (pads[2] > 0 && shape->cells == 1)) continue;
-    double cost = 0;
-    for (int s = 0; s < 3; s++) cost += (double)stages[s].accesses * count_turns(&stages[s], steps);
-    cost *= 1 + 0.5 * steps[3] / (double)most; /* Padding costs resident blocks. */
-    if (candidate > 0 && cost >= best) continue;
-    best = cost;
-    shape->cube = shape->plane = (SumacLayout){.jet = jet, .axis = {steps[0], steps[1], steps[2]}};
-    shape->cell_work = steps[3];
+  if (steps[CELL] > most || (c.cell_pad > 0 && shape->cells == 1)) return;
+
+  double cost = 0;
+  for (int s = 0; s < 3; s++) cost += search->stages[s].weight * count_turns(&search->stages[s], steps);
+  cost *= 1 + 0.5 * steps[CELL] / (double)most; /* Padding costs resident blocks. */
+  if (search->best.order && cost >= search->best_cost) return;
+  search->best = c;
+  search->best_cost = cost;
+  shape->cube = shape->plane = (SumacLayout){.jet = jet, .axis = {steps[0], steps[1], steps[2]}};
+  shape->cell_work = steps[CELL];
+}
+
+static void describe_stages(const SumacShape *shape, Stage stages[3]) {
+  const int *n = shape->nodes, *q = shape->points, cells = shape->cells, c = shape->components;
+  const int jets = shape->component_jets, branches = SUMAC_MIN(jets, 2);
+  stages[0] = describe_stage(cells, (int[]){COMPONENT, 1, 2}, (int[]){c, n[1], n[2]}, branches * q[0]);
+  if (shape->own_plane) {
+    stages[1] = describe_stage(cells, (int[]){0, 1, 2}, (int[]){q[0], 1, 1}, c * branches * n[1] * n[2]);
+    return;
+  }
+  stages[1] = describe_stage(cells, (int[]){0, 2, 1}, (int[]){q[0], n[2], 1}, c * (branches * n[1] + jets * q[1]));
+  stages[2] = describe_stage(cells, (int[]){1, 0, 2}, (int[]){q[1], q[0], 1},
+                             c * jets * (n[2] + (shape->in_plane ? 2 * q[2] : 0)));
+}
+
+void sumac_lay_out_work(const int extents[3], bool is_worth_a_search, SumacShape *shape) {
+  static const int orders[6][3] = {{1, 0, 2}, {0, 1, 2}, {1, 2, 0}, {0, 2, 1}, {2, 0, 1}, {2, 1, 0}};
+  Search search = {.extents = extents, .shape = shape};
+  try_candidate(&search, (Candidate){.order = orders[0]});
+  if (!is_worth_a_search) return;
+
+  describe_stages(shape, search.stages);
+  search.best.order = NULL;
+  for (int k = 0; k < 6 * 2 * BANKS * BANKS; k++)
+    try_candidate(&search, (Candidate){orders[k % 6], k / 6 % 2, k / 12 % BANKS, 0, k / 12 / BANKS});
+  Candidate padded = search.best;
+  for (int k = 0; k < BANKS * BANKS && shape->components > 1; k++) {
+    padded.jet_pad = k % BANKS;
+    padded.cell_pad = k / BANKS;
+    try_candidate(&search, padded);
   }
 }

@@ -9,6 +9,6 @@ SumacSize sumac_most_cell_work(int jets, const int extents[3]);
 
 /* Sets the shape's cube, plane and cell_work. With `search` it takes the order and the padding of the axes that leave
  * the fewest bank conflicts. */
-void sumac_lay_out_work(const int extents[3], bool search, SumacShape *shape);
+void sumac_lay_out_work(const int extents[3], bool is_worth_a_search, SumacShape *shape);
 
 #endif

@@ -112,3 +112,13 @@ int sumac_count_geometry_numbers(const SumacKernelDescription *kernel) {
                                          dim * sumac_term_takes(kernel->term, SUMAC_FIELD_POSITION));
   }
 }
+
+bool sumac_scales_once(const SumacKernelDescription *kernel) {
+  for (int f = 0; f < kernel->term->call.num_arguments; f++) {
+    const SumacFieldDescription *field = &kernel->term->fields[f];
+    const SumacRole role = sumac_role(kernel->term, f);
+    const bool has_factor = is_derivative(field->kind) && field->mapped;
+    if (role == SUMAC_ROLE_STORED_OUTPUT || has_factor != (role != SUMAC_ROLE_PASSIVE)) return false;
+  }
+  return kernel->term->linearity != SUMAC_NONLINEAR;
+}

@@ -91,4 +91,7 @@ int sumac_count_jets(const SumacTermDescription *term, SumacRole role);
 bool sumac_needs_jacobian(const SumacKernelDescription *kernel);
 int sumac_count_geometry_numbers(const SumacKernelDescription *kernel);
 
+/* Whether the outputs' factor from the geometry can join that of the inputs, which saves its multiplications. */
+bool sumac_scales_once(const SumacKernelDescription *kernel);
+
 #endif

@@ -2,6 +2,9 @@
 
 #include "codegen/banks.h"
 
+/* Of a block, and of one multiprocessor. The driver reserves some shared memory for each block. */
+enum { MOST_THREADS = 256, RESERVED_BYTES = 1024, REGISTER_FILE = 65536, MOST_RESIDENT_BLOCKS = 16 };
+
 static bool is_used(const SumacKernelDescription *kernel, int space) {
   const SumacTermDescription *term = kernel->term;
   return sumac_is_space(term, space, SUMAC_ROLE_PASSIVE) ||
@@ -12,13 +15,19 @@ static bool is_used(const SumacKernelDescription *kernel, int space) {
 static SumacShape measure(const SumacKernelDescription *kernel) {
   const SumacTermDescription *term = kernel->term;
   const int read = sumac_count_jets(term, SUMAC_ROLE_PASSIVE) + sumac_count_jets(term, sumac_role_read(kernel->kind));
-  SumacShape shape = {.jets = SUMAC_MAX(read, sumac_count_jets(term, sumac_role_written(kernel->kind)))};
+  SumacShape shape = {.components = 1, .jets = SUMAC_MAX(read, sumac_count_jets(term, sumac_role_written(kernel->kind)))};
   for (int axis = 0; axis < 3; axis++) {
     shape.points[axis] = sumac_axis_points(kernel, axis).count;
     shape.nodes[axis] = 1;
     for (int s = 0; s < term->call.num_arguments; s++)
       if (is_used(kernel, s)) shape.nodes[axis] = SUMAC_MAX(shape.nodes[axis], sumac_axis_nodes(kernel, s, axis));
     shape.longest_line = SUMAC_MAX(shape.longest_line, SUMAC_MAX(shape.nodes[axis], shape.points[axis]));
+  }
+  for (int s = 0; s < term->call.num_arguments; s++) {
+    const SumacFieldDescription *field = &term->fields[s];
+    if (!is_used(kernel, s) || field->components < shape.components) continue;
+    shape.components = field->components;
+    shape.component_jets = field->values + field->derivatives * term->call.dim;
   }
   return shape;
 }
@@ -27,16 +36,39 @@ static void shape_for_cpu(const SumacTarget *target, SumacShape *shape) {
   const int *nodes = shape->nodes, *points = shape->points;
   const int cube = points[0] * nodes[1] * nodes[2], plane = points[1] * nodes[2];
   shape->cube = (SumacLayout){.jet = cube, .axis = {nodes[1] * nodes[2], 1, nodes[1]}};
-  shape->plane = (SumacLayout){.at = shape->jets * cube, .jet = plane, .axis = {0, nodes[2], 1}};
+  shape->plane = (SumacLayout){ .jet = plane, .axis = {0, nodes[2], 1}};
   shape->cell_work = (SumacSize)shape->jets * (cube + plane);
   shape->cells = target->lanes;
+  shape->own_plane = true;
+}
+
+/* Where a thread keeps the jets of the points that it works on. */
+typedef enum { LINE_IN_REGISTERS = 1, LINE_IN_PLANE, PLANE_IN_REGISTERS } Holding;
+
+typedef struct {
+  Holding holding;
+  int registers; /* That the compiler may give a thread. */
+  int threads;   /* That a block should have. */
+} Plan;
+
+/* These thresholds come from timing mass, diffusion and elasticity at degrees 1 to 8 on an H100. */
+static Plan plan_for_gpu(const SumacKernelDescription *kernel, const SumacShape *shape, bool is_hot) {
+  const int points = shape->points[2], line = shape->jets * points;
+  const int plane = shape->jets * shape->points[1] * shape->nodes[2];
+  const bool needs_jacobian = sumac_needs_jacobian(kernel);
+  if (!is_hot) return (Plan){LINE_IN_PLANE, 168, 128};
+  if (plane <= 27) return (Plan){PLANE_IN_REGISTERS, 168, 64};
+  if (line > 45 || points > 18) return (Plan){LINE_IN_PLANE, 128, 128};
+  if (line > 30) return (Plan){LINE_IN_REGISTERS, 168, 128};
+  if (!needs_jacobian && line <= 10) return (Plan){LINE_IN_REGISTERS, 64, 256};
+  return line <= 15 ? (Plan){LINE_IN_REGISTERS, 96, 128} : (Plan){LINE_IN_REGISTERS, 128, 256};
 }
 
 /* The number of cells whose lines of points come closest to filling about `wanted` threads. */
 static int choose_cells(int lines, int wanted, int most, int warp) {
   int best = 1;
   double best_score = 0;
-  for (int cells = 1; cells <= most && (cells == 1 || cells * lines <= 2 * wanted); cells++) {
+  for (int cells = 1; cells <= most && (cells == 1 || cells * lines <= MOST_THREADS); cells++) {
     const double threads = (double)sumac_divide_up((SumacSize)cells * lines, warp) * warp;
     const double score = cells * lines / threads - 0.1 * (threads > wanted ? threads / wanted : wanted / threads);
     if (cells == 1 || score > best_score) best = cells, best_score = score;
@@ -45,35 +77,35 @@ static int choose_cells(int lines, int wanted, int most, int warp) {
 }
 
 static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarget *target, SumacShape *shape) {
-  enum { MOST_THREADS = 256, REGISTER_FILE = 65536 };
-  int tune[4] = {0, 0, 0, 0};
-  if (getenv("SUMAC_TUNE")) sscanf(getenv("SUMAC_TUNE"), "%d,%d,%d,%d", tune, tune + 1, tune + 2, tune + 3);
-  const int *nodes = shape->nodes, *points = shape->points, held = shape->jets * points[2];
+  const int *nodes = shape->nodes, *points = shape->points;
   const bool is_hot = kernel->kind == SUMAC_KERNEL_PRODUCT || kernel->kind == SUMAC_KERNEL_TRANSPOSE;
-  shape->in_registers = is_hot && held <= 72 && points[2] <= 18;
-  if (tune[2]) shape->in_registers = tune[2] == 1;
-  shape->in_plane = !shape->in_registers;
+  const Plan plan = plan_for_gpu(kernel, shape, is_hot);
+  shape->in_plane = plan.holding == LINE_IN_PLANE;
+  shape->in_registers = !shape->in_plane;
+  shape->own_plane = plan.holding == PLANE_IN_REGISTERS;
+  shape->rounds_at_once = is_hot ? SUMAC_MAX(1, 32 / nodes[0]) : 1;
 
-  const int extents[3] = {points[0], SUMAC_MAX(nodes[1], points[1]),
+  const int extents[3] = {points[0], shape->own_plane ? nodes[1] : SUMAC_MAX(nodes[1], points[1]),
                           shape->in_plane ? SUMAC_MAX(nodes[2], points[2]) : nodes[2]};
-  const int lines = SUMAC_MAX(points[0] * points[1], SUMAC_MAX(points[0], nodes[1]) * nodes[2]);
+  const int lines =
+      shape->own_plane ? points[0] : SUMAC_MAX(points[0] * points[1], SUMAC_MAX(points[0], nodes[1]) * nodes[2]);
   const SumacSize geometry = kernel->geometry == SUMAC_GEOMETRY_STORED ? 0 : sumac_count_geometry_numbers(kernel);
   const SumacSize room = target->shared_bytes / (int)sizeof(SumacReal);
   const SumacSize most_work = sumac_most_cell_work(shape->jets, extents);
   shape->work_is_shared = most_work + geometry <= room;
   const SumacSize most_cells = shape->work_is_shared ? room / 3 / (most_work + geometry) : 1;
-  shape->cells = choose_cells(lines, tune[0] ? tune[0] : 128, (int)most_cells, target->warp);
+  shape->cells = choose_cells(lines, plan.threads, (int)most_cells, target->warp);
   shape->threads =
       (int)SUMAC_MIN(sumac_divide_up((SumacSize)shape->cells * lines, target->warp) * target->warp, MOST_THREADS);
 
   sumac_lay_out_work(extents, is_hot && shape->work_is_shared, shape);
+  if (shape->own_plane) shape->plane = (SumacLayout){.jet = points[1] * nodes[2], .axis = {0, nodes[2], 1}};
   shape->shared_bytes =
       (int)(shape->cells * (geometry + (shape->work_is_shared ? shape->cell_work : 0)) * (SumacSize)sizeof(SumacReal));
 
-  const int registers = tune[1] ? tune[1] : 255;
-  shape->resident_blocks = SUMAC_MAX(1, SUMAC_MIN(REGISTER_FILE / (registers * shape->threads),
-                                                  (target->shared_bytes + 1024) / (shape->shared_bytes + 1024)));
-  shape->resident_blocks = SUMAC_MIN(shape->resident_blocks, 16);
+  const int by_registers = REGISTER_FILE / (plan.registers * shape->threads);
+  const int by_memory = (target->shared_bytes + RESERVED_BYTES) / (shape->shared_bytes + RESERVED_BYTES);
+  shape->resident_blocks = SUMAC_MAX(1, SUMAC_MIN(SUMAC_MIN(by_registers, by_memory), MOST_RESIDENT_BLOCKS));
 }
 
 SumacShape sumac_shape(const SumacKernelDescription *kernel, const SumacTarget *target) {

@@ -7,7 +7,7 @@
 
 /* Steps in a work array, in SumacLanes. */
 typedef struct {
-  int at, jet, axis[3];
+  int jet, axis[3];
 } SumacLayout;
 
 typedef struct {
@@ -15,13 +15,15 @@ typedef struct {
   int longest_line; /* Of nodes or points. */
   int nodes[3];     /* The most that a space of this kernel has. */
   int points[3];
+  int components, component_jets; /* Of the space with the most components. */
   bool in_registers; /* A line's jets stay in registers, so the loop over its points is unrolled. */
   bool in_plane;     /* They stay in the plane. With neither, they are on the stack. */
+  bool own_plane; /* One thread takes a plane through the middle stages. Otherwise it lies in the cube. */
   SumacLayout cube, plane;
   SumacSize cell_work;
 
   int cells, threads; /* Of a block. The CPU has no threads. */
-  int resident_blocks;
+  int resident_blocks, rounds_at_once;
   bool work_is_shared;
   int shared_bytes;
 } SumacShape;

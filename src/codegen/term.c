@@ -34,6 +34,7 @@ static void write_sizes(const SumacKernelDescription *kernel, const SumacTarget 
   define(out, "GEOMETRY", kernel->geometry);
   define(out, "GEOMETRY_NUMBERS", sumac_count_geometry_numbers(kernel));
   define(out, "NEEDS_JACOBIAN", sumac_needs_jacobian(kernel));
+  define(out, "SCALES_ONCE", sumac_scales_once(kernel));
   define(out, "NEEDS_POSITION", sumac_term_takes(term, SUMAC_FIELD_POSITION));
   define(out, "FACE_SIDE", kernel->face == SUMAC_NONE ? 0 : kernel->face % 2 * 2 - 1);
   define(out, "ORIENTATION", frame.coordinate[0] == 1 ? -1 : 1);
@@ -48,12 +49,13 @@ static void write_shape(const SumacShape *shape, FILE *out) {
   define(out, "LINES_IN_PLANE", shape->in_plane);
   define(out, "CUBE_JET", shape->cube.jet);
   define_three(out, "CUBE", shape->cube.axis);
-  define(out, "PLANE_AT", shape->plane.at);
+  define(out, "PLANE_IS_OWN", shape->own_plane);
   define(out, "PLANE_JET", shape->plane.jet);
   define_three(out, "PLANE", shape->plane.axis);
   define(out, "CELL_WORK", shape->cell_work);
   define(out, "BLOCK_CELLS", shape->cells);
   define(out, "THREADS", shape->threads);
+  define(out, "ROUNDS_AT_ONCE", shape->rounds_at_once);
   define(out, "RESIDENT_BLOCKS", shape->resident_blocks);
   define(out, "WORK_IS_SHARED", shape->work_is_shared);
 }
@@ -67,13 +69,10 @@ static void write_line_numbers(const SumacKernelDescription *kernel, FILE *out) 
   for (int axis = 0; axis < 2; axis++) {
     fprintf(out, "SUMAC_CONSTANT SumacReal sumac_points_%d[] = {", axis);
     write_samples(sumac_axis_points(kernel, axis), out);
+    fprintf(out, "}, sumac_weights_%d[] = {", axis);
+    write_samples(sumac_axis_weights(kernel, axis), out);
     fputs("};\n", out);
   }
-  const SumacSamples slow = sumac_axis_weights(kernel, 0), fast = sumac_axis_weights(kernel, 1);
-  fputs("SUMAC_CONSTANT SumacReal sumac_line_weights[] = {", out);
-  for (int i = 0; i < slow.count * fast.count; i++)
-    sumac_write_number(slow.at[i / fast.count] * fast.at[i % fast.count], out);
-  fputs("};\n", out);
 }
 
 static bool is_listed(const SumacKernelDescription *kernel, int field) {
@@ -92,7 +91,7 @@ static void write_uniform_numbers(const SumacKernelDescription *kernel, SumacMat
   int at = 2 * points.count;
   define(out, "POINTS_2_AT", 0);
   define(out, "WEIGHTS_2_AT", points.count);
-  fputs("SUMAC_UNIFORM SumacReal sumac_numbers[] = {\n", out);
+  fputs("SUMAC_CONSTANT SumacReal sumac_numbers[] = {\n", out);
   write_samples(points, out);
   write_samples(sumac_axis_weights(kernel, 2), out);
   fputc('\n', out);
@@ -171,7 +170,6 @@ void sumac_write_term(const void *description, const SumacTarget *target, FILE *
   sumac_write_call_declaration(call, out);
   write_sizes(kernel, target, out);
   write_shape(&shape, out);
-  if (getenv("SUMAC_DEFS")) fprintf(out, "%s\n", getenv("SUMAC_DEFS"));
   write_line_numbers(kernel, out);
   write_uniform_numbers(kernel, forms, out);
   for (int f = 0; f < call->num_arguments; f++) {

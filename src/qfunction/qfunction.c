@@ -2,15 +2,24 @@
 
 #include "qfunction/files.h"
 
+static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+
 static bool is_identifier(const char *name) {
-  static const char characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
-  return *name && !strchr("0123456789", *name) && !name[strspn(name, characters)] && strlen(name) < SUMAC_NAME_SIZE;
+  return *name && !strchr("0123456789", *name) && !name[strspn(name, letters)] && strlen(name) < SUMAC_NAME_SIZE;
+}
+
+static bool has_word(const char *text, const char *word) {
+  for (size_t length; *(text += strcspn(text, letters)); text += length) {
+    length = strspn(text, letters);
+    if (length == strlen(word) && strncmp(text, word, length) == 0) return true;
+  }
+  return false;
 }
 
 static SumacStatus read_source(SumacQFunction q, const char *path, const char *text) {
   SUMAC_TRY(sumac_user_files_read(q->device, path, text, &q->files));
   for (int i = 0; i < q->files.count; i++)
-    if (strstr(strchr(q->files.texts[i], '\n'), q->name)) return SUMAC_SUCCESS;
+    if (has_word(strchr(q->files.texts[i], '\n'), q->name)) return SUMAC_SUCCESS;
   return SUMAC_ERROR(q->device, SUMAC_ERROR_ARGUMENT, "%s has no SUMAC_QFUNCTION(%s)", path, q->name);
 }
 

@@ -1,4 +1,5 @@
 /* Compiles for the CPU by running the system's C compiler, $SUMAC_CC or cc, with no shell in between. */
+#include "runtime/complaint.h"
 #include "runtime/runtime.h"
 
 #include <errno.h>
@@ -95,7 +96,7 @@ static SumacStatus compile_folder(SumacDevice device, const SumacTarget *target,
   *rejected = WEXITSTATUS(outcome) != 0;
   const char *result = *rejected ? log : output;
   SUMAC_TRY(sumac_read_file(device, open(result, O_RDONLY | O_CLOEXEC), result, MOST_BYTES, code));
-  return *rejected ? sumac_source_rejected(device, code->bytes, folder) : SUMAC_SUCCESS;
+  return *rejected ? sumac_complain(device, code->bytes, folder) : SUMAC_SUCCESS;
 }
 
 static SumacStatus cpu_compile(SumacDevice device, const SumacTarget *target, const SumacSource *source,
@@ -104,7 +105,7 @@ static SumacStatus cpu_compile(SumacDevice device, const SumacTarget *target, co
   bool rejected = false;
   SUMAC_TRY(sumac_source_write(device, source, folder));
   const SumacStatus status = compile_folder(device, target, folder, code, &rejected);
-  if (!rejected && !getenv("KEEP")) sumac_source_remove(folder);
+  if (!rejected) sumac_source_remove(folder);
   return status;
 }
 

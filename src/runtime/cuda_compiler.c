@@ -1,4 +1,5 @@
 /* Compiles for CUDA by NVRTC, which is opened at run time and needs no driver. */
+#include "runtime/complaint.h"
 #include "runtime/device.h"
 
 #include <dlfcn.h>
@@ -96,16 +97,9 @@ static SumacStatus compile_program(SumacDevice device, const Nvrtc *nvrtc, const
   SUMAC_TRY(check(device, nvrtc, (rejected ? nvrtc->get_log_size : nvrtc->get_code_size)(program, &code->size)));
   SUMAC_NEW(device, (SumacSize)code->size + 1, code->bytes);
   SUMAC_TRY(check(device, nvrtc, (rejected ? nvrtc->get_log : nvrtc->get_code)(program, code->bytes)));
-  if (getenv("KEEP")) {
-    sumac_source_write(device, source, folder);
-    strcat(folder, "/k.cubin");
-    FILE *f = fopen(folder, "w");
-    fwrite(code->bytes, 1, code->size, f);
-    fclose(f);
-  }
   if (!rejected) return SUMAC_SUCCESS;
   const bool kept = sumac_source_write(device, source, folder) == SUMAC_SUCCESS;
-  return sumac_source_rejected(device, code->bytes, kept ? folder : "no file, as none could be written");
+  return sumac_complain(device, code->bytes, kept ? folder : NULL);
 }
 
 static SumacStatus cuda_compile(SumacDevice device, const SumacTarget *target, const SumacSource *source,

@@ -66,16 +66,3 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 }
 
 void sumac_source_remove(const char *folder) { nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS); }
-
-/* Where the first error's line starts. What comes before it only tells how the user's file was included. */
-static const char *first_error(const char *log) {
-  const char *line = strstr(log, "error");
-  if (!line) return log;
-  while (line > log && line[-1] != '\n') line--;
-  return line;
-}
-
-SumacStatus sumac_source_rejected(SumacDevice device, const char *log, const char *folder) {
-  return SUMAC_ERROR(device, SUMAC_ERROR_COMPILE, "a kernel does not compile (its generated source is in %s):\n%.1500s",
-                     folder, first_error(log));
-}

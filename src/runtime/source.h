@@ -40,7 +40,4 @@ SumacStatus sumac_source_write(SumacDevice device, const SumacSource *source, ch
 /* Removes such a folder, with all that is in it. */
 void sumac_source_remove(const char *folder);
 
-/* Records a compiler's complaint about the source in `folder`. */
-SumacStatus sumac_source_rejected(SumacDevice device, const char *log, const char *folder);
-
 #endif

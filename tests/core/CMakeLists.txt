@@ -1,3 +1,5 @@
+add_compile_options(-Wno-missing-field-initializers ${SUMAC_SOURCE_OPTIONS})
+
 add_library(core-test-support STATIC harness.c box.c reference.c)
 target_link_libraries(core-test-support PUBLIC sumac-core m)
 
@@ -14,11 +16,12 @@ function(add_core_test name)
   endforeach()
 endfunction()
 
+add_core_test(devices cpu cuda)
 add_core_test(restrictions cpu cuda)
 add_core_test(bases cpu cuda)
 add_core_test(qfunctions cpu cuda nvrtc)
 add_core_test(cell_terms cpu cuda nvrtc)
 add_core_test(face_terms cpu cuda nvrtc)
 add_core_test(operators cpu cuda nvrtc)
-add_core_test(bad_input cpu cuda)
-add_core_test(compiling cpu cuda)
+add_core_test(bad_input cpu cuda nvrtc)
+add_core_test(compiling cpu cuda nvrtc)

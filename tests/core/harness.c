@@ -2,17 +2,20 @@
 
 #include <ftw.h>
 #include <stdarg.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { SKIPPED = 77, MOST_HELD = 1 << 14 };
 
 SumacBackend backend;
 SumacDevice device;
+bool also_compile_for_cuda;
 
-static bool also_compile_for_cuda;
 static const char *prefix = "", *current = "";
 static int num_run;
 
-typedef enum { HOST, DEVICE, FOLDER } Holding;
+/* A VARIABLE is its name and then its old value, if it had one. WORKING is the folder to go back to. */
+typedef enum { HOST, DEVICE, FOLDER, VARIABLE, WORKING } Holding;
 static struct {
   Holding kind;
   void *pointer;
@@ -30,10 +33,17 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
   return remove(path);
 }
 
+static void put_variable(const char *name, const char *value) {
+  EXPECT((value ? setenv(name, value, 1) : unsetenv(name)) == 0);
+}
+
 static void release_all(void) {
   while (num_held > 0) {
     SumacReal *pointer = held[--num_held].pointer;
+    const char *const *variable = held[num_held].pointer;
     if (held[num_held].kind == FOLDER) nftw(held[num_held].pointer, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    if (held[num_held].kind == VARIABLE) put_variable(variable[0], variable[1]);
+    if (held[num_held].kind == WORKING) EXPECT(chdir(held[num_held].pointer) == 0);
     if (held[num_held].kind == DEVICE)
       SumacDeviceFree(device, &pointer);
     else
@@ -143,19 +153,84 @@ double *to_host(SumacSize length, const double *values) {
   return copy;
 }
 
+char *printed(const char *format, ...) {
+  enum { SIZE = 8192 };
+  char *text = host_array(SIZE, 1);
+  va_list arguments;
+  va_start(arguments, format);
+  const int length = vsnprintf(text, SIZE, format, arguments);
+  va_end(arguments);
+  EXPECT(length < SIZE);
+  return text;
+}
+
 const char *temporary_folder(void) {
-  char *path = hold(FOLDER, malloc(4096));
-  snprintf(path, 4096, "%s/test-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+  char *path = printed("%s/test-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
   EXPECT(mkdtemp(path));
+  return hold(FOLDER, realpath(path, NULL));
+}
+
+const char *subfolder(const char *folder, const char *name) {
+  const char *path = printed("%s/%s", folder, name);
+  EXPECT(mkdir(path, 0700) == 0);
   return path;
 }
 
 const char *write_file(const char *folder, const char *name, const char *text) {
-  char *path = host_array(4096, 1);
-  snprintf(path, 4096, "%s/%s", folder, name);
+  const char *path = printed("%s/%s", folder, name);
   FILE *file = fopen(path, "wb");
   EXPECT(file && fputs(text, file) >= 0 && fclose(file) == 0);
   return path;
+}
+
+void set_variable(const char *name, const char *value) {
+  const char *old = getenv(name), *copy = old ? printed("%s", old) : NULL;
+  const char **variable = hold(VARIABLE, calloc(2, sizeof *variable));
+  variable[0] = name;
+  variable[1] = copy;
+  put_variable(name, value);
+}
+
+void work_in(const char *folder) {
+  hold(WORKING, realpath(".", NULL));
+  EXPECT(chdir(folder) == 0);
+}
+
+SumacQFunction from_string(const char *source, const char *name) {
+  SumacQFunction qfunction;
+  OK(SumacQFunctionCreateFromString(device, source, name, &qfunction));
+  return qfunction;
+}
+
+SumacQFunction from_file(const char *path, const char *name) {
+  SumacQFunction qfunction;
+  OK(SumacQFunctionCreateFromFile(device, path, name, &qfunction));
+  return qfunction;
+}
+
+SumacQFunction from_gallery(const char *name) {
+  SumacQFunction qfunction;
+  OK(SumacQFunctionCreateFromGallery(device, name, &qfunction));
+  return qfunction;
+}
+
+double *call(SumacQFunction qfunction, int dim, int num_points, int input_size, const double *input, int output_size) {
+  const double *in = to_device(num_points * input_size, input);
+  double *out = poisoned(num_points * output_size);
+  OK(SumacQFunctionApply(qfunction, dim, num_points, 1, 1, (int[]){input_size, output_size}, &in, &out));
+  return to_host(num_points * output_size, out);
+}
+
+SumacSize kernel_bytes(void) {
+  SumacSize size;
+  void *bytes;
+  OK(SumacDeviceExportKernels(device, &size, &bytes));
+  free(bytes);
+  return size;
+}
+
+bool same_bits(SumacSize length, const double *a, const double *b) {
+  return memcmp((const void *)a, (const void *)b, (size_t)length * sizeof *a) == 0;
 }
 
 int power(int base, int exponent) { return (int)lround(pow(base, exponent)); }

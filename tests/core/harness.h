@@ -13,6 +13,7 @@
 
 extern SumacBackend backend;
 extern SumacDevice device; /* A new one for each test. */
+extern bool also_compile_for_cuda;
 
 /* main() is harness_start(), then RUN() or run_case() for each test, then `return harness_finish()`. */
 void harness_start(int argc, char **argv);
@@ -36,6 +37,7 @@ void expect_failure(const char *file, int line, SumacStatus got, SumacStatus wan
 void expect_close(const char *file, int line, SumacSize length, const double *got, const double *wanted,
                   double tolerance);
 #define CLOSE(length, got, wanted) expect_close(__FILE__, __LINE__, length, got, wanted, 1e-12)
+#define NEAR(got, wanted) CLOSE(1, &(double){got}, &(double){wanted})
 
 /* These last until the test ends. */
 void *host_array(SumacSize count, size_t size);
@@ -44,8 +46,24 @@ double *randoms(SumacSize length);
 double *to_device(SumacSize length, const double *values);
 double *poisoned(SumacSize length); /* NaN in the device's memory. */
 double *to_host(SumacSize length, const double *values);
+char *printed(const char *format, ...) __attribute__((format(printf, 1, 2)));
 const char *temporary_folder(void);
+const char *subfolder(const char *folder, const char *name);
 const char *write_file(const char *folder, const char *name, const char *text);
+void set_variable(const char *name, const char *value); /* NULL takes it out of the environment. */
+void work_in(const char *folder);
+
+SumacQFunction from_string(const char *source, const char *name);
+SumacQFunction from_file(const char *path, const char *name);
+SumacQFunction from_gallery(const char *name);
+
+/* Applies a QFunction with one input and one output to values on the host. */
+double *call(SumacQFunction qfunction, int dim, int num_points, int input_size, const double *input, int output_size);
+
+/* The size of all the device's kernels, which grows with each that it compiles or fetches. */
+SumacSize kernel_bytes(void);
+
+bool same_bits(SumacSize length, const double *a, const double *b);
 
 int power(int base, int exponent);
 double dot(SumacSize length, const double *a, const double *b);
