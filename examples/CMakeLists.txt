@@ -4,9 +4,11 @@ function(sumac_add_example name library)
   target_link_libraries(${name} PRIVATE ${library} m)
 endfunction()
 
-if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/core_alone.c")
-  sumac_add_example(core_alone sumac-core)
-endif()
+sumac_add_example(core_alone sumac-core)
+add_test(NAME core.example COMMAND core_alone)
+set_tests_properties(core.example PROPERTIES
+  LABELS "core;cpu" PASS_REGULAR_EXPRESSION ": 2.35619[0-9], for" ENVIRONMENT "SUMAC_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache")
+
 if(SUMAC_WITH_PETSC)
   sumac_add_example(poisson sumac)
   sumac_add_example(elasticity sumac)

@@ -34,12 +34,15 @@ SUMAC_INLINE void sumac_atomic_add(SumacReal *sum, SumacReal value) { atomicAdd(
 /* These two are single instructions, around which the compiler cannot make a branch. */
 SUMAC_INLINE SumacReal sumac_load_if(bool condition, const SumacReal *from) {
   SumacReal value = 0;
-  asm("{.reg .pred p; setp.ne.b32 p, %2, 0; @p ld.global.f64 %0, [%1];}" : "+d"(value) : "l"(from), "r"((int)condition));
+  asm("{.reg .pred p; setp.ne.b32 p, %2, 0; @p ld.global.f64 %0, [%1];}"
+      : "+d"(value)
+      : "l"(from), "r"((int)condition));
   return value;
 }
 
 SUMAC_INLINE void sumac_store_if(bool condition, SumacReal *to, SumacReal value) {
-  asm volatile("{.reg .pred p; setp.ne.b32 p, %2, 0; @p st.global.f64 [%0], %1;}" ::"l"(to), "d"(value), "r"((int)condition));
+  asm volatile("{.reg .pred p; setp.ne.b32 p, %2, 0; @p st.global.f64 [%0], %1;}" ::"l"(to), "d"(value),
+               "r"((int)condition));
 }
 
 SUMAC_INLINE int sumac_load_once(const int *from) { return __ldg(from); }
@@ -100,6 +103,9 @@ SUMAC_INLINE void sumac_store_if(bool condition, SumacReal *to, SumacReal value)
 SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) { return 1.0 / value; }
 
 #endif
+
+typedef int32_t SumacIndex;
+typedef int64_t SumacSize;
 
 /* Left rolled so that the CPU's compiler vectorizes it, even around a scalar QFunction. */
 #define SUMAC_EACH_LANE(l) SUMAC_ROLLED (l, SUMAC_LANES)

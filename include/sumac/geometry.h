@@ -1,6 +1,6 @@
 /** @file
- *  A geometry is the place and the shape of each cell. A term finds which cells are affine, multilinear or curved: it
- *  recomputes the Jacobian of the first two in its kernel, and stores that of the last. */
+ *  A geometry is the place and the shape of each cell. A term finds which cells are affine, multilinear or quadratic,
+ *  and recomputes their Jacobian in its kernel. It stores that of any other. */
 #ifndef SUMAC_GEOMETRY_H
 #define SUMAC_GEOMETRY_H
 

@@ -38,8 +38,10 @@ SUMAC_INLINE void sumac_write(const SumacLaunch *launch, bool add, int offset, i
   const int entry = offset + shift;
   const bool owned = entry < launch->out_owned;
   SumacReal *to = (owned ? launch->out : launch->out_beyond - launch->out_owned) + entry;
-  if (SUMAC_ROUTED) sumac_store_if(offset >= 0, to, add ? value + sumac_load_if(offset >= 0 && owned, to) : value);
-  else if (offset >= 0) sumac_atomic_add(to, value);
+  if (SUMAC_ROUTED)
+    sumac_store_if(offset >= 0, to, add ? value + sumac_load_if(offset >= 0 && owned, to) : value);
+  else if (offset >= 0)
+    sumac_atomic_add(to, value);
 }
 
 /* A column of an element matrix is the response to a unit vector. */

@@ -12,12 +12,13 @@ enum {
   SUMAC_POWERS = SUMAC_GEOMETRY == SUMAC_GEOMETRY_QUADRATIC ? 3 : 2,
   SUMAC_POWERS_0 = SUMAC_DIM > 1 ? SUMAC_POWERS : 1,
   SUMAC_POWERS_1 = SUMAC_DIM > 2 ? SUMAC_POWERS : 1,
-  /* Along a line of a trilinear cell, cofactors and determinant are polynomials of degree 1 or 2. Finding those costs
-   * 60 operations, and saves 13 at each point. */
+/* Along a line of a trilinear cell, cofactors and determinant are polynomials of degree 1 or 2. Finding those costs
+ * 60 operations, and saves 13 at each point. */
 #ifdef X_NOCOF
   SUMAC_EXPANDS_COFACTORS = 0
 #else
-  SUMAC_EXPANDS_COFACTORS = SUMAC_GEOMETRY == SUMAC_GEOMETRY_MULTILINEAR && SUMAC_DIM == 3 && (SUMAC_POINTS_2 > 4 || !SUMAC_NEEDS_JACOBIAN)
+  SUMAC_EXPANDS_COFACTORS =
+      SUMAC_GEOMETRY == SUMAC_GEOMETRY_MULTILINEAR && SUMAC_DIM == 3 && (SUMAC_POINTS_2 > 4 || !SUMAC_NEEDS_JACOBIAN)
 #endif
 };
 
@@ -47,7 +48,8 @@ SUMAC_INLINE SumacLane sumac_slope(int powers, const SumacLane *c, SumacReal x) 
 /* sum += sign * a * b, for polynomials with one or two coefficients. */
 SUMAC_INLINE void sumac_add_product(SumacReal sign, int a_powers, const SumacLane *a, int b_powers, const SumacLane *b,
                                     SumacLane *sum) {
-  SUMAC_UNROLLED (i, a_powers) SUMAC_UNROLLED (j, b_powers) sum[i + j] += sign * a[i] * b[j];
+  SUMAC_UNROLLED (i, a_powers)
+    SUMAC_UNROLLED (j, b_powers) sum[i + j] += sign * a[i] * b[j];
 }
 
 SUMAC_INLINE void sumac_expand_cofactors(SumacLineGeometry *g) {
@@ -60,8 +62,10 @@ SUMAC_INLINE void sumac_expand_cofactors(SumacLineGeometry *g) {
       sumac_add_product(sign, 1, &g->position[j][1], 2, g->across[0][k], g->cofactors[1][i]);
       sumac_add_product(sign, 2, g->across[0][j], 2, g->across[1][k], g->cofactors[2][i]);
     }
-    if (SUMAC_NEEDS_JACOBIAN) sumac_add_product(1, 1, &g->position[i][1], 3, g->cofactors[2][i], g->det);
-    else sumac_add_product(1, 2, g->across[0][i], 2, g->cofactors[0][i], g->det);
+    if (SUMAC_NEEDS_JACOBIAN)
+      sumac_add_product(1, 1, &g->position[i][1], 3, g->cofactors[2][i], g->det);
+    else
+      sumac_add_product(1, 2, g->across[0][i], 2, g->cofactors[0][i], g->det);
   }
 }
 

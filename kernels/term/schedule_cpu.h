@@ -12,7 +12,8 @@ SUMAC_INLINE void sumac_gather(const SumacBatch *batch, SumacSpace space, SumacN
     SumacLane lanes[SUMAC_LONGEST_LINE];
     SUMAC_ROLLED (n, space.nodes[0]) {
       SumacReal values[SUMAC_LANES];
-      SUMAC_UNROLLED (l, SUMAC_LANES) values[l] = sumac_read(batch, space, sumac_offsets(batch, space, at, n)[l], shift);
+      SUMAC_UNROLLED (l, SUMAC_LANES)
+        values[l] = sumac_read(batch, space, sumac_offsets(batch, space, at, n)[l], shift);
       lanes[n] = sumac_lanes_pack(values);
     }
     sumac_line_load(space.nodes[0], lanes, 1, u);

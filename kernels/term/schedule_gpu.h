@@ -55,22 +55,28 @@ SUMAC_INLINE void sumac_begin_node_tasks(const SumacBlock *block, SumacSpace spa
     tasks[r].batch = sumac_block_cell(block, task / each);
     tasks[r].at = {(int)(task % components), (int)(task % each / components)};
     SUMAC_UNROLLED (n, space.nodes[0])
-      if (!sumac_takes_units(space)) tasks[r].offsets[n] = sumac_load_once(sumac_offsets(&tasks[r].batch, space, tasks[r].at, n));
+      if (!sumac_takes_units(space))
+        tasks[r].offsets[n] = sumac_load_once(sumac_offsets(&tasks[r].batch, space, tasks[r].at, n));
   }
 }
 
 SUMAC_INLINE void sumac_gather(const SumacNodeTask *task, SumacSpace space, SumacLine *u) {
   const int shift = sumac_shift(&task->batch, space, task->at);
-  if (sumac_takes_units(space)) sumac_gather_unit(&task->batch, space, task->at, u);
-  else SUMAC_UNROLLED (n, space.nodes[0]) u->at[n] = sumac_read(&task->batch, space, task->offsets[n], shift);
+  if (sumac_takes_units(space))
+    sumac_gather_unit(&task->batch, space, task->at, u);
+  else
+    SUMAC_UNROLLED (n, space.nodes[0]) u->at[n] = sumac_read(&task->batch, space, task->offsets[n], shift);
 }
 
 SUMAC_INLINE void sumac_scatter(const SumacNodeTask *task, SumacSpace space, const SumacLine *v) {
   const SumacLaunch *launch = task->batch.launch;
   const int shift = sumac_shift(&task->batch, space, task->at);
-  if (SUMAC_KIND == SUMAC_KERNEL_MATRIX) sumac_store_column(&task->batch, space, task->at, v);
-  else if (launch->add) SUMAC_UNROLLED (n, space.nodes[0]) sumac_write(launch, true, task->offsets[n], shift, v->at[n]);
-  else SUMAC_UNROLLED (n, space.nodes[0]) sumac_write(launch, false, task->offsets[n], shift, v->at[n]);
+  if (SUMAC_KIND == SUMAC_KERNEL_MATRIX)
+    sumac_store_column(&task->batch, space, task->at, v);
+  else if (launch->add)
+    SUMAC_UNROLLED (n, space.nodes[0]) sumac_write(launch, true, task->offsets[n], shift, v->at[n]);
+  else
+    SUMAC_UNROLLED (n, space.nodes[0]) sumac_write(launch, false, task->offsets[n], shift, v->at[n]);
 }
 
 SUMAC_INLINE void sumac_block_axis_1(const SumacBlock *block, SumacSpace space, bool write) {
@@ -78,8 +84,10 @@ SUMAC_INLINE void sumac_block_axis_1(const SumacBlock *block, SumacSpace space, 
   SUMAC_EACH_TASK (task, block, lines) {
     const SumacBatch batch = sumac_block_cell(block, task / lines);
     const unsigned line = task % lines;
-    if (write) sumac_write_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
-    else sumac_read_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
+    if (write)
+      sumac_write_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
+    else
+      sumac_read_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
   }
 }
 
@@ -144,7 +152,8 @@ SUMAC_INLINE void sumac_block_prefetch(const void *array, int first, int end, in
 
 SUMAC_INLINE void sumac_prefetch_offsets(const SumacBlock *block, SumacSpace space, int ahead) {
   const SumacSlot *slot = &block->first.slots->at[space.jets.slot];
-  sumac_block_prefetch(slot->offsets, block->first.index + ahead, block->first.launch->end, (int)slot->element_stride * 4);
+  sumac_block_prefetch(slot->offsets, block->first.index + ahead, block->first.launch->end,
+                       (int)slot->element_stride * 4);
 }
 
 extern "C" __global__ void __launch_bounds__(SUMAC_THREADS, SUMAC_RESIDENT_BLOCKS)
@@ -168,9 +177,14 @@ extern "C" __global__ void __launch_bounds__(SUMAC_THREADS, SUMAC_RESIDENT_BLOCK
 #ifdef X_PF
 #define SUMAC_PF_READ(space) sumac_prefetch_offsets(&block, space, 132 * SUMAC_RESIDENT_BLOCKS * SUMAC_BLOCK_CELLS);
 #define SUMAC_PF_WRITE(space) sumac_prefetch_offsets(&block, space, 0);
-  if (X_PF & 1) { SUMAC_READ_SPACES(SUMAC_PF_READ) }
-  if (X_PF & 2) { SUMAC_WRITTEN_SPACES(SUMAC_PF_WRITE) }
-  if (!SUMAC_SHARED_GEOMETRY && (X_PF & 4)) sumac_block_prefetch(launch.geometry, first, launch.end, SUMAC_GEOMETRY_NUMBERS * 8);
+  if (X_PF & 1) {
+    SUMAC_READ_SPACES(SUMAC_PF_READ)
+  }
+  if (X_PF & 2) {
+    SUMAC_WRITTEN_SPACES(SUMAC_PF_WRITE)
+  }
+  if (!SUMAC_SHARED_GEOMETRY && (X_PF & 4))
+    sumac_block_prefetch(launch.geometry, first, launch.end, SUMAC_GEOMETRY_NUMBERS * 8);
 #endif
 #define SUMAC_BLOCK_READ(space) sumac_block_read(&block, space);
 #define SUMAC_BLOCK_WRITE(space) sumac_block_write(&block, space);

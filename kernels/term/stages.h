@@ -29,8 +29,7 @@ SUMAC_INLINE SumacLane *sumac_cube(const SumacBatch *batch, int jet, int i0, int
 }
 
 SUMAC_INLINE SumacLane *sumac_plane(const SumacBatch *batch, int jet, int i0, int i1, int i2) {
-  return batch->plane + jet * SUMAC_PLANE_JET + i0 * SUMAC_PLANE_0 + i1 * SUMAC_PLANE_1 +
-         i2 * SUMAC_PLANE_2;
+  return batch->plane + jet * SUMAC_PLANE_JET + i0 * SUMAC_PLANE_0 + i1 * SUMAC_PLANE_1 + i2 * SUMAC_PLANE_2;
 }
 
 SUMAC_INLINE int sumac_last_jet(SumacSpace space, int component) {
@@ -71,7 +70,7 @@ SUMAC_INLINE void sumac_write_axis_0(const SumacBatch *batch, SumacSpace space, 
 
 SUMAC_INLINE void sumac_read_axis_1(const SumacBatch *batch, SumacSpace space, int i0, int i2) {
   const SumacMatrix value = space.value[1];
-  SUMAC_EACH_COMPONENT(c, space.jets.components) {
+  SUMAC_EACH_COMPONENT (c, space.jets.components) {
     const int last = sumac_last_jet(space, c), first = sumac_derivative_jet(space.jets, c, 0);
     SumacLine u;
     sumac_line_load(value.columns, sumac_cube(batch, last, i0, 0, i2), SUMAC_CUBE_1, &u);
@@ -87,7 +86,7 @@ SUMAC_INLINE void sumac_read_axis_1(const SumacBatch *batch, SumacSpace space, i
 
 SUMAC_INLINE void sumac_write_axis_1(const SumacBatch *batch, SumacSpace space, int i0, int i2) {
   const SumacMatrix value = sumac_for_pass(batch, space.value[1], 1);
-  SUMAC_EACH_COMPONENT(c, space.jets.components) {
+  SUMAC_EACH_COMPONENT (c, space.jets.components) {
     const int last = sumac_last_jet(space, c), first = sumac_derivative_jet(space.jets, c, 0);
     SumacLine u, du, v;
     if (sumac_branches(space, 1) || !sumac_is_in_place(value)) {
@@ -112,7 +111,7 @@ typedef struct {
 } SumacPointLine;
 
 SUMAC_INLINE void sumac_read_axis_2(SumacSpace space, SumacPointLine line) {
-  SUMAC_EACH_COMPONENT(c, space.jets.components) {
+  SUMAC_EACH_COMPONENT (c, space.jets.components) {
     const int last = sumac_last_jet(space, c);
     SumacLine u;
     sumac_line_load(space.nodes[2], line.plane + last * SUMAC_PLANE_JET, SUMAC_PLANE_2, &u);
@@ -121,7 +120,7 @@ SUMAC_INLINE void sumac_read_axis_2(SumacSpace space, SumacPointLine line) {
                           line.point_stride);
     if (!space.jets.derivatives) continue;
     sumac_line_apply_to(space.derivative[2], &u, line.jets + last * line.jet_stride, line.point_stride);
-    SUMAC_EACH_COMPONENT(d, SUMAC_DIM - 1) {
+    SUMAC_EACH_COMPONENT (d, SUMAC_DIM - 1) {
       const int jet = sumac_derivative_jet(space.jets, c, d);
       sumac_line_load(space.nodes[2], line.plane + jet * SUMAC_PLANE_JET, SUMAC_PLANE_2, &u);
       sumac_line_apply_to(space.value[2], &u, line.jets + jet * line.jet_stride, line.point_stride);
@@ -131,7 +130,7 @@ SUMAC_INLINE void sumac_read_axis_2(SumacSpace space, SumacPointLine line) {
 
 SUMAC_INLINE void sumac_write_axis_2(const SumacBatch *batch, SumacSpace space, SumacPointLine line) {
   const SumacMatrix value = sumac_for_pass(batch, space.value[2], 2);
-  SUMAC_EACH_COMPONENT(c, space.jets.components) {
+  SUMAC_EACH_COMPONENT (c, space.jets.components) {
     const int last = sumac_last_jet(space, c);
     SumacLine u, du, v;
     sumac_line_load(SUMAC_POINTS_2, line.jets + sumac_value_jet(space.jets, c) * line.jet_stride, line.point_stride,
@@ -140,7 +139,7 @@ SUMAC_INLINE void sumac_write_axis_2(const SumacBatch *batch, SumacSpace space, 
     sumac_line_combine(space.jets.values, value, &u, space.jets.derivatives,
                        sumac_for_pass(batch, space.derivative[2], 2), &du, &v);
     sumac_line_store(value.rows, &v, line.plane + last * SUMAC_PLANE_JET, SUMAC_PLANE_2);
-    SUMAC_EACH_COMPONENT(d, space.jets.derivatives ? SUMAC_DIM - 1 : 0) {
+    SUMAC_EACH_COMPONENT (d, space.jets.derivatives ? SUMAC_DIM - 1 : 0) {
       const int jet = sumac_derivative_jet(space.jets, c, d);
       sumac_line_load(SUMAC_POINTS_2, line.jets + jet * line.jet_stride, line.point_stride, &u);
       sumac_line_apply_to(value, &u, line.plane + jet * SUMAC_PLANE_JET, SUMAC_PLANE_2);
@@ -176,8 +175,10 @@ SUMAC_INLINE void sumac_point_line(const SumacBatch *batch, int i0, int i1) {
 
 /* The three middle stages for one place on axis 0, where SUMAC_PLANE_IS_OWN. */
 SUMAC_INLINE void sumac_run_plane(const SumacBatch *batch, int i0) {
-#define SUMAC_READ_AXIS_1(space) SUMAC_ACROSS_PLANE (i2, space.nodes[2]) sumac_read_axis_1(batch, space, i0, i2);
-#define SUMAC_WRITE_AXIS_1(space) SUMAC_ACROSS_PLANE (i2, space.nodes[2]) sumac_write_axis_1(batch, space, i0, i2);
+#define SUMAC_READ_AXIS_1(space)                                                                                       \
+  SUMAC_ACROSS_PLANE (i2, space.nodes[2]) sumac_read_axis_1(batch, space, i0, i2);
+#define SUMAC_WRITE_AXIS_1(space)                                                                                      \
+  SUMAC_ACROSS_PLANE (i2, space.nodes[2]) sumac_write_axis_1(batch, space, i0, i2);
   SUMAC_READ_SPACES(SUMAC_READ_AXIS_1)
   SUMAC_ACROSS_PLANE (i1, SUMAC_POINTS_1) sumac_point_line(batch, i0, i1);
   SUMAC_WRITTEN_SPACES(SUMAC_WRITE_AXIS_1)

@@ -32,7 +32,7 @@ static PetscErrorCode IsKnownSymmetric(Mat A, bool *symmetric) {
 }
 
 static PetscErrorCode WithdrawSymmetry(Mat A) {
-  bool symmetric;
+  bool symmetric = false;
 
   PetscFunctionBegin;
   PetscCall(IsKnownSymmetric(A, &symmetric));
@@ -147,7 +147,7 @@ static PetscErrorCode AddSummand(Mat Y, Mat_Sumac *sumac, PetscScalar factor, co
 static PetscErrorCode MatAXPY_Sumac(Mat Y, PetscScalar factor, Mat X, MatStructure structure) {
   Mat_Sumac *sumac, *addend;
   PetscBool is_sumac;
-  bool symmetric;
+  bool symmetric = false;
   Vec diagonal;
 
   PetscFunctionBegin;
@@ -174,7 +174,7 @@ static PetscErrorCode MatAXPY_Sumac(Mat Y, PetscScalar factor, Mat X, MatStructu
 
 static PetscErrorCode MatCopy_Sumac(Mat A, Mat B, MatStructure structure) {
   PetscBool is_sumac;
-  bool symmetric;
+  bool symmetric = false;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)B, MATSUMAC, &is_sumac));

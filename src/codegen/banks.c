@@ -1,5 +1,5 @@
-/* No one layout is free of conflicts in all stages, so the candidates are counted out: sixteen threads load their doubles
- * together, and take as many turns as the most of them that fall in one of sixteen banks. */
+/* No one layout is free of conflicts in all stages, so the candidates are counted out: sixteen threads load their
+ * doubles together, and take as many turns as the most of them that fall in one of sixteen banks. */
 #include "codegen/banks.h"
 
 enum { BANKS = 16, MOST_TASKS = 128 };

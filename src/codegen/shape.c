@@ -15,7 +15,8 @@ static bool is_used(const SumacKernelDescription *kernel, int space) {
 static SumacShape measure(const SumacKernelDescription *kernel) {
   const SumacTermDescription *term = kernel->term;
   const int read = sumac_count_jets(term, SUMAC_ROLE_PASSIVE) + sumac_count_jets(term, sumac_role_read(kernel->kind));
-  SumacShape shape = {.components = 1, .jets = SUMAC_MAX(read, sumac_count_jets(term, sumac_role_written(kernel->kind)))};
+  SumacShape shape = {.components = 1,
+                      .jets = SUMAC_MAX(read, sumac_count_jets(term, sumac_role_written(kernel->kind)))};
   for (int axis = 0; axis < 3; axis++) {
     shape.points[axis] = sumac_axis_points(kernel, axis).count;
     shape.nodes[axis] = 1;
@@ -36,7 +37,7 @@ static void shape_for_cpu(const SumacTarget *target, SumacShape *shape) {
   const int *nodes = shape->nodes, *points = shape->points;
   const int cube = points[0] * nodes[1] * nodes[2], plane = points[1] * nodes[2];
   shape->cube = (SumacLayout){.jet = cube, .axis = {nodes[1] * nodes[2], 1, nodes[1]}};
-  shape->plane = (SumacLayout){ .jet = plane, .axis = {0, nodes[2], 1}};
+  shape->plane = (SumacLayout){.jet = plane, .axis = {0, nodes[2], 1}};
   shape->cell_work = (SumacSize)shape->jets * (cube + plane);
   shape->cells = target->lanes;
   shape->own_plane = true;

@@ -16,8 +16,8 @@ typedef struct {
   int nodes[3];     /* The most that a space of this kernel has. */
   int points[3];
   int components, component_jets; /* Of the space with the most components. */
-  bool in_registers; /* A line's jets stay in registers, so the loop over its points is unrolled. */
-  bool in_plane;     /* They stay in the plane. With neither, they are on the stack. */
+  bool in_registers;              /* A line's jets stay in registers, so the loop over its points is unrolled. */
+  bool in_plane;                  /* They stay in the plane. With neither, they are on the stack. */
   bool own_plane; /* One thread takes a plane through the middle stages. Otherwise it lies in the cube. */
   SumacLayout cube, plane;
   SumacSize cell_work;

@@ -29,7 +29,8 @@ static void fields_are_laid_out_by_value_and_outputs_start_at_zero(void) {
     const double *a = randoms(2 * dim * POINTS), *x = randoms(dim * POINTS);
     const double *inputs[] = {to_device(2 * dim * POINTS, a), to_device(dim * POINTS, x)};
     double *wanted = zeros(4 * POINTS), *got = poisoned(4 * POINTS), *outputs[] = {got, got + 2 * POINTS};
-    for (int k = 0; k < 2 * dim * POINTS; k++) wanted[k / POINTS / dim * POINTS + k % POINTS] += a[k] * x[k % (dim * POINTS)];
+    for (int k = 0; k < 2 * dim * POINTS; k++)
+      wanted[k / POINTS / dim * POINTS + k % POINTS] += a[k] * x[k % (dim * POINTS)];
     for (int i = 0; i < POINTS; i++) wanted[3 * POINTS + i] = dim;
     OK(SumacQFunctionApply(qfunction, dim, POINTS, 2, 2, sizes, inputs, outputs));
     OK(SumacQFunctionApply(qfunction, dim, 0, 2, 2, sizes, (const double *[2]){0}, (double *[2]){0}));
@@ -94,7 +95,8 @@ static void includes_are_relative_to_their_file(void) {
   write_file(root, "far.h", "enum { FAR = 7 };\n");
   write_file(physics, "constants.h", "#pragma once\nenum { OUTER = 2 };\n");
   write_file(laws, "constants.h", "#include \"../constants.h\"\nenum { INNER = 5 };\n");
-  write_file(laws, "law.h", printed("  #  include \"constants.h\"\n#include \"../main.h\"\n#include \"%s/far.h\"", root));
+  write_file(laws, "law.h",
+             printed("  #  include \"constants.h\"\n#include \"../main.h\"\n#include \"%s/far.h\"", root));
   write_file(physics, "main.h",
              "#ifndef MAIN_H\n#define MAIN_H\n"
              "/* first */ #include \"constants.h\" /* second */\n"
@@ -148,7 +150,8 @@ static void the_most_fields_and_parameters(void) {
     outputs[f] = got + f;
   }
   SumacQFunction qfunction = from_string(
-      printed("typedef struct { SumacReal at[256]; } Table;\nSUMAC_QFUNCTION(many)(const Table *table%s) {%s}", arguments, body),
+      printed("typedef struct { SumacReal at[256]; } Table;\nSUMAC_QFUNCTION(many)(const Table *table%s) {%s}",
+              arguments, body),
       "many");
   OK(SumacQFunctionSetParameters(qfunction, PARAMETERS * sizeof *table, table));
   OK(SumacQFunctionApply(qfunction, 3, 1, 0, FIELDS, sizes, NULL, outputs));

@@ -73,8 +73,8 @@ static void components_have_offsets_of_their_own(void) {
 
 static void strides_in_any_order_with_gaps_and_repeats(void) {
   enum { NODES = 4, COMPONENTS = 3, ELEMENTS = 31, VALUES = NODES * COMPONENTS * ELEMENTS, LENGTH = 1000 };
-  static const int strides[][3] = {{1, 4, 12},  {3, 1, 12}, {1, 124, 4}, {93, 31, 1}, {2, 9, 31}, {3, 1, 9},
-                                   {0, 1, 3},   {1, 0, 4},  {1, 4, 0},   {0, 0, 0},   {1, 1, 1},  {2, 3, 13}};
+  static const int strides[][3] = {{1, 4, 12}, {3, 1, 12}, {1, 124, 4}, {93, 31, 1}, {2, 9, 31}, {3, 1, 9},
+                                   {0, 1, 3},  {1, 0, 4},  {1, 4, 0},   {0, 0, 0},   {1, 1, 1},  {2, 3, 13}};
   for (int s = 0; s < COUNT(strides); s++) {
     const int *by = strides[s];
     SumacIndex entries[VALUES];
