@@ -75,11 +75,18 @@ typedef struct {
   int add;
 } SumacContractArguments;
 
-/* The inputs of a QFunction that is applied alone, then its outputs. */
+/* The kernel of a QFunction that is applied alone takes this and its parameters. */
+#define SUMAC_POINTWISE_THREADS 256
 typedef struct {
   double *arrays[SUMAC_MAX_FIELDS];
   long long count;
-  double parameters[SUMAC_MAX_PARAMETER_BYTES / sizeof(double)];
+  double *work; /* For sums on a GPU: a counter that is zero between launches, then each block's sums. */
 } SumacPointwiseArguments;
+
+#ifdef SUMAC_PARAMETER_BYTES
+typedef struct {
+  double words[SUMAC_ROOM((SUMAC_PARAMETER_BYTES + 7) / 8)];
+} SumacParameters;
+#endif
 
 #endif

@@ -31,6 +31,12 @@ typedef SumacReal SumacLane;
 SUMAC_INLINE SumacLane sumac_splat(SumacReal value) { return value; }
 SUMAC_INLINE void sumac_atomic_add(SumacReal *sum, SumacReal value) { atomicAdd(sum, value); }
 
+/* The sum reaches the warp's first thread. */
+SUMAC_INLINE SumacReal sumac_sum_over_warp(SumacReal value) {
+  SUMAC_UNROLLED (step, 5) value += __shfl_down_sync(~0U, value, 16 >> step);
+  return value;
+}
+
 /* These two are single instructions, around which the compiler cannot make a branch. */
 SUMAC_INLINE SumacReal sumac_load_if(bool condition, const SumacReal *from) {
   SumacReal value = 0;

@@ -5,6 +5,7 @@ set(PETSC_PREFIX "${PETSC_PREFIX}" PARENT_SCOPE)
 add_library(sumac SHARED
   device.c errors.c options.c package.c private.c
   form/build.c form/compute.c form/operator.c form/term.c
+  ksp/cg.c ksp/steps.c
   mat/algebra.c mat/mat.c
   parallel/access.c parallel/exchange.c parallel/operator.c
   plex/domain.c plex/element.c plex/field.c plex/geometry.c plex/mesh.c plex/numbering.c)

@@ -3,7 +3,7 @@
 #define SUMAC_PLUGIN_COMPAT_H
 
 #include <petscdevice.h>
-#include <petscmat.h>
+#include <petscksp.h>
 
 #if PETSC_VERSION_LT(3, 18, 0) || defined(PETSC_USE_COMPLEX) || !defined(PETSC_USE_REAL_DOUBLE)
 #error "Sumac needs PETSc 3.18 or later, with real scalars in double precision"
@@ -34,6 +34,15 @@ typedef PetscCtxRt CompatContents;
 #define CompatMatOperation(function) ((void (*)(void))(function))
 #else
 #define CompatMatOperation(function) ((PetscErrorCodeFn *)(void (*)(void))(function))
+#endif
+
+/** Whether a KSP has a least number of iterations, or takes negative curvature for convergence. Needs kspimpl.h. */
+#if PETSC_VERSION_LT(3, 19, 0)
+#define CompatKspHasRareTest(ksp) false
+#elif PETSC_VERSION_LT(3, 20, 0)
+#define CompatKspHasRareTest(ksp) ((ksp)->converged_neg_curve)
+#else
+#define CompatKspHasRareTest(ksp) ((ksp)->converged_neg_curve || (ksp)->min_it > 0)
 #endif
 
 #if defined(PETSC_HAVE_CUDA) && PETSC_VERSION_LT(3, 20, 0)

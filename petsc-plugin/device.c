@@ -135,6 +135,18 @@ PetscErrorCode PluginDeviceShareKernels(MPI_Comm comm, PluginDevice *device, Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PluginDeviceRehearse(MPI_Comm comm, PluginDevice *device, PetscMPIInt first,
+                                    PetscErrorCode (*rehearse)(void *context), void *context) {
+  PetscMPIInt rank;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(comm, &rank));
+  PluginCallAgreed(comm, rank == first ? rehearse(context) : PETSC_SUCCESS);
+  PetscCall(PluginDeviceShareKernels(comm, device, first));
+  PluginCallAgreed(comm, rank == first ? PETSC_SUCCESS : rehearse(context));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 void PluginDevicesDestroy(void) {
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(devices); i++) {
     /* PETSc may have destroyed its stream by now. */

@@ -19,6 +19,7 @@ PetscErrorCode SumacInitializePackage(void) {
   if (initialized) PetscFunctionReturn(PETSC_SUCCESS);
   initialized = true;
   PetscCall(MatRegister(MATSUMAC, MatCreate_Sumac));
+  PetscCall(KSPRegister(KSPSUMACCG, KSPCreate_SumacCG));
   PetscCall(PetscClassIdRegister("Sumac", &class_id));
   PetscCall(PetscLogEventRegister("SumacSetUp", class_id, &SUMAC_SetUp));
   PetscCall(PetscLogEventRegister("SumacCompile", class_id, &SUMAC_Compile));

@@ -91,7 +91,15 @@ PetscErrorCode PluginDeviceFollowStream(PluginDevice *device);
 /** Gives every rank the kernels that rank `root` holds. Collective. */
 PetscErrorCode PluginDeviceShareKernels(MPI_Comm comm, PluginDevice *device, PetscMPIInt root);
 
+/** Runs a call that compiles kernels on rank `first`, and then with those kernels on the others. Collective. */
+PetscErrorCode PluginDeviceRehearse(MPI_Comm comm, PluginDevice *device, PetscMPIInt first,
+                                    PetscErrorCode (*rehearse)(void *context), void *context);
+
 void PluginDevicesDestroy(void);
+
+/* ksp/cg.c */
+
+PetscErrorCode KSPCreate_SumacCG(KSP ksp);
 
 /* private.c */
 

@@ -1,4 +1,4 @@
-/* The only file that uses PETSc's private headers, for what the public ones cannot do. */
+/* What PETSc's public headers cannot do. Only this file and the solvers use its private ones. */
 #include "plugin.h"
 
 #include <petsc/private/dmimpl.h>

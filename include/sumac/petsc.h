@@ -20,6 +20,9 @@
 
 #define MATSUMAC "sumac"
 
+/** Conjugate gradients, whose vector work is fused for a `sumac` matrix with PCJACOBI or PCNONE. */
+#define KSPSUMACCG "sumaccg"
+
 /** A term of a form. Its DM owns it. */
 typedef struct _n_DMSumacTerm *DMSumacTerm;
 

@@ -53,11 +53,23 @@ SUMAC_API void SumacQFunctionDestroy(SumacQFunction *qfunction);
  *  whenever the values change: every operator that uses the QFunction sees them, and nothing is compiled. */
 SUMAC_API SumacStatus SumacQFunctionSetParameters(SumacQFunction qfunction, size_t size, const void *parameters);
 
-/** Calls the QFunction at `num_points` points, with no geometry and no weight, and with SUMAC_DIM = `dim`.
- *  Its first `num_inputs` fields are inputs and the rest outputs. Field i has `sizes[i]` values at a point, and its
- *  array, in the device's memory, is laid out as [value][point]. */
-SUMAC_API SumacStatus SumacQFunctionApply(SumacQFunction qfunction, int dim, SumacSize num_points, int num_inputs,
-                                          int num_outputs, const int *sizes, const SumacReal *const *inputs,
-                                          SumacReal *const *outputs);
+/** What an array is to a QFunction that is applied alone. */
+typedef enum {
+  SUMAC_ARRAY_INPUT = 0,   /**< [size][point] */
+  SUMAC_ARRAY_OUTPUT = 1,  /**< [size][point]. It may be the very array of an input. */
+  SUMAC_ARRAY_UNIFORM = 2, /**< [size]: an input that is the same at all points. */
+  SUMAC_ARRAY_SUM = 3      /**< [size]: an output, summed over the points in the same order on every call. */
+} SumacArrayUse;
+
+typedef struct {
+  SumacArrayUse use;
+  int size;          /**< Of the QFunction's argument. */
+  SumacReal *values; /**< In the device's memory. */
+} SumacArray;
+
+/** Calls the QFunction at `num_points` points in one pass, with no geometry and no weight, and with SUMAC_DIM = `dim`.
+ *  `arrays` has one entry for each of its array arguments. With no points, it is compiled and its sums are zero. */
+SUMAC_API SumacStatus SumacQFunctionApply(SumacQFunction qfunction, int dim, SumacSize num_points, int num_arrays,
+                                          const SumacArray *arrays);
 
 #endif

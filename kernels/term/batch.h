@@ -7,10 +7,6 @@ typedef struct {
 } SumacSlots;
 
 typedef struct {
-  SumacReal words[SUMAC_ROOM((SUMAC_PARAMETER_BYTES + 7) / 8)];
-} SumacParameters;
-
-typedef struct {
   const SumacLaunch *launch;
   const SumacSlots *slots;
   const SumacParameters *parameters;

@@ -27,7 +27,8 @@ static PetscErrorCode Allocate(Exchange *exchange, const PetscInt degrees[]) {
 }
 
 /* Compiles and allocates what the sum needs, so that it cannot fail later with messages under way. */
-static PetscErrorCode RehearseSum(Exchange *exchange) {
+static PetscErrorCode RehearseSum(void *context) {
+  Exchange *exchange = context;
   PluginDevice *device = exchange->device;
   SumacReal *owned;
 
@@ -44,7 +45,7 @@ static PetscErrorCode RehearseSum(Exchange *exchange) {
 static PetscErrorCode Connect(Exchange *exchange, PetscLayout layout) {
   MPI_Comm comm = layout->comm;
   const PetscInt *degrees;
-  PetscMPIInt rank, compiler;
+  PetscMPIInt compiler;
 
   PetscFunctionBegin;
   PetscCall(PetscSFCreate(comm, &exchange->owners));
@@ -59,11 +60,8 @@ static PetscErrorCode Connect(Exchange *exchange, PetscLayout layout) {
   PetscCall(PetscSFSetUp(exchange->slots));
   PluginCallAgreed(comm, Allocate(exchange, degrees));
 
-  PetscCallMPI(MPI_Comm_rank(comm, &rank));
   PetscCall(PluginFindRank(comm, exchange->sum != NULL, &compiler));
-  PluginCallAgreed(comm, rank == compiler ? RehearseSum(exchange) : PETSC_SUCCESS);
-  PetscCall(PluginDeviceShareKernels(comm, exchange->device, compiler));
-  PluginCallAgreed(comm, rank == compiler ? PETSC_SUCCESS : RehearseSum(exchange));
+  PetscCall(PluginDeviceRehearse(comm, exchange->device, compiler, RehearseSum, exchange));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

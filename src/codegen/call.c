@@ -17,6 +17,10 @@ int sumac_call_values_before(const SumacCall *call, SumacRole role) {
   return count;
 }
 
+int sumac_call_count_values(const SumacCall *call, SumacRole role) {
+  return sumac_call_values_before(call, role + 1) - sumac_call_values_before(call, role);
+}
+
 int sumac_call_first_value(const SumacCall *call, int argument) {
   const SumacRole role = call->arguments[argument].role;
   int first = sumac_call_values_before(call, role);
@@ -31,8 +35,7 @@ void sumac_write_call_declaration(const SumacCall *call, FILE *out) {
   const int inputs = sumac_call_values_before(call, SUMAC_ROLE_OUTPUT);
   fprintf(out, "#define SUMAC_DIM %d\n#define SUMAC_PARAMETER_BYTES %d\n", call->dim, call->parameter_bytes);
   fprintf(out, "#define SUMAC_NUM_INPUTS %d\n#define SUMAC_NUM_OUTPUTS %d\n#define SUMAC_NUM_VALUES %d\n", inputs,
-          sumac_call_values_before(call, SUMAC_ROLE_STORED_OUTPUT) - inputs,
-          sumac_call_values_before(call, SUMAC_NUM_ROLES));
+          sumac_call_count_values(call, SUMAC_ROLE_OUTPUT), sumac_call_values_before(call, SUMAC_NUM_ROLES));
   fprintf(out, "#define SUMAC_IS_RESULT(k) ((k) >= %d && (k) < %d)\n", inputs,
           sumac_call_values_before(call, SUMAC_ROLE_PASSIVE));
   fputs("SUMAC_INLINE void sumac_call_qfunction(const void *sumac_parameters, SumacReal *sumac_values);\n", out);
@@ -81,11 +84,13 @@ void sumac_write_call_definition(const SumacCall *call, FILE *out) {
 }
 
 void sumac_write_pointwise(const void *call, const SumacTarget *target, FILE *out) {
+  static const char *const lists[SUMAC_NUM_ROLES] = {"INPUTS", "OUTPUTS", "SUMS", "UNIFORMS"};
   (void)target;
   const SumacCall *c = call;
   sumac_write_call_declaration(c, out);
-  for (SumacRole role = SUMAC_ROLE_INPUT; role <= SUMAC_ROLE_OUTPUT; role++) {
-    fprintf(out, "#define SUMAC_POINTWISE_%s(X)", role == SUMAC_ROLE_INPUT ? "INPUTS" : "OUTPUTS");
+  fprintf(out, "#define SUMAC_NUM_SUMS %d\n", sumac_call_count_values(c, SUMAC_ROLE_STORED_OUTPUT));
+  for (SumacRole role = SUMAC_ROLE_INPUT; role < SUMAC_NUM_ROLES; role++) {
+    fprintf(out, "#define SUMAC_POINTWISE_%s(X)", lists[role]);
     for (int i = 0; i < c->num_arguments; i++)
       if (c->arguments[i].role == role)
         fprintf(out, " X(%d, %d, %d)", i, sumac_call_first_value(c, i), c->arguments[i].size);

@@ -33,13 +33,15 @@ SumacStatus sumac_call_add(SumacDevice device, SumacCall *call, SumacArgument ar
 
 /* How many values the roles before `role` have. */
 int sumac_call_values_before(const SumacCall *call, SumacRole role);
+int sumac_call_count_values(const SumacCall *call, SumacRole role);
 int sumac_call_first_value(const SumacCall *call, int argument);
 
 /* The declaration goes before the kernel and the definition after it, so that no macro of the user's can reach it. */
 void sumac_write_call_declaration(const SumacCall *call, FILE *out);
 void sumac_write_call_definition(const SumacCall *call, FILE *out);
 
-/* The generator of a QFunction applied alone. Its subject is a SumacCall. */
+/* The generator of a QFunction applied alone. Its subject is a SumacCall, whose stored outputs are the sums and whose
+ * passive arguments are the uniform ones. */
 void sumac_write_pointwise(const void *call, const SumacTarget *target, FILE *out);
 
 #endif

@@ -210,7 +210,7 @@ static SumacStatus check_arguments(SumacTerm term) {
   const SumacTermDescription *d = &term->description;
   SumacDevice device = term->qfunction->device;
   const int inputs = sumac_call_values_before(&d->call, SUMAC_ROLE_OUTPUT);
-  const int outputs = sumac_call_values_before(&d->call, SUMAC_ROLE_STORED_OUTPUT) - inputs;
+  const int outputs = sumac_call_count_values(&d->call, SUMAC_ROLE_OUTPUT);
   SUMAC_CHECK_ARGUMENT(sumac_call_values_before(&d->call, SUMAC_ROLE_PASSIVE) > inputs, device,
                        "the term %s has no output", d->call.name);
   SUMAC_CHECK_ARGUMENT(d->linearity != SUMAC_SYMMETRIC || inputs == outputs, device,

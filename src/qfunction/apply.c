@@ -8,32 +8,56 @@ static bool same_call(const SumacCall *a, const SumacCall *b) {
   return true;
 }
 
-SumacStatus SumacQFunctionApply(SumacQFunction qfunction, int dim, SumacSize num_points, int num_inputs,
-                                int num_outputs, const int *sizes, const SumacReal *const *inputs,
-                                SumacReal *const *outputs) {
+/* The blocks that share a sum depend on the number of points alone, and so does the order of the sum. */
+enum { MOST_SUMMING_BLOCKS = 2048, MOST_BLOCKS = 1 << 22, POINTS_A_THREAD = 2 };
+
+static SumacStatus add_array(SumacQFunction qfunction, SumacArray array, SumacSize num_points, SumacCall *call) {
+  static const SumacArgument uses[] = {[SUMAC_ARRAY_INPUT] = {SUMAC_ROLE_INPUT, 0, "an input"},
+                                       [SUMAC_ARRAY_OUTPUT] = {SUMAC_ROLE_OUTPUT, 0, "an output"},
+                                       [SUMAC_ARRAY_UNIFORM] = {SUMAC_ROLE_PASSIVE, 0, "a uniform input"},
+                                       [SUMAC_ARRAY_SUM] = {SUMAC_ROLE_STORED_OUTPUT, 0, "a sum"}};
+  SumacDevice device = qfunction->device;
+  SUMAC_CHECK_ARGUMENT((unsigned)array.use <= SUMAC_ARRAY_SUM && array.size > 0, device,
+                       "array %d of %s has the use %d and the size %d", call->num_arguments, qfunction->name,
+                       (int)array.use, array.size);
+  SUMAC_CHECK_ARGUMENT(array.values || (num_points == 0 && array.use <= SUMAC_ARRAY_OUTPUT), device,
+                       "array %d of %s is NULL", call->num_arguments, qfunction->name);
+  return sumac_call_add(device, call, (SumacArgument){uses[array.use].role, array.size, uses[array.use].what});
+}
+
+static SumacStatus load(SumacQFunction qfunction, const SumacCall *call) {
+  SumacDevice device = qfunction->device;
+  const int sums = sumac_call_count_values(call, SUMAC_ROLE_STORED_OUTPUT);
+  qfunction->alone_kernel = NULL;
+  if (sums > 0 && sumac_target_is_gpu(sumac_device_target(device))) {
+    SUMAC_TRY(sumac_buffer_reserve(device, (1 + sums * MOST_SUMMING_BLOCKS) * (SumacSize)sizeof(SumacReal),
+                                   &qfunction->alone_work));
+    SUMAC_TRY(sumac_device_zero(device, 1, qfunction->alone_work.data));
+  }
+  SUMAC_TRY(
+      sumac_module_load(device, (SumacGenerator){sumac_write_pointwise, call, qfunction->files}, &qfunction->alone));
+  qfunction->alone_call = *call;
+  qfunction->size_is_fixed = true;
+  return sumac_module_find(device, qfunction->alone, "sumac_pointwise", 0, &qfunction->alone_kernel);
+}
+
+SumacStatus SumacQFunctionApply(SumacQFunction qfunction, int dim, SumacSize num_points, int num_arrays,
+                                const SumacArray *arrays) {
   SumacDevice device = qfunction->device;
   SUMAC_CHECK_ARGUMENT(dim >= 1 && dim <= 3, device, "a QFunction works in 1 to 3 dimensions, not %d", dim);
   SUMAC_CHECK_ARGUMENT(num_points >= 0, device, "a QFunction cannot be applied at %" PRId64 " points", num_points);
-  SUMAC_CHECK_ARGUMENT(num_inputs >= 0 && num_outputs > 0 && sizes && outputs && (inputs || num_inputs == 0), device,
-                       "a QFunction needs its sizes, its arrays and at least one output");
+  SUMAC_CHECK_ARGUMENT(num_arrays > 0 && arrays, device, "the QFunction %s needs its arrays", qfunction->name);
   SumacCall call = sumac_qfunction_begin_call(qfunction, dim);
   SumacPointwiseArguments arguments = {.count = num_points};
-  for (int i = 0; i - num_inputs < num_outputs; i++) {
-    const bool is_input = i < num_inputs;
-    SUMAC_CHECK_ARGUMENT(sizes[i] > 0, device, "field %d of %s has the size %d", i, qfunction->name, sizes[i]);
-    SUMAC_TRY(sumac_call_add(device, &call,
-                             (SumacArgument){is_input ? SUMAC_ROLE_INPUT : SUMAC_ROLE_OUTPUT, sizes[i],
-                                             is_input ? "an input" : "an output"}));
-    arguments.arrays[i] = is_input ? (SumacReal *)inputs[i] : outputs[i - num_inputs];
-    SUMAC_CHECK_ARGUMENT(arguments.arrays[i] || num_points == 0, device, "the array of field %d of %s is NULL", i,
-                         qfunction->name);
+  for (int i = 0; i < num_arrays; i++) {
+    SUMAC_TRY(add_array(qfunction, arrays[i], num_points, &call));
+    arguments.arrays[i] = arrays[i].values;
   }
-  if (!qfunction->alone.binary || !same_call(&call, &qfunction->alone_call)) {
-    SUMAC_TRY(
-        sumac_module_load(device, (SumacGenerator){sumac_write_pointwise, &call, qfunction->files}, &qfunction->alone));
-    qfunction->alone_call = call;
-    qfunction->size_is_fixed = true;
-  }
-  memcpy(arguments.parameters, qfunction->parameters, sizeof arguments.parameters);
-  return sumac_module_run(device, qfunction->alone, "sumac_pointwise", num_points, &arguments);
+  if (!qfunction->alone_kernel || !same_call(&call, &qfunction->alone_call)) SUMAC_TRY(load(qfunction, &call));
+
+  const SumacSize most = sumac_call_count_values(&call, SUMAC_ROLE_STORED_OUTPUT) ? MOST_SUMMING_BLOCKS : MOST_BLOCKS;
+  const SumacSize blocks = sumac_divide_up(num_points, SUMAC_POINTWISE_THREADS * POINTS_A_THREAD);
+  const SumacGrid grid = {.blocks = (int)SUMAC_MAX(1, SUMAC_MIN(blocks, most)), .threads = SUMAC_POINTWISE_THREADS};
+  arguments.work = qfunction->alone_work.data;
+  return device->runtime->launch(device, qfunction->alone_kernel, grid, (void *[]){&arguments, qfunction->parameters});
 }

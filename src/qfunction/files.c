@@ -147,7 +147,7 @@ static SumacStatus copy_file(Reader *reader, int number, const char *path, Sumac
     const bool is_space = strchr(" \t\f\v", *at) || (at[0] == '/' && at[1] == '*');
     line_is_blank = *at == '\n' || (line_is_blank && is_space);
   }
-  fputc('\n', copy.stream);
+  fputs("\n\n", copy.stream); /* The last line may end in a backslash. */
   SUMAC_TRY(sumac_text_finish(reader->device, &copy));
   reader->files->texts[number] = sumac_text_take(&copy);
   return SUMAC_SUCCESS;

@@ -85,6 +85,7 @@ void SumacQFunctionDestroy(SumacQFunction *qfunction) {
   *qfunction = NULL;
   if (!q || --q->references > 0) return;
   sumac_module_release(q->device, &q->alone);
+  sumac_buffer_free(q->device, &q->alone_work);
   sumac_user_files_free(&q->files);
   SumacDeviceDestroy(&q->device);
   free(q);

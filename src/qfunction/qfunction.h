@@ -16,8 +16,10 @@ struct SumacQFunctionData {
   size_t parameter_bytes;
   bool size_is_fixed; /* A kernel has been made for parameters of that size. */
 
-  SumacModule alone; /* For the last call that was applied alone. */
-  SumacCall alone_call;
+  SumacCall alone_call; /* The last that was applied alone, and what runs it. */
+  SumacModule alone;
+  void *alone_kernel;
+  SumacBuffer alone_work;
 };
 
 static inline SumacQFunction sumac_qfunction_retain(SumacQFunction qfunction) {

@@ -17,11 +17,11 @@ typedef struct {
   int (*get_code)(void *program, char *code);
 } Nvrtc;
 
-static const char *const options[] = {"--std=c++17", "--device-as-default-execution-space", "--disable-warnings", NULL};
+static const char *const options[] = {"--std=c++20", "--device-as-default-execution-space", "--disable-warnings", NULL};
 
 /* The toolkit that $CUDA_HOME names comes first, then the loader's own path, then the usual place. */
 static void *open_library(void) {
-  static const char *const names[] = {"libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"};
+  static const char *const names[] = {"libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12"};
   const char *const toolkits[] = {getenv("CUDA_HOME"), "", "/usr/local/cuda"};
   for (size_t t = 0; t < sizeof toolkits / sizeof *toolkits; t++) {
     for (size_t n = 0; toolkits[t] && n < sizeof names / sizeof *names; n++) {
@@ -50,7 +50,7 @@ static SumacStatus open_nvrtc(SumacDevice device, Nvrtc *nvrtc) {
   SUMAC_CHECK(
       !missing, device, SUMAC_ERROR_COMPILE,
       "a kernel is not in the cache, and there is no NVRTC to make it: %s was not found. Set CUDA_HOME to a CUDA "
-      "toolkit from 11.7 on, or fill the cache on a machine that has one",
+      "toolkit from 12.0 on, or fill the cache on a machine that has one",
       missing);
   return SUMAC_SUCCESS;
 }

@@ -28,11 +28,7 @@ SumacStatus sumac_module_find(SumacDevice device, SumacModule module, const char
                               void **kernel);
 void sumac_module_release(SumacDevice device, SumacModule *module);
 
-/* Runs a SUMAC_KERNEL over `count` items. */
-SumacStatus sumac_module_run(SumacDevice device, SumacModule module, const char *name, SumacSize count,
-                             void *arguments);
-
-/* The same three steps for the device's module of kernels/arrays.h. */
+/* The device's module of kernels/arrays.h is prepared, loaded, and runs a SUMAC_KERNEL over `count` items. */
 SumacStatus sumac_arrays_prepare(SumacDevice device, bool *compiled);
 SumacStatus sumac_arrays_load(SumacDevice device);
 SumacStatus sumac_arrays_run(SumacDevice device, const char *name, SumacSize count, void *arguments);

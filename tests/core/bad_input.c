@@ -47,10 +47,9 @@ static void qfunctions_that_cannot_be_read(void) {
 
 /* Applies the QFunction f alone, with an input of 2 values and an output of 1, and destroys it. */
 static SumacStatus try_alone(SumacQFunction q, size_t parameter_bytes) {
-  const double *in = to_device(2, zeros(2));
-  double *out = poisoned(1);
+  const SumacArray arrays[] = {{SUMAC_ARRAY_INPUT, 2, NULL}, {SUMAC_ARRAY_OUTPUT, 1, NULL}};
   OK(SumacQFunctionSetParameters(q, parameter_bytes, zeros(8)));
-  const SumacStatus status = SumacQFunctionApply(q, 2, 1, 1, 1, (int[]){2, 1}, &in, &out);
+  const SumacStatus status = SumacQFunctionApply(q, 2, 0, 2, arrays);
   SumacQFunctionDestroy(&q);
   return status;
 }

@@ -215,9 +215,9 @@ SumacQFunction from_gallery(const char *name) {
 }
 
 double *call(SumacQFunction qfunction, int dim, int num_points, int input_size, const double *input, int output_size) {
-  const double *in = to_device(num_points * input_size, input);
-  double *out = poisoned(num_points * output_size);
-  OK(SumacQFunctionApply(qfunction, dim, num_points, 1, 1, (int[]){input_size, output_size}, &in, &out));
+  double *in = to_device(num_points * input_size, input), *out = poisoned(num_points * output_size);
+  const SumacArray arrays[] = {{SUMAC_ARRAY_INPUT, input_size, in}, {SUMAC_ARRAY_OUTPUT, output_size, out}};
+  OK(SumacQFunctionApply(qfunction, dim, num_points, 2, arrays));
   return to_host(num_points * output_size, out);
 }
 

@@ -25,16 +25,44 @@ static void fields_are_laid_out_by_value_and_outputs_start_at_zero(void) {
                                          "}",
                                          "product");
   for (int dim = 1; dim <= 3; dim++) {
-    const int sizes[] = {2 * dim, dim, 2, 2};
     const double *a = randoms(2 * dim * POINTS), *x = randoms(dim * POINTS);
-    const double *inputs[] = {to_device(2 * dim * POINTS, a), to_device(dim * POINTS, x)};
-    double *wanted = zeros(4 * POINTS), *got = poisoned(4 * POINTS), *outputs[] = {got, got + 2 * POINTS};
+    double *wanted = zeros(4 * POINTS), *got = poisoned(4 * POINTS);
+    const SumacArray arrays[] = {{SUMAC_ARRAY_INPUT, 2 * dim, to_device(2 * dim * POINTS, a)},
+                                 {SUMAC_ARRAY_INPUT, dim, to_device(dim * POINTS, x)},
+                                 {SUMAC_ARRAY_OUTPUT, 2, got},
+                                 {SUMAC_ARRAY_OUTPUT, 2, got + (ptrdiff_t)2 * POINTS}};
     for (int k = 0; k < 2 * dim * POINTS; k++)
       wanted[k / POINTS / dim * POINTS + k % POINTS] += a[k] * x[k % (dim * POINTS)];
     for (int i = 0; i < POINTS; i++) wanted[3 * POINTS + i] = dim;
-    OK(SumacQFunctionApply(qfunction, dim, POINTS, 2, 2, sizes, inputs, outputs));
-    OK(SumacQFunctionApply(qfunction, dim, 0, 2, 2, sizes, (const double *[2]){0}, (double *[2]){0}));
+    OK(SumacQFunctionApply(qfunction, dim, POINTS, 4, arrays));
     CLOSE(4 * POINTS, to_host(4 * POINTS, got), wanted);
+  }
+  SumacQFunctionDestroy(&qfunction);
+}
+
+static void sums_repeat_bit_for_bit_beside_an_update_in_place(void) {
+  static const int counts[] = {0, 1, 7, POINTS, 3000001};
+  SumacQFunction qfunction = from_string("SUMAC_QFUNCTION(f)(SumacReal sums[2], const SumacReal line[2],\n"
+                                         "    const SumacReal u[1], SumacReal v[1]) {\n"
+                                         "  v[0] = line[0] * u[0] + line[1];\n"
+                                         "  sums[0] = 1;\n"
+                                         "  sums[1] = u[0] * u[0];\n"
+                                         "}",
+                                         "f");
+  for (const int *n = counts; n < counts + COUNT(counts); n++) {
+    double *u = randoms(*n), *sums = poisoned(4), *line = to_device(2, (double[]){2, 3}), *v = NULL;
+    for (ptrdiff_t round = 0; round < 2; round++) {
+      v = to_device(*n, u);
+      const SumacArray arrays[] = {{SUMAC_ARRAY_SUM, 2, sums + 2 * round},
+                                   {SUMAC_ARRAY_UNIFORM, 2, line},
+                                   {SUMAC_ARRAY_INPUT, 1, v},
+                                   {SUMAC_ARRAY_OUTPUT, 1, v}};
+      OK(SumacQFunctionApply(qfunction, 1, *n, 4, arrays));
+    }
+    const double *got = to_host(4, sums);
+    EXPECT(got[0] == *n && fabs(got[1] - dot(*n, u, u)) <= 1e-12 * *n && same_bits(2, got, got + 2));
+    for (int i = 0; i < *n; i++) u[i] = 2 * u[i] + 3;
+    EXPECT(same_bits(*n, to_host(*n, v), u));
   }
   SumacQFunctionDestroy(&qfunction);
 }
@@ -141,20 +169,19 @@ static void later_changes_to_files_have_no_effect(void) {
 static void the_most_fields_and_parameters(void) {
   enum { FIELDS = 32, PARAMETERS = 256 };
   const char *arguments = "", *body = "";
-  int sizes[FIELDS];
-  double *table = randoms(PARAMETERS), *got = poisoned(FIELDS), *outputs[FIELDS];
+  SumacArray arrays[FIELDS];
+  double *table = randoms(PARAMETERS), *got = poisoned(FIELDS);
   for (int f = 0; f < FIELDS; f++) {
     arguments = printed("%s, SumacReal v%d[1]", arguments, f);
     body = printed("%s v%d[0] = table->at[%d];", body, f, PARAMETERS - FIELDS + f);
-    sizes[f] = 1;
-    outputs[f] = got + f;
+    arrays[f] = (SumacArray){SUMAC_ARRAY_OUTPUT, 1, got + f};
   }
   SumacQFunction qfunction = from_string(
       printed("typedef struct { SumacReal at[256]; } Table;\nSUMAC_QFUNCTION(many)(const Table *table%s) {%s}",
               arguments, body),
       "many");
   OK(SumacQFunctionSetParameters(qfunction, PARAMETERS * sizeof *table, table));
-  OK(SumacQFunctionApply(qfunction, 3, 1, 0, FIELDS, sizes, NULL, outputs));
+  OK(SumacQFunctionApply(qfunction, 3, 1, FIELDS, arrays));
   EXPECT(same_bits(FIELDS, to_host(FIELDS, got), table + PARAMETERS - FIELDS));
   SumacQFunctionDestroy(&qfunction);
 }
@@ -210,6 +237,7 @@ static void one_of_several_in_a_file_takes_any_size(void) {
 int main(int argc, char **argv) {
   harness_start(argc, argv);
   RUN(fields_are_laid_out_by_value_and_outputs_start_at_zero);
+  RUN(sums_repeat_bit_for_bit_beside_an_update_in_place);
   RUN(the_language_has_what_c_and_cpp_share);
   RUN(files_as_editors_save_them);
   RUN(includes_are_relative_to_their_file);

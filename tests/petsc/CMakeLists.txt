@@ -1,4 +1,4 @@
-add_executable(petsc-tests main.c assembly.c errors.c forms.c matrix.c mesh.c reference.c support.c)
+add_executable(petsc-tests main.c assembly.c errors.c forms.c matrix.c mesh.c reference.c solvers.c support.c)
 target_link_libraries(petsc-tests PRIVATE sumac)
 add_executable(petsc-unlinked unlinked.c)
 target_link_libraries(petsc-unlinked PRIVATE PETSc::PETSc)
@@ -87,6 +87,10 @@ add_plugin_test(products_repeat_bit_for_bit 1 4)
 add_plugin_test(cg_histories_repeat_bit_for_bit 1 2)
 add_plugin_test(sums_in_any_order_match_petsc 2)
 add_plugin_test(backend_follows_the_options 2)
+
+add_plugin_test(sumaccg_follows_cg 1 2)
+add_plugin_test(sumaccg_breaks_down_as_cg 1 2)
+add_plugin_test(sumaccg_repeats_bit_for_bit 1 4)
 
 add_plugin_test(bad_qfunctions_fail_on_all_ranks 3)
 add_plugin_test(bad_terms_fail_on_all_ranks 2)

@@ -19,7 +19,7 @@ typedef struct {
 } Test;
 
 /** Each list ends with an empty entry. */
-extern const Test assembly_tests[], form_tests[], matrix_tests[], error_tests[];
+extern const Test assembly_tests[], form_tests[], matrix_tests[], solver_tests[], error_tests[];
 
 /* mesh.c */
 
