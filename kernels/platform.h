@@ -16,6 +16,7 @@ typedef double SumacReal;
 
 #define SUMAC_INLINE static __device__ __forceinline__
 #define SUMAC_CONSTANT static __device__ const
+#define SUMAC_TABLE __constant__ /* For numbers that are looked up by a variable. */
 #define SUMAC_UNROLLED(i, n) SUMAC_PRAGMA(unroll) for (int i = 0; i < (n); i++)
 #define SUMAC_ROLLED(i, n) SUMAC_PRAGMA(unroll 1) for (int i = 0; i < (n); i++)
 
@@ -84,6 +85,7 @@ SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) {
 
 #define SUMAC_INLINE static inline __attribute__((always_inline))
 #define SUMAC_CONSTANT static const
+#define SUMAC_TABLE static const
 #ifdef __clang__
 #define SUMAC_UNROLLED(i, n) SUMAC_PRAGMA(unroll) for (int i = 0; i < (n); i++)
 #else
@@ -113,8 +115,12 @@ SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) { return 1.0 / value; }
 typedef int32_t SumacIndex;
 typedef int64_t SumacSize;
 
-/* Left rolled so that the CPU's compiler vectorizes it, even around a scalar QFunction. */
+/* Around a scalar QFunction, gcc vectorizes a loop over the lanes, and clang does better with copies of its body. */
+#ifdef __clang__
+#define SUMAC_EACH_LANE(l) SUMAC_UNROLLED (l, SUMAC_LANES)
+#else
 #define SUMAC_EACH_LANE(l) SUMAC_ROLLED (l, SUMAC_LANES)
+#endif
 
 /* Sums start from -0, since a compiler may drop "-0 + x" but not "0 + x". */
 #define SUMAC_EMPTY_SUM sumac_splat(-0.0)

@@ -12,20 +12,14 @@ enum {
   SUMAC_POWERS = SUMAC_GEOMETRY == SUMAC_GEOMETRY_QUADRATIC ? 3 : 2,
   SUMAC_POWERS_0 = SUMAC_DIM > 1 ? SUMAC_POWERS : 1,
   SUMAC_POWERS_1 = SUMAC_DIM > 2 ? SUMAC_POWERS : 1,
-/* Along a line of a trilinear cell, cofactors and determinant are polynomials of degree 1 or 2. Finding those costs
- * 60 operations, and saves 13 at each point. */
-#ifdef X_NOCOF
-  SUMAC_EXPANDS_COFACTORS = 0
-#else
-  SUMAC_EXPANDS_COFACTORS =
-      SUMAC_GEOMETRY == SUMAC_GEOMETRY_MULTILINEAR && SUMAC_DIM == 3 && (SUMAC_POINTS_2 > 4 || !SUMAC_NEEDS_JACOBIAN)
-#endif
+  /* Along a line of a trilinear cell the determinant is a polynomial of degree 2. */
+  SUMAC_EXPANDS_DET = SUMAC_GEOMETRY == SUMAC_GEOMETRY_MULTILINEAR && SUMAC_DIM == 3 && !SUMAC_NEEDS_JACOBIAN
 };
 
 /* Polynomials in the coordinate along the line: the position, and its derivatives on the two other axes. */
 typedef struct {
   SumacLane position[3][SUMAC_POWERS], across[2][3][SUMAC_POWERS];
-  SumacLane cofactors[3][3][3], det[3]; /* Where SUMAC_EXPANDS_COFACTORS. */
+  SumacLane det[3]; /* Where SUMAC_EXPANDS_DET. */
   SumacReal weight;
   int line;
 } SumacLineGeometry;
@@ -45,27 +39,14 @@ SUMAC_INLINE SumacLane sumac_slope(int powers, const SumacLane *c, SumacReal x) 
   return powers == 1 ? sumac_splat(0) : powers == 2 ? c[1] : c[1] + (2 * x) * c[2];
 }
 
-/* sum += sign * a * b, for polynomials with one or two coefficients. */
-SUMAC_INLINE void sumac_add_product(SumacReal sign, int a_powers, const SumacLane *a, int b_powers, const SumacLane *b,
-                                    SumacLane *sum) {
-  SUMAC_UNROLLED (i, a_powers)
-    SUMAC_UNROLLED (j, b_powers) sum[i + j] += sign * a[i] * b[j];
-}
-
-SUMAC_INLINE void sumac_expand_cofactors(SumacLineGeometry *g) {
-  SUMAC_UNROLLED (k, 3) g->det[k] = SUMAC_EMPTY_SUM;
+SUMAC_INLINE void sumac_expand_det(SumacLineGeometry *g) {
+  SUMAC_UNROLLED (power, 3) g->det[power] = SUMAC_EMPTY_SUM;
   SUMAC_UNROLLED (i, 3) {
-    SUMAC_UNROLLED (k, 9) g->cofactors[k / 3][i][k % 3] = SUMAC_EMPTY_SUM;
-    SUMAC_UNROLLED (swap, 2) {
-      const int j = (i + 1 + swap) % 3, k = (i + 2 - swap) % 3, sign = 1 - 2 * swap;
-      sumac_add_product(sign, 2, g->across[1][j], 1, &g->position[k][1], g->cofactors[0][i]);
-      sumac_add_product(sign, 1, &g->position[j][1], 2, g->across[0][k], g->cofactors[1][i]);
-      sumac_add_product(sign, 2, g->across[0][j], 2, g->across[1][k], g->cofactors[2][i]);
+    const int j = (i + 1) % 3, k = (i + 2) % 3;
+    SUMAC_UNROLLED (b, 2) {
+      const SumacLane cofactor = g->across[1][j][b] * g->position[k][1] - g->across[1][k][b] * g->position[j][1];
+      SUMAC_UNROLLED (a, 2) g->det[a + b] += g->across[0][i][a] * cofactor;
     }
-    if (SUMAC_NEEDS_JACOBIAN)
-      sumac_add_product(1, 1, &g->position[i][1], 3, g->cofactors[2][i], g->det);
-    else
-      sumac_add_product(1, 2, g->across[0][i], 2, g->cofactors[0][i], g->det);
   }
 }
 
@@ -96,7 +77,7 @@ SUMAC_INLINE void sumac_line_geometry(const SumacBatch *batch, int i0, int i1, S
       }
     }
   }
-  if (SUMAC_EXPANDS_COFACTORS) sumac_expand_cofactors(g);
+  if (SUMAC_EXPANDS_DET) sumac_expand_det(g);
 }
 
 SUMAC_INLINE SumacLane sumac_dot(const SumacLane *a, const SumacLane *b) {
@@ -143,10 +124,7 @@ SUMAC_INLINE void sumac_point_geometry(const SumacBatch *batch, const SumacLineG
   }
   sumac_cofactors(jacobian, p->cofactors);
   SumacLane det = det_alone ? stored[0] : sumac_dot(jacobian[SUMAC_DIM - 1], p->cofactors[SUMAC_DIM - 1]);
-  if (SUMAC_EXPANDS_COFACTORS) {
-    SUMAC_UNROLLED (k, 9) p->cofactors[k / 3][k % 3] = sumac_polynomial(k < 6 ? 2 : 3, g->cofactors[k / 3][k % 3], x2);
-    det = sumac_polynomial(3, g->det, x2);
-  }
+  if (SUMAC_EXPANDS_DET) det = sumac_polynomial(3, g->det, x2);
   p->inverse_det = sumac_reciprocal(det);
   if (SUMAC_FACE_SIDE == 0) {
     p->measure_over_det = sumac_splat(SUMAC_ORIENTATION * weight);

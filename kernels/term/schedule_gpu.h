@@ -143,17 +143,12 @@ SUMAC_INLINE void sumac_block_points(const SumacBlock *block) {
   }
 }
 
-/* Asks the second cache for `bytes` of each of the block's cells. */
-SUMAC_INLINE void sumac_block_prefetch(const void *array, int first, int end, int bytes) {
-  const int all = min(SUMAC_BLOCK_CELLS, end - first) * bytes;
-  for (int at = threadIdx.x * 128; at < all; at += SUMAC_THREADS * 128)
-    sumac_prefetch((const char *)array + (long long)first * bytes + at);
-}
-
-SUMAC_INLINE void sumac_prefetch_offsets(const SumacBlock *block, SumacSpace space, int ahead) {
+/* Asks the second cache for the offsets that the block will write by. */
+SUMAC_INLINE void sumac_block_prefetch(const SumacBlock *block, SumacSpace space) {
   const SumacSlot *slot = &block->first.slots->at[space.jets.slot];
-  sumac_block_prefetch(slot->offsets, block->first.index + ahead, block->first.launch->end,
-                       (int)slot->element_stride * 4);
+  const int *offsets = slot->offsets + (long long)block->first.index * (int)slot->element_stride;
+  for (int at = threadIdx.x * 32; at < block->cells * (int)slot->element_stride; at += SUMAC_THREADS * 32)
+    sumac_prefetch(offsets + at);
 }
 
 extern "C" __global__ void __launch_bounds__(SUMAC_THREADS, SUMAC_RESIDENT_BLOCKS)
@@ -174,18 +169,9 @@ extern "C" __global__ void __launch_bounds__(SUMAC_THREADS, SUMAC_RESIDENT_BLOCK
     const int number = round * SUMAC_THREADS + threadIdx.x;
     if (number < block.cells * SUMAC_SHARED_GEOMETRY) sumac_begin_copy(geometry + number, shared + number);
   }
-#ifdef X_PF
-#define SUMAC_PF_READ(space) sumac_prefetch_offsets(&block, space, 132 * SUMAC_RESIDENT_BLOCKS * SUMAC_BLOCK_CELLS);
-#define SUMAC_PF_WRITE(space) sumac_prefetch_offsets(&block, space, 0);
-  if (X_PF & 1) {
-    SUMAC_READ_SPACES(SUMAC_PF_READ)
-  }
-  if (X_PF & 2) {
-    SUMAC_WRITTEN_SPACES(SUMAC_PF_WRITE)
-  }
-  if (!SUMAC_SHARED_GEOMETRY && (X_PF & 4))
-    sumac_block_prefetch(launch.geometry, first, launch.end, SUMAC_GEOMETRY_NUMBERS * 8);
-#endif
+#define SUMAC_BLOCK_PREFETCH(space)                                                                                    \
+  if (SUMAC_PLANE_IS_OWN || space.jets.components > 1) sumac_block_prefetch(&block, space);
+  SUMAC_WRITTEN_SPACES(SUMAC_BLOCK_PREFETCH)
 #define SUMAC_BLOCK_READ(space) sumac_block_read(&block, space);
 #define SUMAC_BLOCK_WRITE(space) sumac_block_write(&block, space);
   SUMAC_READ_SPACES(SUMAC_BLOCK_READ)

@@ -33,7 +33,7 @@ static SumacShape measure(const SumacKernelDescription *kernel) {
   return shape;
 }
 
-static void shape_for_cpu(const SumacTarget *target, SumacShape *shape) {
+static void shape_for_cpu(const SumacTarget *target, bool is_hot, SumacShape *shape) {
   const int *nodes = shape->nodes, *points = shape->points;
   const int cube = points[0] * nodes[1] * nodes[2], plane = points[1] * nodes[2];
   shape->cube = (SumacLayout){.jet = cube, .axis = {nodes[1] * nodes[2], 1, nodes[1]}};
@@ -41,6 +41,7 @@ static void shape_for_cpu(const SumacTarget *target, SumacShape *shape) {
   shape->cell_work = (SumacSize)shape->jets * (cube + plane);
   shape->cells = target->lanes;
   shape->own_plane = true;
+  shape->in_registers = is_hot && shape->jets * points[2] <= 18;
 }
 
 /* Where a thread keeps the jets of the points that it works on. */
@@ -49,37 +50,36 @@ typedef enum { LINE_IN_REGISTERS = 1, LINE_IN_PLANE, PLANE_IN_REGISTERS } Holdin
 typedef struct {
   Holding holding;
   int registers; /* That the compiler may give a thread. */
-  int threads;   /* That a block should have. */
 } Plan;
 
 /* These thresholds come from timing mass, diffusion and elasticity at degrees 1 to 8 on an H100. */
 static Plan plan_for_gpu(const SumacKernelDescription *kernel, const SumacShape *shape, bool is_hot) {
   const int points = shape->points[2], line = shape->jets * points;
   const int plane = shape->jets * shape->points[1] * shape->nodes[2];
-  const bool needs_jacobian = sumac_needs_jacobian(kernel);
-  if (!is_hot) return (Plan){LINE_IN_PLANE, 168, 128};
-  if (plane <= 27) return (Plan){PLANE_IN_REGISTERS, 168, 64};
-  if (line > 45 || points > 18) return (Plan){LINE_IN_PLANE, 128, 128};
-  if (line > 30) return (Plan){LINE_IN_REGISTERS, 168, 128};
-  if (!needs_jacobian && line <= 10) return (Plan){LINE_IN_REGISTERS, 64, 256};
-  return line <= 15 ? (Plan){LINE_IN_REGISTERS, 96, 128} : (Plan){LINE_IN_REGISTERS, 128, 256};
+  if (!is_hot) return (Plan){LINE_IN_PLANE, 168};
+  if (plane <= (points <= 4 ? 36 : 20)) return (Plan){PLANE_IN_REGISTERS, 168};
+  if (line > 45 || points > 18) return (Plan){LINE_IN_PLANE, shape->jets <= 9 && points <= 10 ? 96 : 168};
+  if (line <= 10 && !sumac_needs_jacobian(kernel)) return (Plan){LINE_IN_REGISTERS, 64};
+  return (Plan){LINE_IN_REGISTERS, line <= 12 ? 96 : line <= 36 ? 128 : 168};
 }
 
-/* The number of cells whose lines of points come closest to filling about `wanted` threads. */
-static int choose_cells(int lines, int wanted, int most, int warp) {
+/* More cells fill the last warp better, but fewer threads wait less for each other. */
+static int choose_cells(const SumacShape *shape, int lines, int most, int warp) {
+  enum { FEWEST_THREADS = 64 };
+  const double cost_of_size = shape->components > 1 ? 0.1 : 0.03;
   int best = 1;
   double best_score = 0;
-  for (int cells = 1; cells <= most && (cells == 1 || cells * lines <= MOST_THREADS); cells++) {
-    const double threads = (double)sumac_divide_up((SumacSize)cells * lines, warp) * warp;
-    const double score = cells * lines / threads - 0.1 * (threads > wanted ? threads / wanted : wanted / threads);
-    if (cells == 1 || score > best_score) best = cells, best_score = score;
+  for (int cells = 1; cells <= most && cells * lines <= MOST_THREADS; cells++) {
+    const double threads = (double)SUMAC_MAX(sumac_divide_up((SumacSize)cells * lines, warp) * warp, FEWEST_THREADS);
+    const double score = cells * lines / threads - cost_of_size * threads / FEWEST_THREADS;
+    if (score > best_score) best = cells, best_score = score;
   }
   return best;
 }
 
-static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarget *target, SumacShape *shape) {
+static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarget *target, bool is_hot,
+                          SumacShape *shape) {
   const int *nodes = shape->nodes, *points = shape->points;
-  const bool is_hot = kernel->kind == SUMAC_KERNEL_PRODUCT || kernel->kind == SUMAC_KERNEL_TRANSPOSE;
   const Plan plan = plan_for_gpu(kernel, shape, is_hot);
   shape->in_plane = plan.holding == LINE_IN_PLANE;
   shape->in_registers = !shape->in_plane;
@@ -95,7 +95,7 @@ static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarge
   const SumacSize most_work = sumac_most_cell_work(shape->jets, extents);
   shape->work_is_shared = most_work + geometry <= room;
   const SumacSize most_cells = shape->work_is_shared ? room / 3 / (most_work + geometry) : 1;
-  shape->cells = choose_cells(lines, plan.threads, (int)most_cells, target->warp);
+  shape->cells = choose_cells(shape, lines, (int)most_cells, target->warp);
   shape->threads =
       (int)SUMAC_MIN(sumac_divide_up((SumacSize)shape->cells * lines, target->warp) * target->warp, MOST_THREADS);
 
@@ -110,10 +110,11 @@ static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarge
 }
 
 SumacShape sumac_shape(const SumacKernelDescription *kernel, const SumacTarget *target) {
+  const bool is_hot = kernel->kind == SUMAC_KERNEL_PRODUCT || kernel->kind == SUMAC_KERNEL_TRANSPOSE;
   SumacShape shape = measure(kernel);
   if (sumac_target_is_gpu(target))
-    shape_for_gpu(kernel, target, &shape);
+    shape_for_gpu(kernel, target, is_hot, &shape);
   else
-    shape_for_cpu(target, &shape);
+    shape_for_cpu(target, is_hot, &shape);
   return shape;
 }

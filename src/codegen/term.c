@@ -67,7 +67,7 @@ static void write_samples(SumacSamples samples, FILE *out) {
 /* Those that a thread looks up by its own line. */
 static void write_line_numbers(const SumacKernelDescription *kernel, FILE *out) {
   for (int axis = 0; axis < 2; axis++) {
-    fprintf(out, "SUMAC_CONSTANT SumacReal sumac_points_%d[] = {", axis);
+    fprintf(out, "SUMAC_TABLE SumacReal sumac_points_%d[] = {", axis);
     write_samples(sumac_axis_points(kernel, axis), out);
     fprintf(out, "}, sumac_weights_%d[] = {", axis);
     write_samples(sumac_axis_weights(kernel, axis), out);

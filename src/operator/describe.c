@@ -57,17 +57,27 @@ SumacStatus SumacOperatorGetCost(SumacOperator op, double *flops, SumacSize *byt
   return SUMAC_SUCCESS;
 }
 
-static void describe_part(const SumacPart *part, const SumacTarget *target, FILE *out) {
+static SumacStatus describe_part(SumacDevice device, const SumacPart *part, FILE *out) {
   static const char *const geometries[SUMAC_NUM_GEOMETRY_KINDS] = {"affine", "multilinear (recomputed)",
                                                                    "curved (quadratic, recomputed)", "curved (stored)"};
+  const SumacTarget *target = sumac_device_target(device);
   const SumacShape shape = sumac_shape(&part->description, target);
   fprintf(out, "  %d %s, geometry %s; kernel: ", part->count, part->description.face == SUMAC_NONE ? "cells" : "faces",
           geometries[part->description.geometry]);
-  if (!sumac_target_is_gpu(target))
+  if (!sumac_target_is_gpu(target)) {
     fprintf(out, "%d cells in SIMD lanes\n", shape.cells);
-  else
-    fprintf(out, "%d cells, %d threads and %d bytes of shared memory a block%s\n", shape.cells, shape.threads,
-            shape.shared_bytes, shape.work_is_shared ? "" : " (slower: its work arrays only fit in global memory)");
+    return SUMAC_SUCCESS;
+  }
+  fprintf(out, "%d cells, %d threads and %d bytes of shared memory a block", shape.cells, shape.threads,
+          shape.shared_bytes);
+  void *product = part->kernels[SUMAC_KERNEL_PRODUCT].function;
+  if (product) {
+    int registers, spilled_bytes;
+    SUMAC_TRY(device->runtime->inspect(device, product, &registers, &spilled_bytes));
+    fprintf(out, ", %d registers and %d spilled bytes a thread", registers, spilled_bytes);
+  }
+  fputs(shape.work_is_shared ? "\n" : " (slower: its work arrays only fit in global memory)\n", out);
+  return SUMAC_SUCCESS;
 }
 
 SumacStatus SumacOperatorDescribe(SumacOperator op, char **text) {
@@ -84,7 +94,7 @@ SumacStatus SumacOperatorDescribe(SumacOperator op, char **text) {
     fprintf(description.stream, "term %s: %s, %d nodes and %d points a direction\n", d->call.name,
             linearities[d->linearity], nodes, d->points.count);
     for (; part && part->term_number == t; part = part->next)
-      describe_part(part, sumac_device_target(op->device), description.stream);
+      SUMAC_TRY(describe_part(op->device, part, description.stream));
   }
   if (*op->device->cache_trouble)
     fprintf(description.stream, "slower set-up: trouble with the kernel cache at %s\n", op->device->cache_trouble);

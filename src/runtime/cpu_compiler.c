@@ -12,10 +12,10 @@
 
 extern char **environ;
 
-/* Without the two math options no loop with a square root is vectorized. Neither changes a result. */
+/* Below -O3 the loops inside a QFunction stay rolled, which keeps the loop over lanes around it scalar.
+ * Without the two math options no loop with a square root is vectorized. Neither changes a result. */
 static const char *const options[] = {"-std=gnu11",
-                                      "-O2",
-                                      "-ftree-vectorize",
+                                      "-O3",
                                       "-ffp-contract=fast",
                                       "-fno-math-errno",
                                       "-fno-trapping-math",

@@ -10,6 +10,8 @@ enum {
   CUDA_OUT_OF_MEMORY = 2,
   CUDA_CAPABILITY_MAJOR = 75,
   CUDA_CAPABILITY_MINOR = 76,
+  CUDA_LOCAL_BYTES = 3,
+  CUDA_REGISTERS = 4,
   CUDA_MAX_DYNAMIC_SHARED_BYTES = 8
 };
 
@@ -34,6 +36,7 @@ typedef struct {
   CudaResult (*load)(void **module, const void *code);
   CudaResult (*unload)(void *module);
   CudaResult (*find)(void **kernel, void *module, const char *name);
+  CudaResult (*inspect)(int *value, int attribute, void *kernel);
   CudaResult (*set_attribute)(void *kernel, int attribute, int value);
   CudaResult (*launch)(void *kernel, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z, unsigned threads_x,
                        unsigned threads_y, unsigned threads_z, unsigned shared_bytes, void *stream, void **arguments,
@@ -63,6 +66,7 @@ static const char *open_driver(Cuda *cuda) {
   FIND(load, "cuModuleLoadData");
   FIND(unload, "cuModuleUnload");
   FIND(find, "cuModuleGetFunction");
+  FIND(inspect, "cuFuncGetAttribute");
   FIND(set_attribute, "cuFuncSetAttribute");
   FIND(launch, "cuLaunchKernel");
   return missing;
@@ -174,6 +178,12 @@ static SumacStatus cuda_find(SumacDevice device, void *module, const char *name,
                "give a kernel its shared memory");
 }
 
+static SumacStatus cuda_inspect(SumacDevice device, void *kernel, int *registers, int *spilled_bytes) {
+  const Cuda *cuda = device->state;
+  SUMAC_TRY(check(device, IN_CONTEXT(cuda, inspect(registers, CUDA_REGISTERS, kernel)), "inspect a kernel"));
+  return check(device, IN_CONTEXT(cuda, inspect(spilled_bytes, CUDA_LOCAL_BYTES, kernel)), "inspect a kernel");
+}
+
 static SumacStatus cuda_launch(SumacDevice device, void *kernel, SumacGrid grid, void **arguments) {
   const Cuda *cuda = device->state;
   const CudaResult result = IN_CONTEXT(cuda, launch(kernel, (unsigned)grid.blocks, 1, 1, (unsigned)grid.threads, 1, 1,
@@ -192,4 +202,5 @@ const SumacRuntime sumac_cuda_runtime = {.count_devices = cuda_count_devices,
                                          .load = cuda_load,
                                          .unload = cuda_unload,
                                          .find = cuda_find,
+                                         .inspect = cuda_inspect,
                                          .launch = cuda_launch};

@@ -25,6 +25,8 @@ typedef struct {
   SumacStatus (*load)(SumacDevice device, size_t size, const void *code, void **module);
   void (*unload)(SumacDevice device, void *module);
   SumacStatus (*find)(SumacDevice device, void *module, const char *name, int shared_bytes, void **kernel);
+  /* A thread's registers, and its bytes of slow memory for what they cannot hold. NULL on the CPU. */
+  SumacStatus (*inspect)(SumacDevice device, void *kernel, int *registers, int *spilled_bytes);
   /* `arguments` points to each of the kernel's arguments. */
   SumacStatus (*launch)(SumacDevice device, void *kernel, SumacGrid grid, void **arguments);
 } SumacRuntime;

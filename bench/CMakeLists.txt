@@ -1,0 +1,18 @@
+add_compile_options(${SUMAC_SOURCE_OPTIONS})
+add_library(bench-support STATIC support/problem.c support/sumac.c support/timing.c)
+target_link_libraries(bench-support PUBLIC sumac)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CEED QUIET IMPORTED_TARGET ceed>=0.12)
+if(CEED_FOUND)
+  target_sources(bench-support PRIVATE support/libceed.c)
+  target_compile_definitions(bench-support PUBLIC SUMAC_BENCH_HAS_LIBCEED)
+  target_link_libraries(bench-support PUBLIC PkgConfig::CEED)
+endif()
+
+add_executable(bps bps.c)
+target_link_libraries(bps PRIVATE bench-support)
+if(NOT PETSC_HAVE_MPIUNI)
+  add_executable(overlap overlap.c)
+  target_link_libraries(overlap PRIVATE bench-support)
+endif()

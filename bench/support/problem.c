@@ -1,0 +1,190 @@
+/* The bake-off problems on a box of hexahedra. */
+#include "bench.h"
+#include "physics.h"
+
+#include <string.h>
+
+static const Problem problems[] = {{"bp1", "mass", 1, SUMAC_VALUE, SUMAC_GAUSS, 2, false},
+                                   {"bp2", "mass", 3, SUMAC_VALUE, SUMAC_GAUSS, 2, false},
+                                   {"bp3", "diffusion", 1, SUMAC_GRADIENT, SUMAC_GAUSS, 2, false},
+                                   {"bp4", "diffusion", 3, SUMAC_GRADIENT, SUMAC_GAUSS, 2, false},
+                                   {"bp5", "diffusion", 1, SUMAC_GRADIENT, SUMAC_GAUSS_LOBATTO, 1, false},
+                                   {"bp6", "diffusion", 3, SUMAC_GRADIENT, SUMAC_GAUSS_LOBATTO, 1, false},
+                                   {"neo_hooke", "neo_hooke", 3, SUMAC_GRADIENT, SUMAC_GAUSS, 1, true}};
+
+static const MeshKind meshes[] = {{"affine", 1, 0}, {"distorted", 1, 0.15}, {"curved", 2, 0.1}, {"cubic", 3, 0.1}};
+
+PetscErrorCode FindProblem(const char name[], const Problem **problem) {
+  PetscFunctionBeginUser;
+  for (*problem = problems; *problem < problems + PETSC_STATIC_ARRAY_LENGTH(problems); ++*problem)
+    if (strcmp((*problem)->name, name) == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  SETERRQ(PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "there is no problem '%s'. Choose bp1 to bp6, or neo_hooke.", name);
+}
+
+PetscErrorCode FindMeshKind(const char name[], const MeshKind **mesh) {
+  PetscFunctionBeginUser;
+  for (*mesh = meshes; *mesh < meshes + PETSC_STATIC_ARRAY_LENGTH(meshes); ++*mesh)
+    if (strcmp((*mesh)->name, name) == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  SETERRQ(PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "there is no mesh '%s'. Choose affine, distorted, curved or cubic.",
+          name);
+}
+
+const char *QFunctionFile(const Case *c) {
+  return c->from_gallery && !c->problem->has_state ? NULL : SUMAC_QFUNCTION_FILE(mass);
+}
+
+/* The mass matrix has no essential conditions. */
+static bool IsPrescribed(const Case *c) { return c->problem->evaluation == SUMAC_GRADIENT; }
+
+/* The smallest box of cells, with sides that differ by at most one, that has the DoFs. */
+static void ChooseSides(const Case *c, PetscInt sides[3]) {
+  double dofs = 0;
+
+  sides[0] = sides[1] = sides[2] = 1;
+  for (int d = 0; dofs < c->dofs; d = (d + 1) % 3) {
+    sides[d]++;
+    dofs = c->problem->components;
+    for (int e = 0; e < 3; e++) dofs *= (double)(sides[e] * c->degree + (IsPrescribed(c) ? -1 : 1));
+  }
+}
+
+static PetscErrorCode CreateBox(const PetscInt sides[3], DM *dm) {
+  PetscOptions options;
+  char text[256];
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscSNPrintf(text, sizeof text, "-dm_plex_dim 3 -dm_plex_simplex 0 -dm_plex_box_faces %d,%d,%d",
+                          (int)sides[0], (int)sides[1], (int)sides[2]));
+  PetscCall(PetscOptionsCreate(&options));
+  PetscCall(PetscOptionsInsertString(options, text));
+  PetscCall(DMCreate(PETSC_COMM_WORLD, dm));
+  PetscCall(DMSetType(*dm, DMPLEX));
+  PetscCall(PetscObjectSetOptions((PetscObject)*dm, options));
+  PetscCall(DMSetFromOptions(*dm));
+  PetscCall(PetscObjectSetOptions((PetscObject)*dm, NULL));
+  PetscCall(PetscOptionsDestroy(&options));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Waves a few cells long leave no cell affine, however fine the mesh. */
+static PetscErrorCode Bend(const MeshKind *mesh, const PetscInt sides[3], DM dm) {
+  Vec coordinates;
+  PetscInt length;
+  PetscScalar *x;
+
+  PetscFunctionBeginUser;
+  if (mesh->degree > 1) {
+    PetscFE fe;
+
+    PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, 3, 3, PETSC_FALSE, mesh->degree, PETSC_DETERMINE, &fe));
+#if PETSC_VERSION_LT(3, 21, 0)
+    PetscCall(DMProjectCoordinates(dm, fe));
+#elif PETSC_VERSION_LT(3, 24, 0)
+    PetscCall(DMSetCoordinateDisc(dm, fe, PETSC_TRUE));
+#else
+    PetscCall(DMSetCoordinateDisc(dm, fe, PETSC_FALSE, PETSC_TRUE));
+#endif
+    PetscCall(PetscFEDestroy(&fe));
+  }
+  PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
+  PetscCall(VecGetLocalSize(coordinates, &length));
+  PetscCall(VecGetArray(coordinates, &x));
+  for (PetscInt i = 0; i < length; i += 3) {
+    const double u = x[i] * (double)sides[0], v = x[i + 1] * (double)sides[1], w = x[i + 2] * (double)sides[2];
+
+    for (int d = 0; d < 3; d++)
+      x[i + d] += mesh->distortion / (double)sides[d] * sin(1.3 * u + d) * cos(1.7 * v + 2 * d) * sin(1.1 * w + 1);
+  }
+  PetscCall(VecRestoreArray(coordinates, &x));
+  PetscCall(DMSetCoordinatesLocal(dm, coordinates));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode UseLobattoPoints(PetscInt count, PetscFE fe) {
+  PetscQuadrature line, square, cube;
+  PetscReal *points, *weights;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscMalloc1(count, &points));
+  PetscCall(PetscMalloc1(count, &weights));
+  PetscCall(PetscDTGaussLobattoLegendreQuadrature(count, PETSCGAUSSLOBATTOLEGENDRE_VIA_NEWTON, points, weights));
+  PetscCall(PetscQuadratureCreate(PETSC_COMM_SELF, &line));
+  PetscCall(PetscQuadratureSetData(line, 1, 1, count, points, weights));
+  PetscCall(PetscDTTensorQuadratureCreate(line, line, &square));
+  PetscCall(PetscDTTensorQuadratureCreate(square, line, &cube));
+  PetscCall(PetscFESetQuadrature(fe, cube));
+  PetscCall(PetscQuadratureDestroy(&line));
+  PetscCall(PetscQuadratureDestroy(&square));
+  PetscCall(PetscQuadratureDestroy(&cube));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddField(const Case *c, DM dm) {
+  const PetscInt points = c->degree + c->problem->extra_points, one = 1;
+  DMLabel boundary;
+  PetscFE fe;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, 3, c->problem->components, PETSC_FALSE, c->degree, points - 1, &fe));
+  if (c->problem->quadrature == SUMAC_GAUSS_LOBATTO) PetscCall(UseLobattoPoints(points, fe));
+  PetscCall(DMAddField(dm, NULL, (PetscObject)fe));
+  PetscCall(PetscFEDestroy(&fe));
+  PetscCall(DMCreateDS(dm));
+  PetscCall(DMGetLabel(dm, "marker", &boundary));
+  if (IsPrescribed(c))
+    PetscCall(DMAddBoundary(dm, DM_BC_ESSENTIAL, "wall", boundary, 1, &one, 0, 0, NULL, NULL, NULL, NULL, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CreateSpace(const Case *c, DM *dm, double *seconds) {
+  PetscSection section;
+  PetscInt sides[3];
+  PetscSF sf;
+
+  PetscFunctionBeginUser;
+  ChooseSides(c, sides);
+  *seconds = -MPI_Wtime();
+  PetscCall(CreateBox(sides, dm));
+  *seconds += MPI_Wtime();
+  PetscCall(Bend(c->mesh, sides, *dm));
+  PetscCall(AddField(c, *dm));
+  *seconds -= MPI_Wtime();
+  PetscCall(DMGetGlobalSection(*dm, &section));
+  PetscCall(DMGetSectionSF(*dm, &sf));
+  *seconds += MPI_Wtime();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AddForm(const Case *c, DM dm, Vec *state) {
+  const Problem *problem = c->problem;
+  char type[64] = VECSTANDARD;
+  DMSumacTerm term;
+
+  PetscFunctionBeginUser;
+  *state = NULL;
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-dm_vec_type", type, sizeof type, NULL));
+  PetscCall(DMSetVecType(dm, type));
+  PetscCall(DMSumacAddTerm(dm, "a", QFunctionFile(c), problem->qfunction, SUMAC_SYMMETRIC, &term));
+  PetscCall(DMSumacTermAddInput(term, 0, problem->evaluation));
+  PetscCall(DMSumacTermAddOutput(term, 0, problem->evaluation));
+  if (!problem->has_state) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMCreateLocalVector(dm, state));
+  PetscCall(VecSetRandom(*state, NULL));
+  PetscCall(VecScale(*state, 1e-4)); /* Strains of a few per cent on the finest meshes. */
+  PetscCall(DMSumacTermAddPassiveInput(term, *state, 0, SUMAC_GRADIENT));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode GetOffsets(DM dm, Offsets *o) {
+  PetscInt *offsets;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMPlexSetClosurePermutationTensor(dm, PETSC_DETERMINE, NULL));
+  PetscCall(
+      DMPlexGetLocalOffsets(dm, NULL, 0, 0, 0, &o->num_cells, &o->num_nodes, &o->components, &o->length, &offsets));
+  const size_t count = (size_t)o->num_cells * (size_t)o->num_nodes;
+  PetscCall(PetscMalloc1(count, &o->offsets));
+  for (size_t i = 0; i < count; i++) o->offsets[i] = (int32_t)offsets[i];
+  PetscCall(PetscFree(offsets));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
