@@ -3,7 +3,10 @@
 #define SUMAC_PLUGIN_COMPAT_H
 
 #include <petscdevice.h>
+#include <petscdmplex.h>
+#include <petscds.h>
 #include <petscksp.h>
+#include <stdbool.h>
 
 #if PETSC_VERSION_LT(3, 18, 0) || defined(PETSC_USE_COMPLEX) || !defined(PETSC_USE_REAL_DOUBLE)
 #error "Sumac needs PETSc 3.18 or later, with real scalars in double precision"
@@ -11,6 +14,12 @@
 
 #if PETSC_VERSION_LT(3, 19, 0)
 #define PETSC_SUCCESS 0
+#endif
+
+#if PETSC_VERSION_LT(3, 22, 0)
+typedef PetscInt CompatRankCount;
+#else
+typedef PetscMPIInt CompatRankCount;
 #endif
 
 #if PETSC_VERSION_LT(3, 23, 0)
@@ -35,6 +44,49 @@ typedef PetscCtxRt CompatContents;
 #else
 #define CompatMatOperation(function) ((PetscErrorCodeFn *)(void (*)(void))(function))
 #endif
+
+#if PETSC_VERSION_LT(3, 20, 0)
+#define CompatGetRegion(dm, number, label, fields, ds) DMGetRegionNumDS(dm, number, label, fields, ds)
+#else
+#define CompatGetRegion(dm, number, label, fields, ds) DMGetRegionNumDS(dm, number, label, fields, ds, NULL)
+#endif
+
+#if PETSC_VERSION_LT(3, 24, 0)
+#define CompatAddBoundaryResidual(dm, form, key, u, rate, time, F)                                                     \
+  DMPlexComputeBdResidualSingle(dm, time, form, key, u, rate, F)
+#else
+#define CompatAddBoundaryResidual DMPlexComputeBdResidualSingle
+#endif
+
+/** Sets what a pointwise function finds behind its constants. Neither call can fail. */
+static inline void CompatSetPointParameters(PetscDS ds, PetscInt test, PetscInt trial, PetscReal volume) {
+#if PETSC_VERSION_LT(3, 22, 0)
+  (void)ds, (void)test, (void)trial, (void)volume;
+#else
+  (void)PetscDSSetIntegrationParameters(ds, test, trial);
+  (void)PetscDSSetCellParameters(ds, volume);
+#endif
+}
+
+static inline PetscErrorCode CompatIsIsoperiodic(DM dm, bool *is) {
+  PetscFunctionBegin;
+#if PETSC_VERSION_LT(3, 19, 0)
+  (void)dm;
+  *is = false;
+#elif PETSC_VERSION_LT(3, 21, 0)
+  PetscSF sf;
+
+  PetscCall(DMPlexGetIsoperiodicFaceSF(dm, &sf));
+  *is = sf != NULL;
+#else
+  const PetscSF *sfs;
+  PetscInt count;
+
+  PetscCall(DMPlexGetIsoperiodicFaceSF(dm, &count, &sfs));
+  *is = count > 0;
+#endif
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 /** Whether a KSP has a least number of iterations, or takes negative curvature for convergence. Needs kspimpl.h. */
 #if PETSC_VERSION_LT(3, 19, 0)

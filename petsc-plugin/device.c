@@ -6,12 +6,12 @@
 
 static PluginDevice devices[SUMAC_BACKEND_HIP + 1];
 
-static bool IsCudaVecType(VecType type) {
+bool PluginIsCudaVecType(VecType type) {
   return strstr(type, "cuda") || (PetscDefined(HAVE_CUDA) && strstr(type, "kokkos"));
 }
 
 bool PluginIsGpuVecType(VecType type) {
-  return IsCudaVecType(type) || strstr(type, "hip") || strstr(type, "viennacl") ||
+  return PluginIsCudaVecType(type) || strstr(type, "hip") || strstr(type, "viennacl") ||
          ((PetscDefined(HAVE_HIP) || PetscDefined(HAVE_SYCL)) && strstr(type, "kokkos"));
 }
 
@@ -20,7 +20,7 @@ static SumacBackend ChooseBackend(PluginBackend choice, VecType type) {
   case PLUGIN_BACKEND_CPU: return SUMAC_BACKEND_CPU;
   case PLUGIN_BACKEND_CUDA: return SUMAC_BACKEND_CUDA;
   case PLUGIN_BACKEND_HIP: return SUMAC_BACKEND_HIP;
-  default: return IsCudaVecType(type) ? SUMAC_BACKEND_CUDA : SUMAC_BACKEND_CPU;
+  default: return PluginIsCudaVecType(type) ? SUMAC_BACKEND_CUDA : SUMAC_BACKEND_CPU;
   }
 }
 

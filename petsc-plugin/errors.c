@@ -59,6 +59,23 @@ PetscErrorCode PluginFailureAgree(MPI_Comm comm, PluginFailure *failure, PetscEr
   SETERRQ(comm, (PetscErrorCode)failure->code, "%srank %d: %s", prefix, culprit, failure->message);
 }
 
+PetscErrorCode PluginAnnounce(MPI_Comm comm, bool strict, const char what[], const char why[]) {
+  static uint64_t announced[64];
+  static size_t count;
+  const int length = (int)strcspn(why, "\n");
+  const char *stop = length > 0 && why[length - 1] == '.' ? "" : ".";
+  uint64_t hash = 0;
+
+  PetscFunctionBegin;
+  PetscCheck(!strict, comm, PETSC_ERR_SUP, "%s-mat_sumac_strict forbids that %s, since %s%s", prefix, what, why, stop);
+  PluginMixString(&hash, why);
+  for (size_t i = 0; i < count; i++)
+    if (announced[i] == hash) PetscFunctionReturn(PETSC_SUCCESS);
+  if (count < PETSC_STATIC_ARRAY_LENGTH(announced)) announced[count++] = hash;
+  PetscCall(PetscFPrintf(comm, PETSC_STDERR, "%s%s, since %.*s%s\n", prefix, what, length, why, stop));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PluginFindRank(MPI_Comm comm, bool condition, PetscMPIInt *rank) {
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_rank(comm, rank));

@@ -20,6 +20,8 @@ PetscErrorCode SumacInitializePackage(void) {
   initialized = true;
   PetscCall(MatRegister(MATSUMAC, MatCreate_Sumac));
   PetscCall(KSPRegister(KSPSUMACCG, KSPCreate_SumacCG));
+  PetscCall(PCSumacWrapTypes());
+  PetscCall(PluginTrackNewDMs());
   PetscCall(PetscClassIdRegister("Sumac", &class_id));
   PetscCall(PetscLogEventRegister("SumacSetUp", class_id, &SUMAC_SetUp));
   PetscCall(PetscLogEventRegister("SumacCompile", class_id, &SUMAC_Compile));
@@ -55,5 +57,30 @@ PetscErrorCode PluginGetAttached(PetscObject object, const char key[], void **po
   *pointer = NULL;
   PetscCall(PetscObjectQuery(object, key, (PetscObject *)&container));
   if (container) PetscCall(PetscContainerGetPointer(container, pointer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PluginFreeContents(CompatContents contents) {
+  void *pointer = CompatContentsPointer(contents);
+
+  return PetscFree(pointer);
+}
+
+void PluginMix(uint64_t *hash, int64_t value) {
+  *hash = (*hash ^ (uint64_t)value) * UINT64_C(0x9E3779B97F4A7C15);
+  *hash ^= *hash >> 32;
+}
+
+void PluginMixString(uint64_t *hash, const char text[]) {
+  do PluginMix(hash, *text);
+  while (*text++);
+}
+
+PetscErrorCode PluginMixIdentity(uint64_t *hash, void *object) {
+  PetscObjectId id = 0;
+
+  PetscFunctionBegin;
+  if (object) PetscCall(PetscObjectGetId(object, &id));
+  PluginMix(hash, id);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -23,6 +23,14 @@
     PetscCall(PluginFailureAgree(comm, &failure_, __VA_ARGS__));                                                       \
   } while (0)
 
+/** Runs a call that fails on all ranks or on none, and keeps its failure rather than raise it. */
+#define PluginTry(failure, ...)                                                                                        \
+  do {                                                                                                                 \
+    PetscCall(PluginFailureCatch(failure));                                                                            \
+    (failure)->code = (int)(__VA_ARGS__);                                                                              \
+    PetscCall(PetscPopErrorHandler());                                                                                 \
+  } while (0)
+
 /** Runs a call as a log event, which ends even if the call fails. */
 #define PluginCallLogged(event, ...)                                                                                   \
   do {                                                                                                                 \
@@ -41,6 +49,9 @@ PetscErrorCode PluginRaiseStatus(SumacDevice device, SumacStatus status);
 PetscErrorCode PluginFailureCatch(PluginFailure *failure);
 PetscErrorCode PluginFailureAgree(MPI_Comm comm, PluginFailure *failure, PetscErrorCode code);
 
+/** Says in one line that Sumac takes a slower way, once for each cause. With `strict` that is an error. Collective. */
+PetscErrorCode PluginAnnounce(MPI_Comm comm, bool strict, const char what[], const char why[]);
+
 /** Gives the lowest rank on which `condition` holds, or -1. Collective. */
 PetscErrorCode PluginFindRank(MPI_Comm comm, bool condition, PetscMPIInt *rank);
 
@@ -55,14 +66,23 @@ PetscErrorCode PluginAttach(PetscObject object, const char key[], void *pointer,
 /** Gives what PluginAttach() composed, or NULL. */
 PetscErrorCode PluginGetAttached(PetscObject object, const char key[], void **pointer);
 
+/** The `destroy` of what PetscFree() releases. */
+PetscErrorCode PluginFreeContents(CompatContents contents);
+
+/** Each adds to a hash, by which a change is noticed. */
+void PluginMix(uint64_t *hash, int64_t value);
+void PluginMixString(uint64_t *hash, const char text[]);
+PetscErrorCode PluginMixIdentity(uint64_t *hash, void *object);
+
 /* options.c */
 
 typedef enum { PLUGIN_BACKEND_AUTO, PLUGIN_BACKEND_CPU, PLUGIN_BACKEND_CUDA, PLUGIN_BACKEND_HIP } PluginBackend;
 
 typedef struct {
   PluginBackend backend;
-  PetscBool deterministic;
-  char targets[256]; /* To compile for as well, between commas. */
+  PetscBool deterministic, strict;
+  PetscBool residual, check; /* Of a takeover. */
+  char targets[256];         /* To compile for as well, between commas. */
 } PluginOptions;
 
 PluginOptions PluginOptionsDefault(void);
@@ -81,6 +101,7 @@ typedef struct {
 
 /** Tells whether vectors of this type live on a GPU. */
 bool PluginIsGpuVecType(VecType type);
+bool PluginIsCudaVecType(VecType type);
 
 /** Gives the device that `options` choose for vectors of `type`. Collective. */
 PetscErrorCode PluginDeviceGet(MPI_Comm comm, const PluginOptions *options, VecType type, PluginDevice **device);
@@ -101,12 +122,25 @@ void PluginDevicesDestroy(void);
 
 PetscErrorCode KSPCreate_SumacCG(KSP ksp);
 
-/* private.c */
+/* pc/entries.c */
 
-/** Makes DMCreateMatrix() build no sparsity graph for a `sumac` matrix. Other types keep theirs. */
-PetscErrorCode PluginSkipPreallocation(DM dm);
+/** Lets PETSc's preconditioners that need entries work on a `sumac` matrix. */
+PetscErrorCode PCSumacWrapTypes(void);
+
+/* hooks.c */
+
+/** From now on the DM builds no sparsity graph for a `sumac` matrix, and is taken over once it has made one. */
+PetscErrorCode PluginTrack(DM dm);
+PetscErrorCode PluginTrackNewDMs(void);
+
+/* private.c */
 
 PetscErrorCode PluginGetState(PetscObject object, PetscObjectState *state);
 PetscErrorCode PluginIncreaseState(PetscObject object);
+
+/** Asking PETSc for a callback would give the DM empty ones, and it would then not inherit those of a solver's last DM.
+ */
+bool PluginHasSnesCallbacks(DM dm);
+bool PluginHasTsCallbacks(DM dm);
 
 #endif

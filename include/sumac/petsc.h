@@ -65,7 +65,7 @@ SUMAC_API PetscErrorCode DMSumacTermAddOutput(DMSumacTerm term, PetscInt field, 
 SUMAC_API PetscErrorCode DMSumacTermAddPassiveInput(DMSumacTerm term, Vec local, PetscInt field,
                                                     SumacEvaluation evaluation);
 
-/** Adds the position, the normal or the time as a passive input. Logically collective. */
+/** Adds a passive input that Sumac provides, such as the position. Logically collective. */
 SUMAC_API PetscErrorCode DMSumacTermAddBuiltin(DMSumacTerm term, SumacBuiltin builtin);
 
 /** Creates a vector of zeros with `size` values at each of the term's points, laid out on each rank as

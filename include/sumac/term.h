@@ -24,9 +24,10 @@ typedef enum {
 
 /** Passive inputs that Sumac provides. */
 typedef enum {
-  SUMAC_POSITION = 0, /**< x[SUMAC_DIM] */
-  SUMAC_NORMAL = 1,   /**< n[SUMAC_DIM], of unit length and out of the cell. Only on faces. */
-  SUMAC_TIME = 2      /**< t[1] */
+  SUMAC_POSITION = 0,   /**< x[SUMAC_DIM] */
+  SUMAC_NORMAL = 1,     /**< n[SUMAC_DIM], of unit length and out of the cell. Only on faces. */
+  SUMAC_TIME = 2,       /**< t[1] */
+  SUMAC_DETERMINANT = 3 /**< det[1]: the measure of the cell or face at the point, over that of the reference one. */
 } SumacBuiltin;
 
 /** Creates a term over all the cells of `geometry`. */
@@ -61,7 +62,7 @@ SUMAC_API SumacStatus SumacTermAddPassiveInput(SumacTerm term, SumacEvaluation e
  *  Data at the points is fastest as [element][component][point]. */
 SUMAC_API SumacStatus SumacTermAddStoredOutput(SumacTerm term, SumacRestriction restriction, SumacReal *array);
 
-/** Adds the position, the normal or the time as a passive input. */
+/** Adds a passive input that Sumac provides. */
 SUMAC_API SumacStatus SumacTermAddBuiltin(SumacTerm term, SumacBuiltin builtin);
 
 #endif

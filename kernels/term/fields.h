@@ -41,6 +41,8 @@ SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, co
       values[own] = g->position[c];
     } else if (field.kind == SUMAC_FIELD_NORMAL) {
       values[own] = g->normal[c];
+    } else if (field.kind == SUMAC_FIELD_DETERMINANT) {
+      values[own] = g->det;
     } else if (field.kind == SUMAC_FIELD_TIME) {
       values[own] = sumac_splat(point->batch->launch->time);
     } else if (field.kind == SUMAC_FIELD_STORED) {

@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
   SumacLane position[3], normal[3];
   SumacLane cofactors[3][3]; /* Row d is det J times the gradient of the reference coordinate d. */
+  SumacLane det;             /* Of the cell or of the face, and positive. */
   SumacLane inverse_det;
   SumacLane measure, measure_over_det; /* With the quadrature weight. */
 } SumacPointGeometry;
@@ -128,13 +129,15 @@ SUMAC_INLINE void sumac_point_geometry(const SumacBatch *batch, const SumacLineG
   p->inverse_det = sumac_reciprocal(det);
   if (SUMAC_FACE_SIDE == 0) {
     p->measure_over_det = sumac_splat(SUMAC_ORIENTATION * weight);
+    p->det = (SumacReal)SUMAC_ORIENTATION * det;
     p->measure = p->measure_over_det * det;
   } else {
     SumacLane outward[3];
     SUMAC_UNROLLED (i, SUMAC_DIM) outward[i] = (SumacReal)SUMAC_FACE_SIDE * p->inverse_det * p->cofactors[0][i];
     const SumacLane length = sumac_lanes_sqrt(sumac_dot(outward, outward));
     SUMAC_UNROLLED (i, SUMAC_DIM) p->normal[i] = outward[i] / length;
-    p->measure = weight * sumac_lanes_sqrt(sumac_dot(p->cofactors[0], p->cofactors[0]));
+    p->det = sumac_lanes_sqrt(sumac_dot(p->cofactors[0], p->cofactors[0]));
+    p->measure = weight * p->det;
     p->measure_over_det = p->measure * p->inverse_det;
   }
   if (SUMAC_SCALES_ONCE) {

@@ -36,6 +36,7 @@ static PetscErrorCode ChooseTerms(Builder *builder) {
   for (DMSumacTerm term = builder->form->terms; term; term = term->next) capacity++;
   PetscCall(PetscCalloc1(capacity, &op->terms));
   PetscCall(PetscCalloc1(capacity, &op->qfunctions));
+  PetscCall(PetscCalloc1(capacity, &op->counts));
   PetscCall(PetscCalloc1(capacity, &builder->domains));
   capacity *= FORM_MAX_ARGUMENTS;
   PetscCall(PetscCalloc1(capacity, &op->snapshots));
@@ -43,7 +44,7 @@ static PetscErrorCode ChooseTerms(Builder *builder) {
   PetscCall(PetscCalloc1(capacity, &builder->global_fields));
   for (DMSumacTerm term = builder->form->terms; term; term = term->next) {
     if (builder->use == FORM_MATRIX && !TermHasArgument(term, ARGUMENT_INPUT)) continue;
-    PluginCheck(builder->use == FORM_RESIDUAL || term->linearity != SUMAC_NONLINEAR, PETSC_ERR_ARG_WRONG,
+    PluginCheck(builder->use != FORM_MATRIX || term->linearity != SUMAC_NONLINEAR, PETSC_ERR_ARG_WRONG,
                 "QFunction %s of the form \"%s\" is nonlinear, so it has no matrix. Put its linearization in a form of "
                 "its own.",
                 term->name, builder->form->name);
@@ -55,7 +56,8 @@ static PetscErrorCode ChooseTerms(Builder *builder) {
 }
 
 static bool IsGlobal(const Builder *builder, const Argument *argument) {
-  return argument->kind == ARGUMENT_OUTPUT || (argument->kind == ARGUMENT_INPUT && builder->use == FORM_MATRIX);
+  return (argument->kind == ARGUMENT_OUTPUT && builder->use != FORM_LOCAL) ||
+         (argument->kind == ARGUMENT_INPUT && builder->use == FORM_MATRIX);
 }
 
 /* Returns the argument's field, or the first unused one. */
@@ -100,20 +102,20 @@ static PetscErrorCode DescribeFields(Builder *builder) {
 }
 
 static PetscErrorCode CreateSides(Builder *builder) {
-  const PlexNumbering *numbering = &builder->numbering;
+  PlexNumbering *numbering = &builder->numbering;
   ParallelOperator *parallel = builder->op->parallel;
   PetscSection section;
 
   PetscFunctionBegin;
+  PetscCall(DMGetLocalSection(builder->form->dm, &section));
+  PetscCall(PetscSectionGetStorageSize(section, &parallel->x.length));
+  parallel->y = parallel->x;
+  if (builder->use == FORM_LOCAL) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PlexNumberingCreate(builder->form->dm, builder->num_global_fields, builder->global_fields, numbering));
   parallel->y.length = numbering->layout->n;
   PetscCall(ExchangeCreate(builder->device, numbering->layout, numbering->num_ghosts, numbering->ghosts,
                            &parallel->y.exchange));
-  if (builder->use == FORM_MATRIX) {
-    parallel->x = parallel->y;
-  } else {
-    PetscCall(DMGetLocalSection(builder->form->dm, &section));
-    PetscCall(PetscSectionGetStorageSize(section, &parallel->x.length));
-  }
+  if (builder->use == FORM_MATRIX) parallel->x = parallel->y;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -131,25 +133,28 @@ static PetscErrorCode CreateQFunction(PluginDevice *device, DMSumacTerm term, Su
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static bool ShareValues(const Argument *a, const Argument *b) {
+  return a->vec && a->vec == b->vec && (a->kind == ARGUMENT_STORED_OUTPUT) == (b->kind == ARGUMENT_STORED_OUTPUT);
+}
+
 /* Gives the device's copy of the argument's vector, which must have `length` entries. */
 static PetscErrorCode GetSnapshot(Builder *builder, DMSumacTerm term, const Argument *argument, SumacSize length,
                                   SumacReal **array) {
-  const bool is_output = argument->kind == ARGUMENT_STORED_OUTPUT;
   FormOperator *op = builder->op;
   Snapshot *snapshot = op->snapshots;
   PetscInt actual;
 
   PetscFunctionBegin;
-  PetscCall(VecGetLocalSize(argument->vec, &actual));
-  PluginCheck(actual == length, PETSC_ERR_ARG_SIZ,
+  if (argument->vec) PetscCall(VecGetLocalSize(argument->vec, &actual));
+  PluginCheck(!argument->vec || actual == length, PETSC_ERR_ARG_SIZ,
               "the vector of array %d of QFunction %s has %" PetscInt_FMT " entries, but %lld are needed. %s",
               (int)(argument - term->arguments), term->name, actual, (long long)length,
               argument->dm ? "It must be a local vector." : "It was made for another domain or quadrature.");
-  while (snapshot->vec && (snapshot->vec != argument->vec || snapshot->is_output != is_output)) snapshot++;
-  if (!snapshot->vec) {
+  while (snapshot->argument && !ShareValues(snapshot->argument, argument)) snapshot++;
+  if (!snapshot->argument) {
     PetscCall(ParallelOperatorAllocate(op->parallel, length, &snapshot->array));
-    snapshot->vec = argument->vec;
-    snapshot->is_output = is_output;
+    snapshot->argument = argument;
+    snapshot->length = length;
     op->num_snapshots++;
   }
   *array = snapshot->array;
@@ -201,6 +206,28 @@ static PetscErrorCode AddStored(Builder *builder, int t, const Argument *argumen
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* All items share the numbers of their points, and all of an item's points share its number. */
+static PetscErrorCode AddNumbers(Builder *builder, int t, bool of_items, const PlexRule *rule) {
+  const PlexDomain *domain = &builder->domains[t];
+  const int num_points = PlexRuleCountPoints(rule, builder->mesh.dim - (domain->faces != NULL));
+  const SumacSize length = of_items ? domain->count : num_points;
+  PluginDevice *device = builder->device;
+  SumacReal *array, *numbers;
+
+  PetscFunctionBegin;
+  PetscCall(ParallelOperatorAllocate(builder->op->parallel, length, &array));
+  PetscCall(PetscMalloc1(length, &numbers));
+  for (SumacSize i = 0; i < length; i++) numbers[i] = (SumacReal)i;
+  const SumacStatus status = SumacDeviceCopy(device->core, SUMAC_HOST_TO_DEVICE, length, numbers, array);
+  PetscCall(PetscFree(numbers));
+  PluginCallCore(device, status);
+  PluginCallCore(device, SumacRestrictionCreateStrided(device->core, domain->count, num_points, 1, !of_items, 0,
+                                                       of_items, length, &builder->stored));
+  PluginCallCore(device, SumacTermAddPassiveInput(builder->term, SUMAC_VALUE, builder->stored, NULL, array));
+  SumacRestrictionDestroy(&builder->stored);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode AddTerm(Builder *builder, int t) {
   const PlexDomain *domain = &builder->domains[t];
   PluginDevice *device = builder->device;
@@ -209,6 +236,7 @@ static PetscErrorCode AddTerm(Builder *builder, int t) {
   PlexRule rule;
 
   PetscFunctionBegin;
+  op->counts[t] = domain->count;
   PetscCall(TermGetRule(term, &rule));
   PetscCall(CreateQFunction(device, term, &op->qfunctions[t]));
   PluginCallCore(device, SumacTermCreate(builder->geometry, op->qfunctions[t], term->linearity, &builder->term));
@@ -220,7 +248,9 @@ static PetscErrorCode AddTerm(Builder *builder, int t) {
   for (const Argument *argument = term->arguments; argument < term->arguments + term->num_arguments; argument++) {
     if (argument->dm) {
       PetscCall(AddField(builder, term, argument, &rule));
-    } else if (argument->vec) {
+    } else if (argument->kind >= ARGUMENT_ITEM_NUMBER) {
+      PetscCall(AddNumbers(builder, t, argument->kind == ARGUMENT_ITEM_NUMBER, &rule));
+    } else if (argument->kind != ARGUMENT_BUILTIN) {
       PetscCall(AddStored(builder, t, argument, &rule));
     } else {
       PluginCallCore(device, SumacTermAddBuiltin(builder->term, argument->builtin));
@@ -276,7 +306,6 @@ static PetscErrorCode Build(Builder *builder) {
   for (int t = 0; t < op->num_terms; t++)
     PetscCall(PlexDomainCreate(&builder->mesh, &op->terms[t]->selection, &builder->domains[t]));
   PluginCallAgreed(comm, DescribeFields(builder));
-  PetscCall(PlexNumberingCreate(dm, builder->num_global_fields, builder->global_fields, &builder->numbering));
   PetscCall(CreateSides(builder));
   PluginCallAgreed(comm, AddTerms(builder));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -303,7 +332,8 @@ static PetscErrorCode DestroyBuilder(Builder *builder) {
 }
 
 PetscErrorCode FormOperatorBuild(Form *form, FormUse use, FormOperator *op) {
-  Builder builder = {.form = form, .use = use, .op = op, .device = op->parallel->device};
+  Builder builder = {
+      .form = form, .use = use, .op = op, .device = op->parallel->device, .mesh = {.like_petsc = form->like_petsc}};
 
   PetscFunctionBegin;
   const PetscErrorCode code = Build(&builder);

@@ -97,8 +97,7 @@ static PetscErrorCode CheckMatrix(DM dm, Mat A) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ComputeMatrix(Form *form, PetscReal time, Mat A) {
-  const PluginOptions *options;
+PetscErrorCode FormComputeMatrix(Form *form, const PluginOptions *options, PetscReal time, Mat A) {
   PetscBool is_sumac;
   FormOperator *op;
   VecType type;
@@ -112,11 +111,11 @@ static PetscErrorCode ComputeMatrix(Form *form, PetscReal time, Mat A) {
     PetscCall(DMGetVecType(form->dm, &type));
     if (PluginIsGpuVecType(type)) PetscCall(MatSetVecType(A, type));
     PetscCall(MatSumacGetOptions(A, &options));
-    PetscCall(MatSumacSetOperator(A, NULL));
+    PetscCall(MatSumacSetOperator(A, NULL, NULL));
     PetscCall(FormOperatorUpdate(form, FORM_MATRIX, options, time, SUMAC_PRODUCT, op));
-    PetscCall(MatSumacSetOperator(A, op->parallel));
+    PetscCall(MatSumacSetOperator(A, op->parallel, form->dm));
   } else {
-    PetscCall(FormGetOptions(form, &options));
+    if (!options) PetscCall(FormGetOptions(form, &options));
     PetscCall(FormOperatorUpdate(form, FORM_MATRIX, options, time, SUMAC_ASSEMBLY, op));
     /* Otherwise MatZeroRows() would leave the next fill no room. */
     PetscCall(MatSetOption(A, MAT_KEEP_NONZERO_PATTERN, PETSC_TRUE));
@@ -130,6 +129,6 @@ PetscErrorCode DMSumacComputeMatrix(DM dm, const char form[], PetscReal time, Ma
 
   PetscFunctionBegin;
   PetscCall(FormGet(dm, form, &found));
-  PluginCallLogged(SUMAC_Fill, ComputeMatrix(found, time, A));
+  PluginCallLogged(SUMAC_Fill, FormComputeMatrix(found, NULL, time, A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

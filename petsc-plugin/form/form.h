@@ -13,7 +13,9 @@ typedef enum {
   ARGUMENT_PASSIVE,
   ARGUMENT_BUILTIN,
   ARGUMENT_STORED_INPUT,
-  ARGUMENT_STORED_OUTPUT
+  ARGUMENT_STORED_OUTPUT,
+  ARGUMENT_ITEM_NUMBER, /* The place of the cell or face in the domain. */
+  ARGUMENT_POINT_NUMBER
 } ArgumentKind;
 
 /** One array argument of a QFunction. */
@@ -23,8 +25,9 @@ typedef struct {
   PetscInt field;
   SumacEvaluation evaluation;
   SumacBuiltin builtin;
-  Vec vec;              /* Passive or stored values. Referenced. */
-  PetscInt stored_size; /* The values at a point. */
+  Vec vec;                 /* Passive or stored values. Referenced. */
+  const SumacReal *values; /* Of a stored input that has no vector. On the host, and needed only during an update. */
+  PetscInt stored_size;    /* The values at a point. */
 } Argument;
 
 typedef struct Form Form;
@@ -43,14 +46,14 @@ struct _n_DMSumacTerm {
 
 /** The device's copy of a passive or stored vector. */
 typedef struct {
-  Vec vec; /* The term holds the reference. */
-  bool is_output;
+  const Argument *argument; /* The first that has the vector. */
+  SumacSize length;
   SumacReal *array;
 } Snapshot;
 
 /** A residual reads a local vector, with its essential values. A matrix reads a global one, and leaves out the terms
- *  that have no input. */
-typedef enum { FORM_RESIDUAL, FORM_MATRIX } FormUse;
+ *  that have no input. Both write a global vector. The third use reads and writes local ones. */
+typedef enum { FORM_RESIDUAL, FORM_MATRIX, FORM_LOCAL } FormUse;
 
 /** A form as an operator, with what is needed to give it new values. Zeros stand for one that is not built yet. */
 typedef struct {
@@ -58,27 +61,52 @@ typedef struct {
   uint64_t signature; /* Of all that its structure depends on. */
   int num_terms;
   DMSumacTerm *terms;
+  SumacIndex *counts;         /* Of each term's cells or faces. */
   SumacQFunction *qfunctions; /* Its own, so that it keeps the parameters of its last update. */
   int num_snapshots;
   Snapshot *snapshots;
 } FormOperator;
 
 struct Form {
-  DM dm; /* Owns the form. */
+  DM dm; /* Outlives the form. */
   char *name;
+  bool like_petsc; /* Sumac wrote its terms, which need no check, and integrates as PETSc does. */
   DMSumacTerm terms;
   int64_t revision; /* New with each change to a term's structure, and unique in the process. */
   FormOperator residual;
   Form *next;
 };
 
-/* term.c */
+/* form.c */
+
+/** Creates a form that no DM lists. */
+PetscErrorCode FormCreateLikePetsc(DM dm, Form **form);
+PetscErrorCode FormDestroy(Form **form);
+PetscErrorCode FormRemoveTerms(Form *form);
+void FormMarkChanged(Form *form);
+
+/** Tells whether the user has attached any to the DM. */
+PetscErrorCode FormExists(DM dm, bool *exists);
+PetscErrorCode FormGetOrCreate(DM dm, const char name[], Form **form);
 
 /** Finds a form, and fails if the DM has none of that name. Logically collective. */
 PetscErrorCode FormGet(DM dm, const char name[], Form **form);
 
 /** Gives the options under the DM's prefix, which are read once. Collective. */
 PetscErrorCode FormGetOptions(const Form *form, const PluginOptions **options);
+
+/* term.c */
+
+PetscErrorCode FormAddTerm(Form *form, const char name[], SumacLinearity linearity, DMSumacTerm *term);
+PetscErrorCode TermDestroy(DMSumacTerm term);
+PetscErrorCode TermAddArgument(DMSumacTerm term, Argument argument);
+
+/** Restricts the term to one value of a label. */
+PetscErrorCode TermSelect(DMSumacTerm term, bool faces, DMLabel label, PetscInt value);
+
+/** Gives the term the source that `write` prints. */
+PetscErrorCode TermWriteSource(DMSumacTerm term, void (*write)(DMSumacTerm term, const void *context, FILE *source),
+                               const void *context);
 
 bool TermHasArgument(DMSumacTerm term, ArgumentKind kind);
 
@@ -87,6 +115,12 @@ const Argument *TermGetLeadingField(DMSumacTerm term);
 
 /** Gives the term's quadrature. A term with no field has that of the DM's field 0. */
 PetscErrorCode TermGetRule(DMSumacTerm term, PlexRule *rule);
+
+/* compute.c */
+
+/** Fills a matrix of any type. A `sumac` matrix has options of its own, and others take `options` or the DM's.
+ * Collective. */
+PetscErrorCode FormComputeMatrix(Form *form, const PluginOptions *options, PetscReal time, Mat A);
 
 /* build.c */
 

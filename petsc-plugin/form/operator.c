@@ -3,32 +3,13 @@
 
 #include <petscfe.h>
 
-static void Mix(uint64_t *hash, int64_t value) {
-  *hash = (*hash ^ (uint64_t)value) * UINT64_C(0x9E3779B97F4A7C15);
-  *hash ^= *hash >> 32;
-}
-
-static void MixString(uint64_t *hash, const char text[]) {
-  do Mix(hash, *text);
-  while (*text++);
-}
-
-static PetscErrorCode MixIdentity(uint64_t *hash, void *object) {
-  PetscObjectId id = 0;
-
-  PetscFunctionBegin;
-  if (object) PetscCall(PetscObjectGetId(object, &id));
-  Mix(hash, id);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode MixValues(uint64_t *hash, Vec vec) {
   PetscObjectState state = 0;
 
   PetscFunctionBegin;
-  PetscCall(MixIdentity(hash, vec));
+  PetscCall(PluginMixIdentity(hash, vec));
   if (vec) PetscCall(PluginGetState((PetscObject)vec, &state));
-  Mix(hash, state);
+  PluginMix(hash, state);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -41,9 +22,9 @@ static PetscErrorCode MixField(uint64_t *hash, DM dm, PetscInt field) {
   PetscCall(PlexGetFE(dm, field, &fe));
   PetscCall(PetscFEGetQuadrature(fe, &quadrature));
   PetscCall(DMGetLocalSection(dm, &section));
-  PetscCall(MixIdentity(hash, fe));
-  PetscCall(MixIdentity(hash, quadrature));
-  PetscCall(MixIdentity(hash, section));
+  PetscCall(PluginMixIdentity(hash, fe));
+  PetscCall(PluginMixIdentity(hash, quadrature));
+  PetscCall(PluginMixIdentity(hash, section));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -59,11 +40,11 @@ static PetscErrorCode MixSelection(uint64_t *hash, DM dm, const PlexSelection *s
     if (!is) continue;
     PetscCall(ISGetLocalSize(is, &count));
     PetscCall(ISGetIndices(is, &points));
-    for (PetscInt i = 0; i < count; i++) Mix(hash, points[i]);
+    for (PetscInt i = 0; i < count; i++) PluginMix(hash, points[i]);
     PetscCall(ISRestoreIndices(is, &points));
     PetscCall(ISDestroy(&is));
   }
-  Mix(hash, -1);
+  PluginMix(hash, -1);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -73,13 +54,13 @@ static PetscErrorCode Sign(const Form *form, const PluginOptions *options, VecTy
 
   PetscFunctionBegin;
   *hash = 0;
-  Mix(hash, form->revision);
-  Mix(hash, options->backend);
-  Mix(hash, options->deterministic);
-  MixString(hash, options->targets);
-  MixString(hash, type);
+  PluginMix(hash, form->revision);
+  PluginMix(hash, options->backend);
+  PluginMix(hash, options->deterministic);
+  PluginMixString(hash, options->targets);
+  PluginMixString(hash, type);
   PetscCall(DMGetGlobalSection(form->dm, &section));
-  PetscCall(MixIdentity(hash, section));
+  PetscCall(PluginMixIdentity(hash, section));
   PetscCall(DMGetCoordinatesLocalNoncollective(form->dm, &coordinates));
   PetscCall(MixValues(hash, coordinates));
   PetscCall(DMGetCellCoordinatesLocalNoncollective(form->dm, &coordinates));
@@ -115,8 +96,16 @@ static PetscErrorCode TakeValues(FormOperator *op, PetscReal time, bool check) {
     if (term->parameter_size > 0)
       PluginCallCore(device, SumacQFunctionSetParameters(op->qfunctions[t], term->parameter_size, term->parameters));
   }
-  for (const Snapshot *snapshot = op->snapshots; snapshot < op->snapshots + op->num_snapshots; snapshot++)
-    if (!snapshot->is_output) PetscCall(AccessCopy(device, snapshot->vec, ACCESS_READ, snapshot->array));
+  for (const Snapshot *snapshot = op->snapshots; snapshot < op->snapshots + op->num_snapshots; snapshot++) {
+    const Argument *argument = snapshot->argument;
+
+    if (!argument->vec) {
+      PluginCallCore(device, SumacDeviceCopy(device->core, SUMAC_HOST_TO_DEVICE, snapshot->length, argument->values,
+                                             snapshot->array));
+    } else if (argument->kind != ARGUMENT_STORED_OUTPUT) {
+      PetscCall(AccessCopy(device, argument->vec, ACCESS_READ, snapshot->array));
+    }
+  }
   if (check) PluginCallCore(device, SumacOperatorCheck(op->parallel->core));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -141,8 +130,10 @@ static PetscErrorCode Update(Form *form, FormUse use, const PluginOptions *optio
     PluginCallLogged(SUMAC_SetUp, FormOperatorBuild(form, use, op));
     op->signature = signature;
   }
+  /* Values that are not finite would fail the set-up's check, where PETSc's solvers expect to deal with them. */
+  if (form->like_petsc) PetscCall(ParallelOperatorSetUp(op->parallel, action));
   /* A new operator is checked by its set-up. A residual is right however linear its terms are. */
-  PluginCallAgreed(comm, TakeValues(op, time, !rebuild && use == FORM_MATRIX));
+  PluginCallAgreed(comm, TakeValues(op, time, !rebuild && use == FORM_MATRIX && !form->like_petsc));
   PetscCall(ParallelOperatorSetUp(op->parallel, action));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -159,7 +150,8 @@ PetscErrorCode FormOperatorUpdate(Form *form, FormUse use, const PluginOptions *
 PetscErrorCode FormOperatorWriteStored(FormOperator *op) {
   PetscFunctionBegin;
   for (const Snapshot *snapshot = op->snapshots; snapshot < op->snapshots + op->num_snapshots; snapshot++)
-    if (snapshot->is_output) PetscCall(AccessCopy(op->parallel->device, snapshot->vec, ACCESS_WRITE, snapshot->array));
+    if (snapshot->argument->kind == ARGUMENT_STORED_OUTPUT)
+      PetscCall(AccessCopy(op->parallel->device, snapshot->argument->vec, ACCESS_WRITE, snapshot->array));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -169,6 +161,7 @@ PetscErrorCode FormOperatorReset(FormOperator *op) {
   for (int t = 0; t < op->num_terms; t++) SumacQFunctionDestroy(&op->qfunctions[t]);
   PetscCall(PetscFree(op->qfunctions));
   PetscCall(PetscFree(op->terms));
+  PetscCall(PetscFree(op->counts));
   PetscCall(PetscFree(op->snapshots));
   *op = (FormOperator){0};
   PetscFunctionReturn(PETSC_SUCCESS);

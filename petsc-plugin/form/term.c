@@ -1,26 +1,15 @@
-/* Records forms and their terms on a DM. Nothing is built until a residual or a matrix is asked for. */
+/* Records the terms of a form. Nothing is built until a residual or a matrix is asked for. */
 #include "form/form.h"
 
-#include <string.h>
+#include <stdlib.h>
 
-static const char forms_key[] = "SumacForms", stored_key[] = "SumacStoredSize";
-
-typedef struct {
-  Form *first;
-  bool has_options;
-  PluginOptions options;
-} Forms;
-
-static void MarkChanged(Form *form) {
-  static int64_t revisions;
-
-  form->revision = ++revisions;
-}
+static const char stored_key[] = "SumacStoredSize";
 
 static PetscErrorCode ClearSelection(PlexSelection *selection) {
   PetscFunctionBegin;
   PetscCall(PetscFree(selection->label));
   PetscCall(PetscFree(selection->values));
+  PetscCall(DMLabelDestroy(&selection->object));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -36,7 +25,7 @@ static PetscErrorCode DestroyArgument(DM own, Argument *argument) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DestroyTerm(DMSumacTerm term) {
+PetscErrorCode TermDestroy(DMSumacTerm term) {
   PetscFunctionBegin;
   for (int i = 0; i < term->num_arguments; i++) PetscCall(DestroyArgument(term->form->dm, &term->arguments[i]));
   PetscCall(ClearSelection(&term->selection));
@@ -48,80 +37,31 @@ static PetscErrorCode DestroyTerm(DMSumacTerm term) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DestroyForms(CompatContents contents) {
-  Forms *forms = CompatContentsPointer(contents);
+PetscErrorCode FormAddTerm(Form *form, const char name[], SumacLinearity linearity, DMSumacTerm *term) {
+  DMSumacTerm *end = &form->terms;
 
   PetscFunctionBegin;
-  while (forms->first) {
-    Form *form = forms->first;
-
-    forms->first = form->next;
-    PetscCall(FormOperatorReset(&form->residual));
-    while (form->terms) {
-      DMSumacTerm term = form->terms;
-
-      form->terms = term->next;
-      PetscCall(DestroyTerm(term));
-    }
-    PetscCall(PetscFree(form->name));
-    PetscCall(PetscFree(form));
-  }
-  PetscCall(PetscFree(forms));
+  while (*end) end = &(*end)->next;
+  PetscCall(PetscNew(end));
+  *term = *end;
+  (*term)->form = form;
+  (*term)->linearity = linearity;
+  PetscCall(PetscStrallocpy(name, &(*term)->name));
+  FormMarkChanged(form);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static Form *FindForm(const Forms *forms, const char name[]) {
-  Form *form = forms ? forms->first : NULL;
-
-  while (form && strcmp(form->name, name) != 0) form = form->next;
-  return form;
-}
-
-PetscErrorCode FormGet(DM dm, const char name[], Form **form) {
-  void *forms;
+PetscErrorCode TermWriteSource(DMSumacTerm term, void (*write)(DMSumacTerm term, const void *context, FILE *source),
+                               const void *context) {
+  char *text = NULL;
+  size_t size;
+  FILE *source = open_memstream(&text, &size);
 
   PetscFunctionBegin;
-  PluginCheck(dm && name, PETSC_ERR_ARG_NULL, "the DM and the form's name must not be NULL.");
-  PetscCall(PluginGetAttached((PetscObject)dm, forms_key, &forms));
-  *form = FindForm(forms, name);
-  PetscCheck(*form, PetscObjectComm((PetscObject)dm), PETSC_ERR_ARG_WRONG,
-             "sumac: the DM has no form \"%s\". Add a term to it by DMSumacAddTerm().", name);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode GetOrCreateForm(DM dm, const char name[], Form **form) {
-  Forms *forms;
-
-  PetscFunctionBegin;
-  PetscCall(PluginGetAttached((PetscObject)dm, forms_key, (void **)&forms));
-  if (!forms) {
-    PetscCall(PetscNew(&forms));
-    PetscCall(PluginAttach((PetscObject)dm, forms_key, forms, DestroyForms));
-  }
-  *form = FindForm(forms, name);
-  if (*form) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscNew(form));
-  PetscCall(PetscStrallocpy(name, &(*form)->name));
-  (*form)->dm = dm;
-  (*form)->next = forms->first;
-  forms->first = *form;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FormGetOptions(const Form *form, const PluginOptions **options) {
-  const char *prefix;
-  Forms *forms;
-
-  PetscFunctionBegin;
-  PetscCall(PluginGetAttached((PetscObject)form->dm, forms_key, (void **)&forms));
-  *options = &forms->options;
-  if (forms->has_options) PetscFunctionReturn(PETSC_SUCCESS);
-  forms->options = PluginOptionsDefault();
-  PetscCall(DMGetOptionsPrefix(form->dm, &prefix));
-  PetscOptionsBegin(PetscObjectComm((PetscObject)form->dm), prefix, "Sumac options for residuals and assembly", "DM");
-  PetscCall(PluginOptionsRead(PetscOptionsObject, &forms->options));
-  PetscOptionsEnd();
-  forms->has_options = true;
+  if (source) write(term, context, source);
+  const PetscErrorCode code = source && fclose(source) == 0 ? PetscStrallocpy(text, &term->source) : PETSC_ERR_MEM;
+  free(text);
+  PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -136,16 +76,9 @@ static PetscErrorCode AddTerm(DM dm, const char form_name[], const char name[], 
   PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &is_plex));
   PluginCheck(is_plex, PETSC_ERR_SUP, "terms need a DM of the type plex.");
   PetscCall(SumacInitializePackage());
-  PetscCall(PluginSkipPreallocation(dm));
-  PetscCall(GetOrCreateForm(dm, form_name, &form));
-  DMSumacTerm *end = &form->terms;
-  while (*end) end = &(*end)->next;
-  PetscCall(PetscNew(end));
-  *term = *end;
-  (*term)->form = form;
-  (*term)->linearity = linearity;
-  PetscCall(PetscStrallocpy(name, &(*term)->name));
-  MarkChanged(form);
+  PetscCall(PluginTrack(dm));
+  PetscCall(FormGetOrCreate(dm, form_name, &form));
+  PetscCall(FormAddTerm(form, name, linearity, term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -173,7 +106,7 @@ PetscErrorCode DMSumacTermSetParameters(DMSumacTerm term, size_t size, const voi
     PetscCall(PetscFree(term->parameters));
     PetscCall(PetscMalloc(size, &term->parameters));
     term->parameter_size = size;
-    MarkChanged(term->form);
+    FormMarkChanged(term->form);
   }
   PetscCall(PetscMemcpy(term->parameters, parameters, size));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -190,7 +123,16 @@ static PetscErrorCode SetSelection(DMSumacTerm term, bool faces, const char labe
   PetscCall(PetscStrallocpy(label, &term->selection.label));
   PetscCall(PetscMalloc1(num_values, &term->selection.values));
   PetscCall(PetscArraycpy(term->selection.values, values, num_values));
-  MarkChanged(term->form);
+  FormMarkChanged(term->form);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TermSelect(DMSumacTerm term, bool faces, DMLabel label, PetscInt value) {
+  PetscFunctionBegin;
+  PetscCall(SetSelection(term, faces, "", 1, &value));
+  PetscCall(PetscFree(term->selection.label));
+  PetscCall(PetscObjectReference((PetscObject)label));
+  term->selection.object = label;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -202,7 +144,7 @@ PetscErrorCode DMSumacTermSetFaces(DMSumacTerm term, const char label[], PetscIn
   return SetSelection(term, true, label, num_values, values);
 }
 
-static PetscErrorCode AddArgument(DMSumacTerm term, Argument argument) {
+PetscErrorCode TermAddArgument(DMSumacTerm term, Argument argument) {
   PetscFunctionBegin;
   PluginCheck(term, PETSC_ERR_ARG_NULL, "the term must not be NULL.");
   PluginCheck(term->num_arguments < FORM_MAX_ARGUMENTS, PETSC_ERR_SUP, "QFunction %s has more than %d arrays.",
@@ -215,20 +157,20 @@ static PetscErrorCode AddArgument(DMSumacTerm term, Argument argument) {
   if (argument.vec && argument.dm == own)
     PetscCall(PetscObjectRemoveReference((PetscObject)argument.vec, "__PETSc_dm"));
   term->arguments[term->num_arguments++] = argument;
-  MarkChanged(term->form);
+  FormMarkChanged(term->form);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode DMSumacTermAddInput(DMSumacTerm term, PetscInt field, SumacEvaluation evaluation) {
-  return AddArgument(term, (Argument){.kind = ARGUMENT_INPUT, .field = field, .evaluation = evaluation});
+  return TermAddArgument(term, (Argument){.kind = ARGUMENT_INPUT, .field = field, .evaluation = evaluation});
 }
 
 PetscErrorCode DMSumacTermAddOutput(DMSumacTerm term, PetscInt field, SumacEvaluation evaluation) {
-  return AddArgument(term, (Argument){.kind = ARGUMENT_OUTPUT, .field = field, .evaluation = evaluation});
+  return TermAddArgument(term, (Argument){.kind = ARGUMENT_OUTPUT, .field = field, .evaluation = evaluation});
 }
 
 PetscErrorCode DMSumacTermAddBuiltin(DMSumacTerm term, SumacBuiltin builtin) {
-  return AddArgument(term, (Argument){.kind = ARGUMENT_BUILTIN, .builtin = builtin});
+  return TermAddArgument(term, (Argument){.kind = ARGUMENT_BUILTIN, .builtin = builtin});
 }
 
 PetscErrorCode DMSumacTermAddPassiveInput(DMSumacTerm term, Vec local, PetscInt field, SumacEvaluation evaluation) {
@@ -240,7 +182,7 @@ PetscErrorCode DMSumacTermAddPassiveInput(DMSumacTerm term, Vec local, PetscInt 
   PetscCall(VecGetDM(local, &argument.dm));
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)local), &size));
   PluginCheck(argument.dm && size == 1, PETSC_ERR_ARG_WRONG, "a passive vector must come from DMCreateLocalVector().");
-  PetscCall(AddArgument(term, argument));
+  PetscCall(TermAddArgument(term, argument));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -251,7 +193,7 @@ static PetscErrorCode AddStored(DMSumacTerm term, ArgumentKind kind, Vec stored)
   PluginCheck(stored, PETSC_ERR_ARG_NULL, "a stored vector must not be NULL.");
   PetscCall(PluginGetAttached((PetscObject)stored, stored_key, (void **)&size));
   PluginCheck(size, PETSC_ERR_ARG_WRONG, "a stored vector must come from DMSumacTermCreateStoredVector().");
-  PetscCall(AddArgument(term, (Argument){.kind = kind, .vec = stored, .stored_size = *size}));
+  PetscCall(TermAddArgument(term, (Argument){.kind = kind, .vec = stored, .stored_size = *size}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -286,14 +228,6 @@ static PetscErrorCode MeasureStored(DMSumacTerm term, PetscInt size, PlexMesh *m
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DestroyStoredSize(CompatContents contents) {
-  PetscInt *size = CompatContentsPointer(contents);
-
-  PetscFunctionBegin;
-  PetscCall(PetscFree(size));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode DMSumacTermCreateStoredVector(DMSumacTerm term, PetscInt size, Vec *stored) {
   PetscInt length = 0, *attached;
   PlexDomain domain = {0};
@@ -314,7 +248,7 @@ PetscErrorCode DMSumacTermCreateStoredVector(DMSumacTerm term, PetscInt size, Ve
   PetscCall(VecZeroEntries(*stored));
   PetscCall(PetscNew(&attached));
   *attached = size;
-  PetscCall(PluginAttach((PetscObject)*stored, stored_key, attached, DestroyStoredSize));
+  PetscCall(PluginAttach((PetscObject)*stored, stored_key, attached, PluginFreeContents));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -337,5 +271,6 @@ const Argument *TermGetLeadingField(DMSumacTerm term) {
 PetscErrorCode TermGetRule(DMSumacTerm term, PlexRule *rule) {
   const Argument *leader = TermGetLeadingField(term);
 
-  return leader ? PlexRuleFromField(leader->dm, leader->field, rule) : PlexRuleFromField(term->form->dm, 0, rule);
+  return leader ? PlexRuleFromField(leader->dm, leader->field, false, rule)
+                : PlexRuleFromField(term->form->dm, 0, false, rule);
 }

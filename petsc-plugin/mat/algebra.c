@@ -5,18 +5,28 @@ PetscErrorCode MatSumacClear(Mat_Sumac *sumac) {
   PetscFunctionBegin;
   for (int k = 0; k < sumac->num_summands; k++) {
     PetscCall(ParallelOperatorDestroy(&sumac->summands[k].op));
+    PetscCall(DMDestroy(&sumac->summands[k].dm));
     PetscCall(MatDestroy(&sumac->summands[k].other));
+    PetscCall(MatDestroy(&sumac->summands[k].whole));
+    PetscCall(ISDestroy(&sumac->summands[k].rows));
+    PetscCall(ISDestroy(&sumac->summands[k].columns));
     PetscCall(VecDestroy(&sumac->summands[k].left));
     PetscCall(VecDestroy(&sumac->summands[k].right));
   }
   sumac->num_summands = 0;
   PetscCall(PetscFree(sumac->summands));
   PetscCall(VecDestroy(&sumac->diagonal));
+  PetscCall(MatSumacClearLog(&sumac->log));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatSumacAppend(Mat_Sumac *sumac, Summand summand) {
+  PetscObject shared[] = {(PetscObject)summand.dm, (PetscObject)summand.other, (PetscObject)summand.whole,
+                          (PetscObject)summand.rows, (PetscObject)summand.columns};
+
   PetscFunctionBegin;
+  if (summand.op) summand.op->references++;
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(shared); i++) PetscCall(PetscObjectReference(shared[i]));
   PetscCall(PetscRealloc((size_t)(sumac->num_summands + 1) * sizeof summand, &sumac->summands));
   sumac->summands[sumac->num_summands++] = summand;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -65,7 +75,7 @@ static PetscErrorCode MultiplyScaling(Mat A, Vec factor, Vec *scaling) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatZeroEntries_Sumac(Mat A) {
+PetscErrorCode MatSumacZero(Mat A) {
   Mat_Sumac *sumac;
 
   PetscFunctionBegin;
@@ -125,9 +135,11 @@ static PetscErrorCode MatDiagonalScale_Sumac(Mat A, Vec left, Vec right) {
 }
 
 static PetscErrorCode AddSummand(Mat Y, Mat_Sumac *sumac, PetscScalar factor, const Summand *summand) {
-  Summand copy = {.op = summand->op, .other = summand->other, .scale = factor * summand->scale};
+  Summand copy = *summand;
 
   PetscFunctionBegin;
+  copy.scale *= factor;
+  copy.left = copy.right = NULL;
   /* Adding the same matrix again and again must not make each product dearer. */
   for (int k = 0; k < sumac->num_summands && !summand->left && !summand->right; k++) {
     Summand *same = &sumac->summands[k];
@@ -136,8 +148,6 @@ static PetscErrorCode AddSummand(Mat Y, Mat_Sumac *sumac, PetscScalar factor, co
     same->scale += copy.scale;
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  if (copy.op) copy.op->references++;
-  PetscCall(PetscObjectReference((PetscObject)copy.other));
   PetscCall(MultiplyScaling(Y, summand->left, &copy.left));
   PetscCall(MultiplyScaling(Y, summand->right, &copy.right));
   PetscCall(MatSumacAppend(sumac, copy));
@@ -164,6 +174,7 @@ static PetscErrorCode MatAXPY_Sumac(Mat Y, PetscScalar factor, Mat X, MatStructu
 
     PetscCall(MatDuplicate(X, MAT_COPY_VALUES, &copy.other));
     PetscCall(MatSumacAppend(sumac, copy));
+    PetscCall(MatDestroy(&copy.other));
   }
   PetscCall(IsKnownSymmetric(X, &symmetric));
   if (!symmetric) PetscCall(WithdrawSymmetry(Y));
@@ -178,9 +189,12 @@ static PetscErrorCode MatCopy_Sumac(Mat A, Mat B, MatStructure structure) {
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)B, MATSUMAC, &is_sumac));
-  PetscCheck(is_sumac, PetscObjectComm((PetscObject)A), PETSC_ERR_SUP,
-             "sumac: a sumac matrix can be copied only to another. Fill other types by DMSumacComputeMatrix().");
-  PetscCall(MatZeroEntries_Sumac(B));
+  if (!is_sumac) {
+    PetscCall(MatSumacGetEntries(A, NULL, &A));
+    PetscCall(MatCopy(A, B, DIFFERENT_NONZERO_PATTERN));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(MatSumacZero(B));
   PetscCall(MatAXPY_Sumac(B, 1, A, structure));
   PetscCall(IsKnownSymmetric(A, &symmetric));
   if (symmetric) PetscCall(MatSetOption(B, MAT_SYMMETRIC, PETSC_TRUE));
@@ -203,6 +217,8 @@ static PetscErrorCode MatDuplicate_Sumac(Mat A, MatDuplicateOption option, Mat *
   PetscCall(MatSetUp(*B));
   PetscCall(MatShellGetContext(*B, &duplicate));
   duplicate->options = sumac->options;
+  duplicate->dm = sumac->dm;
+  PetscCall(PetscObjectReference((PetscObject)sumac->dm));
   duplicate->filled = sumac->filled || option != MAT_COPY_VALUES;
   if (sumac->filled && option == MAT_COPY_VALUES) PetscCall(MatCopy_Sumac(A, *B, SAME_NONZERO_PATTERN));
   /* PETSc forgets what is known of symmetry at each assembly but the first, so the first must not be a refill. */
@@ -292,7 +308,7 @@ static PetscErrorCode MatZeroRowsColumns_Sumac(Mat A, PetscInt count, const Pets
 
 PetscErrorCode MatSumacSetAlgebra(Mat A) {
   PetscFunctionBegin;
-  PetscCall(MatShellSetOperation(A, MATOP_ZERO_ENTRIES, CompatMatOperation(MatZeroEntries_Sumac)));
+  PetscCall(MatShellSetOperation(A, MATOP_ZERO_ENTRIES, CompatMatOperation(MatSumacZero)));
   PetscCall(MatShellSetOperation(A, MATOP_SCALE, CompatMatOperation(MatScale_Sumac)));
   PetscCall(MatShellSetOperation(A, MATOP_SHIFT, CompatMatOperation(MatShift_Sumac)));
   PetscCall(MatShellSetOperation(A, MATOP_DIAGONAL_SET, CompatMatOperation(MatDiagonalSet_Sumac)));

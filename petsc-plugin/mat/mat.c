@@ -28,7 +28,7 @@ PetscErrorCode MatSumacGetWork(Mat A, int which, Vec *work) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatSumacSetOperator(Mat A, ParallelOperator *op) {
+PetscErrorCode MatSumacSetOperator(Mat A, ParallelOperator *op, DM dm) {
   Mat_Sumac *sumac;
 
   PetscFunctionBegin;
@@ -36,8 +36,7 @@ PetscErrorCode MatSumacSetOperator(Mat A, ParallelOperator *op) {
   PetscCall(MatSumacClear(sumac));
   sumac->filled = op != NULL;
   if (!op) PetscFunctionReturn(PETSC_SUCCESS);
-  op->references++;
-  PetscCall(MatSumacAppend(sumac, (Summand){.op = op, .scale = 1}));
+  PetscCall(MatSumacAppend(sumac, (Summand){.op = op, .dm = dm, .scale = 1}));
   PetscCall(MatSetUp(A));
   PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
@@ -45,10 +44,25 @@ PetscErrorCode MatSumacSetOperator(Mat A, ParallelOperator *op) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode MatSumacSetOrigin(Mat A, DM dm, bool waits_for_form) {
+  Mat_Sumac *sumac;
+  VecType type;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(A, &sumac));
+  PetscCall(PetscObjectReference((PetscObject)dm));
+  sumac->dm = dm;
+  sumac->filled = !waits_for_form;
+  PetscCall(DMGetVecType(dm, &type));
+  if (PluginIsGpuVecType(type)) PetscCall(MatSetVecType(A, type));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* y = M x, Mᵀ x or the diagonal of M. */
 static PetscErrorCode ApplyBare(const Summand *summand, SumacAction action, Vec x, Vec y) {
   if (summand->op) return ParallelOperatorApply(summand->op, action, SUMAC_OVERWRITE, x, y);
-  if (action == SUMAC_DIAGONAL) return MatGetDiagonal(summand->other, y);
+  if (action == SUMAC_DIAGONAL)
+    return summand->whole ? MatSumacGetBlockDiagonal(summand, y) : MatGetDiagonal(summand->other, y);
   return action == SUMAC_TRANSPOSE ? MatMultTranspose(summand->other, x, y) : MatMult(summand->other, x, y);
 }
 
@@ -130,20 +144,14 @@ static PetscErrorCode MatGetDiagonal_Sumac(Mat A, Vec diagonal) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatSetValues_Sumac(Mat A, PetscInt num_rows, const PetscInt rows[], PetscInt num_columns,
-                                         const PetscInt columns[], const PetscScalar values[], InsertMode mode) {
-  (void)A, (void)num_rows, (void)rows, (void)num_columns, (void)columns, (void)values, (void)mode;
-  SETERRQ(PETSC_COMM_SELF, PETSC_ERR_SUP,
-          "sumac: a sumac matrix has no entries to set. Add terms to the DM before DMCreateMatrix() and fill it by "
-          "DMSumacComputeMatrix(), or choose another type such as aij.");
-}
-
 static PetscErrorCode ViewSummand(const Summand *summand, PetscViewer viewer) {
   MatType type;
 
   PetscFunctionBegin;
   if (summand->op) {
     PetscCall(ParallelOperatorView(summand->op, viewer));
+  } else if (summand->whole) {
+    PetscCall(PetscViewerASCIIPrintf(viewer, "a block, each of whose products costs one of the whole matrix\n"));
   } else {
     PetscCall(MatGetType(summand->other, &type));
     PetscCall(PetscViewerASCIIPrintf(viewer, "a copy of a %s matrix\n", type));
@@ -161,8 +169,10 @@ static PetscErrorCode MatView_Sumac(Mat A, PetscViewer viewer) {
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &is_ascii));
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERBINARY, &is_binary));
-  PetscCheck(!is_binary, PetscObjectComm((PetscObject)A), PETSC_ERR_SUP,
-             "sumac: a sumac matrix has no entries to write. Use -mat_type aij.");
+  if (is_binary) {
+    PetscCall(MatSumacGetEntries(A, "it is written to a file", &A));
+    PetscCall(MatView(A, viewer));
+  }
   if (!is_ascii) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatShellGetContext(A, &sumac));
   if (sumac->num_summands == 0) PetscCall(PetscViewerASCIIPrintf(viewer, sumac->filled ? "zero\n" : "not filled\n"));
@@ -171,6 +181,7 @@ static PetscErrorCode MatView_Sumac(Mat A, PetscViewer viewer) {
     PetscCall(ViewSummand(&sumac->summands[k], viewer));
   }
   if (sumac->diagonal) PetscCall(PetscViewerASCIIPrintf(viewer, "plus a diagonal\n"));
+  if (sumac->entries) PetscCall(PetscViewerASCIIPrintf(viewer, "with an assembled copy\n"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -208,6 +219,9 @@ static PetscErrorCode MatDestroy_Sumac(Mat A) {
   PetscCall(MatSumacClear(sumac));
   PetscCall(VecDestroy(&sumac->work[0]));
   PetscCall(VecDestroy(&sumac->work[1]));
+  PetscCall(MatDestroy(&sumac->entries));
+  PetscCall(DMDestroy(&sumac->dm));
+  PetscCall(MatSumacComposePreallocations(A, false));
   PetscCall(PetscFree(sumac));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -221,12 +235,13 @@ PetscErrorCode MatCreate_Sumac(Mat A) {
   PetscCall(MatSetType(A, MATSHELL));
   PetscCall(PetscNew(&sumac));
   sumac->options = PluginOptionsDefault();
+  sumac->filled = true;
   PetscCall(MatShellSetContext(A, sumac));
   PetscCall(MatShellSetManageScalingShifts(A));
   PetscCall(MatShellSetOperation(A, MATOP_DESTROY, CompatMatOperation(MatDestroy_Sumac)));
   PetscCall(MatShellSetOperation(A, MATOP_SET_FROM_OPTIONS, CompatMatOperation(MatSetFromOptions_Sumac)));
   PetscCall(MatShellSetOperation(A, MATOP_VIEW, CompatMatOperation(MatView_Sumac)));
-  PetscCall(MatShellSetOperation(A, MATOP_SET_VALUES, CompatMatOperation(MatSetValues_Sumac)));
+  PetscCall(MatSetOperation(A, MATOP_CREATE_SUBMATRIX, CompatMatOperation(MatCreateSubMatrix_Sumac)));
   PetscCall(MatShellSetOperation(A, MATOP_MULT, CompatMatOperation(MatMult_Sumac)));
   PetscCall(MatShellSetOperation(A, MATOP_MULT_ADD, CompatMatOperation(MatMultAdd_Sumac)));
   PetscCall(MatShellSetOperation(A, MATOP_MULT_TRANSPOSE, CompatMatOperation(MatMultTranspose_Sumac)));
@@ -234,6 +249,8 @@ PetscErrorCode MatCreate_Sumac(Mat A) {
   PetscCall(MatShellSetOperation(A, MATOP_MULT_HERMITIAN_TRANS_ADD, CompatMatOperation(MatMultTransposeAdd_Sumac)));
   PetscCall(MatShellSetOperation(A, MATOP_GET_DIAGONAL, CompatMatOperation(MatGetDiagonal_Sumac)));
   PetscCall(MatSumacSetAlgebra(A));
+  PetscCall(MatSumacSetEntryOperations(A));
+  PetscCall(MatSumacSetFallback(A));
   PetscCall(PetscObjectChangeTypeName((PetscObject)A, MATSUMAC));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

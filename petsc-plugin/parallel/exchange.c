@@ -151,6 +151,25 @@ PetscErrorCode ExchangeSumEnd(Exchange *exchange, const Access *out) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode ExchangeView(const Exchange *exchange, MPI_Comm comm, PetscViewer viewer) {
+  CompatRankCount owners = 0, users = 0;
+  double means[2], maxima[2];
+  PetscMPIInt size;
+
+  PetscFunctionBegin;
+  if (exchange->owners) PetscCall(PetscSFGetRootRanks(exchange->owners, &owners, NULL, NULL, NULL, NULL));
+  if (exchange->owners) PetscCall(PetscSFGetLeafRanks(exchange->owners, &users, NULL, NULL, NULL));
+  const double own[2] = {(double)(owners + users),
+                         (double)(exchange->num_ghosts + exchange->num_received) * sizeof(SumacReal)};
+  PetscCallMPI(MPI_Comm_size(comm, &size));
+  PetscCallMPI(MPI_Allreduce(own, means, 2, MPI_DOUBLE, MPI_SUM, comm));
+  PetscCallMPI(MPI_Allreduce(own, maxima, 2, MPI_DOUBLE, MPI_MAX, comm));
+  PetscCall(PetscViewerASCIIPrintf(viewer,
+                                   "a rank sends %.1f messages and %.0f bytes a product (at most %.0f and %.0f)\n",
+                                   means[0] / size, means[1] / size, maxima[0], maxima[1]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscInt ExchangeGlobalIndex(const Exchange *exchange, SumacIndex entry) {
   if (entry == SUMAC_NO_OFFSET) return -1;
   return entry < exchange->num_owned ? exchange->first + entry : exchange->ghosts[entry - exchange->num_owned];

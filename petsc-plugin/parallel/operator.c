@@ -234,8 +234,8 @@ static PetscErrorCode PrintTerms(ParallelOperator *op, PetscViewer viewer) {
 }
 
 PetscErrorCode ParallelOperatorView(ParallelOperator *op, PetscViewer viewer) {
-  enum { BYTES, ROWS, GHOSTS, COUNT };
-  double sums[COUNT] = {[ROWS] = (double)op->y.length, [GHOSTS] = (double)CountGhosts(&op->y)}, most_flops;
+  enum { BYTES, ROWS, COUNT };
+  double sums[COUNT] = {[ROWS] = (double)op->y.length}, most_flops;
   PetscMPIInt rank, size, busiest;
 
   PetscFunctionBegin;
@@ -250,7 +250,7 @@ PetscErrorCode ParallelOperatorView(ParallelOperator *op, PetscViewer viewer) {
   PetscCall(PetscViewerASCIIPrintf(viewer, "sums: %s\n", op->deterministic ? "deterministic" : "in any order"));
   PetscCall(PetscViewerASCIIPrintf(viewer, "memory: %.3f MB, %.1f bytes a row\n", sums[BYTES] / 1e6,
                                    sums[BYTES] / PetscMax(sums[ROWS], 1)));
-  if (size > 1) PetscCall(PetscViewerASCIIPrintf(viewer, "ghosts: %.0f\n", sums[GHOSTS]));
+  if (size > 1) PetscCall(ExchangeView(op->y.exchange, op->comm, viewer));
   PetscCall(PetscViewerASCIIPrintf(viewer, "terms on rank %d%s:\n", busiest, size > 1 ? ", the busiest" : ""));
   PetscCall(PetscViewerASCIIPushSynchronized(viewer));
   PluginCallAgreed(op->comm, rank == busiest ? PrintTerms(op, viewer) : PETSC_SUCCESS);

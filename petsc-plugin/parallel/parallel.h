@@ -57,6 +57,9 @@ PetscErrorCode ExchangeFetchEnd(Exchange *exchange, const Access *in);
 PetscErrorCode ExchangeSumBegin(Exchange *exchange, const Access *out);
 PetscErrorCode ExchangeSumEnd(Exchange *exchange, const Access *out);
 
+/** Prints what a rank sends in one fetch and one sum. Collective. */
+PetscErrorCode ExchangeView(const Exchange *exchange, MPI_Comm comm, PetscViewer viewer);
+
 /** Gives the global index of a rank's entry, and -1 for SUMAC_NO_OFFSET. */
 PetscInt ExchangeGlobalIndex(const Exchange *exchange, SumacIndex entry);
 

@@ -13,11 +13,11 @@ typedef struct {
 } Search;
 
 PetscErrorCode PlexSelectionGetPoints(DM dm, const PlexSelection *selection, PetscInt i, IS *points) {
-  DMLabel label;
+  DMLabel label = selection->object;
 
   PetscFunctionBegin;
   *points = NULL;
-  PetscCall(DMGetLabel(dm, selection->label, &label));
+  if (!label) PetscCall(DMGetLabel(dm, selection->label, &label));
   if (label) PetscCall(DMLabelGetStratumIS(label, selection->values[i], points));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -32,7 +32,8 @@ static PetscErrorCode Select(const PlexMesh *mesh, const PlexSelection *selectio
               "the mesh has no faces to integrate over. Call DMPlexInterpolate().");
   PetscCall(DMPlexGetHeightStratum(mesh->dm, selection->faces ? 1 : 0, &search->start, &search->end));
   PetscCall(PetscMalloc1(search->end - search->start, &search->selected));
-  for (PetscInt i = 0; i < search->end - search->start; i++) search->selected[i] = !selection->label;
+  for (PetscInt i = 0; i < search->end - search->start; i++)
+    search->selected[i] = !selection->label && !selection->object;
   for (PetscInt v = 0; v < selection->num_values; v++) {
     const PetscInt *points;
     PetscInt count;
@@ -86,9 +87,9 @@ static PetscErrorCode AddFace(const PlexMesh *mesh, const PlexSelection *selecti
   PetscFunctionBegin;
   PetscCall(DMPlexGetSupportSize(mesh->dm, face, &num_cells));
   PetscCall(DMPlexGetSupport(mesh->dm, face, &cells));
-  for (PetscInt c = 0; c < num_cells; c++) {
+  for (PetscInt c = 0; c < (mesh->like_petsc ? PetscMin(num_cells, 1) : num_cells); c++) {
     if (!mesh->owned[cells[c]]) continue;
-    PluginCheck(search->num_sides[face] == 1, PETSC_ERR_SUP,
+    PluginCheck(mesh->like_petsc || search->num_sides[face] == 1, PETSC_ERR_SUP,
                 "face %" PetscInt_FMT " of the label \"%s\" is between two cells. Select only faces on the boundary.",
                 face, selection->label);
     PetscCall(DMPlexGetCone(mesh->dm, cells[c], &cone));
@@ -130,7 +131,7 @@ static PetscErrorCode Find(const PlexMesh *mesh, const PlexSelection *selection,
                selection->label);
   }
   PluginCallAgreed(comm, Select(mesh, selection, search));
-  if (selection->faces) PetscCall(CountSides(mesh, search));
+  if (selection->faces && !mesh->like_petsc) PetscCall(CountSides(mesh, search));
   PluginCallAgreed(comm, List(mesh, selection, search, domain));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -21,32 +21,33 @@ PetscErrorCode PlexPrepare(DM dm) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckCells(PlexMesh *mesh) {
+PetscErrorCode PlexCheckCells(DM dm) {
   static const DMPolytopeType boxes[] = {DM_POLYTOPE_SEGMENT, DM_POLYTOPE_QUADRILATERAL, DM_POLYTOPE_HEXAHEDRON};
   PetscInt dim, space_dim, start, end;
+  bool is_isoperiodic = false;
 
   PetscFunctionBegin;
-  PetscCall(DMGetDimension(mesh->dm, &dim));
-  PetscCall(DMGetCoordinateDim(mesh->dm, &space_dim));
+  PetscCall(DMGetDimension(dm, &dim));
+  PetscCall(DMGetCoordinateDim(dm, &space_dim));
   PluginCheck(dim >= 1 && dim <= 3, PETSC_ERR_SUP, "the mesh has dimension %d, but only 1 to 3 are supported.",
               (int)dim);
   PluginCheck(space_dim == dim, PETSC_ERR_SUP,
               "the mesh has dimension %d in a space of dimension %d. Embedded meshes are not supported yet.", (int)dim,
               (int)space_dim);
-  PetscCall(DMPlexGetHeightStratum(mesh->dm, 0, &start, &end));
+  PetscCall(CompatIsIsoperiodic(dm, &is_isoperiodic));
+  PluginCheck(!is_isoperiodic, PETSC_ERR_SUP, "the mesh is isoperiodic, which is not supported yet.");
+  PetscCall(DMPlexGetHeightStratum(dm, 0, &start, &end));
   PluginCheck(start == 0, PETSC_ERR_SUP, "the cells must be the mesh's first points, but start at %" PetscInt_FMT ".",
               start);
   PluginCheck((SumacIndex)end == end, PETSC_ERR_SUP, "%" PetscInt_FMT " cells are too many for one rank.", end);
   for (PetscInt cell = 0; cell < end; cell++) {
     DMPolytopeType type;
 
-    PetscCall(DMPlexGetCellType(mesh->dm, cell, &type));
+    PetscCall(DMPlexGetCellType(dm, cell, &type));
     PluginCheck(type == boxes[dim - 1], PETSC_ERR_SUP,
                 "cell %" PetscInt_FMT " is a %s, which is not supported yet. Use a mesh of only the type %s.", cell,
                 DMPolytopeTypes[type], DMPolytopeTypes[boxes[dim - 1]]);
   }
-  mesh->dim = (int)dim;
-  mesh->num_cells = (SumacIndex)end;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -60,7 +61,7 @@ static PetscErrorCode FindOwnedCells(PlexMesh *mesh) {
   for (SumacIndex cell = 0; cell < mesh->num_cells; cell++) mesh->owned[cell] = true;
   PetscCall(DMGetPointSF(mesh->dm, &sf));
   PetscCall(PetscSFGetGraph(sf, &num_roots, &num_leaves, &leaves, NULL));
-  for (PetscInt i = 0; num_roots >= 0 && i < num_leaves; i++) {
+  for (PetscInt i = 0; !mesh->like_petsc && num_roots >= 0 && i < num_leaves; i++) {
     const PetscInt point = leaves ? leaves[i] : i;
     if (point < mesh->num_cells) mesh->owned[point] = false;
   }
@@ -89,8 +90,14 @@ PetscErrorCode PlexMeshCheckLayout(const PlexMesh *mesh, DM dm) {
 }
 
 static PetscErrorCode Describe(PlexMesh *mesh) {
+  PetscInt dim, num_cells;
+
   PetscFunctionBegin;
-  PetscCall(CheckCells(mesh));
+  PetscCall(PlexCheckCells(mesh->dm));
+  PetscCall(DMGetDimension(mesh->dm, &dim));
+  PetscCall(DMPlexGetHeightStratum(mesh->dm, 0, NULL, &num_cells));
+  mesh->dim = (int)dim;
+  mesh->num_cells = (SumacIndex)num_cells;
   PetscCall(PlexMeshCheckLayout(mesh, mesh->dm));
   PetscCall(FindOwnedCells(mesh));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -15,11 +15,15 @@ typedef struct {
   DM dm;
   int dim;
   SumacIndex num_cells;
-  bool *owned; /* Of each cell. The others are overlap, and another rank integrates them. */
+  bool *owned;     /* Of each cell. The others are overlap, and another rank integrates them. */
+  bool like_petsc; /* As in PETSc's own loops, each rank integrates all its cells, and a face with its first cell. */
 } PlexMesh;
 
 /** Makes the DM create its sections, coordinates and the like now, so that asking for them is local. Collective. */
 PetscErrorCode PlexPrepare(DM dm);
+
+/** Refuses, by name, cells that Sumac cannot take. */
+PetscErrorCode PlexCheckCells(DM dm);
 
 /** Refuses, by name, a mesh that Sumac cannot take. Collective. */
 PetscErrorCode PlexMeshCreate(DM dm, PlexMesh *mesh);
@@ -33,6 +37,7 @@ PetscErrorCode PlexMeshCheckLayout(const PlexMesh *mesh, DM dm);
 /** The points that have one of `values` in a label, or with no label all cells. */
 typedef struct {
   char *label;
+  DMLabel object; /* Referenced. It stands for the name, since a region's label need not be the DM's. */
   PetscInt num_values, *values;
   bool faces;
 } PlexSelection;
@@ -71,7 +76,8 @@ typedef struct {
 /** Gives the PetscFE of a field, and refuses any other discretization. */
 PetscErrorCode PlexGetFE(DM dm, PetscInt field, PetscFE *fe);
 
-PetscErrorCode PlexRuleFromField(DM dm, PetscInt field, PlexRule *rule);
+/** Gives the quadrature of the cells, or that of their faces. */
+PetscErrorCode PlexRuleFromField(DM dm, PetscInt field, bool of_faces, PlexRule *rule);
 
 /** Returns the number of points of a cell, or with one dimension less of a face. */
 int PlexRuleCountPoints(const PlexRule *rule, int dim);

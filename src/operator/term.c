@@ -183,11 +183,12 @@ SumacStatus SumacTermAddBuiltin(SumacTerm term, SumacBuiltin builtin) {
     const char *what;
   } builtins[] = {[SUMAC_POSITION] = {SUMAC_FIELD_POSITION, "the position"},
                   [SUMAC_NORMAL] = {SUMAC_FIELD_NORMAL, "the normal"},
-                  [SUMAC_TIME] = {SUMAC_FIELD_TIME, "the time"}};
+                  [SUMAC_TIME] = {SUMAC_FIELD_TIME, "the time"},
+                  [SUMAC_DETERMINANT] = {SUMAC_FIELD_DETERMINANT, "the determinant"}};
   SumacTermDescription *d = &term->description;
   SumacDevice device = term->qfunction->device;
-  SUMAC_CHECK_ARGUMENT((unsigned)builtin <= SUMAC_TIME, device, "%d is not a built-in input", (int)builtin);
-  const int size = builtin == SUMAC_TIME ? 1 : d->call.dim;
+  SUMAC_CHECK_ARGUMENT((unsigned)builtin <= SUMAC_DETERMINANT, device, "%d is not a built-in input", (int)builtin);
+  const int size = builtin >= SUMAC_TIME ? 1 : d->call.dim;
   SUMAC_TRY(sumac_call_add(device, &d->call, (SumacArgument){SUMAC_ROLE_PASSIVE, size, builtins[builtin].what}));
   d->fields[d->call.num_arguments - 1] = (SumacFieldDescription){.kind = builtins[builtin].kind, .components = size};
   return SUMAC_SUCCESS;

@@ -108,6 +108,7 @@ if(NOT PETSC_HAVE_MPIUNI)
     add_petsc_test(${way} views_describe_the_operator ${run_example} views_describe)
   endforeach()
   add_petsc_test(cpu poisson_reads_a_mesh_and_writes_vtu ${run_example} reads_and_writes)
+  add_petsc_test(cpu benchmarks_agree_and_report ${run_example} benchmarks_run)
   add_petsc_test(cpu ranks_share_one_compilation ${run_example} ranks_share)
   add_petsc_test(cpu examples_pass_petscs_harness "${CMAKE_CURRENT_SOURCE_DIR}/harness.sh" "${PETSC_PREFIX}"
                  "${PROJECT_SOURCE_DIR}/examples" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")

@@ -99,7 +99,6 @@ static PetscErrorCode LabelAllFaces(DM dm) {
 
 static PetscErrorCode BadTerms(void) {
   const PetscInt one = 1;
-  const PetscScalar value = 1;
   DMSumacTerm term;
   Vec stored, F;
   DM dm;
@@ -133,7 +132,6 @@ static PetscErrorCode BadTerms(void) {
 
   PetscCall(CreateMatrix(dm, MATSUMAC, NULL, &A));
   ExpectError("not been filled", MatShift(A, 1));
-  ExpectError("no entries", MatSetValues(A, 1, &one, 1, &one, &value, ADD_VALUES));
   PetscCall(MatDestroy(&A));
   PetscCall(VecDestroy(&stored));
   PetscCall(VecDestroy(&F));
@@ -199,6 +197,8 @@ static PetscErrorCode Unsupported(void) {
   PetscCall(CreateMesh((MeshRecipe){.dim = 2}, &dm));
   PetscCall(ExpectRefusedSpace(&dm, PETSC_FALSE, 2, "div_", "H(div)"));
   PetscCall(CreateMesh((MeshRecipe){.dim = 2}, &dm));
+  PetscCall(AddField(dm, 2, 1, 0));
+  PetscCall(DMCreateDS(dm));
   PetscCall(DMPlexCreateBasisRotation(dm, 0.3, 0, 0));
   PetscCall(ExpectRefusedSpace(&dm, PETSC_FALSE, 2, "q1_", "basis transform"));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -50,7 +50,7 @@ elasticity_converges() {
 views_describe() {
   run 2 poisson -dm_plex_box_faces 5,4 -distort 0.15 -products 2 -ksp_view -log_view >"$work/view"
   expect_lines "$work/view" 'type: sumac' 'back end: (cpu|cuda)' 'sums: deterministic' 'memory: [0-9.]+ MB' \
-    'multilinear' '^MatMult rate: [0-9]' '^SumacSetUp ' '^SumacApply +[0-9]+ +[0-9.]+ +[^ ]+ +[^ ]+ +[1-9]'
+    'a rank sends 1.0 messages and [1-9][0-9]+ bytes' 'multilinear' '^MatMult rate: [0-9]' '^SumacSetUp ' '^SumacApply +[0-9]+ +[0-9.]+ +[^ ]+ +[^ ]+ +[1-9]'
   run 1 poisson -dm_plex_box_faces 5,4 -distort 0.15 -help >"$work/help"
   expect_lines "$work/help" -mat_sumac_backend -mat_sumac_deterministic -mat_sumac_precompile
 }
@@ -96,6 +96,14 @@ COMPILER
   # No cache can be made under a file, so kernels can reach the other ranks only by message.
   SUMAC_CC=$work/cc SUMAC_CACHE_DIR=$work/cc/cache run 4 poisson -dm_plex_box_faces 5,4 -distort 0.15
   [[ -s $work/compiled && -z $(sort "$work/compiled" | uniq -d) ]]
+}
+
+# bps stops unless all contenders give the same product.
+benchmarks_run() {
+  "$MPIEXEC" -n 2 "$programs/bps" -problem bp2,bp5,neo_hooke -mesh curved -degree 2 -dofs 500 -iterations 2 >"$work/csv"
+  expect_lines "$work/csv" '^bp2,curved,2,[0-9]+,2,sumac(,[0-9][0-9.e+-]*){9}$' '^bp5,.*,aij,' '^neo_hooke,.*,aij,'
+  "$MPIEXEC" -n 2 "$programs/overlap" -degree 2 -dofs 500 -samples 1 >"$work/overlap"
+  expect_lines "$work/overlap" '^0.00,[0-9.]+,[0-9.]+$'
 }
 
 "$2"

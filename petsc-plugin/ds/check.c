@@ -1,0 +1,82 @@
+/* -mat_sumac_check: Sumac's results beside PETSc's own. */
+#include "ds/ds.h"
+#include "mat/mat.h"
+
+/* Gives the largest difference as a share of the largest value, and spoils `ours`. Each rank may have its own vector.
+ */
+static PetscErrorCode Compare(MPI_Comm comm, Vec ours, Vec petscs, PetscReal least_size, PetscReal norms[2]) {
+  PetscReal two_norm;
+
+  PetscFunctionBegin;
+  PetscCall(VecAXPY(ours, -1, petscs));
+  PetscCall(VecNorm(ours, NORM_INFINITY, &norms[0]));
+  PetscCall(VecNorm(ours, NORM_2, &two_norm));
+  if (PetscIsNanReal(two_norm)) norms[0] = INFINITY;
+  PetscCall(VecNorm(petscs, NORM_INFINITY, &norms[1]));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, norms, 2, MPIU_REAL, MPI_MAX, comm));
+  norms[1] = PetscMax(norms[1], least_size);
+  if (norms[0] > 0) norms[0] /= norms[1];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CompareMatrices(const char what[], Mat ours, Mat petscs) {
+  MPI_Comm comm = PetscObjectComm((PetscObject)ours);
+  PetscReal norms[3][2];
+  Vec x, y[2];
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(ours, &x, &y[0]));
+  PetscCall(VecDuplicate(y[0], &y[1]));
+  PetscCall(VecSetRandom(x, NULL));
+  for (SumacAction action = SUMAC_PRODUCT; action <= SUMAC_DIAGONAL; action++) {
+    for (int i = 0; i < 2; i++) {
+      Mat A = i == 0 ? ours : petscs;
+
+      PetscCall(action == SUMAC_PRODUCT     ? MatMult(A, x, y[i])
+                : action == SUMAC_TRANSPOSE ? MatMultTranspose(A, x, y[i])
+                                            : MatGetDiagonal(A, y[i]));
+    }
+    PetscCall(Compare(comm, y[0], y[1], 0, norms[action]));
+  }
+  PetscCall(PetscPrintf(
+      comm, "sumac check: the %s differs from PETSc's by %.1e (product), %.1e (transpose), %.1e (diagonal)\n", what,
+      norms[0][0], norms[1][0], norms[2][0]));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&y[0]));
+  PetscCall(VecDestroy(&y[1]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CheckJacobian(const State *state, Mat A, Mat B, void *context) {
+  Mat references[2];
+
+  PetscFunctionBegin;
+  for (int i = 0; i < (B ? 2 : 1); i++) {
+    PetscCall(MatSumacCreateLike(B ? B : A, NULL, &references[i]));
+    PetscCall(MatSumacPreallocate(state->dm, references[i]));
+  }
+  PetscCall(TakeoverCallPetscJacobian(state, references[0], references[B ? 1 : 0], context));
+  if (A) PetscCall(CompareMatrices("Jacobian", A, references[0]));
+  if (B) PetscCall(CompareMatrices("preconditioner matrix", B, references[1]));
+  for (int i = 0; i < (B ? 2 : 1); i++) PetscCall(MatDestroy(&references[i]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CheckResidual(Takeover *takeover, const State *state, Vec F, void *context) {
+  MPI_Comm comm = PetscObjectComm((PetscObject)state->dm);
+  PetscReal norms[2];
+  Vec ours, petscs;
+
+  PetscFunctionBegin;
+  PetscCall(VecDuplicate(F, &ours));
+  PetscCall(VecDuplicate(F, &petscs));
+  PetscCall(VecCopy(F, ours));
+  PetscCall(VecZeroEntries(petscs));
+  PetscCall(TakeoverCallPetscResidual(state, petscs, context));
+  PetscCall(Compare(comm, ours, petscs, takeover->largest_residual, norms));
+  takeover->largest_residual = norms[1];
+  PetscCall(PetscPrintf(comm, "sumac check: the residual differs from PETSc's by %.1e\n", norms[0]));
+  PetscCall(VecDestroy(&ours));
+  PetscCall(VecDestroy(&petscs));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

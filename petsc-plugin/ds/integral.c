@@ -1,0 +1,321 @@
+/* What PETSc would integrate, and the calls of the application's functions at one point. */
+#include "ds/ds.h"
+
+#define POINT_ARGUMENTS                                                                                                \
+  PetscInt, PetscInt, PetscInt, const PetscInt[], const PetscInt[], const PetscScalar[], const PetscScalar[],          \
+      const PetscScalar[], const PetscInt[], const PetscInt[], const PetscScalar[], const PetscScalar[],               \
+      const PetscScalar[], PetscReal
+#define RESULT_ARGUMENTS PetscInt, const PetscScalar[], PetscScalar[]
+typedef void ResidualFunction(POINT_ARGUMENTS, const PetscReal x[], RESULT_ARGUMENTS);
+typedef void CellFunction(POINT_ARGUMENTS, PetscReal shift, const PetscReal x[], RESULT_ARGUMENTS);
+typedef void FaceFunction(POINT_ARGUMENTS, PetscReal shift, const PetscReal x[], const PetscReal n[], RESULT_ARGUMENTS);
+
+static bool SameRule(const PlexRule *a, const PlexRule *b) {
+  for (int i = 0; i < a->size; i++)
+    if (fabs(a->points[i] - b->points[i]) + fabs(a->weights[i] - b->weights[i]) > 1e-13) return false;
+  return a->size == b->size;
+}
+
+/* PETSc evaluates each field at its own points, and takes them all for the same. */
+static PetscErrorCode CheckField(const Integral *integral, DM dm, PetscInt field, const PlexRule *rule) {
+  PlexRule own;
+
+  PetscFunctionBegin;
+  PetscCall(PlexRuleFromField(dm, field, false, &own));
+  PluginCheck(SameRule(&own, rule), PETSC_ERR_SUP, "the fields have different quadratures.");
+  if (integral->boundary_field < 0 || integral->dim == 1) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PlexRuleFromField(dm, field, true, &own));
+  PluginCheck(SameRule(&own, rule), PETSC_ERR_SUP, "the faces have another quadrature than the cells.");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DescribeAux(DM dm, const PlexRule *rule, Integral *integral) {
+  PetscInt num_regions;
+  PetscDS ds;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetAuxiliaryVec(dm, integral->label, integral->value, 0, &integral->aux));
+  if (!integral->aux) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecGetDM(integral->aux, &integral->aux_dm));
+  PetscCall(DMGetNumDS(integral->aux_dm, &num_regions));
+  PluginCheck(num_regions == 1, PETSC_ERR_SUP, "the auxiliary fields have regions of their own.");
+  PetscCall(DMGetDS(integral->aux_dm, &ds));
+  PetscCall(PetscDSGetNumFields(ds, &integral->num_aux_fields));
+  PetscCall(PetscDSGetComponentOffsets(ds, &integral->aux_offsets));
+  PetscCall(PetscDSGetComponentDerivativeOffsets(ds, &integral->aux_gradient_offsets));
+  for (PetscInt f = 0; f < integral->num_aux_fields; f++) {
+    PetscInt degree;
+
+    PetscCall(PetscDSGetJetDegree(ds, f, &degree));
+    PluginCheck(degree <= 1, PETSC_ERR_SUP, "an auxiliary field needs second derivatives.");
+    PetscCall(CheckField(integral, integral->aux_dm, f, rule));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* `fields` are the DM's numbers of those of the PetscDS. */
+static PetscErrorCode Describe(DM dm, IS fields, Integral *integral) {
+  const PetscInt *numbers;
+  PetscBool is_cohesive;
+  PlexRule rule;
+
+  PetscFunctionBegin;
+  PetscCall(PetscDSIsCohesive(integral->ds, &is_cohesive));
+  PluginCheck(!is_cohesive, PETSC_ERR_SUP, "the mesh has cohesive cells.");
+  PetscCall(DMGetDimension(dm, &integral->dim));
+  PetscCall(PetscDSGetNumFields(integral->ds, &integral->num_fields));
+  PluginCheck(integral->num_fields > 0 && integral->num_fields <= DS_MAX_FIELDS, PETSC_ERR_SUP,
+              "a region has %d fields, and only 1 to %d are supported.", (int)integral->num_fields, DS_MAX_FIELDS);
+  if (fields) PetscCall(ISGetIndices(fields, &numbers));
+  for (PetscInt f = 0; f < integral->num_fields; f++) integral->fields[f] = fields ? numbers[f] : f;
+  if (fields) PetscCall(ISRestoreIndices(fields, &numbers));
+
+  PetscCall(PlexRuleFromField(dm, integral->fields[0], false, &rule));
+  for (PetscInt f = 0; f < integral->num_fields; f++) {
+    PetscBool is_implicit;
+    PetscInt degree;
+
+    PetscCall(CheckField(integral, dm, integral->fields[f], &rule));
+    PetscCall(PetscDSGetImplicit(integral->ds, f, &is_implicit));
+    PetscCall(PetscDSGetJetDegree(integral->ds, f, &degree));
+    PluginCheck(is_implicit && degree <= 1, PETSC_ERR_SUP, "field %d is explicit, or needs second derivatives.",
+                (int)f);
+  }
+  integral->num_points = PlexRuleCountPoints(&rule, (int)integral->dim - (integral->boundary_field >= 0));
+  PetscCall(PetscDSGetComponentOffsets(integral->ds, &integral->offsets));
+  PetscCall(PetscDSGetComponentDerivativeOffsets(integral->ds, &integral->gradient_offsets));
+  PetscCall(PetscDSGetConstants(integral->ds, &integral->num_constants, &integral->constants));
+  PetscCall(DescribeAux(dm, &rule, integral));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Append(DM dm, IS fields, Integral integral, Integrals *integrals) {
+  PetscFunctionBegin;
+  PetscCall(Describe(dm, fields, &integral));
+  PetscCall(PetscRealloc((size_t)(integrals->count + 1) * sizeof integral, &integrals->at));
+  integrals->at[integrals->count++] = integral;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ListBoundaries(DM dm, PetscInt num_regions, Integrals *integrals) {
+  Integral integral = {0};
+  PetscInt count;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetDS(dm, &integral.ds));
+  PetscCall(PetscDSGetNumBoundary(integral.ds, &count));
+  for (PetscInt b = 0; b < count; b++) {
+    PetscBool has_jacobian, has_preconditioner;
+    DMBoundaryConditionType type;
+    const PetscInt *values;
+    PetscInt num_values;
+
+    PetscCall(PetscDSGetBoundary(integral.ds, b, &integral.form, &type, NULL, &integral.label, &num_values, &values,
+                                 &integral.boundary_field, NULL, NULL, NULL, NULL, NULL));
+    PetscCall(PetscWeakFormHasBdJacobian(integral.form, &has_jacobian));
+    PetscCall(PetscWeakFormHasBdJacobianPreconditioner(integral.form, &has_preconditioner));
+    if ((type & DM_BC_ESSENTIAL) || (!has_jacobian && !has_preconditioner)) continue;
+    PluginCheck(num_regions == 1 && integral.label, PETSC_ERR_SUP,
+                "a boundary has a Jacobian, and the DM has several regions or lacks the boundary's label.");
+    for (PetscInt v = 0; v < num_values; v++) {
+      integral.value = values[v];
+      PetscCall(Append(dm, NULL, integral, integrals));
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode IntegralsCreate(DM dm, bool faces, Integrals *integrals) {
+  PetscInt num_regions;
+  PetscBool has_ghosts;
+
+  PetscFunctionBegin;
+  PetscCall(PlexCheckCells(dm));
+  PetscCall(DMHasLabel(dm, "ghost", &has_ghosts));
+  PluginCheck(!has_ghosts, PETSC_ERR_SUP, "the mesh has the ghost cells of a finite volume method.");
+  PetscCall(DMGetNumDS(dm, &num_regions));
+  if (faces) PetscCall(ListBoundaries(dm, num_regions, integrals));
+  for (PetscInt r = 0; !faces && r < num_regions; r++) {
+    Integral integral = {.boundary_field = -1};
+    IS fields;
+
+    PetscCall(CompatGetRegion(dm, r, &integral.label, &fields, &integral.ds));
+    PluginCheck(integral.label || num_regions == 1, PETSC_ERR_SUP, "the DM's regions overlap.");
+    integral.value = integral.label ? 1 : 0;
+    PetscCall(PetscDSGetWeakForm(integral.ds, &integral.form));
+    PetscCall(Append(dm, fields, integral, integrals));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode IntegralsDestroy(Integrals *integrals) {
+  PetscFunctionBegin;
+  for (int i = 0; i < integrals->count; i++) {
+    PetscCall(PetscFree(integrals->at[i].calls));
+    PetscCall(PetscFree(integrals->at[i].results));
+  }
+  PetscCall(PetscFree(integrals->at));
+  integrals->count = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode IntegralAddTerm(const Integral *integral, Form *form, const char name[], SumacLinearity linearity,
+                               DMSumacTerm *term) {
+  PetscFunctionBegin;
+  PetscCall(FormAddTerm(form, name, linearity, term));
+  if (integral->label) PetscCall(TermSelect(*term, integral->boundary_field >= 0, integral->label, integral->value));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The lists of a weak form, whose types differ between the kinds of function and between PETSc's versions. */
+typedef struct {
+  PetscInt count[4];
+  void (**functions[4])(void);
+} Lists;
+
+#define LIST(lists, k) &(lists)->count[k], (void *)&(lists)->functions[k]
+#define LISTS(lists) LIST(lists, 0), LIST(lists, 1), LIST(lists, 2), LIST(lists, 3)
+
+static PetscErrorCode GetJacobian(const Integral *i, bool is_dynamic, int f, int g, Lists *lists) {
+  const bool is_face = i->boundary_field >= 0, is_preconditioner = i->part == DS_PRECONDITIONER;
+
+  *lists = (Lists){0};
+  if ((is_face && f != i->boundary_field) || (is_dynamic && (is_face || is_preconditioner))) return PETSC_SUCCESS;
+  if (is_dynamic) return PetscWeakFormGetDynamicJacobian(i->form, i->label, i->value, f, g, 0, LISTS(lists));
+  if (is_face && is_preconditioner)
+    return PetscWeakFormGetBdJacobianPreconditioner(i->form, i->label, i->value, f, g, 0, LISTS(lists));
+  if (is_face) return PetscWeakFormGetBdJacobian(i->form, i->label, i->value, f, g, 0, LISTS(lists));
+  if (is_preconditioner)
+    return PetscWeakFormGetJacobianPreconditioner(i->form, i->label, i->value, f, g, 0, LISTS(lists));
+  return PetscWeakFormGetJacobian(i->form, i->label, i->value, f, g, 0, LISTS(lists));
+}
+
+static PetscErrorCode AddCalls(Integral *integral, const Lists *lists, int k, Call call) {
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < lists->count[k]; i++) {
+    call.function = lists->functions[k][i];
+    if (!call.function) continue;
+    PetscCall(PetscRealloc((size_t)(integral->num_calls + 1) * sizeof call, &integral->calls));
+    integral->calls[integral->num_calls++] = call;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static int FirstJet(const Integral *integral, int field, bool is_gradient) {
+  const PetscInt *offsets = integral->offsets;
+
+  return (int)(is_gradient ? offsets[integral->num_fields] + offsets[field] * integral->dim : offsets[field]);
+}
+
+/* Walks through g0 to g3 of each pair of fields. `entries` is NULL to list the calls, and otherwise gets their jets. */
+static PetscErrorCode WalkBlocks(Integral *integral, Entry entries[]) {
+  const PetscInt *offsets = integral->offsets;
+  const int num_fields = (int)integral->num_fields;
+  int at = 0;
+
+  PetscFunctionBegin;
+  for (int block = 0; block < num_fields * num_fields * 4; block++) {
+    const int f = block / 4 / num_fields, g = block / 4 % num_fields, k = block % 4;
+    const int rows = (int)(offsets[f + 1] - offsets[f]), columns = (int)(offsets[g + 1] - offsets[g]);
+    const int test_dim = k & 2 ? (int)integral->dim : 1, trial_dim = k & 1 ? (int)integral->dim : 1;
+    Lists steady, dynamic;
+
+    PetscCall(GetJacobian(integral, false, f, g, &steady));
+    PetscCall(GetJacobian(integral, true, f, g, &dynamic));
+    if (steady.count[k] + dynamic.count[k] == 0) continue;
+    if (!entries) PetscCall(AddCalls(integral, &steady, k, (Call){NULL, f, g, at, false}));
+    if (!entries && integral->shift != 0) PetscCall(AddCalls(integral, &dynamic, k, (Call){NULL, f, g, at, true}));
+    for (int i = 0; i < rows * columns * test_dim * trial_dim; i++, at++) {
+      const int pair = i / (test_dim * trial_dim);
+
+      if (!entries) continue;
+      entries[at].row = FirstJet(integral, f, k & 2) + pair / columns * test_dim + i / trial_dim % test_dim;
+      entries[at].column = FirstJet(integral, g, k & 1) + pair % columns * trial_dim + i % trial_dim;
+    }
+  }
+  integral->num_results = at;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RenewStructure(Integral *integral, Structure *structure) {
+  Structure fresh = {0};
+
+  PetscFunctionBegin;
+  PetscCall(StructureCreate(integral->num_results, &fresh));
+  PetscCall(WalkBlocks(integral, fresh.entries));
+  bool same = fresh.count == structure->count;
+  for (int k = 0; same && k < fresh.count; k++)
+    same = fresh.entries[k].row == structure->entries[k].row && fresh.entries[k].column == structure->entries[k].column;
+  PetscCall(PetscFree(*(same ? &fresh.entries : &structure->entries)));
+  if (same) PetscFunctionReturn(PETSC_SUCCESS);
+  *structure = fresh;
+  PetscCall(StructureFindDiagonals(structure, FirstJet(integral, (int)integral->num_fields, true)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode IntegralChooseCalls(Integral *integral, DsPart part, Structure *structure) {
+  PetscFunctionBegin;
+  integral->part = part;
+  integral->structure = structure;
+  if (part != DS_RESIDUAL) {
+    PetscCall(WalkBlocks(integral, NULL));
+    PetscCall(PetscMalloc1(2 * integral->num_results + 1, &integral->results));
+    PetscCall(RenewStructure(integral, structure));
+  }
+  for (int f = 0; part == DS_RESIDUAL && f < integral->num_fields; f++) {
+    Lists lists;
+
+    PetscCall(PetscWeakFormGetResidual(integral->form, integral->label, integral->value, f, 0, LIST(&lists, 0),
+                                       LIST(&lists, 1)));
+    for (int k = 0; k < 2; k++)
+      PetscCall(AddCalls(integral, &lists, k, (Call){NULL, f, PETSC_DETERMINE, FirstJet(integral, f, k), false}));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The dynamic part has been computed behind the steady one. `place` is the item and then the point. */
+static void Record(const Integral *integral, const SumacReal place[2]) {
+  Structure *structure = integral->structure;
+  const int count = integral->num_results;
+  SumacReal *values = integral->results;
+
+  for (int k = 0; k < count && integral->shift != 0; k++) values[k] += integral->shift * values[count + k];
+  StructureObserve(structure, values);
+  if (!integral->stored || structure->has_grown) return;
+  SumacReal *stored =
+      integral->stored + (SumacSize)place[0] * structure->num_stored * integral->num_points + (SumacSize)place[1];
+  for (int k = 0; k < count; k++) {
+    const Entry *entry = &structure->entries[k];
+
+    if (entry->leader == k && entry->varies) stored[(SumacSize)entry->place * integral->num_points] = values[k];
+  }
+}
+
+void IntegralVisit(void *context, const SumacReal in[], SumacReal out[]) {
+  const Integral *i = context;
+  const bool is_face = i->boundary_field >= 0;
+  const PetscInt size = i->offsets[i->num_fields], aux_size = i->aux ? i->aux_offsets[i->num_aux_fields] : 0;
+  const SumacReal *u = in, *grad_u = u + size, *rate = grad_u + size * i->dim, *a = rate + i->has_rates * size;
+  const SumacReal *grad_a = a + aux_size, *x = grad_a + aux_size * i->dim, *n = x + i->dim, *det = n + is_face * i->dim;
+
+#define AT_POINT                                                                                                       \
+  i->dim, i->num_fields, i->num_aux_fields, i->offsets, i->gradient_offsets, u, i->has_rates ? rate : NULL, grad_u,    \
+      i->aux_offsets, i->aux_gradient_offsets, i->aux ? a : NULL, NULL, i->aux ? grad_a : NULL, i->time
+  if (i->part != DS_RESIDUAL) {
+    out = i->results;
+    memset(out, 0, (i->shift != 0 ? 2 : 1) * (size_t)i->num_results * sizeof *out);
+  }
+  for (const Call *call = i->calls; call < i->calls + i->num_calls; call++) {
+    SumacReal *result = out + call->at + call->is_dynamic * i->num_results;
+
+    CompatSetPointParameters(i->ds, call->test, call->trial, *det * (1 << i->dim));
+    if (i->part == DS_RESIDUAL) {
+      ((ResidualFunction *)call->function)(AT_POINT, x, i->num_constants, i->constants, result);
+    } else if (is_face) {
+      ((FaceFunction *)call->function)(AT_POINT, i->shift, x, n, i->num_constants, i->constants, result);
+    } else {
+      ((CellFunction *)call->function)(AT_POINT, i->shift, x, i->num_constants, i->constants, result);
+    }
+  }
+  if (i->part != DS_RESIDUAL) Record(i, det + 1);
+}

@@ -1,0 +1,170 @@
+/* A form on local vectors, on the CPU, whose QFunctions hand each point to IntegralVisit(). */
+#include "ds/ds.h"
+
+typedef struct {
+  void (*visit)(void *context, const SumacReal *in, SumacReal *out);
+  void *context;
+} Visitor;
+
+static bool IsOutput(const Argument *argument) { return argument->kind == ARGUMENT_OUTPUT; }
+
+/* Each argument becomes a stretch of `in` or of `out`. */
+static void WriteSource(DMSumacTerm term, const void *unused, FILE *source) {
+  (void)unused;
+  fputs("typedef struct { void (*visit)(void *, const SumacReal *, SumacReal *); void *context; } Visitor;\n"
+        "SUMAC_QFUNCTION(petscds_sample)(const Visitor *visitor",
+        source);
+  for (int i = 0; i < term->num_arguments; i++)
+    fprintf(source, ", %sSumacReal a%d[SUMAC_SIZE(%d)]", IsOutput(&term->arguments[i]) ? "" : "const ", i, i);
+  fputs(") {\n  SumacReal values[0", source);
+  for (int i = 0; i < term->num_arguments; i++) fprintf(source, " + SUMAC_SIZE(%d)", i);
+  fputs("], *at = values;\n", source);
+  for (int i = 0; i < term->num_arguments; i++) {
+    if (IsOutput(&term->arguments[i]) && !IsOutput(&term->arguments[i - 1])) fputs("  SumacReal *out = at;\n", source);
+    fprintf(source, "  for (int k = 0; k < SUMAC_SIZE(%d); k++) *at++ = a%d[k];\n", i, i);
+  }
+  fputs("  visitor->visit(visitor->context, values, out);\n", source);
+  for (int i = 0; i < term->num_arguments; i++)
+    if (IsOutput(&term->arguments[i]))
+      fprintf(source, "  for (int k = 0; k < SUMAC_SIZE(%d); k++) a%d[k] = *out++;\n", i, i);
+  fputs("}\n", source);
+}
+
+/* Adds the values of `count` fields, and if asked their gradients after them. */
+static PetscErrorCode AddFields(DMSumacTerm term, Argument argument, PetscInt count, const PetscInt fields[],
+                                bool gradients) {
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < (gradients ? 2 : 1) * count; i++) {
+    argument.field = fields ? fields[i % count] : i % count;
+    argument.evaluation = i < count ? SUMAC_VALUE : SUMAC_GRADIENT;
+    PetscCall(TermAddArgument(term, argument));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The application's vectors come and go, so the term has one of its own, which takes their values. */
+static PetscErrorCode AddPassive(DMSumacTerm term, DM dm, Vec like, PetscInt count, const PetscInt fields[],
+                                 bool gradients) {
+  Argument argument = {.kind = ARGUMENT_PASSIVE, .dm = dm};
+  PetscInt length;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLocalSize(like, &length));
+  PetscCall(VecCreateSeq(PETSC_COMM_SELF, length, &argument.vec));
+  const PetscErrorCode code = AddFields(term, argument, count, fields, gradients);
+  PetscCall(VecDestroy(&argument.vec));
+  PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddTerm(Form *form, const State *state, const Integral *integral) {
+  const bool is_face = integral->boundary_field >= 0;
+  DMSumacTerm term;
+
+  PetscFunctionBegin;
+  PetscCall(IntegralAddTerm(integral, form, "petscds_sample", SUMAC_NONLINEAR, &term));
+  PetscCall(AddFields(term, (Argument){.kind = ARGUMENT_INPUT}, integral->num_fields, integral->fields, true));
+  if (state->rate) PetscCall(AddPassive(term, form->dm, state->rate, integral->num_fields, integral->fields, false));
+  if (integral->aux) PetscCall(AddPassive(term, integral->aux_dm, integral->aux, integral->num_aux_fields, NULL, true));
+  PetscCall(DMSumacTermAddBuiltin(term, SUMAC_POSITION));
+  if (is_face) PetscCall(DMSumacTermAddBuiltin(term, SUMAC_NORMAL));
+  PetscCall(DMSumacTermAddBuiltin(term, SUMAC_DETERMINANT));
+  PetscCall(TermAddArgument(term, (Argument){.kind = ARGUMENT_ITEM_NUMBER}));
+  PetscCall(TermAddArgument(term, (Argument){.kind = ARGUMENT_POINT_NUMBER}));
+  /* Faces serve only the Jacobian, but a term needs an output. */
+  PetscCall(AddFields(term, (Argument){.kind = ARGUMENT_OUTPUT}, is_face ? 1 : integral->num_fields, integral->fields,
+                      !is_face));
+  PetscCall(TermWriteSource(term, WriteSource, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Sign(const State *state, const Integrals *integrals, uint64_t *hash) {
+  PetscSection section;
+
+  PetscFunctionBegin;
+  *hash = state->rate ? 2 : 1;
+  PetscCall(DMGetLocalSection(state->dm, &section));
+  PetscCall(PluginMixIdentity(hash, section));
+  for (const Integral *i = integrals->at; i < integrals->at + integrals->count; i++) {
+    section = NULL;
+    if (i->aux) PetscCall(DMGetLocalSection(i->aux_dm, &section));
+    PetscCall(PluginMixIdentity(hash, section));
+    PetscCall(PluginMixIdentity(hash, i->aux_dm));
+    PetscCall(PluginMixIdentity(hash, i->ds));
+    PetscCall(PluginMixIdentity(hash, i->label));
+    PluginMix(hash, i->value);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CopyValues(Vec from, Vec to) {
+  const PetscScalar *values;
+  PetscScalar *copy;
+  PetscInt length;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLocalSize(to, &length));
+  PetscCall(VecGetArrayRead(from, &values));
+  PetscCall(VecGetArrayWrite(to, &copy));
+  PetscCall(PetscArraycpy(copy, values, length));
+  PetscCall(VecRestoreArrayWrite(to, &copy));
+  PetscCall(VecRestoreArrayRead(from, &values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Describe(Sampler *sampler, const State *state, Integrals *integrals) {
+  uint64_t signature = 0;
+
+  PetscFunctionBegin;
+  PetscCall(Sign(state, integrals, &signature));
+  if (signature != sampler->signature) {
+    sampler->signature = 0;
+    PetscCall(VecDestroy(&sampler->scratch));
+    PetscCall(FormRemoveTerms(sampler->form));
+    for (int i = 0; i < integrals->count; i++) PetscCall(AddTerm(sampler->form, state, &integrals->at[i]));
+    sampler->signature = signature;
+  }
+  Integral *integral = integrals->at;
+  for (DMSumacTerm term = sampler->form->terms; term; term = term->next, integral++) {
+    const Argument *passive = term->arguments + 2 * integral->num_fields;
+
+    integral->has_rates = state->rate != NULL;
+    PetscCall(DMSumacTermSetParameters(term, sizeof(Visitor), &(Visitor){IntegralVisit, integral}));
+    if (state->rate) PetscCall(CopyValues(state->rate, passive->vec));
+    if (integral->aux) PetscCall(CopyValues(integral->aux, passive[state->rate ? integral->num_fields : 0].vec));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SamplerUpdate(Sampler *sampler, const PluginOptions *options, const State *state, Integrals *integrals) {
+  PluginOptions on_host = *options;
+
+  PetscFunctionBegin;
+  on_host.backend = PLUGIN_BACKEND_CPU;
+  if (integrals->count == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!sampler->form) PetscCall(FormCreateLikePetsc(state->dm, &sampler->form));
+  PluginCallAgreed(PetscObjectComm((PetscObject)state->dm), Describe(sampler, state, integrals));
+  PetscCall(
+      FormOperatorUpdate(sampler->form, FORM_LOCAL, &on_host, state->time, SUMAC_PRODUCT, &sampler->form->residual));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SamplerRun(Sampler *sampler, const State *state, Vec F) {
+  PetscInt length;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetLocalSize(state->u, &length));
+  if (!F && !sampler->scratch) PetscCall(VecCreateSeq(PETSC_COMM_SELF, length, &sampler->scratch));
+  PetscCall(ParallelOperatorApply(sampler->form->residual.parallel, SUMAC_PRODUCT, SUMAC_ADD, state->u,
+                                  F ? F : sampler->scratch));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+SumacIndex SamplerCountItems(const Sampler *sampler, int i) { return sampler->form->residual.counts[i]; }
+
+PetscErrorCode SamplerDestroy(Sampler *sampler) {
+  PetscFunctionBegin;
+  PetscCall(FormDestroy(&sampler->form));
+  PetscCall(VecDestroy(&sampler->scratch));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,126 @@
+/* The forms of a DM. */
+#include "form/form.h"
+
+#include <string.h>
+
+static const char forms_key[] = "SumacForms";
+
+typedef struct {
+  Form *first;
+  bool has_options;
+  PluginOptions options;
+} Forms;
+
+void FormMarkChanged(Form *form) {
+  static int64_t revisions;
+
+  form->revision = ++revisions;
+}
+
+PetscErrorCode FormCreateLikePetsc(DM dm, Form **form) {
+  PetscFunctionBegin;
+  PetscCall(PetscNew(form));
+  **form = (Form){.dm = dm, .like_petsc = true};
+  PetscCall(PetscStrallocpy("PetscDS", &(*form)->name));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormRemoveTerms(Form *form) {
+  PetscFunctionBegin;
+  FormMarkChanged(form);
+  while (form->terms) {
+    DMSumacTerm term = form->terms;
+
+    form->terms = term->next;
+    PetscCall(TermDestroy(term));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormDestroy(Form **form) {
+  PetscFunctionBegin;
+  if (!*form) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FormOperatorReset(&(*form)->residual));
+  PetscCall(FormRemoveTerms(*form));
+  PetscCall(PetscFree((*form)->name));
+  PetscCall(PetscFree(*form));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DestroyForms(CompatContents contents) {
+  Forms *forms = CompatContentsPointer(contents);
+
+  PetscFunctionBegin;
+  while (forms->first) {
+    Form *form = forms->first;
+
+    forms->first = form->next;
+    PetscCall(FormDestroy(&form));
+  }
+  PetscCall(PetscFree(forms));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormExists(DM dm, bool *exists) {
+  void *forms;
+
+  PetscFunctionBegin;
+  PetscCall(PluginGetAttached((PetscObject)dm, forms_key, &forms));
+  *exists = forms != NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static Form *FindForm(const Forms *forms, const char name[]) {
+  Form *form = forms ? forms->first : NULL;
+
+  while (form && strcmp(form->name, name) != 0) form = form->next;
+  return form;
+}
+
+PetscErrorCode FormGet(DM dm, const char name[], Form **form) {
+  void *forms;
+
+  PetscFunctionBegin;
+  PluginCheck(dm && name, PETSC_ERR_ARG_NULL, "the DM and the form's name must not be NULL.");
+  PetscCall(PluginGetAttached((PetscObject)dm, forms_key, &forms));
+  *form = FindForm(forms, name);
+  PetscCheck(*form, PetscObjectComm((PetscObject)dm), PETSC_ERR_ARG_WRONG,
+             "sumac: the DM has no form \"%s\". Add a term to it by DMSumacAddTerm().", name);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormGetOrCreate(DM dm, const char name[], Form **form) {
+  Forms *forms;
+
+  PetscFunctionBegin;
+  PetscCall(PluginGetAttached((PetscObject)dm, forms_key, (void **)&forms));
+  if (!forms) {
+    PetscCall(PetscNew(&forms));
+    PetscCall(PluginAttach((PetscObject)dm, forms_key, forms, DestroyForms));
+  }
+  *form = FindForm(forms, name);
+  if (*form) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscNew(form));
+  PetscCall(PetscStrallocpy(name, &(*form)->name));
+  (*form)->dm = dm;
+  (*form)->next = forms->first;
+  forms->first = *form;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormGetOptions(const Form *form, const PluginOptions **options) {
+  const char *prefix;
+  Forms *forms;
+
+  PetscFunctionBegin;
+  PetscCall(PluginGetAttached((PetscObject)form->dm, forms_key, (void **)&forms));
+  *options = &forms->options;
+  if (forms->has_options) PetscFunctionReturn(PETSC_SUCCESS);
+  forms->options = PluginOptionsDefault();
+  PetscCall(DMGetOptionsPrefix(form->dm, &prefix));
+  PetscOptionsBegin(PetscObjectComm((PetscObject)form->dm), prefix, "Sumac options for residuals and assembly", "DM");
+  PetscCall(PluginOptionsRead(PetscOptionsObject, &forms->options));
+  PetscOptionsEnd();
+  forms->has_options = true;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,105 @@
+/* Finds the application's DMPlexes, so that those whose matrices are `sumac` build no sparsity graph and are taken
+ * over.
+ *
+ * A DMPlex is born in its constructor or as a clone, and forgets its changed operations whenever PETSc replaces its
+ * mesh by that of another, which it then destroys. So the hooks of all are renewed at each birth and each death. A DM
+ * that is missed builds its graph, and its matrix becomes aij and says so. */
+#include "ds/ds.h"
+#include "mat/mat.h"
+
+#include <petsc/private/dmimpl.h>
+#include <string.h>
+
+static const char node_key[] = "SumacTracked";
+
+typedef struct Node {
+  DM dm;
+  struct Node *next, **link;
+} Node;
+
+static Node *tracked;
+
+/* PETSc's own. */
+static PetscErrorCode (*construct)(DM), (*create_matrix)(DM, Mat *), (*clone_plex)(DM, DM *);
+
+/* DMPlex decides on the graph before the Mat knows its DM, and the switch that stops it has no getter. So the type is
+ * found here as DMPlex will find it: the DM's, unless -mat_type, which it reads with no prefix, says otherwise. */
+static PetscErrorCode CreateMatrix(DM dm, Mat *A) {
+  const PetscBool skip = dm->prealloc_skip;
+  PetscBool has_option;
+  char option[256];
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-mat_type", option, sizeof option, &has_option));
+  const bool is_sumac = strcmp(has_option ? option : dm->mattype, MATSUMAC) == 0;
+  if (is_sumac) dm->prealloc_skip = PETSC_TRUE;
+  const PetscErrorCode code = create_matrix(dm, A);
+  dm->prealloc_skip = skip;
+  PetscCall(code);
+  if (!is_sumac) PetscFunctionReturn(PETSC_SUCCESS);
+  bool has_forms = false;
+  PetscCall(FormExists(dm, &has_forms));
+  PetscCall(MatSumacSetOrigin(*A, dm, has_forms));
+  PetscCall(TakeoverWatch(dm, *A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Clone(DM dm, DM *copy) {
+  PetscFunctionBegin;
+  PetscCall(clone_plex(dm, copy));
+  PetscCall(PluginTrack(*copy));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void RenewHooks(void) {
+  for (const Node *node = tracked; node; node = node->next) {
+    if (node->dm->ops->creatematrix == create_matrix) node->dm->ops->creatematrix = CreateMatrix;
+    if (node->dm->ops->clone == clone_plex) node->dm->ops->clone = Clone;
+  }
+}
+
+static PetscErrorCode Forget(CompatContents contents) {
+  Node *node = CompatContentsPointer(contents);
+
+  PetscFunctionBegin;
+  *node->link = node->next;
+  if (node->next) node->next->link = node->link;
+  PetscCall(PetscFree(node));
+  RenewHooks();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PluginTrack(DM dm) {
+  Node *node;
+
+  PetscFunctionBegin;
+  PetscCall(PluginGetAttached((PetscObject)dm, node_key, (void **)&node));
+  if (!node) {
+    PetscCall(PetscNew(&node));
+    *node = (Node){dm, tracked, &tracked};
+    if (tracked) tracked->link = &node->next;
+    tracked = node;
+    PetscCall(PluginAttach((PetscObject)dm, node_key, node, Forget));
+  }
+  if (!create_matrix) {
+    create_matrix = dm->ops->creatematrix;
+    clone_plex = dm->ops->clone;
+  }
+  RenewHooks();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Construct(DM dm) {
+  PetscFunctionBegin;
+  PetscCall(construct(dm));
+  PetscCall(PluginTrack(dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PluginTrackNewDMs(void) {
+  PetscFunctionBegin;
+  PetscCall(DMInitializePackage());
+  PetscCall(PetscFunctionListFind(DMList, DMPLEX, &construct));
+  PetscCall(DMRegister(DMPLEX, Construct));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

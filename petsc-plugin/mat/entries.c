@@ -1,0 +1,232 @@
+/* The assembled copy of a sumac matrix, and the operations that need its entries. */
+#include "mat/mat.h"
+
+#include <petscdmplex.h>
+
+PetscErrorCode MatSumacSetAssembledType(Mat A, VecType type) {
+  return MatSetType(A, PluginIsCudaVecType(type) && PetscDefined(HAVE_CUDA) ? MATAIJCUSPARSE : MATAIJ);
+}
+
+PetscErrorCode MatSumacCreateLike(Mat A, MatType type, Mat *B) {
+  PetscInt sizes[4], blocks[2];
+  VecType vec_type;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetLocalSize(A, &sizes[0], &sizes[1]));
+  PetscCall(MatGetSize(A, &sizes[2], &sizes[3]));
+  PetscCall(MatGetBlockSizes(A, &blocks[0], &blocks[1]));
+  PetscCall(MatGetVecType(A, &vec_type));
+  PetscCall(MatCreate(PetscObjectComm((PetscObject)A), B));
+  PetscCall(MatSetSizes(*B, sizes[0], sizes[1], sizes[2], sizes[3]));
+  PetscCall(MatSetBlockSizes(*B, blocks[0], blocks[1]));
+  PetscCall(type ? MatSetType(*B, type) : MatSumacSetAssembledType(*B, vec_type));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatSumacPreallocate(DM dm, Mat A) {
+  PetscInt rows, block, *counts[4];
+
+  PetscFunctionBegin;
+  PetscCall(MatGetLocalSize(A, &rows, NULL));
+  PetscCall(MatGetBlockSize(A, &block));
+  rows /= block;
+  PetscCall(PetscCalloc4(rows, &counts[0], rows, &counts[1], rows, &counts[2], rows, &counts[3]));
+  PetscCall(DMPlexPreallocateOperator(dm, block, counts[0], counts[1], counts[2], counts[3], A, PETSC_TRUE));
+  PetscCall(PetscFree4(counts[0], counts[1], counts[2], counts[3]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives the entries of a matrix of any type, with a reference. */
+static PetscErrorCode TakeEntries(Mat A, Mat *entries) {
+  PetscBool is_sumac;
+
+  PetscFunctionBegin;
+  *entries = A;
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSUMAC, &is_sumac));
+  if (is_sumac) PetscCall(MatSumacGetEntries(A, "a block of it needs entries", entries));
+  PetscCall(PetscObjectReference((PetscObject)*entries));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* `*B` is NULL, or has the pattern of the summand's DM. */
+static PetscErrorCode AssembleSummand(Mat A, const Summand *summand, Mat *B) {
+  Mat whole;
+
+  PetscFunctionBegin;
+  if (summand->op) {
+    if (!*B) {
+      PetscCall(MatSumacCreateLike(A, NULL, B));
+      PetscCall(MatSumacPreallocate(summand->dm, *B));
+    }
+    PetscCall(ParallelOperatorAssemble(summand->op, *B));
+  } else if (summand->whole) {
+    PetscCall(TakeEntries(summand->whole, &whole));
+    PetscCall(MatCreateSubMatrix(whole, summand->rows, summand->columns, MAT_INITIAL_MATRIX, B));
+    PetscCall(MatDestroy(&whole));
+  } else {
+    PetscCall(MatConvert(summand->other, MATAIJ, MAT_INITIAL_MATRIX, B));
+  }
+  if (summand->left || summand->right) PetscCall(MatDiagonalScale(*B, summand->left, summand->right));
+  PetscCall(MatScale(*B, summand->scale));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The usual matrix is one operator and perhaps a diagonal, and then a refill keeps the copy and its pattern. */
+static PetscErrorCode Assemble(Mat A, Mat *B) {
+  PetscObjectId pattern = 0;
+  Mat_Sumac *sumac;
+
+  PetscFunctionBegin;
+  PetscCall(MatSumacGetFilled(A, &sumac));
+  if (sumac->num_summands == 1 && sumac->summands->op) {
+    PetscSection section;
+
+    PetscCall(DMGetGlobalSection(sumac->summands->dm, &section));
+    PetscCall(PetscObjectGetId((PetscObject)section, &pattern));
+  }
+  if (pattern == 0 || pattern != sumac->entries_pattern) PetscCall(MatDestroy(B));
+  sumac->entries_pattern = pattern;
+  if (sumac->num_summands > 0) {
+    PetscCall(AssembleSummand(A, sumac->summands, B));
+  } else {
+    PetscCall(MatSumacCreateLike(A, NULL, B));
+    PetscCall(MatSetUp(*B));
+    PetscCall(MatAssemblyBegin(*B, MAT_FINAL_ASSEMBLY));
+    PetscCall(MatAssemblyEnd(*B, MAT_FINAL_ASSEMBLY));
+  }
+  PetscCall(MatSetOption(*B, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  for (int k = 1; k < sumac->num_summands; k++) {
+    Mat next = NULL;
+
+    PetscCall(AssembleSummand(A, &sumac->summands[k], &next));
+    PetscCall(MatAXPY(*B, 1, next, DIFFERENT_NONZERO_PATTERN));
+    PetscCall(MatDestroy(&next));
+  }
+  if (sumac->diagonal) PetscCall(MatDiagonalSet(*B, sumac->diagonal, ADD_VALUES));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* What a preconditioner asks of a matrix besides its entries. */
+static PetscErrorCode CopyProperties(Mat A, Mat B) {
+  MatNullSpace null_space;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetNullSpace(A, &null_space));
+  PetscCall(MatSetNullSpace(B, null_space));
+  PetscCall(MatGetTransposeNullSpace(A, &null_space));
+  PetscCall(MatSetTransposeNullSpace(B, null_space));
+  PetscCall(MatGetNearNullSpace(A, &null_space));
+  PetscCall(MatSetNearNullSpace(B, null_space));
+  PetscCall(MatPropagateSymmetryOptions(A, B));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode IsCurrent(Mat A, const Mat_Sumac *sumac, bool *current) {
+  PetscObjectState state;
+
+  PetscFunctionBegin;
+  PetscCall(PluginGetState((PetscObject)A, &state));
+  *current = sumac->entries && sumac->entries_state == state;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatSumacGetEntries(Mat A, const char why[], Mat *entries) {
+  bool current = false;
+  Mat_Sumac *sumac;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(A, &sumac));
+  PetscCall(IsCurrent(A, sumac, &current));
+  if (!current) {
+    if (why) PetscCall(MatSumacAnnounce(A, "an assembled copy of the matrix is made", why));
+    PetscCall(Assemble(A, &sumac->entries));
+    PetscCall(PluginGetState((PetscObject)A, &sumac->entries_state));
+  }
+  PetscCall(CopyProperties(A, sumac->entries));
+  *entries = sumac->entries;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For an operation that is not collective, and so cannot assemble across ranks. */
+static PetscErrorCode GetEntriesAlone(Mat A, const char why[], Mat *entries) {
+  bool current = false;
+  Mat_Sumac *sumac;
+  PetscMPIInt size;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(A, &sumac));
+  PetscCall(IsCurrent(A, sumac, &current));
+  PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)A), &size));
+  PluginCheck(current || size == 1, PETSC_ERR_SUP, "%s, which one rank cannot assemble. Use MatConvert(), or aij.",
+              why);
+  *entries = sumac->entries;
+  if (!current) PetscCall(MatSumacGetEntries(A, why, entries));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Defines an operation that hands its arguments on to the same one of the copy, B. */
+#define Forward(get, name, parameters, arguments)                                                                      \
+  static PetscErrorCode name##_Sumac parameters {                                                                      \
+    Mat B;                                                                                                             \
+                                                                                                                       \
+    PetscFunctionBegin;                                                                                                \
+    PetscCall(get(A, #name "() needs entries", &B));                                                                   \
+    PetscCall(name arguments);                                                                                         \
+    PetscFunctionReturn(PETSC_SUCCESS);                                                                                \
+  }
+
+// clang-format off
+Forward(MatSumacGetEntries, MatNorm, (Mat A, NormType type, PetscReal *norm), (B, type, norm))
+Forward(MatSumacGetEntries, MatGetRowMaxAbs, (Mat A, Vec maxima, PetscInt places[]), (B, maxima, places))
+Forward(MatSumacGetEntries, MatInvertBlockDiagonal, (Mat A, const PetscScalar **values), (B, values))
+Forward(MatSumacGetEntries, MatIsSymmetric, (Mat A, PetscReal tolerance, PetscBool *flag), (B, tolerance, flag))
+Forward(MatSumacGetEntries, MatSOR,
+        (Mat A, Vec b, PetscReal omega, MatSORType type, PetscReal shift, PetscInt its, PetscInt local_its, Vec x),
+        (B, b, omega, type, shift, its, local_its, x))
+/* PETSc's loops over a matrix's rows begin with this, on all ranks. */
+Forward(MatSumacGetEntries, MatGetRowUpperTriangular, (Mat A), (B))
+Forward(GetEntriesAlone, MatGetDiagonalBlock, (Mat A, Mat *block), (B, block))
+Forward(GetEntriesAlone, MatGetRow, (Mat A, PetscInt row, PetscInt *n, const PetscInt **columns, const PetscScalar **values),
+        (B, row, n, columns, values))
+Forward(GetEntriesAlone, MatRestoreRow,
+        (Mat A, PetscInt row, PetscInt *n, const PetscInt **columns, const PetscScalar **values),
+        (B, row, n, columns, values))
+Forward(GetEntriesAlone, MatGetValues,
+        (Mat A, PetscInt m, const PetscInt rows[], PetscInt n, const PetscInt columns[], PetscScalar values[]),
+        (B, m, rows, n, columns, values))
+
+static PetscErrorCode MatConvert_Sumac(Mat A, MatType type, MatReuse reuse, Mat *result) {
+  // clang-format on
+  Mat_Sumac *sumac;
+  Mat entries;
+
+  PetscFunctionBegin;
+  if (reuse == MAT_INPLACE_MATRIX) {
+    PetscCall(MatSumacBecomeAssembled(A, NULL));
+    PetscCall(MatConvert(A, type, reuse, result));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(MatShellGetContext(A, &sumac));
+  const bool had_copy = sumac->entries;
+  PetscCall(MatSumacGetEntries(A, NULL, &entries));
+  PetscCall(MatConvert(entries, type, reuse, result));
+  PetscCall(CopyProperties(A, *result));
+  if (!had_copy) PetscCall(MatDestroy(&sumac->entries));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatSumacSetEntryOperations(Mat A) {
+  PetscFunctionBegin;
+  PetscCall(MatSetOperation(A, MATOP_NORM, CompatMatOperation(MatNorm_Sumac)));
+  PetscCall(MatSetOperation(A, MATOP_GET_ROW_MAX_ABS, CompatMatOperation(MatGetRowMaxAbs_Sumac)));
+  PetscCall(MatSetOperation(A, MATOP_INVERT_BLOCK_DIAGONAL, CompatMatOperation(MatInvertBlockDiagonal_Sumac)));
+  PetscCall(MatSetOperation(A, MATOP_IS_SYMMETRIC, CompatMatOperation(MatIsSymmetric_Sumac)));
+  PetscCall(MatSetOperation(A, MATOP_SOR, CompatMatOperation(MatSOR_Sumac)));
+  PetscCall(MatSetOperation(A, MATOP_GET_ROW_UPPER_TRIANGULAR, CompatMatOperation(MatGetRowUpperTriangular_Sumac)));
+  PetscCall(MatSetOperation(A, MATOP_GET_DIAGONAL_BLOCK, CompatMatOperation(MatGetDiagonalBlock_Sumac)));
+  PetscCall(MatSetOperation(A, MATOP_GET_ROW, CompatMatOperation(MatGetRow_Sumac)));
+  PetscCall(MatSetOperation(A, MATOP_RESTORE_ROW, CompatMatOperation(MatRestoreRow_Sumac)));
+  PetscCall(MatSetOperation(A, MATOP_GET_VALUES, CompatMatOperation(MatGetValues_Sumac)));
+  PetscCall(MatSetOperation(A, MATOP_CONVERT, CompatMatOperation(MatConvert_Sumac)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,149 @@
+/* PETSc's preconditioners that need entries see the assembled copy of a sumac matrix while they are set up. Outside
+ * their set-up they keep the sumac matrix, so that PETSc notices when it changes. */
+#include "mat/mat.h"
+
+#include <petsc/private/pcimpl.h>
+
+static const char *const types[] = {
+    "amgx", "asm",   "bjacobi", "cholesky",  "cp",        "deflation", "fieldsplit",  "gamg", "gasm",
+    "hmg",  "hpddm", "hypre",   "icc",       "ilu",       "lu",        "mg",          "ml",   "pbjacobi",
+    "qr",   "spai",  "svd",     "telescope", "redundant", "vpbjacobi", "redistribute"};
+static const char data_key[] = "SumacEntries";
+static PetscFunctionList constructors;
+
+typedef struct {
+  PetscErrorCode (*set_up)(PC), (*set_from_options)(PC, CompatOptionItems); /* PETSc's. */
+  PetscObjectId copy;                                                       /* Of the last set-up. */
+} Wrapped;
+
+static PetscErrorCode HasSumacMatrix(PC pc, PetscBool *is_sumac) {
+  return PetscObjectTypeCompare((PetscObject)pc->pmat, MATSUMAC, is_sumac);
+}
+
+/* Multigrid and fieldsplit need none, unless they multiply matrices. */
+static PetscErrorCode NeedsEntries(PC pc, bool *needs) {
+  PetscBool is_sumac, is_multigrid, is_split;
+
+  PetscFunctionBegin;
+  PetscCall(HasSumacMatrix(pc, &is_sumac));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCMG, &is_multigrid));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCFIELDSPLIT, &is_split));
+  *needs = is_sumac;
+  if (is_sumac && is_multigrid) {
+    PCMGGalerkinType galerkin;
+
+    PetscCall(PCMGGetGalerkin(pc, &galerkin));
+    *needs = galerkin != PC_MG_GALERKIN_NONE && galerkin != PC_MG_GALERKIN_EXTERNAL;
+  } else if (is_sumac && is_split) {
+    PCFieldSplitSchurPreType schur;
+    PCCompositeType type;
+    Mat given;
+
+    PetscCall(PCFieldSplitGetType(pc, &type));
+    PetscCall(PCFieldSplitGetSchurPre(pc, &schur, &given));
+    *needs =
+        type == PC_COMPOSITE_SCHUR && schur != PC_FIELDSPLIT_SCHUR_PRE_A11 && schur != PC_FIELDSPLIT_SCHUR_PRE_USER;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RunWith(PC pc, Mat copy, PetscErrorCode (*set_up)(PC)) {
+  Mat mat = pc->mat, pmat = pc->pmat;
+
+  if (mat == pmat) pc->mat = copy;
+  pc->pmat = copy;
+  const PetscErrorCode code = set_up(pc);
+  pc->mat = mat;
+  pc->pmat = pmat;
+  return code;
+}
+
+static PetscErrorCode SetUp(PC pc) {
+  bool needs_entries = false;
+  PetscObjectId id;
+  Wrapped *wrapped;
+  char why[128];
+  Mat copy;
+
+  PetscFunctionBegin;
+  PetscCall(PluginGetAttached((PetscObject)pc, data_key, (void **)&wrapped));
+  PetscCall(NeedsEntries(pc, &needs_entries));
+  if (!needs_entries) {
+    PetscCall(wrapped->set_up(pc));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(PetscSNPrintf(why, sizeof why, "the preconditioner %s needs entries", ((PetscObject)pc)->type_name));
+  PetscCall(MatSumacGetEntries(pc->pmat, why, &copy));
+  PetscCall(PetscObjectGetId((PetscObject)copy, &id));
+  if (id != wrapped->copy) pc->flag = DIFFERENT_NONZERO_PATTERN;
+  wrapped->copy = id;
+  PetscCall(RunWith(pc, copy, wrapped->set_up));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A factorization that has its matrix would already look for a solver of that type. */
+static PetscErrorCode SetFromOptions(PC pc, CompatOptionItems PetscOptionsObject) {
+  PetscBool is_sumac, is_factor;
+  Mat pmat = pc->pmat;
+  Wrapped *wrapped;
+
+  PetscFunctionBegin;
+  PetscCall(PluginGetAttached((PetscObject)pc, data_key, (void **)&wrapped));
+  PetscCall(HasSumacMatrix(pc, &is_sumac));
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)pc, &is_factor, PCLU, PCILU, PCICC, PCCHOLESKY, PCQR, ""));
+  if (is_sumac && is_factor) pc->pmat = NULL;
+  const PetscErrorCode code = wrapped->set_from_options(pc, PetscOptionsObject);
+  if (is_sumac && is_factor) pc->pmat = pmat;
+  PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Create(PC pc) {
+  PetscErrorCode (*construct)(PC);
+  Wrapped *wrapped;
+
+  PetscFunctionBegin;
+  PetscCall(PetscFunctionListFind(constructors, ((PetscObject)pc)->type_name, &construct));
+  PetscCall(construct(pc));
+  /* One type may begin as another, which has been wrapped already. */
+  PetscCall(PluginGetAttached((PetscObject)pc, data_key, (void **)&wrapped));
+  if (!wrapped) {
+    PetscCall(PetscNew(&wrapped));
+    PetscCall(PluginAttach((PetscObject)pc, data_key, wrapped, PluginFreeContents));
+  }
+  if (pc->ops->setup && pc->ops->setup != SetUp) {
+    wrapped->set_up = pc->ops->setup;
+    pc->ops->setup = SetUp;
+  }
+  if (pc->ops->setfromoptions && pc->ops->setfromoptions != SetFromOptions) {
+    wrapped->set_from_options = pc->ops->setfromoptions;
+    pc->ops->setfromoptions = SetFromOptions;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RefuseFactor(Mat A, MatFactorType type, Mat *factor) {
+  (void)type, (void)factor;
+  SETERRQ(PetscObjectComm((PetscObject)A), PETSC_ERR_SUP,
+          "sumac: a sumac matrix has no entries to factor. Use a PC, or MatConvert() first.");
+}
+
+static PetscErrorCode Forget(void) { return PetscFunctionListDestroy(&constructors); }
+
+PetscErrorCode PCSumacWrapTypes(void) {
+  PetscFunctionBegin;
+  PetscCall(PCInitializePackage());
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(types); i++) {
+    PetscErrorCode (*construct)(PC);
+
+    PetscCall(PetscFunctionListFind(PCList, types[i], &construct));
+    if (!construct) continue;
+    PetscCall(PetscFunctionListAdd(&constructors, types[i], construct));
+    PetscCall(PCRegister(types[i], Create));
+  }
+  PetscCall(PetscRegisterFinalize(Forget));
+  /* With these listed, PETSc chooses the default preconditioner that it would for aij. */
+  PetscCall(MatSolverTypeRegister(MATSOLVERPETSC, MATSUMAC, MAT_FACTOR_ILU, RefuseFactor));
+  PetscCall(MatSolverTypeRegister(MATSOLVERPETSC, MATSUMAC, MAT_FACTOR_ICC, RefuseFactor));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
