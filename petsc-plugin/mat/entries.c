@@ -43,7 +43,7 @@ static PetscErrorCode TakeEntries(Mat A, Mat *entries) {
   PetscFunctionBegin;
   *entries = A;
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSUMAC, &is_sumac));
-  if (is_sumac) PetscCall(MatSumacGetEntries(A, "a block of it needs entries", entries));
+  if (is_sumac) PetscCall(MatSumacGetEntries(A, NULL, entries));
   PetscCall(PetscObjectReference((PetscObject)*entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -109,8 +109,12 @@ static PetscErrorCode Assemble(Mat A, Mat *B) {
 /* What a preconditioner asks of a matrix besides its entries. */
 static PetscErrorCode CopyProperties(Mat A, Mat B) {
   MatNullSpace null_space;
+  const PetscInt *sizes;
+  PetscInt num_blocks;
 
   PetscFunctionBegin;
+  PetscCall(MatGetVariableBlockSizes(A, &num_blocks, &sizes));
+  if (sizes) PetscCall(MatSetVariableBlockSizes(B, num_blocks, (PetscInt *)sizes));
   PetscCall(MatGetNullSpace(A, &null_space));
   PetscCall(MatSetNullSpace(B, null_space));
   PetscCall(MatGetTransposeNullSpace(A, &null_space));

@@ -35,14 +35,13 @@ static PetscErrorCode NeedsEntries(PC pc, bool *needs) {
     PetscCall(PCMGGetGalerkin(pc, &galerkin));
     *needs = galerkin != PC_MG_GALERKIN_NONE && galerkin != PC_MG_GALERKIN_EXTERNAL;
   } else if (is_sumac && is_split) {
-    PCFieldSplitSchurPreType schur;
+    PCFieldSplitSchurPreType schur = PC_FIELDSPLIT_SCHUR_PRE_A11;
     PCCompositeType type;
     Mat given;
 
     PetscCall(PCFieldSplitGetType(pc, &type));
-    PetscCall(PCFieldSplitGetSchurPre(pc, &schur, &given));
-    *needs =
-        type == PC_COMPOSITE_SCHUR && schur != PC_FIELDSPLIT_SCHUR_PRE_A11 && schur != PC_FIELDSPLIT_SCHUR_PRE_USER;
+    if (type == PC_COMPOSITE_SCHUR) PetscCall(PCFieldSplitGetSchurPre(pc, &schur, &given));
+    *needs = schur != PC_FIELDSPLIT_SCHUR_PRE_A11 && schur != PC_FIELDSPLIT_SCHUR_PRE_USER;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

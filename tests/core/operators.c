@@ -89,6 +89,25 @@ static void a_source_takes_position_and_time_and_no_input(void) {
   space_destroy(&space);
 }
 
+/* The reference cell is 2 wide, and a cell of the mesh 1/3. */
+static void the_determinant_is_that_of_the_cell_or_face(void) {
+  Space space = space_create(box_create(2, 3, STRAIGHT, 1), 1, 2, 1);
+  SumacQFunction qfunction =
+      from_string("SUMAC_QFUNCTION(f)(const SumacReal det[1], SumacReal f[1]) { *f = *det; }", "f");
+  for (int faces = 0; faces < 2; faces++) {
+    SumacTerm term;
+    OK(SumacTermCreate(space.geometry, qfunction, SUMAC_NONLINEAR, &term));
+    if (faces) OK(SumacTermSetFaces(term, 3, (SumacIndex[]){0, 4, 8}, (int[]){0, 3, 1}));
+    OK(SumacTermAddBuiltin(term, SUMAC_DETERMINANT));
+    OK(SumacTermAddOutput(term, SUMAC_VALUE, space.restriction, space.basis));
+    SumacOperator op = operator_of(term, 0, space.length);
+    NEAR(sum(space.length, apply(op, 0, NULL, space.length)), faces ? 1.0 / 6 : 1.0 / 36);
+    SumacOperatorDestroy(&op);
+  }
+  SumacQFunctionDestroy(&qfunction);
+  space_destroy(&space);
+}
+
 static const char *const cubic =
     "SUMAC_QFUNCTION(residual)(const SumacReal u[1], const SumacReal k[1], SumacReal f[1], SumacReal df[1]) {\n"
     "  f[0] = k[0] * u[0] * u[0] * u[0];\n"
@@ -191,6 +210,7 @@ int main(int argc, char **argv) {
   RUN(terms_add_up_and_parameters_change_with_no_compilation);
   RUN(no_terms_give_zero);
   RUN(a_source_takes_position_and_time_and_no_input);
+  RUN(the_determinant_is_that_of_the_cell_or_face);
   RUN(a_residual_stores_what_its_jacobian_reads);
   RUN(affine_and_curved_cells_get_their_own_kernels);
   RUN(hexahedra_of_degree_16_with_three_components);

@@ -4,35 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static char message[2048];
-
-static PetscErrorCode Record(MPI_Comm comm, int line, const char *function, const char *file, PetscErrorCode code,
-                             PetscErrorType type, const char *text, void *context) {
-  (void)comm, (void)line, (void)function, (void)file, (void)context;
-  if (type == PETSC_ERROR_INITIAL) (void)snprintf(message, sizeof message, "%s", text);
-  return code;
-}
-
-static PetscErrorCode ExpectMessage(PetscErrorCode code, const char words[]) {
-  char first[sizeof message];
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscPopErrorHandler());
-  PetscCheck(code && strstr(message, words), PETSC_COMM_SELF, PETSC_ERR_PLIB,
-             "expected an error with \"%s\", but got code %d and \"%s\"", words, (int)code, message);
-  memcpy(first, message, sizeof message);
-  PetscCallMPI(MPI_Bcast(first, (int)sizeof first, MPI_CHAR, 0, PETSC_COMM_WORLD));
-  Expect(strcmp(first, message) == 0);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-#define ExpectError(words, ...)                                                                                        \
-  do {                                                                                                                 \
-    message[0] = '\0';                                                                                                 \
-    PetscCall(PetscPushErrorHandler(Record, NULL));                                                                    \
-    PetscCall(ExpectMessage(__VA_ARGS__, words));                                                                      \
-  } while (0)
-
 static PetscErrorCode ExpectRefusal(DM dm, const char form[], const char words[]) {
   Mat A;
 

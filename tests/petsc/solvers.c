@@ -31,18 +31,6 @@ static PetscErrorCode Watch(KSP ksp, PetscInt iteration, PetscReal norm, void *o
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ViewToString(KSP ksp, char text[], size_t size) {
-  PetscViewer viewer;
-  FILE *file = fmemopen(text, size, "w");
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscViewerASCIIOpenWithFILE(PETSC_COMM_WORLD, file, &viewer));
-  PetscCall(KSPView(ksp, viewer));
-  PetscCall(PetscViewerDestroy(&viewer));
-  Expect(fclose(file) == 0);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode Solve(Mat A, Vec b, KSPType type, const char options[], Outcome *outcome) {
   PetscOptions database;
   PetscBool watch;
@@ -68,7 +56,7 @@ static PetscErrorCode Solve(Mat A, Vec b, KSPType type, const char options[], Ou
   PetscCall(KSPGetConvergedReason(ksp, &outcome->reason));
   PetscCall(KSPGetIterationNumber(ksp, &outcome->iterations));
   PetscCall(KSPGetResidualHistory(ksp, NULL, &outcome->length));
-  PetscCall(ViewToString(ksp, outcome->view, sizeof outcome->view));
+  PetscCall(ViewToString((PetscObject)ksp, outcome->view, sizeof outcome->view));
   PetscCall(KSPDestroy(&ksp));
   PetscCall(PetscOptionsDestroy(&database));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -150,3 +150,51 @@ PetscErrorCode ExpectTotal(Mat A, PetscScalar expected) {
   PetscCall(ExpectSameNumbers("sum of the entries", total, expected));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+static char message[2048];
+
+static PetscErrorCode Record(MPI_Comm comm, int line, const char *function, const char *file, PetscErrorCode code,
+                             PetscErrorType type, const char *text, void *context) {
+  (void)comm, (void)line, (void)function, (void)file, (void)context;
+  if (type == PETSC_ERROR_INITIAL) (void)snprintf(message, sizeof message, "%s", text);
+  return code;
+}
+
+PetscErrorCode CatchError(void) {
+  message[0] = '\0';
+  return PetscPushErrorHandler(Record, NULL);
+}
+
+PetscErrorCode ExpectMessage(PetscErrorCode code, const char words[]) {
+  char first[sizeof message];
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscPopErrorHandler());
+  PetscCheck(code && strstr(message, words), PETSC_COMM_SELF, PETSC_ERR_PLIB,
+             "expected an error with \"%s\", but got code %d and \"%s\"", words, (int)code, message);
+  memcpy(first, message, sizeof message);
+  PetscCallMPI(MPI_Bcast(first, (int)sizeof first, MPI_CHAR, 0, PETSC_COMM_WORLD));
+  Expect(strcmp(first, message) == 0);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ExpectType(Mat A, MatType type) {
+  MatType actual;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetType(A, &actual));
+  PetscCheck(strstr(actual, type), PETSC_COMM_SELF, PETSC_ERR_PLIB, "the matrix is %s, not %s", actual, type);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ViewToString(PetscObject object, char text[], size_t size) {
+  FILE *file = fmemopen(text, size, "w");
+  PetscViewer viewer;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscViewerASCIIOpenWithFILE(PETSC_COMM_WORLD, file, &viewer));
+  PetscCall(PetscObjectView(object, viewer));
+  PetscCall(PetscViewerDestroy(&viewer));
+  Expect(fclose(file) == 0);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -19,7 +19,8 @@ typedef struct {
 } Test;
 
 /** Each list ends with an empty entry. */
-extern const Test assembly_tests[], form_tests[], matrix_tests[], solver_tests[], error_tests[];
+extern const Test assembly_tests[], form_tests[], matrix_tests[], solver_tests[], takeover_tests[], fallback_tests[],
+    error_tests[];
 
 /* mesh.c */
 
@@ -76,6 +77,20 @@ PetscErrorCode ExpectSameNumbers(const char what[], PetscScalar actual, PetscSca
 
 /** Compares product, transpose, both with an addend, and the diagonal. */
 PetscErrorCode ExpectSameMatrices(Mat actual, Mat expected);
+
+/** Expects a call to fail on all ranks, with the same message, which has these words. */
+#define ExpectError(words, ...)                                                                                        \
+  do {                                                                                                                 \
+    PetscCall(CatchError());                                                                                           \
+    PetscCall(ExpectMessage(__VA_ARGS__, words));                                                                      \
+  } while (0)
+PetscErrorCode CatchError(void);
+PetscErrorCode ExpectMessage(PetscErrorCode code, const char words[]);
+
+PetscErrorCode ExpectType(Mat A, MatType type);
+
+/** Gives rank 0 the first `size` bytes of what a Mat or a KSP says of itself. */
+PetscErrorCode ViewToString(PetscObject object, char text[], size_t size);
 
 /** Expects the sum of the entries of A. */
 PetscErrorCode ExpectTotal(Mat A, PetscScalar expected);

@@ -1,0 +1,390 @@
+/* Applications that know only PetscDS, whose Jacobians and residuals Sumac takes over, against PETSc's own. */
+#include "pointwise.h"
+#include "support.h"
+
+#include <petscts.h>
+#include <string.h>
+
+/* SNES for a steady application, and otherwise TS. */
+typedef struct {
+  DM dm;
+  SNES snes;
+  TS ts;
+  Mat ours[2], petscs[2]; /* The Jacobian and the preconditioner, which may be one. */
+  Vec u, rate;
+  PetscReal time, shift;
+} Application;
+
+/* Sumac may neither assemble nor leave the residual to PETSc. */
+static PetscErrorCode Start(DM dm, bool in_time, bool two_matrices, Application *app) {
+  PetscFunctionBeginUser;
+  *app = (Application){.dm = dm};
+  PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_strict", NULL));
+  for (int i = 0; i < 2; i++) {
+    if (i == 0 || two_matrices) {
+      PetscCall(CreateMatrix(dm, MATSUMAC, NULL, &app->ours[i]));
+      PetscCall(CreateMatrix(dm, MATAIJ, NULL, &app->petscs[i]));
+    } else {
+      PetscCall(PetscObjectReference((PetscObject)(app->ours[1] = app->ours[0])));
+      PetscCall(PetscObjectReference((PetscObject)(app->petscs[1] = app->petscs[0])));
+    }
+  }
+  PetscCall(Interpolate(dm, Wave, 0, &app->u));
+  PetscCall(Interpolate(dm, Wave, 1, &app->rate));
+  if (in_time) {
+    PetscCall(TSCreate(PETSC_COMM_WORLD, &app->ts));
+    PetscCall(TSSetDM(app->ts, dm));
+    PetscCall(DMTSSetIFunctionLocal(dm, DMPlexTSComputeIFunctionFEM, NULL));
+    PetscCall(DMTSSetIJacobianLocal(dm, DMPlexTSComputeIJacobianFEM, NULL));
+  } else {
+    PetscCall(SNESCreate(PETSC_COMM_WORLD, &app->snes));
+    PetscCall(SNESSetDM(app->snes, dm));
+    PetscCall(DMSNESSetFunctionLocal(dm, DMPlexSNESComputeResidualFEM, NULL));
+    PetscCall(DMSNESSetJacobianLocal(dm, DMPlexSNESComputeJacobianFEM, NULL));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode EvaluateJacobian(const Application *app, Mat *mats) {
+  return app->ts ? TSComputeIJacobian(app->ts, app->time, app->u, app->rate, app->shift, mats[0], mats[1], PETSC_FALSE)
+                 : SNESComputeJacobian(app->snes, app->u, mats[0], mats[1]);
+}
+
+static PetscErrorCode PetscsResidual(const Application *app, Vec F) {
+  Vec locals[3];
+
+  PetscFunctionBeginUser;
+  for (int i = 0; i < 3; i++) PetscCall(DMCreateLocalVector(app->dm, &locals[i]));
+  PetscCall(DMGlobalToLocal(app->dm, app->u, INSERT_VALUES, locals[0]));
+  PetscCall(DMGlobalToLocal(app->dm, app->rate, INSERT_VALUES, locals[1]));
+  PetscCall(app->ts ? DMPlexTSComputeIFunctionFEM(app->dm, app->time, locals[0], locals[1], locals[2], NULL)
+                    : DMPlexSNESComputeResidualFEM(app->dm, locals[0], locals[2], NULL));
+  PetscCall(VecZeroEntries(F));
+  PetscCall(DMLocalToGlobal(app->dm, locals[2], ADD_VALUES, F));
+  for (int i = 0; i < 3; i++) PetscCall(VecDestroy(&locals[i]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ExpectAsPetsc(Application *app, bool with_residual) {
+  Vec ours, petscs;
+
+  PetscFunctionBeginUser;
+  PetscCall(EvaluateJacobian(app, app->ours));
+  PetscCall(EvaluateJacobian(app, app->petscs));
+  for (int i = 0; i < 2; i++) {
+    PetscCall(ExpectType(app->ours[i], MATSUMAC));
+    PetscCall(ExpectSameMatrices(app->ours[i], app->petscs[i]));
+  }
+  if (!with_residual) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecDuplicate(app->u, &ours));
+  PetscCall(VecDuplicate(app->u, &petscs));
+  PetscCall(app->ts ? TSComputeIFunction(app->ts, app->time, app->u, app->rate, ours, PETSC_FALSE)
+                    : SNESComputeFunction(app->snes, app->u, ours));
+  PetscCall(PetscsResidual(app, petscs));
+  PetscCall(ExpectSameVectors("residual", ours, petscs));
+  PetscCall(VecDestroy(&ours));
+  PetscCall(VecDestroy(&petscs));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode End(Application *app) {
+  PetscFunctionBeginUser;
+  for (int i = 0; i < 2; i++) {
+    PetscCall(MatDestroy(&app->ours[i]));
+    PetscCall(MatDestroy(&app->petscs[i]));
+  }
+  PetscCall(VecDestroy(&app->u));
+  PetscCall(VecDestroy(&app->rate));
+  PetscCall(SNESDestroy(&app->snes));
+  PetscCall(TSDestroy(&app->ts));
+  PetscCall(DMDestroy(&app->dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ExpectSteadyAsPetsc(DM dm) {
+  Application app;
+
+  PetscFunctionBeginUser;
+  PetscCall(Start(dm, false, false, &app));
+  PetscCall(ExpectAsPetsc(&app, true));
+  PetscCall(End(&app));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FourBlocks(void) {
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateMesh((MeshRecipe){.dim = 3}, &dm));
+  PetscCall(AddField(dm, 2, 2, 0));
+  PetscCall(DMCreateDS(dm));
+  PetscCall(Prescribe(dm, 0, 1));
+  PetscCall(SetReferenceTransport(dm));
+  PetscCall(ExpectSteadyAsPetsc(dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateHeat(MeshRecipe recipe, PetscScalar conductivity, DM *dm) {
+  PetscDS ds;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateScalarSpace(recipe, 2, true, dm));
+  PetscCall(SetReferenceHeat(*dm));
+  PetscCall(DMGetDS(*dm, &ds));
+  PetscCall(PetscDSSetConstants(ds, 1, &conductivity));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* At u = 0 the coefficient is constant and one block is zero. Then only the very last value changes. */
+static PetscErrorCode Growth(void) {
+  Application app;
+  PetscInt size;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateHeat((MeshRecipe){.dim = 2}, 0.7, &dm));
+  PetscCall(Start(dm, false, false, &app));
+  PetscCall(VecZeroEntries(app.u));
+  PetscCall(ExpectAsPetsc(&app, false));
+  PetscCall(VecGetSize(app.u, &size));
+  PetscCall(VecSetValue(app.u, size - 1, 1e-5, INSERT_VALUES));
+  PetscCall(VecAssemblyBegin(app.u));
+  PetscCall(VecAssemblyEnd(app.u));
+  PetscCall(ExpectAsPetsc(&app, true));
+  PetscCall(VecSet(app.u, NAN));
+  PetscCall(EvaluateJacobian(&app, app.ours));
+  PetscCall(VecCopy(app.rate, app.u));
+  PetscCall(ExpectAsPetsc(&app, true));
+  PetscCall(End(&app));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* By the first constant: 0 gives constant coefficients, 1 a scalar, 2 a symmetric tensor and 3 a general one. */
+static void Anisotropy(JACOBIAN) {
+  const int kind = (int)k[0];
+
+  for (int i = 0; i < dim; i++) {
+    for (int j = 0; j < dim; j++) {
+      const PetscScalar values[] = {2 * (i == j), (1 + x[0]) * (i == j), (i == j) + x[i] * 0.1 * x[j], x[i] + 2 * x[j]};
+
+      g[i * dim + j] = values[kind];
+    }
+  }
+}
+
+static void Zero(JACOBIAN) {}
+
+static PetscErrorCode Storage(void) {
+  static const int stored[] = {0, 1, 6, 9};
+  double megabytes[4];
+  PetscInt num_cells;
+  Application app;
+  char view[4096];
+  PetscDS ds;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 3}, 3, false, &dm));
+  PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscDSSetJacobian(ds, 0, 0, Zero, Zero, NULL, Anisotropy));
+  PetscCall(Start(dm, false, false, &app));
+  for (int kind = 0; kind < 4; kind++) {
+    PetscCall(PetscDSSetConstants(ds, 1, &(PetscScalar){kind}));
+    PetscCall(ExpectAsPetsc(&app, false));
+    PetscCall(ViewToString((PetscObject)app.ours[0], view, sizeof view));
+    megabytes[kind] = strtod(strstr(view, "memory: ") + strlen("memory: "), NULL);
+    Expect(round(1e6 * (megabytes[kind] - megabytes[0]) / (8.0 * 64 * (double)num_cells)) == stored[kind]);
+  }
+  PetscCall(End(&app));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Two fields and two auxiliary ones, which together use every argument. */
+static void RateValue(RESIDUAL) { f[0] = (1 + a[aOff[1]]) * u_t[0] * u_t[uOff[1] + 1] + t * x[1] + k[1]; }
+
+static void RateFlux(RESIDUAL) {
+  for (int i = 0; i < dim * dim; i++) f[i] = a[1] * u_x[uOff_x[1] + i] + u[0] * a_x[aOff_x[1] + i % dim];
+}
+
+static void Rate0(JACOBIAN) { g[0] = shift * (1 + a[aOff[1]]) * u_t[uOff[1] + 1] + t; }
+static void Dynamic0(JACOBIAN) { g[1] = u_t[0] + k[1]; }
+
+static void Coupling2(JACOBIAN) {
+  for (int i = 0; i < dim * dim; i++) g[i] = a_x[aOff_x[1] + i % dim];
+}
+
+static void Vector3(JACOBIAN) {
+  for (int i = 0; i < dim * dim; i++) g[(i / dim * dim + i / dim) * dim * dim + i % dim * (dim + 1)] = a[1];
+}
+
+static PetscErrorCode SetAux(DM dm, PetscReal time) {
+  Function *functions[] = {Wave, Wave};
+  Vec values;
+  DM aux;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMClone(dm, &aux));
+  PetscCall(AddField(aux, 2, 0, 3));
+  PetscCall(AddField(aux, 1, 2, 3));
+  PetscCall(DMCreateDS(aux));
+  PetscCall(DMCreateLocalVector(aux, &values));
+  PetscCall(DMProjectFunctionLocal(aux, time, functions, NULL, INSERT_ALL_VALUES, values));
+  PetscCall(DMSetAuxiliaryVec(dm, NULL, 0, 0, values));
+  PetscCall(VecDestroy(&values));
+  PetscCall(DMDestroy(&aux));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode InTime(void) {
+  Application app;
+  PetscDS ds;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateMesh((MeshRecipe){.dim = 2}, &dm));
+  PetscCall(AddField(dm, 1, 1, 3));
+  PetscCall(AddField(dm, 2, 2, 3));
+  PetscCall(DMCreateDS(dm));
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscDSSetResidual(ds, 0, RateValue, NULL));
+  PetscCall(PetscDSSetResidual(ds, 1, NULL, RateFlux));
+  PetscCall(PetscDSSetJacobian(ds, 0, 0, Rate0, NULL, NULL, NULL));
+  PetscCall(PetscDSSetDynamicJacobian(ds, 0, 1, Dynamic0, NULL, NULL, NULL));
+  PetscCall(PetscDSSetJacobian(ds, 1, 0, NULL, NULL, Coupling2, NULL));
+  PetscCall(PetscDSSetJacobian(ds, 1, 1, NULL, NULL, NULL, Vector3));
+  PetscCall(Start(dm, true, false, &app));
+  for (int step = 0; step < 3; step++) {
+    app.time = 0.3 * step;
+    app.shift = 7 * step;
+    PetscCall(SetAux(dm, app.time));
+    PetscCall(PetscDSSetConstants(ds, 2, (PetscScalar[]){1, 2 + step}));
+    PetscCall(ExpectAsPetsc(&app, true));
+  }
+  PetscCall(End(&app));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void Radiation(FACE_RESIDUAL) { f[0] = u[0] * u[0] + n[1] * u_x[1]; }
+static void Radiation0(FACE_JACOBIAN) { g[0] = 2 * u[0]; }
+static void Radiation1(FACE_JACOBIAN) { g[1] = n[1]; }
+static void Mass(JACOBIAN) { g[0] = 3 + x[0]; }
+
+static PetscErrorCode Boundaries(void) {
+  const PetscInt wall = 2;
+  PetscWeakForm form;
+  PetscInt boundary;
+  Application app;
+  DMLabel label;
+  PetscDS ds;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateHeat((MeshRecipe){.dim = 2, .flat_walls = true}, 1, &dm));
+  PetscCall(DMGetLabel(dm, "wall", &label));
+  PetscCall(DMAddBoundary(dm, DM_BC_NATURAL, "hot", label, 1, &wall, 0, 0, NULL, NULL, NULL, NULL, &boundary));
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscDSGetBoundary(ds, boundary, &form, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
+  PetscCall(PetscWeakFormSetIndexBdResidual(form, label, wall, 0, 0, 0, Radiation, 0, NULL));
+  PetscCall(
+      PetscWeakFormSetIndexBdJacobian(form, label, wall, 0, 0, 0, 0, Radiation0, 0, Radiation1, 0, NULL, 0, NULL));
+  PetscCall(ExpectSteadyAsPetsc(dm));
+
+  PetscCall(CreateHeat((MeshRecipe){.dim = 2}, 1, &dm));
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscDSSetJacobianPreconditioner(ds, 0, 0, Mass, NULL, NULL, NULL));
+  PetscCall(Start(dm, false, true, &app));
+  PetscCall(ExpectAsPetsc(&app, true));
+  PetscCall(MatDestroy(&app.ours[1]));
+  PetscCall(CreateMatrix(dm, MATAIJ, NULL, &app.ours[1]));
+  PetscCall(EvaluateJacobian(&app, app.ours));
+  for (int i = 0; i < 2; i++) PetscCall(ExpectSameMatrices(app.ours[i], app.petscs[i]));
+  PetscCall(End(&app));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void Product(RESIDUAL) { f[0] = u[0] * u[Nf - 1] + (PetscScalar)Nf; }
+static void Last(JACOBIAN) { g[0] = u[Nf - 1] + (PetscScalar)Nf; }
+
+/* The second field lives only in the region. */
+static PetscErrorCode Regions(void) {
+  DMLabel region, label;
+  PetscObject field;
+  PetscInt count;
+  PetscDS ds;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateMesh((MeshRecipe){.dim = 2}, &dm));
+  PetscCall(AddField(dm, 1, 2, 3));
+  PetscCall(AddField(dm, 1, 0, 3));
+  PetscCall(DMCreateLabel(dm, "region"));
+  PetscCall(DMGetLabel(dm, "region", &region));
+  PetscCall(DMGetField(dm, 1, NULL, &field));
+  PetscCall(PetscObjectReference(field));
+  PetscCall(DMSetField(dm, 1, region, field));
+  PetscCall(PetscObjectDereference(field));
+  PetscCall(DMCreateDS(dm));
+  PetscCall(DMGetNumDS(dm, &count));
+  Expect(count == 2);
+  for (PetscInt r = 0; r < count; r++) {
+    PetscWeakForm form;
+    PetscInt num_fields;
+
+#if PETSC_VERSION_LT(3, 20, 0)
+    PetscCall(DMGetRegionNumDS(dm, r, &label, NULL, &ds));
+#else
+    PetscCall(DMGetRegionNumDS(dm, r, &label, NULL, &ds, NULL));
+#endif
+    PetscCall(PetscDSGetNumFields(ds, &num_fields));
+    PetscCall(PetscDSGetWeakForm(ds, &form));
+    for (PetscInt f = 0; f < num_fields; f++) {
+      PetscCall(PetscWeakFormSetIndexResidual(form, label, 1, f, 0, 0, Product, 0, NULL));
+      for (PetscInt g = 0; g <= f; g++)
+        PetscCall(PetscWeakFormSetIndexJacobian(form, label, 1, f, g, 0, 0, Last, 0, NULL, 0, NULL, 0, NULL));
+    }
+  }
+  PetscCall(ExpectSteadyAsPetsc(dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Overlap(void) {
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateHeat((MeshRecipe){.dim = 2, .overlap = 1}, 1, &dm));
+  PetscCall(ExpectSteadyAsPetsc(dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc keeps the geometry of a mesh that moves, so the reference is one that was moved before its first use. */
+static PetscErrorCode Meshes(void) {
+  Application apps[2];
+  Vec coordinates;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  for (int i = 0; i < 2; i++) {
+    PetscCall(CreateHeat((MeshRecipe){.dim = 2, .max_cells = 2}, 1, &dm));
+    PetscCall(Start(dm, false, false, &apps[i]));
+    if (i == 0) PetscCall(ExpectAsPetsc(&apps[0], true));
+    PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
+    PetscCall(VecStrideScale(coordinates, 0, 3));
+    PetscCall(DMSetCoordinatesLocal(dm, coordinates));
+  }
+  PetscCall(EvaluateJacobian(&apps[0], apps[0].ours));
+  PetscCall(ExpectAsPetsc(&apps[1], true));
+  PetscCall(ExpectSameMatrices(apps[0].ours[0], apps[1].petscs[0]));
+  for (int i = 0; i < 2; i++) PetscCall(End(&apps[i]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const Test takeover_tests[] = {{"takeover_has_all_four_blocks_and_partial_constraints", FourBlocks},
+                               {"takeover_follows_a_structure_that_grows", Growth},
+                               {"takeover_stores_only_what_varies", Storage},
+                               {"takeover_has_time_shift_and_auxiliary_fields", InTime},
+                               {"takeover_has_boundary_and_preconditioner_forms", Boundaries},
+                               {"takeover_has_regions", Regions},
+                               {"takeover_integrates_overlap_as_petsc", Overlap},
+                               {"takeover_follows_moved_and_empty_meshes", Meshes},
+                               {NULL, NULL}};

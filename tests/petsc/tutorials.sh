@@ -1,0 +1,134 @@
+#!/usr/bin/env bash
+# Runs PETSc's tutorials with and without the plugin, as a user does.
+# Usage: MPIEXEC=mpiexec tutorials.sh <tutorials folder> <libsumac.so> <test>
+set -euo pipefail
+programs=$1
+plugin=(-dll_append "$2")
+choice=(-dm_mat_type sumac)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+if [[ ! -x $programs/ex13 ]]; then
+  echo "This PETSc came without its tutorials. Debian's are in the package libpetsc<version>-dev-examples."
+  exit 1
+fi
+
+# run <output file> <ranks> <tutorial> <options>
+run() {
+  "$MPIEXEC" -n "$2" "$programs/$3" -dm_plex_simplex 0 -petscpartitioner_type simple -snes_converged_reason \
+    -ksp_converged_reason -snes_view_solution "ascii:$work/$1.u:ascii_matlab:append" "${@:4}" >"$work/$1" 2>&1 ||
+    { cat "$work/$1" && return 1; }
+}
+
+# Expects the same Newton steps, Krylov iterations within 2% or one, and the same solutions.
+# compare <arguments of run but the first>
+compare() {
+  rm -f "$work"/*.u
+  run theirs "$@"
+  run ours "$@" "${plugin[@]}" "${choice[@]}" -mat_sumac_check "${strict[@]}"
+  cat "$work/ours"
+  paste <(grep ' solve ' "$work/theirs") <(grep ' solve ' "$work/ours") | awk -F '\t' '{
+    n = split($1, theirs, " "); m = split($2, ours, " "); slack = theirs[1] == "Linear" ? theirs[n] / 50 + 1 : 0
+    if ($0 ~ /DIVERGED/ || n != m || (theirs[n] - ours[m]) ^ 2 > slack ^ 2) { print "Unlike:", $0; bad = 1 }
+  } END { exit bad || NR == 0 }'
+  paste <(grep -E '^-?[0-9]' "$work/theirs.u") <(grep -E '^-?[0-9]' "$work/ours.u") | awk '{
+    size += $1 ^ 2; error += ($1 - $2) ^ 2
+  } END { print "The solutions differ by", sqrt(error / size); exit !(size > 0 && error <= 1e-13 * size) }'
+}
+
+expect() {
+  grep -qE -- "$1" "$work/ours" || { echo "No line matches: $1" && exit 1; }
+}
+
+expect_checks_pass() {
+  expect '^sumac check: the Jacobian'
+  expect '^sumac check: the residual'
+  sed -n 's/^sumac check: .* by //p' "$work/ours" | tr ' ' '\n' | awk '!/^\(/ && !($1 + 0 < 1e-12 && /^[0-9]/) { exit 1 }'
+}
+
+# matrix_free <tutorial> <options>
+matrix_free() {
+  local strict=(-mat_sumac_strict) ranks
+  for ranks in 1 3; do
+    compare "$ranks" "$1" -ksp_rtol 1e-10 -pc_type jacobi "${@:2}"
+    expect_checks_pass
+  done
+}
+
+strict=()
+square=(-dm_plex_box_faces "4,4")
+cube=(-dm_plex_dim 3 -dm_plex_box_faces "3,2,2")
+stokes=("${square[@]}" -sol trig -vel_petscspace_degree 2 -pres_petscspace_degree 1 -snes_rtol 1e-7)
+
+ex12() {
+  matrix_free ex12 -run_type full "${square[@]}" -petscspace_degree 2 -variable_coefficient nonlinear -nonzero_initial_guess
+  matrix_free ex12 -run_type full "${square[@]}" -petscspace_degree 2 -variable_coefficient field -mat_petscspace_degree 1
+  matrix_free ex12 -run_type full "${square[@]}" -petscspace_degree 2 -bc_type neumann -ksp_type cg
+}
+
+ex13() {
+  matrix_free ex13 "${cube[@]}" -potential_petscspace_degree 3 -ksp_type cg
+}
+
+ex17() {
+  matrix_free ex17 "${cube[@]}" -sol_type elas_trig -displacement_petscspace_degree 2 -ksp_type cg
+  matrix_free ex17 "${square[@]}" -sol_type elas_axial_disp -dm_plex_separate_marker -displacement_petscspace_degree 2
+}
+
+ex62() {
+  matrix_free ex62 "${stokes[@]}" -pc_use_amat -pc_type fieldsplit -pc_fieldsplit_type schur -ksp_type fgmres \
+    -pc_fieldsplit_off_diag_use_amat -fieldsplit_velocity_pc_type jacobi -fieldsplit_velocity_ksp_type cg \
+    -fieldsplit_velocity_ksp_rtol 1e-12 -fieldsplit_pressure_pc_type jacobi -fieldsplit_pressure_ksp_type preonly
+}
+
+# It sets AIJ on its DM, so only -mat_type reaches its matrix.
+ex77() {
+  local choice=(-mat_type sumac)
+  matrix_free ex77 -run_type full "${cube[@]}" -def_petscspace_degree 2 -pres_petscspace_degree 1 \
+    -elastMat_petscspace_degree 0 -wall_pres_petscspace_degree 0 -bc_fixed 1 -bc_pressure 2 -wall_pressure 0.1 \
+    -ksp_gmres_restart 500 -ksp_gmres_modifiedgramschmidt -snes_rtol 1e-7
+}
+
+ex45() {
+  matrix_free ex45 "${square[@]}" -sol_type trig_trig -temp_petscspace_degree 2 -ts_type beuler -ts_max_steps 3 \
+    -ts_dt 0.1 -ksp_type cg
+}
+
+solvers() {
+  local poisson=(ex13 -potential_petscspace_degree 2 -ksp_rtol 1e-10)
+  compare 1 "${poisson[@]}" "${square[@]}"
+  expect '^sumac: an assembled copy of the matrix is made, since the preconditioner ilu needs entries'
+  compare 3 "${poisson[@]}" "${square[@]}" -dm_refine 1 -pc_type gamg
+  compare 3 "${poisson[@]}" "${square[@]}" -dm_refine_hierarchy 2 -pc_type mg -mg_levels_pc_type jacobi \
+    -mg_coarse_ksp_type cg -mg_coarse_pc_type jacobi -mg_coarse_ksp_rtol 1e-12
+  [[ $(grep -c '^sumac check: the Jacobian' "$work/ours") -ge 3 && $(grep -c 'needs entries' "$work/ours") == 0 ]]
+  compare 1 "${poisson[@]}" "${square[@]}" -dm_refine_hierarchy 1 -pc_type mg -pc_mg_galerkin
+  compare 1 "${poisson[@]}" "${square[@]}" -snes_grid_sequence 1 -pc_type jacobi
+  expect_checks_pass
+  compare 1 "${poisson[@]}" "${square[@]}" -snes_mf_operator -pc_type jacobi -ksp_rtol 1e-5 -snes_rtol 1e-9
+  expect_checks_pass
+  compare 1 ex62 "${stokes[@]}" -pc_use_amat -pc_type fieldsplit -pc_fieldsplit_type schur -ksp_rtol 1e-10 \
+    -fieldsplit_velocity_pc_type lu -fieldsplit_pressure_pc_type lu
+  compare 1 "${poisson[@]}" "${square[@]}" -pc_type jacobi -mat_sumac_residual false
+  [[ $(grep -c '^sumac check: the residual' "$work/ours") == 0 ]]
+}
+
+giving_way() {
+  local triangles=(ex13 -dm_plex_reference_cell_domain -dm_plex_cell triangle -dm_refine 2 -potential_petscspace_degree 2)
+  compare 3 "${triangles[@]}" -dm_plex_simplex 1 -ksp_rtol 1e-10
+  [[ $(grep -c '^sumac: .*triangle' "$work/ours") == 1 ]]
+  run ours 1 "${triangles[@]}" "${plugin[@]}" "${choice[@]}" -mat_sumac_strict >/dev/null && exit 1
+  expect 'mat_sumac_strict forbids .* triangle'
+  SUMAC_CC=absent SUMAC_CACHE_DIR=$work compare 2 ex13 "${square[@]}" -potential_petscspace_degree 2 -ksp_rtol 1e-10
+  [[ $(grep -c '^sumac: .*no C compiler' "$work/ours") == 1 ]]
+  compare 1 ex13 "${square[@]}" -potential_petscspace_degree 1 -snes_fd_color -snes_fd_color_use_mat -pc_type lu
+  expect '^sumac: .*coloring'
+}
+
+unchosen() {
+  local options=(ex13 "${square[@]}" -potential_petscspace_degree 2 -snes_monitor -ksp_monitor -snes_view -pc_type gamg)
+  run theirs 2 "${options[@]}"
+  run ours 2 "${options[@]}" "${plugin[@]}"
+  diff "$work/theirs" "$work/ours"
+}
+
+"$3"
