@@ -4,7 +4,7 @@ set(PETSC_PREFIX "${PETSC_PREFIX}" PARENT_SCOPE)
 # PETSc derives the entry point for -dll_append from this library's name.
 add_library(sumac SHARED
   device.c errors.c hooks.c options.c package.c private.c
-  ds/check.c ds/integral.c ds/jacobian.c ds/residual.c ds/sampler.c ds/structure.c ds/takeover.c
+  ds/boundary.c ds/check.c ds/integral.c ds/jacobian.c ds/residual.c ds/sampler.c ds/structure.c ds/takeover.c
   form/build.c form/compute.c form/form.c form/operator.c form/term.c
   ksp/cg.c ksp/steps.c
   mat/algebra.c mat/block.c mat/entries.c mat/fallback.c mat/mat.c

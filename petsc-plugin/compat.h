@@ -54,8 +54,11 @@ typedef PetscCtxRt CompatContents;
 #if PETSC_VERSION_LT(3, 24, 0)
 #define CompatAddBoundaryResidual(dm, form, key, u, rate, time, F)                                                     \
   DMPlexComputeBdResidualSingle(dm, time, form, key, u, rate, F)
+#define CompatAddBoundaryJacobian(dm, form, label, count, values, field, u, rate, time, shift, A, B)                   \
+  DMPlexComputeBdJacobianSingle(dm, time, form, label, count, values, field, u, rate, shift, A, B)
 #else
 #define CompatAddBoundaryResidual DMPlexComputeBdResidualSingle
+#define CompatAddBoundaryJacobian DMPlexComputeBdJacobianSingle
 #endif
 
 /** Sets what a pointwise function finds behind its constants. Neither call can fail. */

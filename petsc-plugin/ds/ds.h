@@ -59,14 +59,12 @@ typedef struct {
   bool is_dynamic; /* They are multiplied by the shift. */
 } Call;
 
-/** The cells of a region, or the faces of one value of a boundary, as PETSc would integrate over them. It borrows all
- *  from the DM, and lasts for one evaluation. */
+/** A region, as PETSc would integrate over it. It borrows all from the DM, and lasts for one evaluation. */
 typedef struct {
   PetscDS ds;
   PetscWeakForm form;
   DMLabel label; /* With the value, the key of the functions too. */
   PetscInt value;
-  PetscInt boundary_field; /* -1 for cells. */
   PetscInt dim, num_fields, fields[DS_MAX_FIELDS], *offsets, *gradient_offsets;
   Vec aux;
   DM aux_dm;
@@ -82,7 +80,7 @@ typedef struct {
   Call *calls;
   SumacReal *results; /* Twice num_results, for the dynamic part too. */
   Structure *structure;
-  SumacReal *stored; /* [item][stored value][point], or NULL. */
+  SumacReal *stored; /* [cell][stored value][point], or NULL. */
   int num_points;
 } Integral;
 
@@ -91,16 +89,15 @@ typedef struct {
   Integral *at;
 } Integrals;
 
-/** Lists the DM's regions, or its boundaries that have Jacobian functions. Refuses what Sumac cannot take. Destroy the
- *  result even on failure. */
-PetscErrorCode IntegralsCreate(DM dm, bool faces, Integrals *integrals);
+/** Lists the DM's regions, and refuses what Sumac cannot take. Destroy the result even on failure. */
+PetscErrorCode IntegralsCreate(DM dm, Integrals *integrals);
 PetscErrorCode IntegralsDestroy(Integrals *integrals);
 
 /** Chooses the functions that visits call. For a matrix, `structure` is made anew unless it has their entries. */
 PetscErrorCode IntegralChooseCalls(Integral *integral, DsPart part, Structure *structure);
 
 /** What the sampler calls at each point. `in` holds u, its gradient, its rate if there is one, the auxiliary fields,
- *  their gradients, the position, the normal on a face, det J, the item and the point. `out` holds f0 and then f1. */
+ *  their gradients, the position, det J, the cell and the point. `out` holds f0 and then f1. */
 void IntegralVisit(void *integral, const SumacReal in[], SumacReal out[]);
 
 /** Adds a term over the integral's domain, whose source and arguments are left to the caller. */
@@ -128,8 +125,6 @@ PetscErrorCode SamplerUpdate(Sampler *sampler, const PluginOptions *options, con
 /** Visits all points, and adds the residual to the local vector `F`, which may be NULL. */
 PetscErrorCode SamplerRun(Sampler *sampler, const State *state, Vec F);
 
-/** Gives the number of cells or faces of integral number `i`. */
-SumacIndex SamplerCountItems(const Sampler *sampler, int i);
 PetscErrorCode SamplerDestroy(Sampler *sampler);
 
 /* jacobian.c */
@@ -137,11 +132,11 @@ PetscErrorCode SamplerDestroy(Sampler *sampler);
 /** What a DM that is taken over keeps. */
 typedef struct {
   PluginOptions options;
-  Sampler samplers[2];        /* Of cells and of faces. */
+  Sampler sampler;
   PetscReal largest_residual; /* That a check has seen. Later ones are small only by cancellation. */
 } Takeover;
 
-/** Fills A, of any type, with the Jacobian or with its preconditioner. Collective. */
+/** Fills A, of any type, with the cells' part of the Jacobian or of its preconditioner. Collective. */
 PetscErrorCode JacobianFill(Takeover *takeover, const State *state, DsPart part, Mat A);
 
 /* residual.c */
@@ -149,7 +144,17 @@ PetscErrorCode JacobianFill(Takeover *takeover, const State *state, DsPart part,
 /** Adds the integrals over cells to the local vector F. Fails before it changes F if Sumac cannot do all. Collective.
  */
 PetscErrorCode ResidualAddCells(Takeover *takeover, const State *state, Vec F);
-PetscErrorCode ResidualAddBoundaries(const State *state, Vec F);
+
+/* boundary.c */
+
+/** Refuses faces that several ranks have, since PETSc's versions differ in which of them add the residual. */
+PetscErrorCode BoundariesCheckResidual(DM dm);
+
+/** Each follows an evaluation over the cells by `sampler`. */
+PetscErrorCode BoundariesAddResidual(const Sampler *sampler, const State *state, Vec F);
+
+/** `targets` are the Jacobian and the preconditioner, of which one may be NULL. Collective. */
+PetscErrorCode BoundariesAddJacobian(const Sampler *sampler, const State *state, Mat targets[2]);
 
 /* takeover.c */
 

@@ -7,8 +7,7 @@
       const PetscScalar[], PetscReal
 #define RESULT_ARGUMENTS PetscInt, const PetscScalar[], PetscScalar[]
 typedef void ResidualFunction(POINT_ARGUMENTS, const PetscReal x[], RESULT_ARGUMENTS);
-typedef void CellFunction(POINT_ARGUMENTS, PetscReal shift, const PetscReal x[], RESULT_ARGUMENTS);
-typedef void FaceFunction(POINT_ARGUMENTS, PetscReal shift, const PetscReal x[], const PetscReal n[], RESULT_ARGUMENTS);
+typedef void JacobianFunction(POINT_ARGUMENTS, PetscReal shift, const PetscReal x[], RESULT_ARGUMENTS);
 
 static bool SameRule(const PlexRule *a, const PlexRule *b) {
   for (int i = 0; i < a->size; i++)
@@ -17,15 +16,12 @@ static bool SameRule(const PlexRule *a, const PlexRule *b) {
 }
 
 /* PETSc evaluates each field at its own points, and takes them all for the same. */
-static PetscErrorCode CheckField(const Integral *integral, DM dm, PetscInt field, const PlexRule *rule) {
+static PetscErrorCode CheckField(DM dm, PetscInt field, const PlexRule *rule) {
   PlexRule own;
 
   PetscFunctionBegin;
-  PetscCall(PlexRuleFromField(dm, field, false, &own));
+  PetscCall(PlexRuleFromField(dm, field, &own));
   PluginCheck(SameRule(&own, rule), PETSC_ERR_SUP, "the fields have different quadratures.");
-  if (integral->boundary_field < 0 || integral->dim == 1) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PlexRuleFromField(dm, field, true, &own));
-  PluginCheck(SameRule(&own, rule), PETSC_ERR_SUP, "the faces have another quadrature than the cells.");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -48,7 +44,7 @@ static PetscErrorCode DescribeAux(DM dm, const PlexRule *rule, Integral *integra
 
     PetscCall(PetscDSGetJetDegree(ds, f, &degree));
     PluginCheck(degree <= 1, PETSC_ERR_SUP, "an auxiliary field needs second derivatives.");
-    PetscCall(CheckField(integral, integral->aux_dm, f, rule));
+    PetscCall(CheckField(integral->aux_dm, f, rule));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -70,18 +66,18 @@ static PetscErrorCode Describe(DM dm, IS fields, Integral *integral) {
   for (PetscInt f = 0; f < integral->num_fields; f++) integral->fields[f] = fields ? numbers[f] : f;
   if (fields) PetscCall(ISRestoreIndices(fields, &numbers));
 
-  PetscCall(PlexRuleFromField(dm, integral->fields[0], false, &rule));
+  PetscCall(PlexRuleFromField(dm, integral->fields[0], &rule));
   for (PetscInt f = 0; f < integral->num_fields; f++) {
     PetscBool is_implicit;
     PetscInt degree;
 
-    PetscCall(CheckField(integral, dm, integral->fields[f], &rule));
+    PetscCall(CheckField(dm, integral->fields[f], &rule));
     PetscCall(PetscDSGetImplicit(integral->ds, f, &is_implicit));
     PetscCall(PetscDSGetJetDegree(integral->ds, f, &degree));
     PluginCheck(is_implicit && degree <= 1, PETSC_ERR_SUP, "field %d is explicit, or needs second derivatives.",
                 (int)f);
   }
-  integral->num_points = PlexRuleCountPoints(&rule, (int)integral->dim - (integral->boundary_field >= 0));
+  integral->num_points = PlexRuleCountPoints(&rule, (int)integral->dim);
   PetscCall(PetscDSGetComponentOffsets(integral->ds, &integral->offsets));
   PetscCall(PetscDSGetComponentDerivativeOffsets(integral->ds, &integral->gradient_offsets));
   PetscCall(PetscDSGetConstants(integral->ds, &integral->num_constants, &integral->constants));
@@ -89,43 +85,7 @@ static PetscErrorCode Describe(DM dm, IS fields, Integral *integral) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Append(DM dm, IS fields, Integral integral, Integrals *integrals) {
-  PetscFunctionBegin;
-  PetscCall(Describe(dm, fields, &integral));
-  PetscCall(PetscRealloc((size_t)(integrals->count + 1) * sizeof integral, &integrals->at));
-  integrals->at[integrals->count++] = integral;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ListBoundaries(DM dm, PetscInt num_regions, Integrals *integrals) {
-  Integral integral = {0};
-  PetscInt count;
-
-  PetscFunctionBegin;
-  PetscCall(DMGetDS(dm, &integral.ds));
-  PetscCall(PetscDSGetNumBoundary(integral.ds, &count));
-  for (PetscInt b = 0; b < count; b++) {
-    PetscBool has_jacobian, has_preconditioner;
-    DMBoundaryConditionType type;
-    const PetscInt *values;
-    PetscInt num_values;
-
-    PetscCall(PetscDSGetBoundary(integral.ds, b, &integral.form, &type, NULL, &integral.label, &num_values, &values,
-                                 &integral.boundary_field, NULL, NULL, NULL, NULL, NULL));
-    PetscCall(PetscWeakFormHasBdJacobian(integral.form, &has_jacobian));
-    PetscCall(PetscWeakFormHasBdJacobianPreconditioner(integral.form, &has_preconditioner));
-    if ((type & DM_BC_ESSENTIAL) || (!has_jacobian && !has_preconditioner)) continue;
-    PluginCheck(num_regions == 1 && integral.label, PETSC_ERR_SUP,
-                "a boundary has a Jacobian, and the DM has several regions or lacks the boundary's label.");
-    for (PetscInt v = 0; v < num_values; v++) {
-      integral.value = values[v];
-      PetscCall(Append(dm, NULL, integral, integrals));
-    }
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode IntegralsCreate(DM dm, bool faces, Integrals *integrals) {
+PetscErrorCode IntegralsCreate(DM dm, Integrals *integrals) {
   PetscInt num_regions;
   PetscBool has_ghosts;
 
@@ -134,16 +94,17 @@ PetscErrorCode IntegralsCreate(DM dm, bool faces, Integrals *integrals) {
   PetscCall(DMHasLabel(dm, "ghost", &has_ghosts));
   PluginCheck(!has_ghosts, PETSC_ERR_SUP, "the mesh has the ghost cells of a finite volume method.");
   PetscCall(DMGetNumDS(dm, &num_regions));
-  if (faces) PetscCall(ListBoundaries(dm, num_regions, integrals));
-  for (PetscInt r = 0; !faces && r < num_regions; r++) {
-    Integral integral = {.boundary_field = -1};
+  PetscCall(PetscCalloc1(num_regions, &integrals->at));
+  integrals->count = (int)num_regions;
+  for (PetscInt r = 0; r < num_regions; r++) {
+    Integral *integral = &integrals->at[r];
     IS fields;
 
-    PetscCall(CompatGetRegion(dm, r, &integral.label, &fields, &integral.ds));
-    PluginCheck(integral.label || num_regions == 1, PETSC_ERR_SUP, "the DM's regions overlap.");
-    integral.value = integral.label ? 1 : 0;
-    PetscCall(PetscDSGetWeakForm(integral.ds, &integral.form));
-    PetscCall(Append(dm, fields, integral, integrals));
+    PetscCall(CompatGetRegion(dm, r, &integral->label, &fields, &integral->ds));
+    PluginCheck(integral->label || num_regions == 1, PETSC_ERR_SUP, "the DM's regions overlap.");
+    integral->value = integral->label ? 1 : 0;
+    PetscCall(PetscDSGetWeakForm(integral->ds, &integral->form));
+    PetscCall(Describe(dm, fields, integral));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -163,7 +124,7 @@ PetscErrorCode IntegralAddTerm(const Integral *integral, Form *form, const char 
                                DMSumacTerm *term) {
   PetscFunctionBegin;
   PetscCall(FormAddTerm(form, name, linearity, term));
-  if (integral->label) PetscCall(TermSelect(*term, integral->boundary_field >= 0, integral->label, integral->value));
+  if (integral->label) PetscCall(TermSelectCells(*term, integral->label, integral->value));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -177,17 +138,12 @@ typedef struct {
 #define LISTS(lists) LIST(lists, 0), LIST(lists, 1), LIST(lists, 2), LIST(lists, 3)
 
 static PetscErrorCode GetJacobian(const Integral *i, bool is_dynamic, int f, int g, Lists *lists) {
-  const bool is_face = i->boundary_field >= 0, is_preconditioner = i->part == DS_PRECONDITIONER;
-
   *lists = (Lists){0};
-  if ((is_face && f != i->boundary_field) || (is_dynamic && (is_face || is_preconditioner))) return PETSC_SUCCESS;
-  if (is_dynamic) return PetscWeakFormGetDynamicJacobian(i->form, i->label, i->value, f, g, 0, LISTS(lists));
-  if (is_face && is_preconditioner)
-    return PetscWeakFormGetBdJacobianPreconditioner(i->form, i->label, i->value, f, g, 0, LISTS(lists));
-  if (is_face) return PetscWeakFormGetBdJacobian(i->form, i->label, i->value, f, g, 0, LISTS(lists));
-  if (is_preconditioner)
-    return PetscWeakFormGetJacobianPreconditioner(i->form, i->label, i->value, f, g, 0, LISTS(lists));
-  return PetscWeakFormGetJacobian(i->form, i->label, i->value, f, g, 0, LISTS(lists));
+  if (i->part == DS_JACOBIAN && is_dynamic)
+    return PetscWeakFormGetDynamicJacobian(i->form, i->label, i->value, f, g, 0, LISTS(lists));
+  if (i->part == DS_JACOBIAN) return PetscWeakFormGetJacobian(i->form, i->label, i->value, f, g, 0, LISTS(lists));
+  if (is_dynamic) return PETSC_SUCCESS;
+  return PetscWeakFormGetJacobianPreconditioner(i->form, i->label, i->value, f, g, 0, LISTS(lists));
 }
 
 static PetscErrorCode AddCalls(Integral *integral, const Lists *lists, int k, Call call) {
@@ -273,7 +229,7 @@ PetscErrorCode IntegralChooseCalls(Integral *integral, DsPart part, Structure *s
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The dynamic part has been computed behind the steady one. `place` is the item and then the point. */
+/* The dynamic part has been computed behind the steady one. `place` is the cell and then the point. */
 static void Record(const Integral *integral, const SumacReal place[2]) {
   Structure *structure = integral->structure;
   const int count = integral->num_results;
@@ -293,10 +249,9 @@ static void Record(const Integral *integral, const SumacReal place[2]) {
 
 void IntegralVisit(void *context, const SumacReal in[], SumacReal out[]) {
   const Integral *i = context;
-  const bool is_face = i->boundary_field >= 0;
   const PetscInt size = i->offsets[i->num_fields], aux_size = i->aux ? i->aux_offsets[i->num_aux_fields] : 0;
   const SumacReal *u = in, *grad_u = u + size, *rate = grad_u + size * i->dim, *a = rate + i->has_rates * size;
-  const SumacReal *grad_a = a + aux_size, *x = grad_a + aux_size * i->dim, *n = x + i->dim, *det = n + is_face * i->dim;
+  const SumacReal *grad_a = a + aux_size, *x = grad_a + aux_size * i->dim, *det = x + i->dim;
 
 #define AT_POINT                                                                                                       \
   i->dim, i->num_fields, i->num_aux_fields, i->offsets, i->gradient_offsets, u, i->has_rates ? rate : NULL, grad_u,    \
@@ -311,10 +266,8 @@ void IntegralVisit(void *context, const SumacReal in[], SumacReal out[]) {
     CompatSetPointParameters(i->ds, call->test, call->trial, *det * (1 << i->dim));
     if (i->part == DS_RESIDUAL) {
       ((ResidualFunction *)call->function)(AT_POINT, x, i->num_constants, i->constants, result);
-    } else if (is_face) {
-      ((FaceFunction *)call->function)(AT_POINT, i->shift, x, n, i->num_constants, i->constants, result);
     } else {
-      ((CellFunction *)call->function)(AT_POINT, i->shift, x, i->num_constants, i->constants, result);
+      ((JacobianFunction *)call->function)(AT_POINT, i->shift, x, i->num_constants, i->constants, result);
     }
   }
   if (i->part != DS_RESIDUAL) Record(i, det + 1);

@@ -8,8 +8,8 @@ typedef struct {
   DM dm;
   Form *form;
   int count;
-  Structure *structures; /* Of each integral: the regions, and then the boundaries. */
-  uint64_t signature;
+  Structure *structures; /* Of each region. */
+  uint64_t signature;    /* The sampler's when the terms were written, or 0 if they are out of date. */
 } Jacobian;
 
 /* One evaluation. */
@@ -17,23 +17,8 @@ typedef struct {
   Takeover *takeover;
   const State *state;
   Jacobian *jacobian;
-  Integrals integrals[2]; /* Of cells and of faces. */
+  Integrals integrals;
 } Fill;
-
-static int CountIntegrals(const Fill *fill) { return fill->integrals[0].count + fill->integrals[1].count; }
-
-static Integral *GetIntegral(const Fill *fill, int i) {
-  return i < fill->integrals[0].count ? &fill->integrals[0].at[i]
-                                      : &fill->integrals[1].at[i - fill->integrals[0].count];
-}
-
-static SumacSize CountStored(const Fill *fill, int i) {
-  const int regions = fill->integrals[0].count;
-  const Integral *integral = GetIntegral(fill, i);
-
-  return (SumacSize)SamplerCountItems(&fill->takeover->samplers[i >= regions], i < regions ? i : i - regions) *
-         integral->structure->num_stored * integral->num_points;
-}
 
 /* The jets fall into groups, each of which is an argument: the fields' values, and then their gradients. */
 static int FindGroup(const Integral *integral, int jet, int *place) {
@@ -119,12 +104,13 @@ static PetscErrorCode AddTerm(const Integral *integral, Form *form) {
 
 static PetscErrorCode FreeStored(const Fill *fill) {
   PetscFunctionBegin;
-  for (int i = 0; i < CountIntegrals(fill); i++) PetscCall(PetscFree(GetIntegral(fill, i)->stored));
+  for (int i = 0; i < fill->integrals.count; i++) PetscCall(PetscFree(fill->integrals.at[i].stored));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The values are stored as the last evaluation's structure has them, and evaluated again only if that has to grow. */
 static PetscErrorCode Evaluate(Fill *fill) {
+  Sampler *sampler = &fill->takeover->sampler;
   Jacobian *jacobian = fill->jacobian;
   bool again = true;
 
@@ -132,14 +118,13 @@ static PetscErrorCode Evaluate(Fill *fill) {
   while (again) {
     PetscCall(FreeStored(fill));
     for (int i = 0; i < jacobian->count; i++) {
-      if (jacobian->structures[i].has_grown) jacobian->signature = 0;
-      StructurePlace(&jacobian->structures[i]);
-      jacobian->structures[i].has_point = false;
-      if (CountStored(fill, i) > 0)
-        PetscCall(PetscMalloc1((size_t)CountStored(fill, i), &GetIntegral(fill, i)->stored));
+      Integral *integral = &fill->integrals.at[i];
+      const SumacSize points = (SumacSize)sampler->form->residual.counts[i] * integral->num_points;
+
+      integral->structure->has_point = false;
+      PetscCall(PetscMalloc1((size_t)(points * integral->structure->num_stored), &integral->stored));
     }
-    for (int faces = 0; faces < 2; faces++)
-      if (fill->integrals[faces].count > 0) PetscCall(SamplerRun(&fill->takeover->samplers[faces], fill->state, NULL));
+    PetscCall(SamplerRun(sampler, fill->state, NULL));
     again = false;
     for (Structure *structure = jacobian->structures; structure < jacobian->structures + jacobian->count; structure++) {
       if (!structure->has_grown) continue;
@@ -167,30 +152,19 @@ static PetscErrorCode SetValues(const Integral *integral, DMSumacTerm term) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A boundary's form may have functions for only some of its values, or for only one of the two matrices. */
-static bool HasTerm(const Fill *fill, int i) { return i == 0 || GetIntegral(fill, i)->num_results > 0; }
-
 static PetscErrorCode Describe(Fill *fill) {
-  const Sampler *samplers = fill->takeover->samplers;
   Jacobian *jacobian = fill->jacobian;
-  uint64_t signature = samplers[0].signature;
+  const Integral *integral = fill->integrals.at;
 
   PetscFunctionBegin;
   PetscCall(Evaluate(fill));
-  PluginMix(&signature, (int64_t)samplers[1].signature);
-  if (signature != jacobian->signature) {
+  if (jacobian->signature != fill->takeover->sampler.signature) {
     jacobian->signature = 0;
     PetscCall(FormRemoveTerms(jacobian->form));
-    for (int i = 0; i < jacobian->count; i++)
-      if (HasTerm(fill, i)) PetscCall(AddTerm(GetIntegral(fill, i), jacobian->form));
-    jacobian->signature = signature;
+    for (int i = 0; i < jacobian->count; i++) PetscCall(AddTerm(&integral[i], jacobian->form));
+    jacobian->signature = fill->takeover->sampler.signature;
   }
-  DMSumacTerm term = jacobian->form->terms;
-  for (int i = 0; i < jacobian->count; i++) {
-    if (!HasTerm(fill, i)) continue;
-    PetscCall(SetValues(GetIntegral(fill, i), term));
-    term = term->next;
-  }
+  for (DMSumacTerm term = jacobian->form->terms; term; term = term->next) PetscCall(SetValues(integral++, term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -207,14 +181,14 @@ static PetscErrorCode Prepare(Fill *fill, DsPart part) {
   Jacobian *jacobian = fill->jacobian;
 
   PetscFunctionBegin;
-  for (int faces = 0; faces < 2; faces++) PetscCall(IntegralsCreate(fill->state->dm, faces, &fill->integrals[faces]));
-  if (jacobian->count != CountIntegrals(fill)) {
+  PetscCall(IntegralsCreate(fill->state->dm, &fill->integrals));
+  if (jacobian->count != fill->integrals.count) {
     PetscCall(FreeStructures(jacobian));
-    PetscCall(PetscCalloc1(CountIntegrals(fill), &jacobian->structures));
-    jacobian->count = CountIntegrals(fill);
+    PetscCall(PetscCalloc1(fill->integrals.count, &jacobian->structures));
+    jacobian->count = fill->integrals.count;
   }
   for (int i = 0; i < jacobian->count; i++) {
-    Integral *integral = GetIntegral(fill, i);
+    Integral *integral = &fill->integrals.at[i];
 
     integral->time = fill->state->time;
     integral->shift = fill->state->shift;
@@ -254,8 +228,7 @@ static PetscErrorCode Run(Fill *fill, DsPart part, Mat A) {
   PetscCall(PlexPrepare(fill->state->dm));
   PetscCall(GetJacobian(fill->state->dm, A, &fill->jacobian));
   PluginCallAgreed(comm, Prepare(fill, part));
-  for (int faces = 0; faces < 2; faces++)
-    PetscCall(SamplerUpdate(&takeover->samplers[faces], &takeover->options, fill->state, &fill->integrals[faces]));
+  PetscCall(SamplerUpdate(&takeover->sampler, &takeover->options, fill->state, &fill->integrals));
   PluginCallAgreed(comm, Describe(fill));
   PetscCall(FormComputeMatrix(fill->jacobian->form, &takeover->options, fill->state->time, A));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -267,7 +240,7 @@ PetscErrorCode JacobianFill(Takeover *takeover, const State *state, DsPart part,
   PetscFunctionBegin;
   const PetscErrorCode code = Run(&fill, part, A);
   PetscCall(FreeStored(&fill));
-  for (int faces = 0; faces < 2; faces++) PetscCall(IntegralsDestroy(&fill.integrals[faces]));
+  PetscCall(IntegralsDestroy(&fill.integrals));
   PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -58,7 +58,6 @@ static PetscErrorCode AddPassive(DMSumacTerm term, DM dm, Vec like, PetscInt cou
 }
 
 static PetscErrorCode AddTerm(Form *form, const State *state, const Integral *integral) {
-  const bool is_face = integral->boundary_field >= 0;
   DMSumacTerm term;
 
   PetscFunctionBegin;
@@ -67,13 +66,10 @@ static PetscErrorCode AddTerm(Form *form, const State *state, const Integral *in
   if (state->rate) PetscCall(AddPassive(term, form->dm, state->rate, integral->num_fields, integral->fields, false));
   if (integral->aux) PetscCall(AddPassive(term, integral->aux_dm, integral->aux, integral->num_aux_fields, NULL, true));
   PetscCall(DMSumacTermAddBuiltin(term, SUMAC_POSITION));
-  if (is_face) PetscCall(DMSumacTermAddBuiltin(term, SUMAC_NORMAL));
   PetscCall(DMSumacTermAddBuiltin(term, SUMAC_DETERMINANT));
   PetscCall(TermAddArgument(term, (Argument){.kind = ARGUMENT_ITEM_NUMBER}));
   PetscCall(TermAddArgument(term, (Argument){.kind = ARGUMENT_POINT_NUMBER}));
-  /* Faces serve only the Jacobian, but a term needs an output. */
-  PetscCall(AddFields(term, (Argument){.kind = ARGUMENT_OUTPUT}, is_face ? 1 : integral->num_fields, integral->fields,
-                      !is_face));
+  PetscCall(AddFields(term, (Argument){.kind = ARGUMENT_OUTPUT}, integral->num_fields, integral->fields, true));
   PetscCall(TermWriteSource(term, WriteSource, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -141,7 +137,6 @@ PetscErrorCode SamplerUpdate(Sampler *sampler, const PluginOptions *options, con
 
   PetscFunctionBegin;
   on_host.backend = PLUGIN_BACKEND_CPU;
-  if (integrals->count == 0) PetscFunctionReturn(PETSC_SUCCESS);
   if (!sampler->form) PetscCall(FormCreateLikePetsc(state->dm, &sampler->form));
   PluginCallAgreed(PetscObjectComm((PetscObject)state->dm), Describe(sampler, state, integrals));
   PetscCall(
@@ -159,8 +154,6 @@ PetscErrorCode SamplerRun(Sampler *sampler, const State *state, Vec F) {
                                   F ? F : sampler->scratch));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
-
-SumacIndex SamplerCountItems(const Sampler *sampler, int i) { return sampler->form->residual.counts[i]; }
 
 PetscErrorCode SamplerDestroy(Sampler *sampler) {
   PetscFunctionBegin;

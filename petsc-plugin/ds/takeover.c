@@ -80,6 +80,7 @@ static PetscErrorCode ComputeJacobian(const State *state, Mat A, Mat B, void *co
   if (takeover && (is_sumac[0] || is_sumac[1])) {
     PetscCall(ChooseMatrices(state->dm, A, B, targets));
     PluginTry(&failure, FillMatrices(takeover, state, targets));
+    if (!failure.code) PetscCall(BoundariesAddJacobian(&takeover->sampler, state, targets));
     if (!failure.code && takeover->options.check) PetscCall(CheckJacobian(state, targets[0], targets[1], context));
     if (!failure.code) PetscFunctionReturn(PETSC_SUCCESS);
     PetscCall(GiveWay(A, failure.message));
@@ -103,7 +104,7 @@ static PetscErrorCode ComputeResidual(const State *state, Vec F, void *context) 
   PetscCall(GetTakeover(state->dm, &takeover));
   if (takeover && takeover->options.residual) {
     PluginTry(&failure, AddCells(takeover, state, F));
-    if (!failure.code) PetscCall(ResidualAddBoundaries(state, F));
+    if (!failure.code) PetscCall(BoundariesAddResidual(&takeover->sampler, state, F));
     if (!failure.code && takeover->options.check) PetscCall(CheckResidual(takeover, state, F, context));
     if (!failure.code) PetscFunctionReturn(PETSC_SUCCESS);
     PetscCall(PluginAnnounce(PetscObjectComm((PetscObject)state->dm), takeover->options.strict,
@@ -163,7 +164,7 @@ static PetscErrorCode DestroyTakeover(CompatContents contents) {
   Takeover *takeover = CompatContentsPointer(contents);
 
   PetscFunctionBegin;
-  for (int faces = 0; faces < 2; faces++) PetscCall(SamplerDestroy(&takeover->samplers[faces]));
+  PetscCall(SamplerDestroy(&takeover->sampler));
   PetscCall(PetscFree(takeover));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

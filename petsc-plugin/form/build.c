@@ -333,7 +333,7 @@ static PetscErrorCode DestroyBuilder(Builder *builder) {
 
 PetscErrorCode FormOperatorBuild(Form *form, FormUse use, FormOperator *op) {
   Builder builder = {
-      .form = form, .use = use, .op = op, .device = op->parallel->device, .mesh = {.like_petsc = form->like_petsc}};
+      .form = form, .use = use, .op = op, .device = op->parallel->device, .mesh = {.with_overlap = form->like_petsc}};
 
   PetscFunctionBegin;
   const PetscErrorCode code = Build(&builder);

@@ -102,7 +102,7 @@ PetscErrorCode TermDestroy(DMSumacTerm term);
 PetscErrorCode TermAddArgument(DMSumacTerm term, Argument argument);
 
 /** Restricts the term to one value of a label. */
-PetscErrorCode TermSelect(DMSumacTerm term, bool faces, DMLabel label, PetscInt value);
+PetscErrorCode TermSelectCells(DMSumacTerm term, DMLabel label, PetscInt value);
 
 /** Gives the term the source that `write` prints. */
 PetscErrorCode TermWriteSource(DMSumacTerm term, void (*write)(DMSumacTerm term, const void *context, FILE *source),

@@ -127,9 +127,9 @@ static PetscErrorCode SetSelection(DMSumacTerm term, bool faces, const char labe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode TermSelect(DMSumacTerm term, bool faces, DMLabel label, PetscInt value) {
+PetscErrorCode TermSelectCells(DMSumacTerm term, DMLabel label, PetscInt value) {
   PetscFunctionBegin;
-  PetscCall(SetSelection(term, faces, "", 1, &value));
+  PetscCall(SetSelection(term, false, "", 1, &value));
   PetscCall(PetscFree(term->selection.label));
   PetscCall(PetscObjectReference((PetscObject)label));
   term->selection.object = label;
@@ -271,6 +271,5 @@ const Argument *TermGetLeadingField(DMSumacTerm term) {
 PetscErrorCode TermGetRule(DMSumacTerm term, PlexRule *rule) {
   const Argument *leader = TermGetLeadingField(term);
 
-  return leader ? PlexRuleFromField(leader->dm, leader->field, false, rule)
-                : PlexRuleFromField(term->form->dm, 0, false, rule);
+  return leader ? PlexRuleFromField(leader->dm, leader->field, rule) : PlexRuleFromField(term->form->dm, 0, rule);
 }

@@ -140,6 +140,7 @@ static PetscErrorCode AddSummand(Mat Y, Mat_Sumac *sumac, PetscScalar factor, co
   PetscFunctionBegin;
   copy.scale *= factor;
   copy.left = copy.right = NULL;
+  copy.is_subset = false;
   /* Adding the same matrix again and again must not make each product dearer. */
   for (int k = 0; k < sumac->num_summands && !summand->left && !summand->right; k++) {
     Summand *same = &sumac->summands[k];
@@ -161,7 +162,6 @@ static PetscErrorCode MatAXPY_Sumac(Mat Y, PetscScalar factor, Mat X, MatStructu
   Vec diagonal;
 
   PetscFunctionBegin;
-  (void)structure;
   PetscCall(MatSumacGetFilled(Y, &sumac));
   PetscCall(PetscObjectTypeCompare((PetscObject)X, MATSUMAC, &is_sumac));
   if (is_sumac) {
@@ -170,7 +170,7 @@ static PetscErrorCode MatAXPY_Sumac(Mat Y, PetscScalar factor, Mat X, MatStructu
     if (addend->diagonal) PetscCall(GetDiagonalPart(Y, &diagonal));
     if (addend->diagonal) PetscCall(VecAXPY(sumac->diagonal, factor, addend->diagonal));
   } else {
-    Summand copy = {.scale = factor};
+    Summand copy = {.scale = factor, .is_subset = structure == SUBSET_NONZERO_PATTERN};
 
     PetscCall(MatDuplicate(X, MAT_COPY_VALUES, &copy.other));
     PetscCall(MatSumacAppend(sumac, copy));

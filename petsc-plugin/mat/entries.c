@@ -71,14 +71,16 @@ static PetscErrorCode AssembleSummand(Mat A, const Summand *summand, Mat *B) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The usual matrix is one operator and perhaps a diagonal, and then a refill keeps the copy and its pattern. */
+/* The usual matrix has the pattern of its first operator, and then a refill keeps the copy and its pattern. */
 static PetscErrorCode Assemble(Mat A, Mat *B) {
   PetscObjectId pattern = 0;
   Mat_Sumac *sumac;
 
   PetscFunctionBegin;
   PetscCall(MatSumacGetFilled(A, &sumac));
-  if (sumac->num_summands == 1 && sumac->summands->op) {
+  bool has_one_pattern = sumac->num_summands > 0 && sumac->summands->op;
+  for (int k = 1; k < sumac->num_summands; k++) has_one_pattern &= sumac->summands[k].is_subset;
+  if (has_one_pattern) {
     PetscSection section;
 
     PetscCall(DMGetGlobalSection(sumac->summands->dm, &section));
@@ -99,7 +101,7 @@ static PetscErrorCode Assemble(Mat A, Mat *B) {
     Mat next = NULL;
 
     PetscCall(AssembleSummand(A, &sumac->summands[k], &next));
-    PetscCall(MatAXPY(*B, 1, next, DIFFERENT_NONZERO_PATTERN));
+    PetscCall(MatAXPY(*B, 1, next, has_one_pattern ? SUBSET_NONZERO_PATTERN : DIFFERENT_NONZERO_PATTERN));
     PetscCall(MatDestroy(&next));
   }
   if (sumac->diagonal) PetscCall(MatDiagonalSet(*B, sumac->diagonal, ADD_VALUES));

@@ -134,6 +134,7 @@ static PetscErrorCode ChangeType(Mat A, const char why[], Luggage *luggage) {
   PetscObject kept[] = {(PetscObject)luggage->value, (PetscObject)luggage->dm, (PetscObject)null_space,
                         (PetscObject)near_null_space};
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(kept); i++) PetscCall(PetscObjectReference(kept[i]));
+  PetscCall(MatAssemblyEnd(A, MAT_FLUSH_ASSEMBLY)); /* PETSc forgets whether values were added or inserted. */
   PetscCall(MatSumacSetAssembledType(A, vec_type));
   PetscCall(MatSetNullSpace(A, null_space));
   PetscCall(MatSetNearNullSpace(A, near_null_space));
@@ -182,7 +183,6 @@ static PetscErrorCode MatAssemblyBegin_Sumac(Mat A, MatAssemblyType type) {
   PetscCall(MatShellGetContext(A, &sumac));
   PetscCall(PluginFindRank(PetscObjectComm((PetscObject)A), sumac->log.first != NULL, &first_with_values));
   if (first_with_values < 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatAssemblyEnd(A, MAT_FLUSH_ASSEMBLY)); /* PETSc forgets whether values were added or inserted. */
   PetscCall(Become(A, entry_by_entry));
   PetscCall(MatAssemblyBegin(A, type));
   PetscFunctionReturn(PETSC_SUCCESS);

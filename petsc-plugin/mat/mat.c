@@ -154,7 +154,7 @@ static PetscErrorCode ViewSummand(const Summand *summand, PetscViewer viewer) {
     PetscCall(PetscViewerASCIIPrintf(viewer, "a block, each of whose products costs one of the whole matrix\n"));
   } else {
     PetscCall(MatGetType(summand->other, &type));
-    PetscCall(PetscViewerASCIIPrintf(viewer, "a copy of a %s matrix\n", type));
+    PetscCall(PetscViewerASCIIPrintf(viewer, "an assembled %s matrix\n", type));
   }
   if (summand->scale != 1) PetscCall(PetscViewerASCIIPrintf(viewer, "scaled by %g\n", summand->scale));
   if (summand->left) PetscCall(PetscViewerASCIIPrintf(viewer, "with scaled or zeroed rows\n"));

@@ -12,6 +12,7 @@ typedef struct {
   Mat other;            /* or a matrix of another type: a copy, or a virtual submatrix */
   Mat whole;            /* of this, */
   IS rows, columns;     /* with these. */
+  bool is_subset;       /* Its pattern lies within that of the first summand. */
   PetscScalar scale;
   Vec left, right; /* NULL for ones. */
 } Summand;

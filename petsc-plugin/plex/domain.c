@@ -87,9 +87,9 @@ static PetscErrorCode AddFace(const PlexMesh *mesh, const PlexSelection *selecti
   PetscFunctionBegin;
   PetscCall(DMPlexGetSupportSize(mesh->dm, face, &num_cells));
   PetscCall(DMPlexGetSupport(mesh->dm, face, &cells));
-  for (PetscInt c = 0; c < (mesh->like_petsc ? PetscMin(num_cells, 1) : num_cells); c++) {
+  for (PetscInt c = 0; c < num_cells; c++) {
     if (!mesh->owned[cells[c]]) continue;
-    PluginCheck(mesh->like_petsc || search->num_sides[face] == 1, PETSC_ERR_SUP,
+    PluginCheck(search->num_sides[face] == 1, PETSC_ERR_SUP,
                 "face %" PetscInt_FMT " of the label \"%s\" is between two cells. Select only faces on the boundary.",
                 face, selection->label);
     PetscCall(DMPlexGetCone(mesh->dm, cells[c], &cone));
@@ -131,7 +131,7 @@ static PetscErrorCode Find(const PlexMesh *mesh, const PlexSelection *selection,
                selection->label);
   }
   PluginCallAgreed(comm, Select(mesh, selection, search));
-  if (selection->faces && !mesh->like_petsc) PetscCall(CountSides(mesh, search));
+  if (selection->faces) PetscCall(CountSides(mesh, search));
   PluginCallAgreed(comm, List(mesh, selection, search, domain));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

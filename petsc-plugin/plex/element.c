@@ -83,7 +83,7 @@ static bool FactorRule(int dim, PetscInt count, const PetscReal points[], const 
   return true;
 }
 
-PetscErrorCode PlexRuleFromField(DM dm, PetscInt field, bool of_faces, PlexRule *rule) {
+PetscErrorCode PlexRuleFromField(DM dm, PetscInt field, PlexRule *rule) {
   PetscInt dim, mesh_dim, num_components, count;
   const PetscReal *points, *weights;
   PetscQuadrature quadrature;
@@ -93,10 +93,10 @@ PetscErrorCode PlexRuleFromField(DM dm, PetscInt field, bool of_faces, PlexRule 
   *rule = (PlexRule){0};
   PetscCall(DMGetDimension(dm, &mesh_dim));
   PetscCall(PlexGetFE(dm, field, &fe));
-  PetscCall(of_faces ? PetscFEGetFaceQuadrature(fe, &quadrature) : PetscFEGetQuadrature(fe, &quadrature));
+  PetscCall(PetscFEGetQuadrature(fe, &quadrature));
   PluginCheck(quadrature, PETSC_ERR_ARG_WRONGSTATE, "field %d has no quadrature.", (int)field);
   PetscCall(PetscQuadratureGetData(quadrature, &dim, &num_components, &count, &points, &weights));
-  PluginCheck(dim == mesh_dim - of_faces && num_components == 1 && FactorRule((int)dim, count, points, weights, rule),
+  PluginCheck(dim == mesh_dim && num_components == 1 && FactorRule((int)dim, count, points, weights, rule),
               PETSC_ERR_SUP,
               "the quadrature of field %d is no tensor product of one rule with at most %d points, and others are not "
               "supported yet.",

@@ -61,7 +61,7 @@ static PetscErrorCode FindOwnedCells(PlexMesh *mesh) {
   for (SumacIndex cell = 0; cell < mesh->num_cells; cell++) mesh->owned[cell] = true;
   PetscCall(DMGetPointSF(mesh->dm, &sf));
   PetscCall(PetscSFGetGraph(sf, &num_roots, &num_leaves, &leaves, NULL));
-  for (PetscInt i = 0; !mesh->like_petsc && num_roots >= 0 && i < num_leaves; i++) {
+  for (PetscInt i = 0; !mesh->with_overlap && num_roots >= 0 && i < num_leaves; i++) {
     const PetscInt point = leaves ? leaves[i] : i;
     if (point < mesh->num_cells) mesh->owned[point] = false;
   }

@@ -15,8 +15,8 @@ typedef struct {
   DM dm;
   int dim;
   SumacIndex num_cells;
-  bool *owned;     /* Of each cell. The others are overlap, and another rank integrates them. */
-  bool like_petsc; /* As in PETSc's own loops, each rank integrates all its cells, and a face with its first cell. */
+  bool *owned;       /* Of each cell. The others are overlap, and another rank integrates them. */
+  bool with_overlap; /* As in PETSc's own loops, a rank integrates all its cells. */
 } PlexMesh;
 
 /** Makes the DM create its sections, coordinates and the like now, so that asking for them is local. Collective. */
@@ -76,8 +76,7 @@ typedef struct {
 /** Gives the PetscFE of a field, and refuses any other discretization. */
 PetscErrorCode PlexGetFE(DM dm, PetscInt field, PetscFE *fe);
 
-/** Gives the quadrature of the cells, or that of their faces. */
-PetscErrorCode PlexRuleFromField(DM dm, PetscInt field, bool of_faces, PlexRule *rule);
+PetscErrorCode PlexRuleFromField(DM dm, PetscInt field, PlexRule *rule);
 
 /** Returns the number of points of a cell, or with one dimension less of a face. */
 int PlexRuleCountPoints(const PlexRule *rule, int dim);

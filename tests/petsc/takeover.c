@@ -29,8 +29,8 @@ static PetscErrorCode Start(DM dm, bool in_time, bool two_matrices, Application 
       PetscCall(PetscObjectReference((PetscObject)(app->petscs[1] = app->petscs[0])));
     }
   }
-  PetscCall(Interpolate(dm, Wave, 0, &app->u));
-  PetscCall(Interpolate(dm, Wave, 1, &app->rate));
+  PetscCall(CreateRandom(app->ours[0], &app->u));
+  PetscCall(CreateRandom(app->ours[0], &app->rate));
   if (in_time) {
     PetscCall(TSCreate(PETSC_COMM_WORLD, &app->ts));
     PetscCall(TSSetDM(app->ts, dm));
@@ -266,7 +266,7 @@ static PetscErrorCode InTime(void) {
 }
 
 static void Radiation(FACE_RESIDUAL) { f[0] = u[0] * u[0] + n[1] * u_x[1]; }
-static void Radiation0(FACE_JACOBIAN) { g[0] = 2 * u[0]; }
+static void Radiation0(FACE_JACOBIAN) { g[0] = 2 * u[0] + x[0]; }
 static void Radiation1(FACE_JACOBIAN) { g[1] = n[1]; }
 static void Mass(JACOBIAN) { g[0] = 3 + x[0]; }
 
@@ -280,7 +280,7 @@ static PetscErrorCode Boundaries(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateHeat((MeshRecipe){.dim = 2, .flat_walls = true}, 1, &dm));
+  PetscCall(CreateHeat((MeshRecipe){.dim = 2}, 1, &dm));
   PetscCall(DMGetLabel(dm, "wall", &label));
   PetscCall(DMAddBoundary(dm, DM_BC_NATURAL, "hot", label, 1, &wall, 0, 0, NULL, NULL, NULL, NULL, &boundary));
   PetscCall(DMGetDS(dm, &ds));
@@ -372,6 +372,7 @@ static PetscErrorCode Meshes(void) {
     PetscCall(VecStrideScale(coordinates, 0, 3));
     PetscCall(DMSetCoordinatesLocal(dm, coordinates));
   }
+  PetscCall(VecCopy(apps[1].u, apps[0].u));
   PetscCall(EvaluateJacobian(&apps[0], apps[0].ours));
   PetscCall(ExpectAsPetsc(&apps[1], true));
   PetscCall(ExpectSameMatrices(apps[0].ours[0], apps[1].petscs[0]));

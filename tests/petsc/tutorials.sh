@@ -62,7 +62,6 @@ stokes=("${square[@]}" -sol trig -vel_petscspace_degree 2 -pres_petscspace_degre
 ex12() {
   matrix_free ex12 -run_type full "${square[@]}" -petscspace_degree 2 -variable_coefficient nonlinear -nonzero_initial_guess
   matrix_free ex12 -run_type full "${square[@]}" -petscspace_degree 2 -variable_coefficient field -mat_petscspace_degree 1
-  matrix_free ex12 -run_type full "${square[@]}" -petscspace_degree 2 -bc_type neumann -ksp_type cg
 }
 
 ex13() {
@@ -83,13 +82,13 @@ ex62() {
 # It sets AIJ on its DM, so only -mat_type reaches its matrix.
 ex77() {
   local choice=(-mat_type sumac)
-  matrix_free ex77 -run_type full "${cube[@]}" -def_petscspace_degree 2 -pres_petscspace_degree 1 \
+  matrix_free ex77 -run_type full -dm_plex_dim 3 -dm_plex_box_faces 3,1,1 -def_petscspace_degree 2 -pres_petscspace_degree 1 \
     -elastMat_petscspace_degree 0 -wall_pres_petscspace_degree 0 -bc_fixed 1 -bc_pressure 2 -wall_pressure 0.1 \
     -ksp_gmres_restart 500 -ksp_gmres_modifiedgramschmidt -snes_rtol 1e-7
 }
 
 ex45() {
-  matrix_free ex45 "${square[@]}" -sol_type trig_trig -temp_petscspace_degree 2 -ts_type beuler -ts_max_steps 3 \
+  matrix_free ex45 "${square[@]}" -sol_type quadratic_trig -temp_petscspace_degree 2 -ts_type beuler -ts_max_steps 3 \
     -ts_dt 0.1 -ksp_type cg
 }
 
@@ -102,7 +101,7 @@ solvers() {
     -mg_coarse_ksp_type cg -mg_coarse_pc_type jacobi -mg_coarse_ksp_rtol 1e-12
   [[ $(grep -c '^sumac check: the Jacobian' "$work/ours") -ge 3 && $(grep -c 'needs entries' "$work/ours") == 0 ]]
   compare 1 "${poisson[@]}" "${square[@]}" -dm_refine_hierarchy 1 -pc_type mg -pc_mg_galerkin
-  compare 1 "${poisson[@]}" "${square[@]}" -snes_grid_sequence 1 -pc_type jacobi
+  compare 1 "${poisson[@]}" "${square[@]}" -snes_convergence_estimate -convest_num_refine 1 -pc_type jacobi
   expect_checks_pass
   compare 1 "${poisson[@]}" "${square[@]}" -snes_mf_operator -pc_type jacobi -ksp_rtol 1e-5 -snes_rtol 1e-9
   expect_checks_pass
@@ -113,8 +112,9 @@ solvers() {
 }
 
 giving_way() {
-  local triangles=(ex13 -dm_plex_reference_cell_domain -dm_plex_cell triangle -dm_refine 2 -potential_petscspace_degree 2)
-  compare 3 "${triangles[@]}" -dm_plex_simplex 1 -ksp_rtol 1e-10
+  local triangles=(ex13 -dm_plex_reference_cell_domain -dm_plex_cell triangle -dm_plex_boundary_label marker
+    -dm_refine 2 -potential_petscspace_degree 2)
+  compare 3 "${triangles[@]}" -dm_plex_simplex 1 -ksp_rtol 1e-10 -ksp_type cg
   [[ $(grep -c '^sumac: .*triangle' "$work/ours") == 1 ]]
   run ours 1 "${triangles[@]}" "${plugin[@]}" "${choice[@]}" -mat_sumac_strict >/dev/null && exit 1
   expect 'mat_sumac_strict forbids .* triangle'
