@@ -84,7 +84,9 @@ ex77() {
   local choice=(-mat_type sumac)
   matrix_free ex77 -run_type full -dm_plex_dim 3 -dm_plex_box_faces 3,1,1 -def_petscspace_degree 2 -pres_petscspace_degree 1 \
     -elastMat_petscspace_degree 0 -wall_pres_petscspace_degree 0 -bc_fixed 1 -bc_pressure 2 -wall_pressure 0.1 \
-    -ksp_gmres_restart 500 -ksp_gmres_modifiedgramschmidt -snes_rtol 1e-7
+    -snes_rtol 1e-7 -pc_type fieldsplit -pc_fieldsplit_type schur -ksp_type fgmres -fieldsplit_deformation_pc_type jacobi \
+    -fieldsplit_deformation_ksp_gmres_restart 200 -fieldsplit_deformation_ksp_rtol 1e-12 \
+    -fieldsplit_pressure_pc_type none -fieldsplit_pressure_ksp_type preonly
 }
 
 ex45() {
