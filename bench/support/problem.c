@@ -66,6 +66,59 @@ static PetscErrorCode CreateBox(const PetscInt sides[3], DM *dm) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Each cell is still a box here, between its first and its last vertex. */
+static PetscErrorCode PlaceNodes(int degree, DM from, Vec vertices, DM to, Vec nodes) {
+  PetscReal line[4], weights[4];
+  const PetscScalar *ends;
+  Offsets old, raised;
+  PetscScalar *x;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscDTGaussLobattoLegendreQuadrature(degree + 1, PETSCGAUSSLOBATTOLEGENDRE_VIA_NEWTON, line, weights));
+  PetscCall(GetOffsets(from, &old));
+  PetscCall(GetOffsets(to, &raised));
+  PetscCall(VecGetArrayRead(vertices, &ends));
+  PetscCall(VecGetArray(nodes, &x));
+  for (PetscInt i = 0; i < raised.num_cells * raised.num_nodes; i++) {
+    const int32_t *corners = old.offsets + i / raised.num_nodes * old.num_nodes;
+
+    for (PetscInt d = 0, rest = i % raised.num_nodes; d < 3; d++, rest /= degree + 1) {
+      const PetscReal share = (line[rest % (degree + 1)] + 1) / 2;
+
+      x[raised.offsets[i] + d] = (1 - share) * ends[corners[0] + d] + share * ends[corners[7] + d];
+    }
+  }
+  PetscCall(VecRestoreArray(nodes, &x));
+  PetscCall(VecRestoreArrayRead(vertices, &ends));
+  PetscCall(PetscFree(old.offsets));
+  PetscCall(PetscFree(raised.offsets));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc's own projection of the coordinates takes minutes on these meshes. */
+static PetscErrorCode RaiseDegree(int degree, DM dm) {
+  Vec vertices, nodes;
+  DM from, to;
+  PetscFE fe;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetCoordinateDM(dm, &from));
+  PetscCall(DMGetCoordinatesLocal(dm, &vertices));
+  PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, 3, 3, PETSC_FALSE, degree, PETSC_DETERMINE, &fe));
+  PetscCall(DMClone(from, &to));
+  PetscCall(DMAddField(to, NULL, (PetscObject)fe));
+  PetscCall(DMCreateDS(to));
+  PetscCall(DMCreateLocalVector(to, &nodes));
+  PetscCall(PlaceNodes(degree, from, vertices, to, nodes));
+  PetscCall(DMSetCoordinateField(dm, NULL));
+  PetscCall(DMSetCoordinateDM(dm, to));
+  PetscCall(DMSetCoordinatesLocal(dm, nodes));
+  PetscCall(VecDestroy(&nodes));
+  PetscCall(PetscFEDestroy(&fe));
+  PetscCall(DMDestroy(&to));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Waves a few cells long leave no cell affine, however fine the mesh. */
 static PetscErrorCode Bend(const MeshKind *mesh, const PetscInt sides[3], DM dm) {
   Vec coordinates;
@@ -73,19 +126,7 @@ static PetscErrorCode Bend(const MeshKind *mesh, const PetscInt sides[3], DM dm)
   PetscScalar *x;
 
   PetscFunctionBeginUser;
-  if (mesh->degree > 1) {
-    PetscFE fe;
-
-    PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, 3, 3, PETSC_FALSE, mesh->degree, PETSC_DETERMINE, &fe));
-#if PETSC_VERSION_LT(3, 21, 0)
-    PetscCall(DMProjectCoordinates(dm, fe));
-#elif PETSC_VERSION_LT(3, 24, 0)
-    PetscCall(DMSetCoordinateDisc(dm, fe, PETSC_TRUE));
-#else
-    PetscCall(DMSetCoordinateDisc(dm, fe, PETSC_FALSE, PETSC_TRUE));
-#endif
-    PetscCall(PetscFEDestroy(&fe));
-  }
+  if (mesh->degree > 1) PetscCall(RaiseDegree(mesh->degree, dm));
   PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
   PetscCall(VecGetLocalSize(coordinates, &length));
   PetscCall(VecGetArray(coordinates, &x));

@@ -8,6 +8,7 @@ typedef struct {
   PetscInt number;
   PlexField plex;
   bool is_global; /* Some term takes it from a global vector, or sums it into one. */
+  SumacSize local_length;
   SumacRestriction local, global;
   SumacBasis basis; /* At the points of the term in hand. */
 } Field;
@@ -78,6 +79,10 @@ static PetscErrorCode DescribeField(Builder *builder, const Argument *argument, 
     field->dm = argument->dm;
     field->number = argument->field;
     PetscCall(PlexFieldCreate(&builder->mesh, field->dm, field->number, &field->plex));
+  }
+  if (!IsGlobal(builder, argument) && !field->local) {
+    field->local_length = field->plex.length;
+    PetscCall(PlexFieldCreateRestriction(&field->plex, builder->device, &field->local));
   }
   if (IsGlobal(builder, argument) && !field->is_global) {
     field->is_global = true;
@@ -169,16 +174,17 @@ static PetscErrorCode AddField(Builder *builder, DMSumacTerm term, const Argumen
 
   PetscFunctionBegin;
   if (!field->basis) PetscCall(PlexElementCreateBasis(&field->plex.element, rule, device, &field->basis));
-  if (is_global && !field->global)
-    PetscCall(PlexNumberingCreateRestriction(&builder->numbering, &field->plex, device, &field->global));
-  if (!is_global && !field->local) PetscCall(PlexFieldCreateRestriction(&field->plex, device, &field->local));
+  if (is_global && !field->global) {
+    PlexNumberingTranslate(&builder->numbering, &field->plex);
+    PetscCall(PlexFieldCreateRestriction(&field->plex, device, &field->global));
+  }
   SumacRestriction restriction = is_global ? field->global : field->local;
   if (argument->kind == ARGUMENT_INPUT) {
     PluginCallCore(device, SumacTermAddInput(builder->term, argument->evaluation, restriction, field->basis));
   } else if (argument->kind == ARGUMENT_OUTPUT) {
     PluginCallCore(device, SumacTermAddOutput(builder->term, argument->evaluation, restriction, field->basis));
   } else {
-    PetscCall(GetSnapshot(builder, term, argument, field->plex.length, &array));
+    PetscCall(GetSnapshot(builder, term, argument, field->local_length, &array));
     PluginCallCore(device,
                    SumacTermAddPassiveInput(builder->term, argument->evaluation, restriction, field->basis, array));
   }

@@ -87,18 +87,10 @@ PetscErrorCode PlexNumberingDestroy(PlexNumbering *numbering) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexNumberingCreateRestriction(const PlexNumbering *numbering, const PlexField *field,
-                                              PluginDevice *device, SumacRestriction *restriction) {
+void PlexNumberingTranslate(const PlexNumbering *numbering, PlexField *field) {
   const SumacSize count = field->num_cells * PlexFieldCellSize(field);
-  PlexField global = *field;
 
-  PetscFunctionBegin;
-  global.length = (SumacSize)numbering->layout->n + numbering->num_ghosts;
-  PetscCall(PetscMalloc1((size_t)count + 1, &global.offsets));
+  field->length = (SumacSize)numbering->layout->n + numbering->num_ghosts;
   for (SumacSize i = 0; i < count; i++)
-    global.offsets[i] = field->offsets[i] == SUMAC_NO_OFFSET ? SUMAC_NO_OFFSET : numbering->entries[field->offsets[i]];
-  const PetscErrorCode code = PlexFieldCreateRestriction(&global, device, restriction);
-  PetscCall(PetscFree(global.offsets));
-  PetscCall(code);
-  PetscFunctionReturn(PETSC_SUCCESS);
+    if (field->offsets[i] != SUMAC_NO_OFFSET) field->offsets[i] = numbering->entries[field->offsets[i]];
 }

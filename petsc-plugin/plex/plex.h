@@ -114,7 +114,6 @@ static inline bool PlexFieldCoversCell(const PlexField *field, SumacIndex cell) 
   return field->offsets[cell * PlexFieldCellSize(field)] != SUMAC_NO_OFFSET;
 }
 
-/** Creates the restriction of a local vector. */
 PetscErrorCode PlexFieldCreateRestriction(const PlexField *field, PluginDevice *device, SumacRestriction *restriction);
 
 /* numbering.c */
@@ -130,9 +129,8 @@ typedef struct {
 PetscErrorCode PlexNumberingCreate(DM dm, int num_fields, const PlexField *const fields[], PlexNumbering *numbering);
 PetscErrorCode PlexNumberingDestroy(PlexNumbering *numbering);
 
-/** Creates the restriction of a global vector with its ghosts. */
-PetscErrorCode PlexNumberingCreateRestriction(const PlexNumbering *numbering, const PlexField *field,
-                                              PluginDevice *device, SumacRestriction *restriction);
+/** Turns offsets into a local vector into those of a global one with its ghosts. */
+void PlexNumberingTranslate(const PlexNumbering *numbering, PlexField *field);
 
 /* geometry.c */
 

@@ -9,11 +9,17 @@ typedef struct {
   SumacDevice device;
   SumacExtent extent;
   SumacIndex *counts; /* By entry: its contributions. */
-  uint32_t *places;   /* By entry: the route of its next contribution. */
+  uint32_t *places;   /* By entry: its first chunk, and once it is placed the route of its next contribution. */
+  SumacIndex *order;  /* The entries as the sums take them: the owned ones, and then the ghosts. */
+  SumacIndex chunks;  /* So far. */
   Class *classes;     /* By [whether ghosts][contributions]. */
   SumacIndex most;    /* Contributions to one entry. */
   SumacSize scratch;
 } Router;
+
+/* Scattered stores are slow, and a mesh may number its faces and edges across the order of its cells. So contributions
+ * are laid out by the chunk of cells that first meets their entry, and only within a chunk by the entry. */
+enum { CHUNK_ITEMS = 512 };
 
 static bool is_direct(const Router *r, SumacSize entry) { return r->counts[entry] == 1 && entry < r->extent.owned; }
 
@@ -21,16 +27,28 @@ static Class *class_of(const Router *r, SumacSize entry) {
   return &r->classes[(entry < r->extent.owned ? 0 : r->most + 1) + r->counts[entry]];
 }
 
-static SumacStatus count_part(Router *r, const SumacPart *part, SumacRole role) {
-  SUMAC_SCOPED_OFFSETS offsets = {0};
+static SumacStatus count_part(Router *r, const SumacHostOffsets *offsets) {
+  const SumacPart *part = offsets->part;
   SUMAC_SCOPED SumacIndex *entries = NULL;
-  SUMAC_TRY(sumac_host_offsets_create(part, role, &offsets));
-  SUMAC_NEW(r->device, offsets.size, entries);
+  SUMAC_NEW(r->device, offsets->size, entries);
   for (SumacIndex place = 0; place < part->count; place++) {
-    sumac_host_offsets_get(&offsets, place, entries);
-    for (int i = 0; i < offsets.size; i++)
-      if (entries[i] >= 0 && r->counts[entries[i]] < INT32_MAX / 2) r->counts[entries[i]]++;
+    sumac_host_offsets_get(offsets, place, entries);
+    if (place % CHUNK_ITEMS == 0) r->chunks++;
+    for (const SumacIndex *entry = entries; entry < entries + offsets->size; entry++) {
+      if (*entry < 0) continue;
+      if (r->counts[*entry] == 0) r->places[*entry] = (uint32_t)r->chunks;
+      if (r->counts[*entry] < INT32_MAX / 2) r->counts[*entry]++;
+    }
   }
+  return SUMAC_SUCCESS;
+}
+
+static SumacStatus sort_by_chunk(Router *r, SumacSize begin, SumacSize end) {
+  SUMAC_SCOPED SumacIndex *starts = NULL;
+  SUMAC_NEW(r->device, (SumacSize)r->chunks + 2, starts);
+  for (SumacSize entry = begin; entry < end; entry++) starts[r->places[entry] + 1]++;
+  for (SumacIndex chunk = 0; chunk < r->chunks; chunk++) starts[chunk + 1] += starts[chunk];
+  for (SumacSize entry = begin; entry < end; entry++) r->order[begin + starts[r->places[entry]]++] = (SumacIndex)entry;
   return SUMAC_SUCCESS;
 }
 
@@ -54,6 +72,7 @@ static SumacStatus place_classes(Router *r, Class *classes, SumacSize begin, Sum
 }
 
 static SumacStatus make_sum(Router *r, Class *classes, SumacSize begin, SumacSize end, SumacSum *sum) {
+  SUMAC_TRY(sort_by_chunk(r, begin, end));
   SUMAC_TRY(place_classes(r, classes, begin, end, sum));
   const SumacSize num_groups = sum->count / SUMAC_SUM_GROUP;
   SUMAC_SCOPED SumacIndex *targets = NULL;
@@ -61,7 +80,8 @@ static SumacStatus make_sum(Router *r, Class *classes, SumacSize begin, SumacSiz
   SUMAC_NEW(r->device, sum->count, targets);
   SUMAC_NEW(r->device, num_groups, groups);
   memset(targets, -1, (size_t)sum->count * sizeof *targets);
-  for (SumacSize entry = begin; entry < end; entry++) {
+  for (SumacSize k = begin; k < end; k++) {
+    const SumacIndex entry = r->order[k];
     r->places[entry] = (uint32_t)entry;
     if (is_direct(r, entry)) continue;
     Class *class = class_of(r, entry);
@@ -81,10 +101,12 @@ static SumacStatus route_space(Router *r, const SumacHostOffsets *offsets, int s
   const int first = sumac_count_dofs_before(&part->description, offsets->role, space);
   const SumacSize nodes = sumac_count_nodes(&part->description, space);
   SUMAC_SCOPED SumacIndex *entries = NULL;
-  SUMAC_SCOPED SumacIndex *table = NULL;
+  SUMAC_SCOPED SumacIndex *larger = NULL;
   SUMAC_NEW(r->device, offsets->size, entries);
-  SUMAC_NEW(r->device, part->count * nodes * components, table);
-  SumacIndex *route = table;
+  /* The routes take the place of the offsets, if those are as many and no other space will read them. */
+  if (part->offsets[space].slot.element_stride != offsets->size)
+    SUMAC_NEW(r->device, part->count * nodes * components, larger);
+  SumacIndex *table = larger ? larger : offsets->copies[space], *route = table;
   for (SumacIndex place = 0; place < part->count; place++) {
     sumac_host_offsets_get(offsets, place, entries);
     for (int i = first; i < first + nodes * components; i++) {
@@ -102,34 +124,45 @@ static SumacStatus route_space(Router *r, const SumacHostOffsets *offsets, int s
   return SUMAC_SUCCESS;
 }
 
-static SumacStatus route_part(Router *r, SumacPart *part, SumacRole role) {
-  SUMAC_SCOPED_OFFSETS offsets = {0};
-  SUMAC_TRY(sumac_host_offsets_create(part, role, &offsets));
-  for (int s = 0; s < SUMAC_MAX_FIELDS; s++)
-    if (offsets.copies[s]) SUMAC_TRY(route_space(r, &offsets, s, &part->routes[s]));
-  return SUMAC_SUCCESS;
-}
-
-SumacStatus sumac_routes_create(SumacDevice device, SumacPart *parts, SumacRole role, SumacExtent extent,
-                                SumacSums *sums, SumacBuffer *scratch) {
+static SumacStatus route_parts(SumacDevice device, SumacPart *parts, const SumacHostOffsets *offsets,
+                               SumacExtent extent, SumacSums *sums, SumacBuffer *scratch) {
   SUMAC_SCOPED SumacIndex *counts = NULL;
   SUMAC_SCOPED uint32_t *places = NULL;
   SUMAC_SCOPED Class *classes = NULL;
+  SUMAC_SCOPED SumacIndex *order = NULL;
+  SUMAC_NEW(device, extent.length, order);
   SUMAC_NEW(device, extent.length, counts);
   SUMAC_NEW(device, extent.length, places);
-  Router router = {.device = device, .extent = extent, .counts = counts, .places = places};
-  for (const SumacPart *part = parts; part; part = part->next) SUMAC_TRY(count_part(&router, part, role));
+  Router router = {.device = device, .extent = extent, .counts = counts, .places = places, .order = order};
+  for (const SumacHostOffsets *own = offsets; own->part; own++) SUMAC_TRY(count_part(&router, own));
   for (SumacSize entry = 0; entry < extent.length; entry++) router.most = SUMAC_MAX(router.most, counts[entry]);
 
   SUMAC_NEW(device, 2 * ((SumacSize)router.most + 1), classes);
   router.classes = classes;
   SUMAC_TRY(make_sum(&router, classes, 0, extent.owned, &sums->owned));
   SUMAC_TRY(make_sum(&router, classes + router.most + 1, extent.owned, extent.length, &sums->ghosts));
-  for (SumacPart *part = parts; part; part = part->next) SUMAC_TRY(route_part(&router, part, role));
+  for (SumacPart *part = parts; part; part = part->next, offsets++)
+    for (int s = 0; s < SUMAC_MAX_FIELDS; s++)
+      if (offsets->copies[s]) SUMAC_TRY(route_space(&router, offsets, s, &part->routes[s]));
 
   SUMAC_TRY(sumac_buffer_reserve(device, router.scratch * (SumacSize)sizeof(SumacReal), scratch));
   sums->ready = true;
   return SUMAC_SUCCESS;
+}
+
+SumacStatus sumac_routes_create(SumacDevice device, SumacPart *parts, SumacRole role, SumacExtent extent,
+                                SumacSums *sums, SumacBuffer *scratch) {
+  int count = 0;
+  for (const SumacPart *part = parts; part; part = part->next) count++;
+  SUMAC_SCOPED SumacHostOffsets *offsets = NULL; /* Of each part, up to one that is empty. */
+  SUMAC_NEW(device, count + 1, offsets);
+  SumacStatus status = SUMAC_SUCCESS;
+  SumacHostOffsets *next = offsets;
+  for (const SumacPart *part = parts; part && status == SUMAC_SUCCESS; part = part->next)
+    status = sumac_host_offsets_create(part, role, next++);
+  if (status == SUMAC_SUCCESS) status = route_parts(device, parts, offsets, extent, sums, scratch);
+  for (int i = 0; i < count; i++) sumac_host_offsets_free(&offsets[i]);
+  return status;
 }
 
 void sumac_sums_free(SumacDevice device, SumacSums *sums) {
