@@ -134,11 +134,11 @@ static inline PetscErrorCode CompatGetCudaDevice(PetscInt *ordinal, void **strea
 
 /* Only a PETSc with CUDA has a GPU's columns in -log_view. */
 #if defined(PETSC_HAVE_CUDA)
-#define CompatLogGpuFlops(flops) PetscLogGpuFlops(flops)
+#define CompatLogFlops(on_gpu, flops) ((on_gpu) ? PetscLogGpuFlops(flops) : PetscLogFlops(flops))
 #define CompatLogGpuTimeBegin() PetscLogGpuTimeBegin()
 #define CompatLogGpuTimeEnd() PetscLogGpuTimeEnd()
 #else
-#define CompatLogGpuFlops(flops) PetscLogFlops(flops)
+#define CompatLogFlops(on_gpu, flops) PetscLogFlops(flops)
 #define CompatLogGpuTimeBegin() PETSC_SUCCESS
 #define CompatLogGpuTimeEnd() PETSC_SUCCESS
 #endif

@@ -96,9 +96,10 @@ PetscErrorCode IntegralsDestroy(Integrals *integrals);
 /** Chooses the functions that visits call. For a matrix, `structure` is made anew unless it has their entries. */
 PetscErrorCode IntegralChooseCalls(Integral *integral, DsPart part, Structure *structure);
 
-/** What the sampler calls at each point. `in` holds u, its gradient, its rate if there is one, the auxiliary fields,
- *  their gradients, the position, det J, the cell and the point. `out` holds f0 and then f1. */
-void IntegralVisit(void *integral, const SumacReal in[], SumacReal out[]);
+/** What the sampler calls at each point, with an Integral as `context`. `in` holds u, its gradient, its rate if there
+ * is one, the auxiliary fields, their gradients, the position, det J, the cell and the point. `out` holds f0 and then
+ * f1. */
+void IntegralVisit(void *context, const SumacReal in[], SumacReal out[]);
 
 /** Adds a term over the integral's domain, whose source and arguments are left to the caller. */
 PetscErrorCode IntegralAddTerm(const Integral *integral, Form *form, const char name[], SumacLinearity linearity,

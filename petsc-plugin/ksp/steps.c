@@ -101,14 +101,14 @@ static PetscErrorCode SumOverRanks(CgSteps *steps, int count, SumacReal *sums) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Run(CgSteps *steps, CgStep step, int row, const Vec vecs[]) {
+static PetscErrorCode Run(CgSteps *steps, CgStep step, int row, const Vec vecs[NUM_OPERANDS]) {
   Access operands[NUM_OPERANDS] = {0};
 
   PetscFunctionBegin;
-  for (int i = 0; i < layouts[step].num_operands; i++)
+  for (int i = 0; i < NUM_OPERANDS && vecs[i]; i++)
     PetscCall(AccessBegin(steps->device, vecs[i], layouts[step].intents[i], &steps->staging[i], &operands[i]));
   PetscCall(Launch(steps, step, row, operands));
-  for (int i = 0; i < layouts[step].num_operands; i++) PetscCall(AccessEnd(steps->device, &operands[i]));
+  for (int i = 0; i < NUM_OPERANDS && vecs[i]; i++) PetscCall(AccessEnd(steps->device, &operands[i]));
   PetscCall(SumOverRanks(steps, layouts[step].num_sums, DeviceRow(steps, row) + layouts[step].sums_at));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -178,8 +178,7 @@ PetscErrorCode CgStepsFinishIteration(CgSteps *steps, int row) {
   PetscCall(Run(steps, CG_DESCEND, row, (Vec[]){steps->w, steps->inverse_diagonal, steps->z}));
   PetscCall(Run(steps, CG_TURN, row + 1, (Vec[]){steps->z, steps->p, steps->x}));
   PetscCall(VecGetLocalSize(steps->x, &length));
-  const double flops = FLOPS_AN_ENTRY * (double)length;
-  PetscCall(steps->device->is_gpu ? CompatLogGpuFlops(flops) : PetscLogFlops(flops));
+  PetscCall(CompatLogFlops(steps->device->is_gpu, FLOPS_AN_ENTRY * (double)length));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -136,7 +136,7 @@ static PetscErrorCode Apply(ParallelOperator *op, SumacAction action, SumacMode 
   PetscCall(ExchangeSumEnd(run.sum, &run.out));
   PetscCall(AccessEnd(op->device, &run.out));
   PetscCall(AccessEnd(op->device, &run.in));
-  if (action != SUMAC_DIAGONAL) PetscCall(op->device->is_gpu ? CompatLogGpuFlops(op->flops) : PetscLogFlops(op->flops));
+  if (action != SUMAC_DIAGONAL) PetscCall(CompatLogFlops(op->device->is_gpu, op->flops));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

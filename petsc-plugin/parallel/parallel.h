@@ -93,7 +93,7 @@ typedef struct {
 PetscErrorCode ParallelOperatorCreate(MPI_Comm comm, const PluginOptions *options, VecType type, ParallelOperator **op);
 
 /** Drops a reference. Collective. */
-PetscErrorCode ParallelOperatorDestroy(ParallelOperator **op);
+PetscErrorCode ParallelOperatorDestroy(ParallelOperator **handle);
 
 /** Creates `core`, with no terms, once both sides have their lengths and exchanges, which the operator then owns.
  *  Not collective. */

@@ -76,7 +76,7 @@ PetscErrorCode PlexFieldFindOffsets(DM dm, PetscInt number, SumacIndex num_cells
   PetscCall(PetscMalloc1((size_t)(num_cells * size) + 1, &field->offsets));
   for (SumacIndex cell = 0; cell < num_cells; cell++) {
     SumacIndex *offsets = &field->offsets[cell * size];
-    Closure closure;
+    Closure closure = {0};
 
     closure.num_values = 0;
     if (!wanted || wanted[cell]) PetscCall(GetClosure(dm, section, cell, &closure));

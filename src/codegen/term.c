@@ -165,7 +165,7 @@ void sumac_write_term(const void *description, const SumacTarget *target, FILE *
   const SumacKernelDescription *kernel = description;
   const SumacCall *call = &kernel->term->call;
   const SumacShape shape = sumac_shape(kernel, target);
-  SumacMatrix forms[SUMAC_MAX_FIELDS][6];
+  SumacMatrix forms[SUMAC_MAX_FIELDS][6] = {0};
   fputs("#include \"term/types.h\"\n", out);
   sumac_write_call_declaration(call, out);
   write_sizes(kernel, target, out);

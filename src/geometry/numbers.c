@@ -78,7 +78,7 @@ static void stored_numbers(SumacSampler *s, const SumacKernelDescription *kernel
   sample(s, cell, frame.face, with_position);
   const SumacSize step = (SumacSize)s->num_points * stride;
   for (int q = 0; q < s->num_points; q++) {
-    SumacReal jacobian[3][3], *to = numbers + (SumacSize)q * stride;
+    SumacReal jacobian[3][3] = {0}, *to = numbers + (SumacSize)q * stride;
     get_jacobian(s, frame, q, jacobian);
     for (int k = 0; k < (whole ? dim * dim : 1); k++, to += step)
       *to = whole ? jacobian[k / dim][k % dim] : sumac_determinant(dim, jacobian);
@@ -90,7 +90,8 @@ static void stored_numbers(SumacSampler *s, const SumacKernelDescription *kernel
 static SumacReal coefficient(SumacGeometry geometry, const SumacReal *coefficients, SumacFrame frame,
                              const int powers[3]) {
   int index = 0;
-  for (int d = 0; d < frame.dim; d++) index += powers[d] * sumac_power(geometry->to_powers.rows, frame.coordinate[d]);
+  for (int d = 0; d < frame.dim && d < 3; d++)
+    index += powers[d] * sumac_power(geometry->to_powers.rows, frame.coordinate[d]);
   return frame.flipped && powers[0] == 1 ? -coefficients[index] : coefficients[index];
 }
 

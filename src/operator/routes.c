@@ -95,8 +95,8 @@ static SumacStatus make_sum(Router *r, Class *classes, SumacSize begin, SumacSiz
   return sumac_buffer_upload(r->device, num_groups * (SumacSize)sizeof *groups, groups, &sum->groups);
 }
 
-static SumacStatus route_space(Router *r, const SumacHostOffsets *offsets, int space, SumacOffsets *routes) {
-  const SumacPart *part = offsets->part;
+static SumacStatus route_space(Router *r, SumacPart *part, const SumacHostOffsets *offsets, int space) {
+  SumacOffsets *routes = &part->routes[space];
   const int components = part->description.term->fields[space].components;
   const int first = sumac_count_dofs_before(&part->description, offsets->role, space);
   const SumacSize nodes = sumac_count_nodes(&part->description, space);
@@ -104,9 +104,9 @@ static SumacStatus route_space(Router *r, const SumacHostOffsets *offsets, int s
   SUMAC_SCOPED SumacIndex *larger = NULL;
   SUMAC_NEW(r->device, offsets->size, entries);
   /* The routes take the place of the offsets, if those are as many and no other space will read them. */
-  if (part->offsets[space].slot.element_stride != offsets->size)
-    SUMAC_NEW(r->device, part->count * nodes * components, larger);
-  SumacIndex *table = larger ? larger : offsets->copies[space], *route = table;
+  const bool in_place = part->offsets[space].slot.element_stride == offsets->size;
+  if (!in_place) SUMAC_NEW(r->device, part->count * nodes * components, larger);
+  SumacIndex *table = in_place ? offsets->copies[space] : larger, *route = table;
   for (SumacIndex place = 0; place < part->count; place++) {
     sumac_host_offsets_get(offsets, place, entries);
     for (int i = first; i < first + nodes * components; i++) {
@@ -143,7 +143,7 @@ static SumacStatus route_parts(SumacDevice device, SumacPart *parts, const Sumac
   SUMAC_TRY(make_sum(&router, classes + router.most + 1, extent.owned, extent.length, &sums->ghosts));
   for (SumacPart *part = parts; part; part = part->next, offsets++)
     for (int s = 0; s < SUMAC_MAX_FIELDS; s++)
-      if (offsets->copies[s]) SUMAC_TRY(route_space(&router, offsets, s, &part->routes[s]));
+      if (offsets->copies[s]) SUMAC_TRY(route_space(&router, part, offsets, s));
 
   SUMAC_TRY(sumac_buffer_reserve(device, router.scratch * (SumacSize)sizeof(SumacReal), scratch));
   sums->ready = true;

@@ -8,7 +8,7 @@
 #endif
 
 /* With padding, on which host and kernel have to agree. */
-typedef struct {
+typedef struct { // NOLINT(clang-analyzer-optin.performance.Padding)
   bool softens;
   SumacReal stiffness;
   int32_t exponent;
