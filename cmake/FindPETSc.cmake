@@ -1,22 +1,23 @@
 # Finds the PETSc that PETSC_DIR and PETSC_ARCH name, as CMake or environment variables, or else pkg-config's, and the
 # MPI that it was built with. Refuses a build that Sumac does not support.
 #
-# Defines the target PETSc::PETSc, and PETSC_VERSION, PETSC_PREFIX, PETSC_HAVE_CUDA and PETSC_HAVE_MPIUNI.
+# Defines the target PETSc::PETSc, and PETSC_VERSION, PETSC_PREFIX, PETSC_MODULE (for pkg-config), PETSC_HAVE_CUDA,
+# PETSC_HAVE_MPIUNI and PETSC_USE_SHARED_LIBRARIES.
 include(FindPackageHandleStandardArgs)
 find_package(PkgConfig REQUIRED)
 
 set(PETSC_DIR "$ENV{PETSC_DIR}" CACHE PATH "Where PETSc is installed or built; empty for pkg-config's")
 set(PETSC_ARCH "$ENV{PETSC_ARCH}" CACHE STRING "The build inside PETSC_DIR; empty for an installed PETSc")
 
-set(petsc_module PETSc)
+set(PETSC_MODULE PETSc)
 if(PETSC_DIR)
   file(GLOB petsc_files "${PETSC_DIR}/${PETSC_ARCH}/lib/pkgconfig/PETSc*.pc")
   if(NOT petsc_files)
     message(FATAL_ERROR "PETSC_DIR and PETSC_ARCH name no PETSc: ${PETSC_DIR}/${PETSC_ARCH}/lib/pkgconfig has no PETSc.pc.")
   endif()
-  list(GET petsc_files 0 petsc_module)
+  list(GET petsc_files 0 PETSC_MODULE)
 endif()
-pkg_check_modules(PETSC_PC QUIET IMPORTED_TARGET GLOBAL "${petsc_module}")
+pkg_check_modules(PETSC_PC QUIET IMPORTED_TARGET GLOBAL "${PETSC_MODULE}")
 set(PETSC_VERSION "${PETSC_PC_VERSION}")
 set(PETSC_PREFIX "${PETSC_PC_PREFIX}")
 find_package_handle_standard_args(
@@ -37,7 +38,7 @@ if(NOT petsc_macros MATCHES "PETSC_USE_REAL_DOUBLE ")
   string(TOLOWER "${CMAKE_MATCH_1}" petsc_precision)
   message(FATAL_ERROR "The PETSc in ${PETSC_PREFIX} has ${petsc_precision} precision. Sumac needs --with-precision=double.")
 endif()
-foreach(feature HAVE_CUDA HAVE_MPIUNI)
+foreach(feature HAVE_CUDA HAVE_MPIUNI USE_SHARED_LIBRARIES)
   if(petsc_macros MATCHES "PETSC_${feature} ")
     set(PETSC_${feature} ON CACHE INTERNAL "")
   else()
@@ -46,7 +47,7 @@ foreach(feature HAVE_CUDA HAVE_MPIUNI)
 endforeach()
 
 if(NOT PETSC_HAVE_MPIUNI)
-  pkg_get_variable(petsc_compiler "${petsc_module}" ccompiler)
+  pkg_get_variable(petsc_compiler "${PETSC_MODULE}" ccompiler)
   if(petsc_compiler MATCHES "mpi[^/]*$")
     find_program(MPI_C_COMPILER "${petsc_compiler}" HINTS "${PETSC_PREFIX}/bin")
     get_filename_component(petsc_mpi_programs "${MPI_C_COMPILER}" DIRECTORY)
@@ -58,6 +59,9 @@ endif()
 if(NOT TARGET PETSc::PETSc)
   add_library(PETSc::PETSc INTERFACE IMPORTED GLOBAL)
   target_link_libraries(PETSc::PETSc INTERFACE PkgConfig::PETSC_PC m)
+  if(NOT PETSC_USE_SHARED_LIBRARIES)
+    target_link_libraries(PETSc::PETSc INTERFACE ${PETSC_PC_STATIC_LDFLAGS})
+  endif()
   if(NOT PETSC_HAVE_MPIUNI)
     target_link_libraries(PETSc::PETSc INTERFACE MPI::MPI_C)
   endif()

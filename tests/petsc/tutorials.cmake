@@ -17,12 +17,17 @@ if(PETSC_TUTORIALS)
   endforeach()
 endif()
 
+add_library(problem SHARED languages/problem.c)
+target_link_libraries(problem PRIVATE PETSc::PETSc)
+set_target_properties(problem PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/tutorials")
+
 # add_tutorial_test(<case of tutorials.sh> <ways>)
 function(add_tutorial_test name)
   foreach(way IN LISTS ARGN)
-    add_petsc_test(${way} tutorial_${name} "${CMAKE_CURRENT_SOURCE_DIR}/tutorials.sh"
+    add_petsc_test(${way} tutorial_${name} env "PETSC_DIR=${PETSC_PREFIX}" "PETSC_MODULE=${PETSC_MODULE}"
+                   "${CMAKE_CURRENT_SOURCE_DIR}/tutorials.sh"
                    "${CMAKE_CURRENT_BINARY_DIR}/tutorials" $<TARGET_FILE:sumac> ${name})
-    set_tests_properties(petsc/${way}/tutorial_${name} PROPERTIES SKIP_REGULAR_EXPRESSION "came without its tutorials")
+    set_tests_properties(petsc/${way}/tutorial_${name} PROPERTIES SKIP_REGULAR_EXPRESSION "This PETSc came without")
   endforeach()
 endfunction()
 
@@ -32,3 +37,8 @@ endforeach()
 foreach(name solvers giving_way unchosen)
   add_tutorial_test(${name} cpu)
 endforeach()
+# A program that was built without the sanitizers cannot load a plugin that has them.
+if(NOT SUMAC_SANITIZE)
+  add_tutorial_test(fortran cpu)
+  add_tutorial_test(python cpu)
+endif()

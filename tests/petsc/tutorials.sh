@@ -7,13 +7,16 @@ plugin=(-dll_append "$2")
 choice=(-dm_mat_type sumac)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-if [[ ! -x $programs/ex13 ]]; then
-  echo "This PETSc came without its tutorials. Debian's are in the package libpetsc<version>-dev-examples."
+here=$(dirname "${BASH_SOURCE[0]}")
+
+skip() {
+  echo "This PETSc came without $1"
   exit 1
-fi
+}
 
 # run <output file> <ranks> <tutorial> <options>
 run() {
+  [[ -x $programs/$3 ]] || skip "its tutorials. Debian's are in the package libpetsc<version>-dev-examples."
   "$MPIEXEC" -n "$2" "$programs/$3" -dm_plex_simplex 0 -petscpartitioner_type simple -snes_converged_reason \
     -ksp_converged_reason -snes_view_solution "ascii:$work/$1.u:ascii_matlab:append" "${@:4}" >"$work/$1" 2>&1 ||
     { cat "$work/$1" && return 1; }
@@ -124,6 +127,28 @@ giving_way() {
   [[ $(grep -c '^sumac: .*no C compiler' "$work/ours") == 1 ]]
   compare 1 ex13 "${square[@]}" -potential_petscspace_degree 1 -snes_fd_color -snes_fd_color_use_mat -pc_type lu
   expect '^sumac: .*coloring'
+}
+
+fortran() {
+  local library=$programs/libproblem.so programs=$work compiler flags libraries
+  compiler=$(pkg-config --variable=fcompiler "$PETSC_MODULE")
+  command -v "$compiler" >/dev/null || skip "Fortran."
+  read -ra flags <<<"$(pkg-config --cflags-only-I "$PETSC_MODULE") $(pkg-config --variable=fflags_extra "$PETSC_MODULE")"
+  read -ra libraries < <(pkg-config --libs "$PETSC_MODULE")
+  "$compiler" -o "$work/solve" "${flags[@]}" "$here/languages/solve.F90" "$library" "${libraries[@]}" \
+    "-Wl,-rpath,${library%/*}:$(pkg-config --variable=libdir "$PETSC_MODULE")"
+  matrix_free solve "${square[@]}"
+}
+
+python() {
+  local library=$programs/libproblem.so programs=$work interpreter
+  for interpreter in python3 /usr/bin/python3 ""; do
+    [[ $interpreter ]] || skip "petsc4py. Debian's is in the package python3-petsc4py."
+    "$interpreter" -c 'import os, petsc4py; assert os.path.samefile(petsc4py.get_config()["PETSC_DIR"], os.environ["PETSC_DIR"])' 2>/dev/null && break
+  done
+  printf '#!/usr/bin/env bash\nexec %q %q %q "$@"\n' "$interpreter" "$here/languages/solve.py" "$library" >"$work/solve"
+  chmod +x "$work/solve"
+  matrix_free solve "${square[@]}"
 }
 
 unchosen() {
