@@ -3,12 +3,15 @@
  *
  *  A form is a named sum of terms on a DM, and stands for a residual F(u). DMSumacComputeResidual() evaluates it, and
  *  DMSumacComputeMatrix() fills a Mat with the terms that depend on u. A DM can have many forms, such as a residual,
- * its Jacobian and a simpler operator to precondition with.
+ *  its Jacobian and a simpler operator to precondition with.
  *
  *  Options of a `sumac` matrix, under its prefix:
- *  - `-mat_sumac_backend auto|cpu|cuda|hip`: where kernels run. `auto` follows the DM's vectors.
+ *  - `-mat_sumac_backend auto|cpu|cuda`: where kernels run. `auto` follows the DM's vectors.
  *  - `-mat_sumac_deterministic <true>`: sum in a fixed order, so that runs repeat bit for bit.
+ *  - `-mat_sumac_strict`: fail wherever a matrix would be assembled unasked.
  *  - `-mat_sumac_precompile <target,...>`: fill the kernel cache for these targets too.
+ *  - `-mat_sumac_residual <true>`: take over a PetscDS application's residual, and not only its Jacobian.
+ *  - `-mat_sumac_check`: compare each Jacobian and residual that is taken over with PETSc's own.
  *
  *  Residuals, and matrices of other types, take the same options under the DM's prefix. */
 #ifndef SUMAC_PETSC_H
@@ -27,7 +30,7 @@
 typedef struct _n_DMSumacTerm *DMSumacTerm;
 
 /** Registers Sumac's types with PETSc. Adding a term or loading the plugin by `-dll_append` does so too.
- *  Not collective. */
+ *  Call it before the DMs are created. Not collective. */
 SUMAC_API PetscErrorCode SumacInitializePackage(void);
 
 /** Adds to `form` a term over all cells, with the QFunction `name` from `file`, or from the gallery if `file` is NULL.
