@@ -151,7 +151,7 @@ static PetscErrorCode Growth(void) {
   PetscCall(VecAssemblyBegin(app.u));
   PetscCall(VecAssemblyEnd(app.u));
   PetscCall(ExpectAsPetsc(&app, true));
-  PetscCall(VecSet(app.u, NAN));
+  PetscCall(VecSet(app.u, 1e200)); /* The coefficients overflow. */
   PetscCall(EvaluateJacobian(&app, app.ours));
   PetscCall(VecCopy(app.rate, app.u));
   PetscCall(ExpectAsPetsc(&app, true));

@@ -117,9 +117,11 @@ solvers() {
 }
 
 giving_way() {
-  local triangles=(ex13 -dm_plex_reference_cell_domain -dm_plex_cell triangle -dm_plex_boundary_label marker
-    -dm_refine 2 -potential_petscspace_degree 2)
-  compare 3 "${triangles[@]}" -dm_plex_simplex 1 -ksp_rtol 1e-10 -ksp_type cg
+  local triangles=(ex13 -dm_plex_filename "$work/two.msh" -dm_plex_boundary_label marker -dm_refine_pre 2
+    -potential_petscspace_degree 2)
+  printf '%s\n' \$MeshFormat '2.2 0 8' \$EndMeshFormat \$Nodes 4 '1 0 0 0' '2 1 0 0' '3 0.8 0.7 0' '4 0 0.9 0' \$EndNodes \
+    \$Elements 2 '1 2 2 1 1 1 2 3' '2 2 2 1 1 1 3 4' \$EndElements >"$work/two.msh"
+  compare 3 "${triangles[@]}" -ksp_rtol 1e-10 -ksp_type cg
   [[ $(grep -c '^sumac: .*triangle' "$work/ours") == 1 ]]
   run ours 1 "${triangles[@]}" "${plugin[@]}" "${choice[@]}" -mat_sumac_strict >/dev/null && exit 1
   expect 'mat_sumac_strict forbids .* triangle'
