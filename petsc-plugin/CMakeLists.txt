@@ -18,7 +18,7 @@ add_library(sumac ${kind}
   mat/algebra.c mat/block.c mat/entries.c mat/fallback.c mat/mat.c
   pc/entries.c
   parallel/access.c parallel/exchange.c parallel/operator.c
-  plex/domain.c plex/element.c plex/field.c plex/geometry.c plex/mesh.c plex/numbering.c)
+  plex/closure.c plex/domain.c plex/element.c plex/field.c plex/geometry.c plex/mesh.c plex/numbering.c)
 set_target_properties(sumac PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 target_include_directories(sumac PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(sumac PRIVATE ${SUMAC_SOURCE_OPTIONS})

@@ -61,6 +61,21 @@ typedef PetscCtxRt CompatContents;
 #define CompatAddBoundaryJacobian DMPlexComputeBdJacobianSingle
 #endif
 
+#if PETSC_VERSION_LT(3, 19, 0)
+#define CompatGetCone(dm, point, cone, orientations)                                                                   \
+  (DMPlexGetCone(dm, point, cone) | DMPlexGetConeOrientation(dm, point, orientations))
+#define CompatRestoreCone(dm, point, cone, orientations) PETSC_SUCCESS
+#else
+#define CompatGetCone DMPlexGetOrientedCone
+#define CompatRestoreCone DMPlexRestoreOrientedCone
+#endif
+
+#if PETSC_VERSION_LT(3, 21, 0)
+#define CompatGetArrangement DMPolytopeTypeGetArrangment
+#else
+#define CompatGetArrangement DMPolytopeTypeGetArrangement
+#endif
+
 /** Sets what a pointwise function finds behind its constants. Neither call can fail. */
 static inline void CompatSetPointParameters(PetscDS ds, PetscInt test, PetscInt trial, PetscReal volume) {
 #if PETSC_VERSION_LT(3, 22, 0)

@@ -2,58 +2,52 @@
  * fields and applies whatever closure permutation the user has set. */
 #include "plex/plex.h"
 
-enum { MAX_CLOSURE = 27 };
-
 /* The points of a cell's closure that have values of the field. */
 typedef struct {
-  PetscInt num_points, num_values;
-  PetscInt points[MAX_CLOSURE][2]; /* Each with its orientation. */
-  PetscInt sizes[MAX_CLOSURE];
+  PlexClosure own;
+  PetscInt num_values, sizes[PLEX_MAX_CLOSURE];
 } Closure;
 
-static PetscErrorCode GetClosure(DM dm, PetscSection section, PetscInt cell, Closure *closure) {
-  PetscInt count, start, end, *points = NULL;
+static PetscErrorCode KeepPointsWithValues(PetscSection section, Closure *closure) {
+  const int count = closure->own.count;
+  PetscInt start, end;
 
   PetscFunctionBegin;
-  closure->num_points = closure->num_values = 0;
+  closure->own.count = 0;
   PetscCall(PetscSectionGetChart(section, &start, &end));
-  PetscCall(DMPlexGetTransitiveClosure(dm, cell, PETSC_TRUE, &count, &points));
-  for (PetscInt i = 0; i < PetscMin(count, MAX_CLOSURE); i++) {
-    const PetscInt point = points[2 * i], n = closure->num_points;
-    PetscInt size = 0;
+  for (int i = 0; i < count; i++) {
+    const PetscInt *point = closure->own.points[i];
+    PetscInt size = 0, *kept = closure->own.points[closure->own.count];
 
-    if (point >= start && point < end) PetscCall(PetscSectionGetDof(section, point, &size));
+    if (point[0] >= start && point[0] < end) PetscCall(PetscSectionGetDof(section, point[0], &size));
     if (size == 0) continue;
-    closure->points[n][0] = point;
-    closure->points[n][1] = points[2 * i + 1];
-    closure->sizes[n] = size;
-    closure->num_points++;
+    kept[0] = point[0];
+    kept[1] = point[1];
+    closure->sizes[closure->own.count++] = size;
     closure->num_values += size;
   }
-  PetscCall(DMPlexRestoreTransitiveClosure(dm, cell, PETSC_TRUE, &count, &points));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A shared edge or face stores its values in its own orientation, and the section's symmetries turn that into the
  * cell's. */
 static PetscErrorCode FillCell(PetscSection section, const Closure *closure, const int slots[], SumacIndex offsets[]) {
-  const PetscInt **permutations = NULL, *points = &closure->points[0][0];
+  const PetscInt **permutations = NULL, *points = &closure->own.points[0][0];
   const PetscScalar **signs = NULL;
   bool has_signs = false;
 
   PetscFunctionBegin;
-  PetscCall(PetscSectionGetPointSyms(section, closure->num_points, points, &permutations, &signs));
-  for (PetscInt p = 0; p < closure->num_points; slots += closure->sizes[p++]) {
+  PetscCall(PetscSectionGetPointSyms(section, closure->own.count, points, &permutations, &signs));
+  for (PetscInt p = 0; p < closure->own.count; slots += closure->sizes[p++]) {
     const PetscInt *permutation = permutations ? permutations[p] : NULL;
     PetscInt first;
 
-    PetscCall(PetscSectionGetOffset(section, closure->points[p][0], &first));
-    for (PetscInt i = 0; i < closure->sizes[p]; i++) {
+    PetscCall(PetscSectionGetOffset(section, closure->own.points[p][0], &first));
+    for (PetscInt i = 0; i < closure->sizes[p]; i++)
       offsets[slots[permutation ? permutation[i] : i]] = (SumacIndex)(first + i);
-      if (signs && signs[p] && signs[p][i] != 1) has_signs = true;
-    }
+    for (PetscInt i = 0; signs && signs[p] && i < closure->sizes[p]; i++) has_signs |= signs[p][i] != 1;
   }
-  PetscCall(PetscSectionRestorePointSyms(section, closure->num_points, points, &permutations, &signs));
+  PetscCall(PetscSectionRestorePointSyms(section, closure->own.count, points, &permutations, &signs));
   PluginCheck(!has_signs, PETSC_ERR_SUP, "values whose sign depends on the orientation are not supported yet.");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -61,7 +55,7 @@ static PetscErrorCode FillCell(PetscSection section, const Closure *closure, con
 PetscErrorCode PlexFieldFindOffsets(DM dm, PetscInt number, SumacIndex num_cells, const bool wanted[],
                                     PlexField *field) {
   const SumacSize size = PlexFieldCellSize(field);
-  PetscInt length, num_fields;
+  PetscInt length, num_fields, depth;
   PetscSection section;
 
   PetscFunctionBegin;
@@ -71,6 +65,7 @@ PetscErrorCode PlexFieldFindOffsets(DM dm, PetscInt number, SumacIndex num_cells
               "%" PetscInt_FMT " values are more than the 2^31 - 1 that one rank can index. Use more ranks.", length);
   PetscCall(PetscSectionGetNumFields(section, &num_fields));
   if (num_fields > 0 || number > 0) PetscCall(PetscSectionGetField(section, number, &section));
+  PetscCall(DMPlexGetDepth(dm, &depth));
   field->num_cells = num_cells;
   field->length = length;
   PetscCall(PetscMalloc1((size_t)(num_cells * size) + 1, &field->offsets));
@@ -78,8 +73,8 @@ PetscErrorCode PlexFieldFindOffsets(DM dm, PetscInt number, SumacIndex num_cells
     SumacIndex *offsets = &field->offsets[cell * size];
     Closure closure = {0};
 
-    closure.num_values = 0;
-    if (!wanted || wanted[cell]) PetscCall(GetClosure(dm, section, cell, &closure));
+    if (!wanted || wanted[cell]) PetscCall(PlexGetClosure(dm, field->element.dim, depth, cell, &closure.own));
+    PetscCall(KeepPointsWithValues(section, &closure));
     if (closure.num_values == size) {
       PetscCall(FillCell(section, &closure, field->element.slots, offsets));
     } else {

@@ -46,12 +46,14 @@ static PetscErrorCode Number(DM dm, int num_fields, const PlexField *const field
   SumacIndex *entries = numbering->entries;
 
   /* Of the other ranks' values, those of unused fields and of overlap cells need not travel. */
-  for (PetscInt i = 0; i < length; i++) entries[i] = SUMAC_NO_OFFSET;
-  if (num_remote > 0) MarkNeeded(num_fields, fields, entries);
-  for (PetscInt i = 0; i < leaves.count; i++)
-    if (leaves.owners[i].rank != rank && entries[LocalOffset(&leaves, i)] == NEEDED)
-      numbering->ghosts[numbering->num_ghosts++] = GlobalIndex(&leaves, layout, i);
-  PetscCall(PetscSortRemoveDupsInt(&numbering->num_ghosts, numbering->ghosts));
+  if (num_remote > 0) {
+    for (PetscInt i = 0; i < length; i++) entries[i] = SUMAC_NO_OFFSET;
+    MarkNeeded(num_fields, fields, entries);
+    for (PetscInt i = 0; i < leaves.count; i++)
+      if (leaves.owners[i].rank != rank && entries[LocalOffset(&leaves, i)] == NEEDED)
+        numbering->ghosts[numbering->num_ghosts++] = GlobalIndex(&leaves, layout, i);
+    PetscCall(PetscSortRemoveDupsInt(&numbering->num_ghosts, numbering->ghosts));
+  }
 
   for (PetscInt i = 0; i < length; i++) entries[i] = SUMAC_NO_OFFSET;
   for (PetscInt i = 0; i < leaves.count; i++) {

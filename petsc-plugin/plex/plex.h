@@ -32,6 +32,18 @@ PetscErrorCode PlexMeshDestroy(PlexMesh *mesh);
 /** Refuses a DM whose vectors are no plain nodal values on the cells of `mesh`. */
 PetscErrorCode PlexMeshCheckLayout(const PlexMesh *mesh, DM dm);
 
+/* closure.c */
+
+enum { PLEX_MAX_CLOSURE = 27 };
+
+typedef struct {
+  int count;
+  PetscInt points[PLEX_MAX_CLOSURE][2]; /* Each with its orientation. */
+} PlexClosure;
+
+/** Gives what DMPlexGetTransitiveClosure() does, for a cell that PlexCheckCells() takes. */
+PetscErrorCode PlexGetClosure(DM dm, int dim, PetscInt depth, PetscInt cell, PlexClosure *closure);
+
 /* domain.c */
 
 /** The points that have one of `values` in a label, or with no label all cells. */

@@ -67,12 +67,13 @@ void sumac_lagrange(const SumacSamples *nodes, const SumacSamples *points, bool 
       table->at[q * nodes->count + n] = sumac_lagrange_at(nodes, n, points->at[q], derivative);
 }
 
-static void contract(const SumacTable *table, int outer, int inner, const SumacReal *from, SumacReal *to) {
-  for (int o = 0; o < outer; o++, from += (ptrdiff_t)table->columns * inner) {
-    for (int r = 0; r < table->rows; r++) {
+static inline void contract(const SumacTable *table, int rows, int columns, int outer, int inner, const SumacReal *from,
+                            SumacReal *to) {
+  for (int o = 0; o < outer; o++, from += (ptrdiff_t)columns * inner) {
+    for (int r = 0; r < rows; r++) {
       for (int i = 0; i < inner; i++) {
         SumacReal sum = 0;
-        for (int c = 0; c < table->columns; c++) sum += table->at[r * table->columns + c] * from[c * inner + i];
+        for (int c = 0; c < columns; c++) sum += table->at[r * columns + c] * from[c * inner + i];
         *to++ = sum;
       }
     }
@@ -86,7 +87,10 @@ void sumac_tensor_apply(int dim, const SumacTable *const tables[3], const SumacR
     int outer = 1;
     for (int e = d + 1; e < dim; e++) outer *= tables[e]->columns;
     SumacReal *result = (dim - d) % 2 == 1 ? to : work;
-    contract(tables[d], outer, inner, from, result);
+    if (tables[d]->rows == 2 && tables[d]->columns == 2) /* Of every multilinear cell, and unrolled by the compiler. */
+      contract(tables[d], 2, 2, outer, inner, from, result);
+    else
+      contract(tables[d], tables[d]->rows, tables[d]->columns, outer, inner, from, result);
     inner *= tables[d]->rows;
     from = result;
   }

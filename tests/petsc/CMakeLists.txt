@@ -1,4 +1,6 @@
-add_executable(petsc-tests main.c assembly.c errors.c fallback.c forms.c matrix.c mesh.c reference.c solvers.c support.c takeover.c)
+add_executable(petsc-tests main.c assembly.c closure.c errors.c fallback.c forms.c matrix.c mesh.c reference.c solvers.c
+               support.c takeover.c "${PROJECT_SOURCE_DIR}/petsc-plugin/plex/closure.c")
+target_include_directories(petsc-tests PRIVATE "${PROJECT_SOURCE_DIR}/petsc-plugin")
 target_link_libraries(petsc-tests PRIVATE sumac)
 add_executable(petsc-unlinked unlinked.c)
 target_link_libraries(petsc-unlinked PRIVATE PETSc::PETSc)
@@ -59,6 +61,7 @@ function(add_plugin_test name)
   endforeach()
 endfunction()
 
+add_petsc_test(cpu closures_match_petsc $<TARGET_FILE:petsc-tests> -test closures_match_petsc)
 add_plugin_test(segments_match_petsc 1 2)
 add_plugin_test(quadrilaterals_match_petsc 1 4)
 add_plugin_test(hexahedra_match_petsc 1 2 3)

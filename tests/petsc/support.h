@@ -19,8 +19,8 @@ typedef struct {
 } Test;
 
 /** Each list ends with an empty entry. */
-extern const Test assembly_tests[], form_tests[], matrix_tests[], solver_tests[], takeover_tests[], fallback_tests[],
-    error_tests[];
+extern const Test assembly_tests[], closure_tests[], form_tests[], matrix_tests[], solver_tests[], takeover_tests[],
+    fallback_tests[], error_tests[];
 
 /* mesh.c */
 
