@@ -45,7 +45,7 @@ typedef PetscCtxRt CompatContents;
 #define CompatMatOperation(function) ((PetscErrorCodeFn *)(void (*)(void))(function))
 #endif
 
-#if PETSC_VERSION_LT(3, 20, 0)
+#if PETSC_VERSION_LT(3, 19, 0)
 #define CompatGetRegion(dm, number, label, fields, ds) DMGetRegionNumDS(dm, number, label, fields, ds)
 #else
 #define CompatGetRegion(dm, number, label, fields, ds) DMGetRegionNumDS(dm, number, label, fields, ds, NULL)

@@ -70,11 +70,14 @@ PetscErrorCode BoundariesCheckResidual(DM dm) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PETSc integrates all boundaries once for each region that has cells on the rank. */
+/* PETSc integrates all boundaries once for each region that has cells on the rank. Collective. */
 static PetscErrorCode CountPasses(const Sampler *sampler, DM dm, PetscInt *boundaries, PetscInt *passes) {
   const FormOperator *op = &sampler->form->residual;
+  DMField coordinates;
 
   PetscFunctionBegin;
+  /* From 3.19 to 3.21 its first use communicates, and a rank with no pass would not take part. */
+  PetscCall(DMGetCoordinateField(dm, &coordinates));
   PetscCall(CountBoundaries(dm, boundaries));
   *passes = 0;
   for (int t = 0; t < op->num_terms; t++) *passes += op->counts[t] > 0 ? *boundaries : 0;

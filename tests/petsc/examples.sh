@@ -78,7 +78,8 @@ $Elements
 3 3 2 1 1 6 7 3 4
 $EndElements
 MESH
-  run 2 poisson -dm_plex_filename "$work/a mesh.msh" -dm_refine 3 -vtu "$work/a solution.vtu" >"$work/out"
+  run 2 poisson -dm_plex_filename "$work/a mesh.msh" -dm_refine 3 -petscpartitioner_type simple \
+    -vtu "$work/a solution.vtu" >"$work/out"
   expect_lines "$work/out" '^DoFs: 721$' '^L2 error: [0-9.]+e-0[4-9]$'
   expect_lines "$work/a solution.vtu" 'UnstructuredGrid' 'Name="solution'
 }

@@ -331,7 +331,7 @@ static PetscErrorCode Regions(void) {
     PetscWeakForm form;
     PetscInt num_fields;
 
-#if PETSC_VERSION_LT(3, 20, 0)
+#if PETSC_VERSION_LT(3, 19, 0)
     PetscCall(DMGetRegionNumDS(dm, r, &label, NULL, &ds));
 #else
     PetscCall(DMGetRegionNumDS(dm, r, &label, NULL, &ds, NULL));

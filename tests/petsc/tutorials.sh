@@ -134,7 +134,7 @@ giving_way() {
 fortran() {
   local library=$programs/libproblem.so programs=$work compiler flags libraries
   compiler=$(pkg-config --variable=fcompiler "$PETSC_MODULE")
-  command -v "$compiler" >/dev/null || skip "Fortran."
+  "$compiler" --version &>/dev/null || skip "a Fortran compiler."
   read -ra flags <<<"$(pkg-config --cflags-only-I "$PETSC_MODULE") $(pkg-config --variable=fflags_extra "$PETSC_MODULE")"
   read -ra libraries < <(pkg-config --libs "$PETSC_MODULE")
   "$compiler" -o "$work/solve" "${flags[@]}" "$here/languages/solve.F90" "$library" "${libraries[@]}" \
