@@ -12,4 +12,5 @@ set_tests_properties(core.example PROPERTIES
 if(SUMAC_WITH_PETSC)
   sumac_add_example(poisson sumac)
   sumac_add_example(elasticity sumac)
+  sumac_add_example(hyperelasticity sumac)
 endif()

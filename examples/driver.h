@@ -1,4 +1,4 @@
-/* What the PETSc examples share: the mesh, the space, the solve and the report. The physics is in each example. */
+/* What the PETSc examples share: the mesh, the space and the output. The physics is in each example. */
 #ifndef DRIVER_H
 #define DRIVER_H
 
@@ -13,7 +13,6 @@
 
 typedef struct {
   PetscReal distortion;
-  PetscInt num_products;
   char vtu[PETSC_MAX_PATH_LEN];
 } Options;
 
@@ -28,12 +27,10 @@ static PetscErrorCode SetDefault(const char name[], const char value[]) {
 
 static PetscErrorCode ReadOptions(Options *options) {
   PetscFunctionBeginUser;
-  *options = (Options){.num_products = 20};
+  *options = (Options){0};
   PetscOptionsBegin(PETSC_COMM_WORLD, NULL, "Options of this example", NULL);
   PetscCall(PetscOptionsReal("-distort", "Move each vertex by up to this share of the shortest edge, as 0.15", NULL,
                              options->distortion, &options->distortion, NULL));
-  PetscCall(PetscOptionsInt("-products", "How many products to time; 0 for none", NULL, options->num_products,
-                            &options->num_products, NULL));
   PetscCall(PetscOptionsString("-vtu", "Write the solution to this file, as u.vtu", NULL, options->vtu, options->vtu,
                                sizeof options->vtu, NULL));
   PetscOptionsEnd();
@@ -175,7 +172,7 @@ static PetscErrorCode CreateSpace(DM dm, PetscInt num_components, const char nam
 typedef PetscErrorCode KnownValues(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt num_components,
                                    PetscScalar u[], void *context);
 
-/* Prescribes the field on the points that have the value 1 in a label. */
+/* Prescribes the field on the points that have the value 1 in a label. NULL stands for zero. */
 static PetscErrorCode Prescribe(DM dm, const char name[], KnownValues *values) {
   const PetscInt one = 1;
   DMLabel label;
@@ -188,113 +185,19 @@ static PetscErrorCode Prescribe(DM dm, const char name[], KnownValues *values) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode PrintRate(Mat A, Vec x, Vec y, PetscInt num_products) {
-  PetscInt size;
-  PetscReal norm;
+/* Gives u as a local vector with its essential values, and writes that if the options say so. */
+static PetscErrorCode Finish(DM dm, const Options *options, Vec u, Vec *local) {
+  PetscViewer viewer;
 
   PetscFunctionBeginUser;
-  PetscCall(VecGetSize(x, &size));
-  /* A norm waits for the GPU, and for all ranks. */
-  PetscCall(MatMult(A, x, y));
-  PetscCall(VecNorm(y, NORM_2, &norm));
-  const double start = MPI_Wtime();
-  for (PetscInt i = 0; i < num_products; i++) PetscCall(MatMult(A, x, y));
-  PetscCall(VecNorm(y, NORM_2, &norm));
-  const double rate = 1e-9 * (double)size * (double)num_products / (MPI_Wtime() - start);
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "MatMult rate: %.4g GDoF/s\n", rate));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Solves F(u) = 0 for a linear form, and gives u as a local vector with its essential values. */
-static PetscErrorCode Solve(DM dm, const char form[], const Options *options, Vec *local) {
-  KSPConvergedReason reason;
-  PetscInt size, iterations;
-  const char *backend;
-  MatType type;
-  Vec u, b;
-  KSP ksp;
-  Mat A;
-  PC pc;
-
-  PetscFunctionBeginUser;
-  PetscCall(DMCreateMatrix(dm, &A));
-  PetscCall(DMSumacComputeMatrix(dm, form, 0, A));
-  PetscCall(DMCreateGlobalVector(dm, &u));
-  PetscCall(VecDuplicate(u, &b));
-  PetscCall(DMSumacComputeResidual(dm, form, 0, NULL, b));
-  PetscCall(VecScale(b, -1));
-
-  PetscCall(MatGetType(A, &type));
-  PetscCall(MatSumacGetBackend(A, &backend));
-  PetscCall(VecGetSize(u, &size));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Back end: %s%s\n", backend ? "" : "assembled, ", backend ? backend : type));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "DoFs: %" PetscInt_FMT "\n", size));
-
-  PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
-  PetscCall(KSPSetOperators(ksp, A, A));
-  PetscCall(KSPSetType(ksp, KSPCG));
-  PetscCall(KSPSetTolerances(ksp, 1e-10, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT));
-  PetscCall(KSPGetPC(ksp, &pc));
-  PetscCall(PCSetType(pc, PCJACOBI));
-  PetscCall(KSPSetFromOptions(ksp));
-  PetscCall(KSPSolve(ksp, b, u));
-  PetscCall(KSPGetIterationNumber(ksp, &iterations));
-  PetscCall(KSPGetConvergedReason(ksp, &reason));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Iterations: %" PetscInt_FMT "%s%s\n", iterations,
-                        reason < 0 ? ", not converged: " : "", reason < 0 ? KSPConvergedReasons[reason] : ""));
-  if (options->num_products > 0) PetscCall(PrintRate(A, u, b, options->num_products));
-
   PetscCall(DMCreateLocalVector(dm, local));
   PetscCall(PetscObjectSetName((PetscObject)*local, "solution"));
   PetscCall(DMGlobalToLocal(dm, u, INSERT_VALUES, *local));
   PetscCall(DMPlexInsertBoundaryValues(dm, PETSC_TRUE, *local, 0, NULL, NULL, NULL));
-  if (options->vtu[0]) {
-    PetscViewer viewer;
-
-    PetscCall(PetscViewerVTKOpen(PETSC_COMM_WORLD, options->vtu, FILE_MODE_WRITE, &viewer));
-    PetscCall(VecView(*local, viewer));
-    PetscCall(PetscViewerDestroy(&viewer));
-  }
-  PetscCall(KSPDestroy(&ksp));
-  PetscCall(MatDestroy(&A));
-  PetscCall(VecDestroy(&u));
-  PetscCall(VecDestroy(&b));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Tests the QFunction squared_error(u, x, square) of `file` against each cell's constant, and sums over the cells.
- * The rule has one point more than the solution's, at whose points the error is unusually small. */
-static PetscErrorCode PrintError(DM dm, Vec local, const char file[]) {
-  PetscInt dim, degree;
-  PetscDualSpace space;
-  PetscScalar square;
-  DMSumacTerm term;
-  PetscObject field;
-  Vec squares;
-  PetscFE fe;
-  DM cells;
-
-  PetscFunctionBeginUser;
-  PetscCall(DMGetDimension(dm, &dim));
-  PetscCall(DMGetField(dm, 0, NULL, &field));
-  PetscCall(PetscFEGetDualSpace((PetscFE)field, &space));
-  PetscCall(PetscDualSpaceGetOrder(space, &degree));
-  PetscCall(DMClone(dm, &cells));
-  PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, dim, 1, PETSC_FALSE, 0, degree + 1, &fe));
-  PetscCall(DMAddField(cells, NULL, (PetscObject)fe));
-  PetscCall(PetscFEDestroy(&fe));
-  PetscCall(DMCreateDS(cells));
-
-  PetscCall(DMSumacAddTerm(cells, "error", file, "squared_error", SUMAC_NONLINEAR, &term));
-  PetscCall(DMSumacTermAddPassiveInput(term, local, 0, SUMAC_VALUE));
-  PetscCall(DMSumacTermAddBuiltin(term, SUMAC_POSITION));
-  PetscCall(DMSumacTermAddOutput(term, 0, SUMAC_VALUE));
-  PetscCall(DMCreateGlobalVector(cells, &squares));
-  PetscCall(DMSumacComputeResidual(cells, "error", 0, NULL, squares));
-  PetscCall(VecSum(squares, &square));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "L2 error: %.4e\n", PetscSqrtReal(square)));
-  PetscCall(VecDestroy(&squares));
-  PetscCall(DMDestroy(&cells));
+  if (!options->vtu[0]) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscViewerVTKOpen(PETSC_COMM_WORLD, options->vtu, FILE_MODE_WRITE, &viewer));
+  PetscCall(VecView(*local, viewer));
+  PetscCall(PetscViewerDestroy(&viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

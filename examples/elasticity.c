@@ -4,51 +4,14 @@ static const char help[] =
     "  elasticity -dm_plex_dim 3 -dm_plex_box_faces 6,6,6 -petscspace_degree 3 -nu 0.4\n\n";
 
 #include "elasticity.h"
-#include "driver.h"
+#include "linear.h"
+#include "solid.h"
 
 static PetscErrorCode BoundaryValues(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt num_components,
                                      PetscScalar u[], void *context) {
   (void)time, (void)context;
   for (int i = 0; i < num_components; i++) u[i] = Exact((int)dim, x, i);
   return PETSC_SUCCESS;
-}
-
-static PetscErrorCode ReadMaterial(Material *material) {
-  PetscReal young = 1, nu = 0.3;
-
-  PetscFunctionBeginUser;
-  PetscOptionsBegin(PETSC_COMM_WORLD, NULL, "The material", NULL);
-  PetscCall(PetscOptionsReal("-E", "Young's modulus", NULL, young, &young, NULL));
-  PetscCall(PetscOptionsReal("-nu", "Poisson's ratio", NULL, nu, &nu, NULL));
-  PetscOptionsEnd();
-  PetscCheck(young > 0 && nu > -1 && nu < 0.5, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
-             "-E must be positive, and -nu between -1 and 0.5");
-  *material = (Material){.lambda = young * nu / ((1 + nu) * (1 - 2 * nu)), .mu = young / (2 * (1 + nu))};
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Divides the faces of the label "exterior" between the labels "loaded" and "displaced". */
-static PetscErrorCode DivideBoundary(DM dm) {
-  PetscReal lower[3], upper[3];
-  PetscInt start, end;
-
-  PetscFunctionBeginUser;
-  PetscCall(DMCreateLabel(dm, "loaded"));
-  PetscCall(DMCreateLabel(dm, "displaced"));
-  PetscCall(DMGetCoordinatesLocalSetUp(dm));
-  PetscCall(DMGetBoundingBox(dm, lower, upper));
-  PetscCall(DMPlexGetHeightStratum(dm, 1, &start, &end));
-  for (PetscInt face = start; face < end; face++) {
-    PetscReal area, centroid[3];
-    PetscInt value;
-
-    PetscCall(DMGetLabelValue(dm, "exterior", face, &value));
-    if (value != 1) continue;
-    PetscCall(DMPlexComputeCellGeometryFVM(dm, face, &area, centroid, NULL));
-    const PetscBool loaded = upper[0] - centroid[0] < 1e-10 * (upper[0] - lower[0]);
-    PetscCall(DMSetLabelValue(dm, loaded ? "loaded" : "displaced", face, 1));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* F(u) = (grad v, stress(u)) - (v, f) - (v, t) on the loaded faces */

@@ -1,9 +1,6 @@
 /* The physics of elasticity.c at one point. Sumac compiles this file at run time, and the program includes it too. */
+#include "material.h"
 #include "wave.h"
-
-typedef struct {
-  SumacReal lambda, mu;
-} Material;
 
 static inline SumacReal Amplitude(int i) { return i == 0 ? 0.5 : i == 1 ? -1 : 0.75; }
 

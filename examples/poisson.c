@@ -2,7 +2,7 @@ static const char help[] = "Solves Poisson's equation for a known solution, matr
                            "  poisson -dm_plex_dim 3 -dm_plex_box_faces 8,8,8 -petscspace_degree 4 -distort 0.15\n\n";
 
 #include "poisson.h"
-#include "driver.h"
+#include "linear.h"
 
 static PetscErrorCode BoundaryValues(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt num_components,
                                      PetscScalar u[], void *context) {

@@ -18,7 +18,8 @@ typedef struct {
   int in_owned, out_owned;
   int begin, end; /* The items to do. The first begins a batch. */
   int add;
-  int pass; /* Of a diagonal: the derivative of the trial functions, or -1 for their value. */
+  int pass;      /* Of a diagonal: the derivative of the trial functions, or -1 for their value. */
+  int component; /* Of a diagonal: that of all the trial functions, or -1 for each test function's own. */
 } SumacLaunch;
 
 /* Where a space or a stored field finds its values.

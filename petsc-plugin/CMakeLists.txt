@@ -14,10 +14,11 @@ add_library(sumac ${kind}
   device.c errors.c hooks.c options.c package.c private.c
   ds/boundary.c ds/check.c ds/integral.c ds/jacobian.c ds/residual.c ds/sampler.c ds/structure.c ds/takeover.c
   form/build.c form/compute.c form/form.c form/operator.c form/term.c
-  ksp/cg.c ksp/steps.c
-  mat/algebra.c mat/block.c mat/entries.c mat/fallback.c mat/mat.c
-  pc/entries.c
-  parallel/access.c parallel/exchange.c parallel/operator.c
+  ksp/cg.c ksp/chebyshev.c ksp/fusion.c ksp/steps.c
+  mat/algebra.c mat/block.c mat/derive.c mat/entries.c mat/fallback.c mat/mat.c mat/point_blocks.c
+  parallel/access.c parallel/assembly.c parallel/exchange.c parallel/operator.c parallel/recipe.c parallel/space.c
+  parallel/terms.c
+  pc/algebraic.c pc/coarsen.c pc/entries.c pc/lor.c pc/pc.c pc/pmg.c pc/refine.c
   plex/closure.c plex/domain.c plex/element.c plex/field.c plex/geometry.c plex/mesh.c plex/numbering.c)
 set_target_properties(sumac PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 target_include_directories(sumac PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")

@@ -20,6 +20,8 @@ PetscErrorCode SumacInitializePackage(void) {
   initialized = true;
   PetscCall(MatRegister(MATSUMAC, MatCreate_Sumac));
   PetscCall(KSPRegister(KSPSUMACCG, KSPCreate_SumacCG));
+  PetscCall(KSPRegister(KSPSUMACCHEBYSHEV, KSPCreate_SumacChebyshev));
+  PetscCall(PCRegister(PCSUMAC, PCCreate_Sumac));
   PetscCall(PCSumacWrapTypes());
   PetscCall(PluginTrackNewDMs());
   PetscCall(PetscClassIdRegister("Sumac", &class_id));

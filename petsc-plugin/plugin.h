@@ -6,6 +6,9 @@
 
 #include <sumac/petsc.h>
 
+/** The source of a QFunction, written as code. */
+#define TEXT(...) #__VA_ARGS__
+
 /* errors.c */
 
 /** Fails on this rank alone, with a literal format and its arguments. */
@@ -121,6 +124,14 @@ void PluginDevicesDestroy(void);
 /* ksp/cg.c */
 
 PetscErrorCode KSPCreate_SumacCG(KSP ksp);
+
+/* ksp/chebyshev.c */
+
+PetscErrorCode KSPCreate_SumacChebyshev(KSP ksp);
+
+/* pc/pc.c */
+
+PetscErrorCode PCCreate_Sumac(PC pc);
 
 /* pc/entries.c */
 

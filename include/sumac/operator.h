@@ -73,6 +73,10 @@ SUMAC_API SumacStatus SumacOperatorApplyTranspose(SumacOperator op, SumacMode mo
 /** Gives the diagonal of a square operator, in the device's memory. */
 SUMAC_API SumacStatus SumacOperatorGetDiagonal(SumacOperator op, SumacMode mode, SumacReal *diagonal);
 
+/** Makes the diagonal one column of the point blocks: each entry gets its coupling to `component` of its own node and
+ *  field, or zero if the field has fewer. A negative number brings back the diagonal itself. */
+SUMAC_API void SumacOperatorSetDiagonalComponent(SumacOperator op, int component);
+
 /** Runs one phase of a product, transpose or diagonal from `in` to `out`. Call all three in order, with the same other
  *  arguments. `mode` applies to `out`; `out_ghosts` is always overwritten. The diagonal ignores both input arrays. */
 SUMAC_API SumacStatus SumacOperatorApplyPhase(SumacOperator op, SumacAction action, SumacPhase phase, SumacMode mode,
@@ -81,6 +85,13 @@ SUMAC_API SumacStatus SumacOperatorApplyPhase(SumacOperator op, SumacAction acti
 
 /** Hands `receive` the matrix of each cell or face of each term, in a fixed order. Their sum is A. */
 SUMAC_API SumacStatus SumacOperatorAssemble(SumacOperator op, SumacElementMatrixFn *receive, void *context);
+
+/** The same with NULL for the values, none of which is computed. */
+SUMAC_API SumacStatus SumacOperatorListElements(SumacOperator op, SumacElementMatrixFn *receive, void *context);
+
+/** Writes those matrices one behind the other to `values`, in the device's memory. With the list, that is A in the
+ *  coordinate format. */
+SUMAC_API SumacStatus SumacOperatorGetElementMatrices(SumacOperator op, SumacReal *values);
 
 /** Gives the floating-point operations of a product, without those of the QFunctions, and the bytes that the operator
  *  holds, without the caller's arrays. Either pointer may be NULL. */

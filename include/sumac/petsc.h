@@ -26,6 +26,12 @@
 /** Conjugate gradients, whose vector work is fused for a `sumac` matrix with PCJACOBI or PCNONE. */
 #define KSPSUMACCG "sumaccg"
 
+/** Preconditioners for a `sumac` matrix: `-pc_sumac_type pmg|assembled|lor`. The inner one has the prefix `sumac_`. */
+#define PCSUMAC "sumac"
+
+/** The smoother of `pmg`: Chebyshev's iteration, fused in the same cases as KSPSUMACCG. */
+#define KSPSUMACCHEBYSHEV "sumacchebyshev"
+
 /** A term of a form. Its DM owns it. */
 typedef struct _n_DMSumacTerm *DMSumacTerm;
 

@@ -65,4 +65,8 @@ SUMAC_API SumacStatus SumacTermAddStoredOutput(SumacTerm term, SumacRestriction 
 /** Adds a passive input that Sumac provides. */
 SUMAC_API SumacStatus SumacTermAddBuiltin(SumacTerm term, SumacBuiltin builtin);
 
+/** Leaves out an argument of `size` values: an input is zero, and an output is dropped. So one QFunction serves each
+ *  block of a mixed system. */
+SUMAC_API SumacStatus SumacTermSkipArgument(SumacTerm term, int size, bool is_output);
+
 #endif

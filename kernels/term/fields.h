@@ -35,6 +35,7 @@ SUMAC_INLINE int sumac_derivative_value(SumacField field, int c, int i) {
 SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, const SumacLane *jets,
                                    SumacLane *values) {
   const SumacPointGeometry *g = &point->geometry;
+  if (field.kind == SUMAC_FIELD_SKIPPED) return;
   SUMAC_UNROLLED (c, field.jets.components) {
     const int own = field.first_value + c;
     if (field.kind == SUMAC_FIELD_POSITION) {
@@ -72,6 +73,7 @@ SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, co
 SUMAC_INLINE void sumac_field_write(const SumacPoint *point, SumacField field, const SumacLane *values,
                                     SumacLane *jets) {
   const SumacPointGeometry *g = &point->geometry;
+  if (field.kind == SUMAC_FIELD_SKIPPED) return;
   SUMAC_UNROLLED (c, field.jets.components) {
     const int own = field.first_value + c;
     if (field.kind == SUMAC_FIELD_STORED) {

@@ -54,18 +54,35 @@ SUMAC_INLINE void sumac_point_apply(const SumacPoint *point, const SumacLane *in
   SUMAC_WRITTEN_FIELDS(SUMAC_WRITE)
 }
 
-/* A pass of the diagonal takes, for each component, the response of its own test jets to one of its trial jets. The
- * matrices then hold products of test and trial functions, so the usual contractions finish the sum. */
+/* The response to the trial jet of this pass, in one component. */
+SUMAC_INLINE void sumac_point_respond(const SumacPoint *point, SumacJets trial, int component, const SumacLane *in,
+                                      SumacLane *response) {
+  const int pass = point->batch->launch->pass;
+  SumacLane unit[SUMAC_ROOM(SUMAC_ALL_READ_JETS)];
+  SUMAC_UNROLLED (j, SUMAC_ALL_READ_JETS) unit[j] = j < SUMAC_READ_JETS ? in[j] : sumac_splat(0);
+  SUMAC_UNROLLED (c, trial.components) {
+    if (trial.values) unit[sumac_value_jet(trial, c)] = sumac_splat(c == component && pass < 0);
+    if (trial.derivatives)
+      SUMAC_UNROLLED (d, SUMAC_DIM) unit[sumac_derivative_jet(trial, c, d)] = sumac_splat(c == component && pass == d);
+  }
+  sumac_point_apply(point, unit, response);
+}
+
+/* A pass of the diagonal takes, for each component, the response of its own test jets to one trial jet. The matrices
+ * then hold products of test and trial functions, so the usual contractions finish the sum. */
 SUMAC_INLINE void sumac_point_diagonal(const SumacPoint *point, SumacJets test, SumacJets trial, const SumacLane *in,
                                        SumacLane *out) {
-  const int pass = point->batch->launch->pass;
+  const int component = point->batch->launch->component;
+  SumacLane response[SUMAC_ROOM(SUMAC_WRITTEN_JETS)];
+  if (component >= test.components) return;
+  if (test.components > 1 && component >= 0) {
+    sumac_point_respond(point, trial, component, in, response);
+    SUMAC_UNROLLED (j, test.components * sumac_jets_of_component(test))
+      out[test.first_jet + j] = response[test.first_jet + j];
+    return;
+  }
   SUMAC_UNROLLED (c, test.components) {
-    SumacLane unit[SUMAC_ROOM(SUMAC_ALL_READ_JETS)], response[SUMAC_ROOM(SUMAC_WRITTEN_JETS)];
-    SUMAC_UNROLLED (j, SUMAC_ALL_READ_JETS) unit[j] = j < SUMAC_READ_JETS ? in[j] : sumac_splat(0);
-    if (trial.values) unit[sumac_value_jet(trial, c)] = sumac_splat(pass < 0);
-    if (trial.derivatives)
-      SUMAC_UNROLLED (d, SUMAC_DIM) unit[sumac_derivative_jet(trial, c, d)] = sumac_splat(pass == d);
-    sumac_point_apply(point, unit, response);
+    sumac_point_respond(point, trial, c, in, response);
     SUMAC_UNROLLED (j, sumac_jets_of_component(test))
       out[sumac_value_jet(test, c) + j] = response[sumac_value_jet(test, c) + j];
   }

@@ -72,7 +72,7 @@ PetscErrorCode BoundariesCheckResidual(DM dm) {
 
 /* PETSc integrates all boundaries once for each region that has cells on the rank. Collective. */
 static PetscErrorCode CountPasses(const Sampler *sampler, DM dm, PetscInt *boundaries, PetscInt *passes) {
-  const FormOperator *op = &sampler->form->residual;
+  const Recipe *recipe = sampler->form->residual.parallel->recipe;
   DMField coordinates;
 
   PetscFunctionBegin;
@@ -80,7 +80,7 @@ static PetscErrorCode CountPasses(const Sampler *sampler, DM dm, PetscInt *bound
   PetscCall(DMGetCoordinateField(dm, &coordinates));
   PetscCall(CountBoundaries(dm, boundaries));
   *passes = 0;
-  for (int t = 0; t < op->num_terms; t++) *passes += op->counts[t] > 0 ? *boundaries : 0;
+  for (int t = 0; t < recipe->num_terms; t++) *passes += recipe->terms[t].domain.count > 0 ? *boundaries : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -111,6 +111,7 @@ static PetscErrorCode FreeStored(const Fill *fill) {
 /* The values are stored as the last evaluation's structure has them, and evaluated again only if that has to grow. */
 static PetscErrorCode Evaluate(Fill *fill) {
   Sampler *sampler = &fill->takeover->sampler;
+  const RecipeTerm *terms = sampler->form->residual.parallel->recipe->terms;
   Jacobian *jacobian = fill->jacobian;
   bool again = true;
 
@@ -119,7 +120,7 @@ static PetscErrorCode Evaluate(Fill *fill) {
     PetscCall(FreeStored(fill));
     for (int i = 0; i < jacobian->count; i++) {
       Integral *integral = &fill->integrals.at[i];
-      const SumacSize points = (SumacSize)sampler->form->residual.counts[i] * integral->num_points;
+      const SumacSize points = (SumacSize)terms[i].domain.count * integral->num_points;
 
       integral->structure->has_point = false;
       PetscCall(PetscMalloc1((size_t)(points * integral->structure->num_stored), &integral->stored));

@@ -1,32 +1,25 @@
-/* From a form's terms to a parallel operator. All that is needed only on the way belongs to the Builder, which one
+/* From a form's terms to a recipe and its spaces. All that is needed only on the way belongs to the Builder, which one
  * caller frees whether or not the build succeeds. */
 #include "form/form.h"
 
-/* A field of some DM. All the terms that use it share its restrictions. */
+/* A field of some DM's local vectors. All the terms that take it passively share its restriction. */
 typedef struct {
   DM dm;
   PetscInt number;
   PlexField plex;
-  bool is_global; /* Some term takes it from a global vector, or sums it into one. */
-  SumacSize local_length;
-  SumacRestriction local, global;
-  SumacBasis basis; /* At the points of the term in hand. */
-} Field;
+  SumacRestriction restriction;
+} Passive;
 
 typedef struct {
   Form *form;
   FormUse use;
   FormOperator *op;
-  PluginDevice *device;
+  Recipe *recipe;
   PlexMesh mesh;
-  PlexDomain *domains; /* Of each term. */
-  int num_fields, num_global_fields;
-  Field *fields;
-  const PlexField **global_fields;
-  PlexNumbering numbering;
-  SumacGeometry geometry;
-  SumacTerm term;
-  SumacRestriction stored;
+  bool *wanted; /* Of each field of the DM. */
+  Space *x, *y;
+  int num_passives;
+  Passive *passives;
 } Builder;
 
 static PetscErrorCode ChooseTerms(Builder *builder) {
@@ -36,13 +29,9 @@ static PetscErrorCode ChooseTerms(Builder *builder) {
   PetscFunctionBegin;
   for (DMSumacTerm term = builder->form->terms; term; term = term->next) capacity++;
   PetscCall(PetscCalloc1(capacity, &op->terms));
-  PetscCall(PetscCalloc1(capacity, &op->qfunctions));
-  PetscCall(PetscCalloc1(capacity, &op->counts));
-  PetscCall(PetscCalloc1(capacity, &builder->domains));
-  capacity *= FORM_MAX_ARGUMENTS;
+  capacity *= RECIPE_MAX_ARGUMENTS;
   PetscCall(PetscCalloc1(capacity, &op->snapshots));
-  PetscCall(PetscCalloc1(capacity, &builder->fields));
-  PetscCall(PetscCalloc1(capacity, &builder->global_fields));
+  PetscCall(PetscCalloc1(capacity, &builder->passives));
   for (DMSumacTerm term = builder->form->terms; term; term = term->next) {
     if (builder->use == FORM_MATRIX && !TermHasArgument(term, ARGUMENT_INPUT)) continue;
     PluginCheck(builder->use != FORM_MATRIX || term->linearity != SUMAC_NONLINEAR, PETSC_ERR_ARG_WRONG,
@@ -56,71 +45,56 @@ static PetscErrorCode ChooseTerms(Builder *builder) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static bool IsGlobal(const Builder *builder, const Argument *argument) {
-  return (argument->kind == ARGUMENT_OUTPUT && builder->use != FORM_LOCAL) ||
-         (argument->kind == ARGUMENT_INPUT && builder->use == FORM_MATRIX);
-}
-
-/* Returns the argument's field, or the first unused one. */
-static Field *FindField(const Builder *builder, const Argument *argument) {
-  Field *field = builder->fields;
-
-  while (field->dm && (field->dm != argument->dm || field->number != argument->field)) field++;
-  return field;
-}
-
-static PetscErrorCode DescribeField(Builder *builder, const Argument *argument, int t) {
-  const PlexDomain *domain = &builder->domains[t];
-  Field *field = FindField(builder, argument);
+/* Creates the local space of the fields that some term takes as an argument of one of two kinds. */
+static PetscErrorCode CreateSpace(Builder *builder, ArgumentKind one, ArgumentKind other, Space **space) {
+  const FormOperator *op = builder->op;
+  PetscInt num_fields;
+  PetscFE fe;
 
   PetscFunctionBegin;
-  if (!field->dm) {
-    builder->num_fields++;
-    field->dm = argument->dm;
-    field->number = argument->field;
-    PetscCall(PlexFieldCreate(&builder->mesh, field->dm, field->number, &field->plex));
+  PetscCall(DMGetNumFields(builder->form->dm, &num_fields));
+  PetscCall(PetscFree(builder->wanted));
+  PetscCall(PetscCalloc1(num_fields, &builder->wanted));
+  for (int t = 0; t < op->num_terms; t++) {
+    const Argument *first = op->terms[t]->arguments;
+
+    for (const Argument *argument = first; argument < first + op->terms[t]->num_arguments; argument++) {
+      if (argument->kind != one && argument->kind != other) continue;
+      PetscCall(PlexGetFE(argument->dm, argument->field, &fe));
+      builder->wanted[argument->field] = true;
+    }
   }
-  if (!IsGlobal(builder, argument) && !field->local) {
-    field->local_length = field->plex.length;
-    PetscCall(PlexFieldCreateRestriction(&field->plex, builder->device, &field->local));
-  }
-  if (IsGlobal(builder, argument) && !field->is_global) {
-    field->is_global = true;
-    builder->global_fields[builder->num_global_fields++] = &field->plex;
-  }
-  for (SumacIndex i = 0; i < domain->count; i++)
-    PluginCheck(PlexFieldCoversCell(&field->plex, domain->cells[i]), PETSC_ERR_ARG_INCOMP,
-                "QFunction %s needs field %d in cell %d, which lacks some of its values. Keep the term to the field's "
-                "cells by DMSumacTermSetCells(), and call DMCreateDS() after adding a field.",
-                builder->op->terms[t]->name, (int)field->number, (int)domain->cells[i]);
+  PetscCall(SpaceCreate(&builder->mesh, builder->wanted, space));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DescribeFields(Builder *builder) {
+static PetscErrorCode CreateSpaces(Builder *builder) {
   PetscFunctionBegin;
-  for (int t = 0; t < builder->op->num_terms; t++) {
-    DMSumacTerm term = builder->op->terms[t];
-    for (int i = 0; i < term->num_arguments; i++)
-      if (term->arguments[i].dm) PetscCall(DescribeField(builder, &term->arguments[i], t));
+  if (builder->use == FORM_RESIDUAL) {
+    PetscCall(CreateSpace(builder, ARGUMENT_INPUT, ARGUMENT_INPUT, &builder->x));
+    PetscCall(CreateSpace(builder, ARGUMENT_OUTPUT, ARGUMENT_OUTPUT, &builder->y));
+  } else {
+    PetscCall(CreateSpace(builder, ARGUMENT_INPUT, ARGUMENT_OUTPUT, &builder->x));
+    builder->y = builder->x;
+    builder->y->references++;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateSides(Builder *builder) {
-  PlexNumbering *numbering = &builder->numbering;
-  ParallelOperator *parallel = builder->op->parallel;
-  PetscSection section;
+static PetscErrorCode GetPassive(Builder *builder, const Argument *argument, Passive **found) {
+  Passive *passive = builder->passives;
+  SumacRestriction *restriction;
 
   PetscFunctionBegin;
-  PetscCall(DMGetLocalSection(builder->form->dm, &section));
-  PetscCall(PetscSectionGetStorageSize(section, &parallel->x.length));
-  parallel->y = parallel->x;
-  if (builder->use == FORM_LOCAL) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PlexNumberingCreate(builder->form->dm, builder->num_global_fields, builder->global_fields, numbering));
-  parallel->y.length = numbering->layout->n;
-  PetscCall(ExchangeCreate(builder->device, numbering->layout, numbering->num_ghosts, numbering->ghosts,
-                           &parallel->y.exchange));
-  if (builder->use == FORM_MATRIX) parallel->x = parallel->y;
+  while (passive->dm && (passive->dm != argument->dm || passive->number != argument->field)) passive++;
+  *found = passive;
+  if (passive->dm) PetscFunctionReturn(PETSC_SUCCESS);
+  builder->num_passives++;
+  *passive = (Passive){.dm = argument->dm, .number = argument->field};
+  PetscCall(PlexFieldCreate(&builder->mesh, passive->dm, passive->number, &passive->plex));
+  PetscCall(RecipeAddRestriction(builder->recipe, &restriction));
+  PetscCall(PlexFieldCreateRestriction(&passive->plex, builder->recipe->device, restriction));
+  passive->restriction = *restriction;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -157,7 +131,7 @@ static PetscErrorCode GetSnapshot(Builder *builder, DMSumacTerm term, const Argu
               argument->dm ? "It must be a local vector." : "It was made for another domain or quadrature.");
   while (snapshot->argument && !ShareValues(snapshot->argument, argument)) snapshot++;
   if (!snapshot->argument) {
-    PetscCall(ParallelOperatorAllocate(op->parallel, length, &snapshot->array));
+    PetscCall(RecipeAllocate(builder->recipe, length, &snapshot->array));
     snapshot->argument = argument;
     snapshot->length = length;
     op->num_snapshots++;
@@ -166,184 +140,151 @@ static PetscErrorCode GetSnapshot(Builder *builder, DMSumacTerm term, const Argu
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddField(Builder *builder, DMSumacTerm term, const Argument *argument, const PlexRule *rule) {
-  const bool is_global = IsGlobal(builder, argument);
-  Field *field = FindField(builder, argument);
-  PluginDevice *device = builder->device;
-  SumacReal *array;
+static PetscErrorCode DescribeField(Builder *builder, DMSumacTerm term, const PlexDomain *domain,
+                                    const Argument *argument, Ingredient *ingredient) {
+  const bool is_input = argument->kind == ARGUMENT_INPUT;
+  const PlexField *field;
+  Passive *passive;
 
   PetscFunctionBegin;
-  if (!field->basis) PetscCall(PlexElementCreateBasis(&field->plex.element, rule, device, &field->basis));
-  if (is_global && !field->global) {
-    PlexNumberingTranslate(&builder->numbering, &field->plex);
-    PetscCall(PlexFieldCreateRestriction(&field->plex, device, &field->global));
-  }
-  SumacRestriction restriction = is_global ? field->global : field->local;
-  if (argument->kind == ARGUMENT_INPUT) {
-    PluginCallCore(device, SumacTermAddInput(builder->term, argument->evaluation, restriction, field->basis));
-  } else if (argument->kind == ARGUMENT_OUTPUT) {
-    PluginCallCore(device, SumacTermAddOutput(builder->term, argument->evaluation, restriction, field->basis));
+  if (argument->kind == ARGUMENT_PASSIVE) {
+    PetscCall(GetPassive(builder, argument, &passive));
+    field = &passive->plex;
+    *ingredient =
+        (Ingredient){.kind = INGREDIENT_PASSIVE, .element = field->element, .restriction = passive->restriction};
+    ingredient->element.slots = NULL;
+    PetscCall(GetSnapshot(builder, term, argument, field->length, &ingredient->array));
   } else {
-    PetscCall(GetSnapshot(builder, term, argument, field->local_length, &array));
-    PluginCallCore(device,
-                   SumacTermAddPassiveInput(builder->term, argument->evaluation, restriction, field->basis, array));
+    field = &(is_input ? builder->x : builder->y)->fields[argument->field];
+    *ingredient = (Ingredient){.kind = is_input ? INGREDIENT_INPUT : INGREDIENT_OUTPUT, .field = (int)argument->field};
   }
+  const int n = field->element.num_components, dim = field->element.dim;
+  ingredient->evaluation = argument->evaluation;
+  ingredient->size = argument->evaluation == SUMAC_VALUE ? n : argument->evaluation == SUMAC_GRADIENT ? n * dim : 1;
+  if (argument->evaluation == SUMAC_CURL && dim == 3) ingredient->size = 3;
+  for (SumacIndex i = 0; i < domain->count; i++)
+    PluginCheck(PlexFieldCoversCell(field, domain->cells[i]), PETSC_ERR_ARG_INCOMP,
+                "QFunction %s needs field %d in cell %d, which lacks some of its values. Keep the term to the field's "
+                "cells by DMSumacTermSetCells(), and call DMCreateDS() after adding a field.",
+                term->name, (int)argument->field, (int)domain->cells[i]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddStored(Builder *builder, int t, const Argument *argument, const PlexRule *rule) {
-  const PlexDomain *domain = &builder->domains[t];
-  const int num_points = PlexRuleCountPoints(rule, domain->faces ? builder->mesh.dim - 1 : builder->mesh.dim);
-  const SumacSize stride = (SumacSize)num_points * argument->stored_size, length = domain->count * stride;
-  PluginDevice *device = builder->device;
-  SumacReal *array;
+static PetscErrorCode DescribeStored(Builder *builder, int t, const Argument *argument, Ingredient *ingredient) {
+  const RecipeTerm *term = &builder->recipe->terms[t];
+  const SumacSize points = (SumacSize)term->domain.count * RecipeCountPoints(builder->recipe, term);
 
   PetscFunctionBegin;
-  PetscCall(GetSnapshot(builder, builder->op->terms[t], argument, length, &array));
-  PluginCallCore(device,
-                 SumacRestrictionCreateStrided(device->core, domain->count, num_points, (int)argument->stored_size, 1,
-                                               num_points, stride, length, &builder->stored));
-  if (argument->kind == ARGUMENT_STORED_INPUT) {
-    PluginCallCore(device, SumacTermAddPassiveInput(builder->term, SUMAC_VALUE, builder->stored, NULL, array));
-  } else {
-    PluginCallCore(device, SumacTermAddStoredOutput(builder->term, builder->stored, array));
-  }
-  SumacRestrictionDestroy(&builder->stored);
+  *ingredient = (Ingredient){.kind = INGREDIENT_PASSIVE, .size = (int)argument->stored_size};
+  if (argument->kind == ARGUMENT_STORED_OUTPUT)
+    ingredient->kind = builder->use == FORM_MATRIX ? INGREDIENT_DROPPED_OUTPUT : INGREDIENT_STORED_OUTPUT;
+  if (ingredient->kind == INGREDIENT_DROPPED_OUTPUT) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(GetSnapshot(builder, builder->op->terms[t], argument, points * ingredient->size, &ingredient->array));
+  PetscCall(RecipeLayOutAtPoints(builder->recipe, term, ingredient));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* All items share the numbers of their points, and all of an item's points share its number. */
-static PetscErrorCode AddNumbers(Builder *builder, int t, bool of_items, const PlexRule *rule) {
-  const PlexDomain *domain = &builder->domains[t];
-  const int num_points = PlexRuleCountPoints(rule, builder->mesh.dim - (domain->faces != NULL));
-  const SumacSize length = of_items ? domain->count : num_points;
-  PluginDevice *device = builder->device;
-  SumacReal *array, *numbers;
+static PetscErrorCode DescribeNumbers(Recipe *recipe, const RecipeTerm *term, bool of_items, Ingredient *ingredient) {
+  const int num_points = RecipeCountPoints(recipe, term);
+  const SumacSize length = of_items ? term->domain.count : num_points;
+  PluginDevice *device = recipe->device;
+  SumacRestriction *restriction;
+  SumacReal *numbers;
 
   PetscFunctionBegin;
-  PetscCall(ParallelOperatorAllocate(builder->op->parallel, length, &array));
+  *ingredient = (Ingredient){.kind = INGREDIENT_PASSIVE, .size = 1};
+  PetscCall(RecipeAllocate(recipe, length, &ingredient->array));
   PetscCall(PetscMalloc1(length, &numbers));
   for (SumacSize i = 0; i < length; i++) numbers[i] = (SumacReal)i;
-  const SumacStatus status = SumacDeviceCopy(device->core, SUMAC_HOST_TO_DEVICE, length, numbers, array);
+  const SumacStatus status = SumacDeviceCopy(device->core, SUMAC_HOST_TO_DEVICE, length, numbers, ingredient->array);
   PetscCall(PetscFree(numbers));
   PluginCallCore(device, status);
-  PluginCallCore(device, SumacRestrictionCreateStrided(device->core, domain->count, num_points, 1, !of_items, 0,
-                                                       of_items, length, &builder->stored));
-  PluginCallCore(device, SumacTermAddPassiveInput(builder->term, SUMAC_VALUE, builder->stored, NULL, array));
-  SumacRestrictionDestroy(&builder->stored);
+  PetscCall(RecipeAddRestriction(recipe, &restriction));
+  PluginCallCore(device, SumacRestrictionCreateStrided(device->core, term->domain.count, num_points, 1, !of_items, 0,
+                                                       of_items, length, restriction));
+  ingredient->restriction = *restriction;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddTerm(Builder *builder, int t) {
-  const PlexDomain *domain = &builder->domains[t];
-  PluginDevice *device = builder->device;
-  FormOperator *op = builder->op;
-  DMSumacTerm term = op->terms[t];
-  PlexRule rule;
+static PetscErrorCode DescribeTerm(Builder *builder, int t) {
+  DMSumacTerm term = builder->op->terms[t];
+  Recipe *recipe = builder->recipe;
+  RecipeTerm *described = &recipe->terms[t];
+  SumacQFunction *qfunction;
 
   PetscFunctionBegin;
-  op->counts[t] = domain->count;
-  PetscCall(TermGetRule(term, &rule));
-  PetscCall(CreateQFunction(device, term, &op->qfunctions[t]));
-  PluginCallCore(device, SumacTermCreate(builder->geometry, op->qfunctions[t], term->linearity, &builder->term));
-  if (domain->faces) {
-    PluginCallCore(device, SumacTermSetFaces(builder->term, domain->count, domain->cells, domain->faces));
-  } else if (domain->count < builder->mesh.num_cells) {
-    PluginCallCore(device, SumacTermSetCells(builder->term, domain->count, domain->cells));
-  }
+  PetscCall(TermGetRule(term, &described->rule));
+  /* Terms with no field take their points from the geometry, and all have the same. */
+  if (t == 0 || !TermGetLeadingField(term)) recipe->rule = described->rule;
+  PetscCall(RecipeAddQFunction(recipe, &qfunction));
+  PetscCall(CreateQFunction(recipe->device, term, qfunction));
+  described->qfunction = *qfunction;
+  described->linearity = term->linearity;
   for (const Argument *argument = term->arguments; argument < term->arguments + term->num_arguments; argument++) {
+    Ingredient *ingredient = &described->ingredients[described->num_ingredients++];
+
     if (argument->dm) {
-      PetscCall(AddField(builder, term, argument, &rule));
+      PetscCall(DescribeField(builder, term, &described->domain, argument, ingredient));
     } else if (argument->kind >= ARGUMENT_ITEM_NUMBER) {
-      PetscCall(AddNumbers(builder, t, argument->kind == ARGUMENT_ITEM_NUMBER, &rule));
+      PetscCall(DescribeNumbers(recipe, described, argument->kind == ARGUMENT_ITEM_NUMBER, ingredient));
     } else if (argument->kind != ARGUMENT_BUILTIN) {
-      PetscCall(AddStored(builder, t, argument, &rule));
+      PetscCall(DescribeStored(builder, t, argument, ingredient));
     } else {
-      PluginCallCore(device, SumacTermAddBuiltin(builder->term, argument->builtin));
+      *ingredient = (Ingredient){.kind = INGREDIENT_BUILTIN,
+                                 .builtin = argument->builtin,
+                                 .size = argument->builtin >= SUMAC_TIME ? 1 : builder->mesh.dim};
     }
   }
-  PluginCallCore(device, SumacOperatorAddTerm(op->parallel->core, builder->term));
-  SumacTermDestroy(&builder->term);
-  for (int f = 0; f < builder->num_fields; f++) SumacBasisDestroy(&builder->fields[f].basis);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A symmetric QFunction makes a symmetric matrix only if each output is tested as its input is taken. */
-static bool IsSymmetric(DMSumacTerm term) {
-  const Argument *input = term->arguments, *output = term->arguments, *end = term->arguments + term->num_arguments;
-
-  for (; term->linearity == SUMAC_SYMMETRIC; input++, output++) {
-    while (input < end && input->kind != ARGUMENT_INPUT) input++;
-    while (output < end && output->kind != ARGUMENT_OUTPUT) output++;
-    if (input == end || output == end) return input == output;
-    if (input->field != output->field || input->evaluation != output->evaluation) break;
-  }
-  return false;
-}
-
-static PetscErrorCode AddTerms(Builder *builder) {
-  FormOperator *op = builder->op;
-  DMSumacTerm leader = op->terms[0];
-  PlexRule rule;
-
+static PetscErrorCode Describe(Builder *builder) {
   PetscFunctionBegin;
-  /* Terms with no field take their points from the geometry, and all have the same. */
-  for (int t = 0; t < op->num_terms; t++)
-    if (!TermGetLeadingField(op->terms[t])) leader = op->terms[t];
-  PetscCall(TermGetRule(leader, &rule));
-  PetscCall(PlexGeometryCreate(&builder->mesh, &rule, builder->device, &builder->geometry));
-  PetscCall(ParallelOperatorCreateCore(op->parallel));
-  op->parallel->symmetric = builder->use == FORM_MATRIX;
-  for (int t = 0; t < op->num_terms; t++) {
-    PetscCall(AddTerm(builder, t));
-    if (!IsSymmetric(op->terms[t])) op->parallel->symmetric = false;
-  }
+  PetscCall(CreateSpaces(builder));
+  PetscCall(PlexCoordinatesCreate(&builder->mesh, &builder->recipe->coordinates));
+  for (int t = 0; t < builder->op->num_terms; t++) PetscCall(DescribeTerm(builder, t));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Build(Builder *builder) {
-  FormOperator *op = builder->op;
-  MPI_Comm comm = op->parallel->comm;
+static PetscErrorCode Build(Builder *builder, const PluginOptions *options) {
   DM dm = builder->form->dm;
+  MPI_Comm comm = PetscObjectComm((PetscObject)dm);
+  FormOperator *op = builder->op;
+  RecipeTerm *term;
+  VecType type;
 
   PetscFunctionBegin;
+  PetscCall(DMGetVecType(dm, &type));
+  PetscCall(RecipeCreate(comm, options, type, &builder->recipe));
   PluginCallAgreed(comm, ChooseTerms(builder));
   PetscCall(PlexMeshCreate(dm, &builder->mesh));
-  for (int t = 0; t < op->num_terms; t++)
-    PetscCall(PlexDomainCreate(&builder->mesh, &op->terms[t]->selection, &builder->domains[t]));
-  PluginCallAgreed(comm, DescribeFields(builder));
-  PetscCall(CreateSides(builder));
-  PluginCallAgreed(comm, AddTerms(builder));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode DestroyBuilder(Builder *builder) {
-  PetscFunctionBegin;
-  SumacRestrictionDestroy(&builder->stored);
-  SumacTermDestroy(&builder->term);
-  SumacGeometryDestroy(&builder->geometry);
-  PetscCall(PlexNumberingDestroy(&builder->numbering));
-  for (int f = 0; f < builder->num_fields; f++) {
-    SumacRestrictionDestroy(&builder->fields[f].local);
-    SumacRestrictionDestroy(&builder->fields[f].global);
-    SumacBasisDestroy(&builder->fields[f].basis);
-    PetscCall(PlexFieldDestroy(&builder->fields[f].plex));
+  for (int t = 0; t < op->num_terms; t++) {
+    PetscCall(RecipeAddTerm(builder->recipe, &term));
+    PetscCall(PlexDomainCreate(&builder->mesh, &op->terms[t]->selection, &term->domain));
   }
-  PetscCall(PetscFree(builder->fields));
-  PetscCall(PetscFree(builder->global_fields));
-  for (int t = 0; t < builder->op->num_terms; t++) PetscCall(PlexDomainDestroy(&builder->domains[t]));
-  PetscCall(PetscFree(builder->domains));
-  PetscCall(PlexMeshDestroy(&builder->mesh));
+  PluginCallAgreed(comm, Describe(builder));
+  if (builder->use != FORM_LOCAL) PetscCall(SpaceMakeGlobal(dm, builder->recipe->device, builder->y));
+  PetscCall(ParallelOperatorCreate(builder->recipe, builder->x, builder->y, &op->parallel));
+  /* What is derived from a matrix finds its fields in the DM again. */
+  PetscCall(SpaceForgetFields(builder->x));
+  PetscCall(SpaceForgetFields(builder->y));
+  if (builder->use != FORM_MATRIX) PetscCall(RecipeForgetMesh(builder->recipe));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FormOperatorBuild(Form *form, FormUse use, FormOperator *op) {
-  Builder builder = {
-      .form = form, .use = use, .op = op, .device = op->parallel->device, .mesh = {.with_overlap = form->like_petsc}};
+PetscErrorCode FormOperatorBuild(Form *form, FormUse use, const PluginOptions *options, FormOperator *op) {
+  Builder builder = {.form = form, .use = use, .op = op, .mesh = {.with_overlap = form->like_petsc}};
 
   PetscFunctionBegin;
-  const PetscErrorCode code = Build(&builder);
-  PetscCall(DestroyBuilder(&builder));
+  const PetscErrorCode code = Build(&builder, options);
+  for (int i = 0; i < builder.num_passives; i++) PetscCall(PlexFieldDestroy(&builder.passives[i].plex));
+  PetscCall(PetscFree(builder.passives));
+  PetscCall(PetscFree(builder.wanted));
+  PetscCall(SpaceDestroy(&builder.x));
+  PetscCall(SpaceDestroy(&builder.y));
+  PetscCall(RecipeDestroy(&builder.recipe));
+  PetscCall(PlexMeshDestroy(&builder.mesh));
   PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -29,12 +29,39 @@ static PetscErrorCode CheckVectors(DM dm, Vec U, Vec F) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PETSc inserts essential values on the host. Conditions with no function have none, unless the user has replaced its
+ * routine, which the coordinates' DM still has. */
+static PetscErrorCode HasEssentialValues(DM dm, bool *has) {
+  PetscErrorCode (*routines[2])(void);
+  DMBoundaryConditionType type;
+  void (*function)(void);
+  PetscInt count;
+  DM coordinate_dm;
+  PetscDS ds;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetCoordinateDM(dm, &coordinate_dm));
+  PetscCall(PetscObjectQueryFunction((PetscObject)dm, "DMPlexInsertBoundaryValues_C", &routines[0]));
+  PetscCall(PetscObjectQueryFunction((PetscObject)coordinate_dm, "DMPlexInsertBoundaryValues_C", &routines[1]));
+  *has = routines[0] != routines[1];
+  PetscCall(DMGetDS(dm, &ds));
+  PetscCall(PetscDSGetNumBoundary(ds, &count));
+  for (PetscInt b = 0; b < count; b++) {
+    PetscCall(PetscDSGetBoundary(ds, b, NULL, &type, NULL, NULL, NULL, NULL, NULL, NULL, NULL, &function, NULL, NULL));
+    *has |= (type & DM_BC_ESSENTIAL) && function;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode ApplyToState(Form *form, PetscReal time, Vec U, Vec local, Vec F) {
+  bool has_values = false;
+
   PetscFunctionBegin;
   if (local) {
     PetscCall(VecZeroEntries(local));
     if (U) PetscCall(DMGlobalToLocal(form->dm, U, INSERT_VALUES, local));
-    PetscCall(DMPlexInsertBoundaryValues(form->dm, PETSC_TRUE, local, time, NULL, NULL, NULL));
+    PetscCall(HasEssentialValues(form->dm, &has_values));
+    if (has_values) PetscCall(DMPlexInsertBoundaryValues(form->dm, PETSC_TRUE, local, time, NULL, NULL, NULL));
   }
   PetscCall(ParallelOperatorApply(form->residual.parallel, SUMAC_PRODUCT, SUMAC_OVERWRITE, local, F));
   PetscCall(FormOperatorWriteStored(&form->residual));
@@ -117,9 +144,9 @@ PetscErrorCode FormComputeMatrix(Form *form, const PluginOptions *options, Petsc
   } else {
     if (!options) PetscCall(FormGetOptions(form, &options));
     PetscCall(FormOperatorUpdate(form, FORM_MATRIX, options, time, SUMAC_ASSEMBLY, op));
+    PetscCall(ParallelOperatorAssemble(op->parallel, true, A));
     /* Otherwise MatZeroRows() would leave the next fill no room. */
     PetscCall(MatSetOption(A, MAT_KEEP_NONZERO_PATTERN, PETSC_TRUE));
-    PetscCall(ParallelOperatorAssemble(op->parallel, A));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,9 +3,6 @@
 #define SUMAC_PLUGIN_FORM_H
 
 #include "parallel/parallel.h"
-#include "plex/plex.h"
-
-enum { FORM_MAX_ARGUMENTS = 32 };
 
 typedef enum {
   ARGUMENT_INPUT,
@@ -40,7 +37,7 @@ struct _n_DMSumacTerm {
   void *parameters;
   PlexSelection selection;
   int num_arguments;
-  Argument arguments[FORM_MAX_ARGUMENTS];
+  Argument arguments[RECIPE_MAX_ARGUMENTS];
   DMSumacTerm next;
 };
 
@@ -60,9 +57,7 @@ typedef struct {
   ParallelOperator *parallel;
   uint64_t signature; /* Of all that its structure depends on. */
   int num_terms;
-  DMSumacTerm *terms;
-  SumacIndex *counts;         /* Of each term's cells or faces. */
-  SumacQFunction *qfunctions; /* Its own, so that it keeps the parameters of its last update. */
+  DMSumacTerm *terms; /* In the order of the recipe's, whose QFunctions keep the parameters of the last update. */
   int num_snapshots;
   Snapshot *snapshots;
 } FormOperator;
@@ -124,8 +119,8 @@ PetscErrorCode FormComputeMatrix(Form *form, const PluginOptions *options, Petsc
 
 /* build.c */
 
-/** Builds an operator that is zeros but for `parallel`, which has no sides yet. Collective. */
-PetscErrorCode FormOperatorBuild(Form *form, FormUse use, FormOperator *op);
+/** Builds an operator that is zeros. Collective. */
+PetscErrorCode FormOperatorBuild(Form *form, FormUse use, const PluginOptions *options, FormOperator *op);
 
 /* operator.c */
 

@@ -86,15 +86,18 @@ static PetscErrorCode PrepareDMs(const Form *form) {
 }
 
 static PetscErrorCode TakeValues(FormOperator *op, PetscReal time, bool check) {
+  Recipe *recipe = op->parallel->recipe;
   PluginDevice *device = op->parallel->device;
 
   PetscFunctionBegin;
   PetscCall(PluginDeviceFollowStream(device));
+  recipe->time = time;
   SumacOperatorSetTime(op->parallel->core, time);
   for (int t = 0; t < op->num_terms; t++) {
     DMSumacTerm term = op->terms[t];
     if (term->parameter_size > 0)
-      PluginCallCore(device, SumacQFunctionSetParameters(op->qfunctions[t], term->parameter_size, term->parameters));
+      PluginCallCore(device,
+                     SumacQFunctionSetParameters(recipe->terms[t].qfunction, term->parameter_size, term->parameters));
   }
   for (const Snapshot *snapshot = op->snapshots; snapshot < op->snapshots + op->num_snapshots; snapshot++) {
     const Argument *argument = snapshot->argument;
@@ -126,8 +129,7 @@ static PetscErrorCode Update(Form *form, FormUse use, const PluginOptions *optio
   const bool rebuild = stale || first_stale >= 0;
   if (rebuild) {
     PetscCall(FormOperatorReset(op));
-    PetscCall(ParallelOperatorCreate(comm, options, type, &op->parallel));
-    PluginCallLogged(SUMAC_SetUp, FormOperatorBuild(form, use, op));
+    PluginCallLogged(SUMAC_SetUp, FormOperatorBuild(form, use, options, op));
     op->signature = signature;
   }
   /* Values that are not finite would fail the set-up's check, where PETSc's solvers expect to deal with them. */
@@ -158,10 +160,7 @@ PetscErrorCode FormOperatorWriteStored(FormOperator *op) {
 PetscErrorCode FormOperatorReset(FormOperator *op) {
   PetscFunctionBegin;
   PetscCall(ParallelOperatorDestroy(&op->parallel));
-  for (int t = 0; t < op->num_terms; t++) SumacQFunctionDestroy(&op->qfunctions[t]);
-  PetscCall(PetscFree(op->qfunctions));
   PetscCall(PetscFree(op->terms));
-  PetscCall(PetscFree(op->counts));
   PetscCall(PetscFree(op->snapshots));
   *op = (FormOperator){0};
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -147,8 +147,8 @@ PetscErrorCode DMSumacTermSetFaces(DMSumacTerm term, const char label[], PetscIn
 PetscErrorCode TermAddArgument(DMSumacTerm term, Argument argument) {
   PetscFunctionBegin;
   PluginCheck(term, PETSC_ERR_ARG_NULL, "the term must not be NULL.");
-  PluginCheck(term->num_arguments < FORM_MAX_ARGUMENTS, PETSC_ERR_SUP, "QFunction %s has more than %d arrays.",
-              term->name, FORM_MAX_ARGUMENTS);
+  PluginCheck(term->num_arguments < RECIPE_MAX_ARGUMENTS, PETSC_ERR_SUP, "QFunction %s has more than %d arrays.",
+              term->name, RECIPE_MAX_ARGUMENTS);
   DM own = term->form->dm;
   if (argument.kind == ARGUMENT_INPUT || argument.kind == ARGUMENT_OUTPUT) argument.dm = own;
   if (argument.dm != own) PetscCall(PetscObjectReference((PetscObject)argument.dm));

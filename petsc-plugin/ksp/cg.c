@@ -18,22 +18,11 @@ static PetscErrorCode GetData(KSP ksp, KSP_SumacCG **cg) {
 }
 
 static PetscErrorCode FindObstacle(KSP ksp, const char **obstacle) {
-  MatNullSpace null_space, transposed_null_space;
-  PetscBool is_sumac, is_diagonal;
-  Mat A;
-
   PetscFunctionBegin;
-  PetscCall(PCGetOperators(ksp->pc, &A, NULL));
-  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSUMAC, &is_sumac));
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)ksp->pc, &is_diagonal, PCJACOBI, PCNONE, ""));
-  PetscCall(MatGetNullSpace(A, &null_space));
-  PetscCall(MatGetTransposeNullSpace(A, &transposed_null_space));
   *obstacle = NULL;
   if (ksp->chknorm >= 0 || CompatKspHasRareTest(ksp)) *obstacle = "the convergence test has special settings";
   if (ksp->calc_sings) *obstacle = "eigenvalues are estimated";
-  if (ksp->transpose_solve ? transposed_null_space : null_space) *obstacle = "the matrix has a null space";
-  if (!is_diagonal) *obstacle = "the preconditioner is neither jacobi nor none";
-  if (!is_sumac) *obstacle = "the matrix is no sumac matrix";
+  PetscCall(KspFindObstacle(ksp, ksp->transpose_solve, obstacle));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -202,9 +191,7 @@ static PetscErrorCode KSPView_SumacCG(KSP ksp, PetscViewer viewer) {
   PetscCall(GetData(ksp, &cg));
   PetscCall(cg->view(ksp, viewer));
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &is_ascii));
-  if (is_ascii && cg->obstacle) PetscCall(PetscViewerASCIIPrintf(viewer, "  unfused, since %s\n", cg->obstacle));
-  if (is_ascii && !cg->obstacle && cg->inverse_diagonal)
-    PetscCall(PetscViewerASCIIPrintf(viewer, "  fused, on %s\n", SumacDeviceGetName(cg->steps.device->core)));
+  if (is_ascii) PetscCall(KspViewFusion(cg->obstacle, cg->steps.device, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,7 +1,5 @@
 #include "ksp/steps.h"
 
-#define TEXT(...) #__VA_ARGS__
-
 /* Each takes the last few rows, the present one last. */
 // clang-format off
 static const char source[] = TEXT(

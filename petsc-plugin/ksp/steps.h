@@ -6,7 +6,7 @@
 #ifndef SUMAC_PLUGIN_KSP_STEPS_H
 #define SUMAC_PLUGIN_KSP_STEPS_H
 
-#include "parallel/parallel.h"
+#include "ksp/fusion.h"
 
 enum { CG_MOST_QUEUED = 32 };
 

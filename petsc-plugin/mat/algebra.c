@@ -8,8 +8,6 @@ PetscErrorCode MatSumacClear(Mat_Sumac *sumac) {
     PetscCall(DMDestroy(&sumac->summands[k].dm));
     PetscCall(MatDestroy(&sumac->summands[k].other));
     PetscCall(MatDestroy(&sumac->summands[k].whole));
-    PetscCall(ISDestroy(&sumac->summands[k].rows));
-    PetscCall(ISDestroy(&sumac->summands[k].columns));
     PetscCall(VecDestroy(&sumac->summands[k].left));
     PetscCall(VecDestroy(&sumac->summands[k].right));
   }
@@ -21,8 +19,7 @@ PetscErrorCode MatSumacClear(Mat_Sumac *sumac) {
 }
 
 PetscErrorCode MatSumacAppend(Mat_Sumac *sumac, Summand summand) {
-  PetscObject shared[] = {(PetscObject)summand.dm, (PetscObject)summand.other, (PetscObject)summand.whole,
-                          (PetscObject)summand.rows, (PetscObject)summand.columns};
+  PetscObject shared[] = {(PetscObject)summand.dm, (PetscObject)summand.other, (PetscObject)summand.whole};
 
   PetscFunctionBegin;
   if (summand.op) summand.op->references++;
@@ -64,14 +61,24 @@ static PetscErrorCode GetDiagonalPart(Mat A, Vec *diagonal) {
 }
 
 /* Multiplies two scalings, of which NULL stands for ones. */
-static PetscErrorCode MultiplyScaling(Mat A, Vec factor, Vec *scaling) {
+static PetscErrorCode MultiplyScaling(Mat A, Side side, Vec factor, Vec *scaling) {
   PetscFunctionBegin;
   if (factor && *scaling) {
     PetscCall(VecPointwiseMult(*scaling, *scaling, factor));
   } else if (factor) {
-    PetscCall(MatCreateVecs(A, scaling, NULL));
-    PetscCall(VecCopy(factor, *scaling));
+    PetscCall(MatSumacInject(A, side, NULL, factor, scaling));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatSumacAppendCopy(Mat A, Summand summand) {
+  Mat_Sumac *sumac;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(A, &sumac));
+  PetscCall(MatSumacInject(A, SIDE_Y, NULL, summand.left, &summand.left));
+  PetscCall(MatSumacInject(A, SIDE_X, NULL, summand.right, &summand.right));
+  PetscCall(MatSumacAppend(sumac, summand));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -111,7 +118,7 @@ static PetscErrorCode MatDiagonalSet_Sumac(Mat A, Vec values, InsertMode mode) {
   PetscCall(GetDiagonalPart(A, &diagonal));
   if (mode == INSERT_VALUES) {
     PetscCall(VecZeroEntries(diagonal));
-    PetscCall(MatSumacGetWork(A, 0, &present));
+    PetscCall(MatSumacGetWork(A, SIDE_X, 0, &present));
     PetscCall(MatGetDiagonal(A, present));
     PetscCall(VecAXPY(diagonal, -1, present));
   }
@@ -125,11 +132,11 @@ static PetscErrorCode MatDiagonalScale_Sumac(Mat A, Vec left, Vec right) {
   PetscFunctionBegin;
   PetscCall(MatSumacGetFilled(A, &sumac));
   for (int k = 0; k < sumac->num_summands; k++) {
-    PetscCall(MultiplyScaling(A, left, &sumac->summands[k].left));
-    PetscCall(MultiplyScaling(A, right, &sumac->summands[k].right));
+    PetscCall(MultiplyScaling(A, SIDE_Y, left, &sumac->summands[k].left));
+    PetscCall(MultiplyScaling(A, SIDE_X, right, &sumac->summands[k].right));
   }
-  if (sumac->diagonal) PetscCall(MultiplyScaling(A, left, &sumac->diagonal));
-  if (sumac->diagonal) PetscCall(MultiplyScaling(A, right, &sumac->diagonal));
+  if (sumac->diagonal) PetscCall(MultiplyScaling(A, SIDE_Y, left, &sumac->diagonal));
+  if (sumac->diagonal) PetscCall(MultiplyScaling(A, SIDE_X, right, &sumac->diagonal));
   if (left != right) PetscCall(WithdrawSymmetry(A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -139,7 +146,6 @@ static PetscErrorCode AddSummand(Mat Y, Mat_Sumac *sumac, PetscScalar factor, co
 
   PetscFunctionBegin;
   copy.scale *= factor;
-  copy.left = copy.right = NULL;
   copy.is_subset = false;
   /* Adding the same matrix again and again must not make each product dearer. */
   for (int k = 0; k < sumac->num_summands && !summand->left && !summand->right; k++) {
@@ -149,9 +155,7 @@ static PetscErrorCode AddSummand(Mat Y, Mat_Sumac *sumac, PetscScalar factor, co
     same->scale += copy.scale;
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(MultiplyScaling(Y, summand->left, &copy.left));
-  PetscCall(MultiplyScaling(Y, summand->right, &copy.right));
-  PetscCall(MatSumacAppend(sumac, copy));
+  PetscCall(MatSumacAppendCopy(Y, copy));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -203,27 +207,18 @@ static PetscErrorCode MatCopy_Sumac(Mat A, Mat B, MatStructure structure) {
 
 static PetscErrorCode MatDuplicate_Sumac(Mat A, MatDuplicateOption option, Mat *B) {
   Mat_Sumac *sumac, *duplicate;
-  PetscLayout rows, columns;
-  VecType type;
+  PetscInt lengths[2], block_sizes[2];
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(A, &sumac));
-  PetscCall(MatGetLayouts(A, &rows, &columns));
-  PetscCall(MatGetVecType(A, &type));
-  PetscCall(MatCreate(PetscObjectComm((PetscObject)A), B));
-  PetscCall(MatSetLayouts(*B, rows, columns));
-  PetscCall(MatSetType(*B, MATSUMAC));
-  PetscCall(MatSetVecType(*B, type));
-  PetscCall(MatSetUp(*B));
+  PetscCall(MatGetLocalSize(A, &lengths[SIDE_Y], &lengths[SIDE_X]));
+  PetscCall(MatGetBlockSizes(A, &block_sizes[SIDE_Y], &block_sizes[SIDE_X]));
+  PetscCall(MatSumacCreateBeside(A, lengths, block_sizes, B));
   PetscCall(MatShellGetContext(*B, &duplicate));
-  duplicate->options = sumac->options;
   duplicate->dm = sumac->dm;
   PetscCall(PetscObjectReference((PetscObject)sumac->dm));
   duplicate->filled = sumac->filled || option != MAT_COPY_VALUES;
   if (sumac->filled && option == MAT_COPY_VALUES) PetscCall(MatCopy_Sumac(A, *B, SAME_NONZERO_PATTERN));
-  /* PETSc forgets what is known of symmetry at each assembly but the first, so the first must not be a refill. */
-  PetscCall(MatAssemblyBegin(*B, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(*B, MAT_FINAL_ASSEMBLY));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -36,33 +36,19 @@ PetscErrorCode MatSumacPreallocate(DM dm, Mat A) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Gives the entries of a matrix of any type, with a reference. */
-static PetscErrorCode TakeEntries(Mat A, Mat *entries) {
-  PetscBool is_sumac;
+PetscErrorCode MatSumacAssembleSummand(Mat A, const Summand *summand, Mat *B) {
+  bool prefers_coo = false;
+  PetscCount count;
 
   PetscFunctionBegin;
-  *entries = A;
-  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSUMAC, &is_sumac));
-  if (is_sumac) PetscCall(MatSumacGetEntries(A, NULL, entries));
-  PetscCall(PetscObjectReference((PetscObject)*entries));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* `*B` is NULL, or has the pattern of the summand's DM. */
-static PetscErrorCode AssembleSummand(Mat A, const Summand *summand, Mat *B) {
-  Mat whole;
-
-  PetscFunctionBegin;
+  if (summand->op && !*B) {
+    PetscCall(ParallelOperatorCountEntries(summand->op, &count));
+    PetscCall(MatSumacCreateLike(A, NULL, B));
+    PetscCall(ParallelPrefersCOO(*B, &prefers_coo));
+    if (summand->dm && !prefers_coo) PetscCall(MatSumacPreallocate(summand->dm, *B));
+  }
   if (summand->op) {
-    if (!*B) {
-      PetscCall(MatSumacCreateLike(A, NULL, B));
-      PetscCall(MatSumacPreallocate(summand->dm, *B));
-    }
-    PetscCall(ParallelOperatorAssemble(summand->op, *B));
-  } else if (summand->whole) {
-    PetscCall(TakeEntries(summand->whole, &whole));
-    PetscCall(MatCreateSubMatrix(whole, summand->rows, summand->columns, MAT_INITIAL_MATRIX, B));
-    PetscCall(MatDestroy(&whole));
+    PetscCall(ParallelOperatorAssemble(summand->op, summand->dm != NULL, *B));
   } else {
     PetscCall(MatConvert(summand->other, MATAIJ, MAT_INITIAL_MATRIX, B));
   }
@@ -72,24 +58,25 @@ static PetscErrorCode AssembleSummand(Mat A, const Summand *summand, Mat *B) {
 }
 
 /* The usual matrix has the pattern of its first operator, and then a refill keeps the copy and its pattern. */
-static PetscErrorCode Assemble(Mat A, Mat *B) {
+static PetscErrorCode Assemble(Mat A, int64_t *old_pattern, Mat *B) {
   PetscObjectId pattern = 0;
   Mat_Sumac *sumac;
 
   PetscFunctionBegin;
-  PetscCall(MatSumacGetFilled(A, &sumac));
+  PetscCall(MatShellGetContext(A, &sumac));
   bool has_one_pattern = sumac->num_summands > 0 && sumac->summands->op;
   for (int k = 1; k < sumac->num_summands; k++) has_one_pattern &= sumac->summands[k].is_subset;
-  if (has_one_pattern) {
+  if (has_one_pattern) pattern = -sumac->summands->op->id;
+  if (has_one_pattern && sumac->summands->dm) {
     PetscSection section;
 
     PetscCall(DMGetGlobalSection(sumac->summands->dm, &section));
     PetscCall(PetscObjectGetId((PetscObject)section, &pattern));
   }
-  if (pattern == 0 || pattern != sumac->entries_pattern) PetscCall(MatDestroy(B));
-  sumac->entries_pattern = pattern;
+  if (pattern == 0 || pattern != *old_pattern) PetscCall(MatDestroy(B));
+  *old_pattern = pattern;
   if (sumac->num_summands > 0) {
-    PetscCall(AssembleSummand(A, sumac->summands, B));
+    PetscCall(MatSumacAssembleSummand(A, sumac->summands, B));
   } else {
     PetscCall(MatSumacCreateLike(A, NULL, B));
     PetscCall(MatSetUp(*B));
@@ -100,7 +87,7 @@ static PetscErrorCode Assemble(Mat A, Mat *B) {
   for (int k = 1; k < sumac->num_summands; k++) {
     Mat next = NULL;
 
-    PetscCall(AssembleSummand(A, &sumac->summands[k], &next));
+    PetscCall(MatSumacAssembleSummand(A, &sumac->summands[k], &next));
     PetscCall(MatAXPY(*B, 1, next, has_one_pattern ? SUBSET_NONZERO_PATTERN : DIFFERENT_NONZERO_PATTERN));
     PetscCall(MatDestroy(&next));
   }
@@ -136,17 +123,53 @@ static PetscErrorCode IsCurrent(Mat A, const Mat_Sumac *sumac, bool *current) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Element matrices overlap, so their entries bound the matrix's. The COO interface keeps up to two counts for each. */
+static PetscErrorCode AnnounceCopy(Mat A, Mat flat, const char why[]) {
+  Mat_Sumac *sumac;
+  char what[128];
+  double bytes = 0;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(flat, &sumac));
+  for (const Summand *summand = sumac->summands; summand < sumac->summands + sumac->num_summands; summand++) {
+    const bool has_maps = summand->op && (!summand->dm || summand->op->recipe->gpu_vectors);
+    PetscCount count = 0;
+    MatInfo info = {0};
+
+    PetscCall(summand->op ? ParallelOperatorCountEntries(summand->op, &count)
+                          : MatGetInfo(summand->other, MAT_LOCAL, &info));
+    bytes += ((double)count + info.nz_used) *
+             (double)(sizeof(PetscScalar) + sizeof(PetscInt) + (has_maps ? 2 * sizeof count : 0));
+  }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_DOUBLE, MPI_SUM, PetscObjectComm((PetscObject)A)));
+  PetscCall(
+      PetscSNPrintf(what, sizeof what, "an assembled copy of the matrix is made, in up to %.0f MB", ceil(bytes / 1e6)));
+  PetscCall(MatSumacAnnounce(A, what, why));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Renew(Mat A, Mat flat, const char why[], Mat_Sumac *sumac) {
+  PetscFunctionBegin;
+  if (why && !sumac->entries) PetscCall(AnnounceCopy(A, flat, why));
+  PetscCall(Assemble(flat, &sumac->entries_pattern, &sumac->entries));
+  PetscCall(PluginGetState((PetscObject)A, &sumac->entries_state));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MatSumacGetEntries(Mat A, const char why[], Mat *entries) {
   bool current = false;
   Mat_Sumac *sumac;
+  Mat flat;
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(A, &sumac));
+  PetscCall(MatSumacCatchUp(A));
   PetscCall(IsCurrent(A, sumac, &current));
   if (!current) {
-    if (why) PetscCall(MatSumacAnnounce(A, "an assembled copy of the matrix is made", why));
-    PetscCall(Assemble(A, &sumac->entries));
-    PetscCall(PluginGetState((PetscObject)A, &sumac->entries_state));
+    PetscCall(MatSumacFlatten(A, &flat));
+    const PetscErrorCode code = Renew(A, flat, why, sumac);
+    PetscCall(MatDestroy(&flat));
+    PetscCall(code);
   }
   PetscCall(CopyProperties(A, sumac->entries));
   *entries = sumac->entries;
@@ -184,7 +207,6 @@ static PetscErrorCode GetEntriesAlone(Mat A, const char why[], Mat *entries) {
 // clang-format off
 Forward(MatSumacGetEntries, MatNorm, (Mat A, NormType type, PetscReal *norm), (B, type, norm))
 Forward(MatSumacGetEntries, MatGetRowMaxAbs, (Mat A, Vec maxima, PetscInt places[]), (B, maxima, places))
-Forward(MatSumacGetEntries, MatInvertBlockDiagonal, (Mat A, const PetscScalar **values), (B, values))
 Forward(MatSumacGetEntries, MatIsSymmetric, (Mat A, PetscReal tolerance, PetscBool *flag), (B, tolerance, flag))
 Forward(MatSumacGetEntries, MatSOR,
         (Mat A, Vec b, PetscReal omega, MatSORType type, PetscReal shift, PetscInt its, PetscInt local_its, Vec x),
@@ -225,7 +247,6 @@ PetscErrorCode MatSumacSetEntryOperations(Mat A) {
   PetscFunctionBegin;
   PetscCall(MatSetOperation(A, MATOP_NORM, CompatMatOperation(MatNorm_Sumac)));
   PetscCall(MatSetOperation(A, MATOP_GET_ROW_MAX_ABS, CompatMatOperation(MatGetRowMaxAbs_Sumac)));
-  PetscCall(MatSetOperation(A, MATOP_INVERT_BLOCK_DIAGONAL, CompatMatOperation(MatInvertBlockDiagonal_Sumac)));
   PetscCall(MatSetOperation(A, MATOP_IS_SYMMETRIC, CompatMatOperation(MatIsSymmetric_Sumac)));
   PetscCall(MatSetOperation(A, MATOP_SOR, CompatMatOperation(MatSOR_Sumac)));
   PetscCall(MatSetOperation(A, MATOP_GET_ROW_UPPER_TRIANGULAR, CompatMatOperation(MatGetRowUpperTriangular_Sumac)));

@@ -18,13 +18,35 @@ PetscErrorCode MatSumacGetOptions(Mat A, const PluginOptions **options) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatSumacGetWork(Mat A, int which, Vec *work) {
+PetscErrorCode MatSumacGetWork(Mat A, Side side, int which, Vec *work) {
   Mat_Sumac *sumac;
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(A, &sumac));
-  if (!sumac->work[which]) PetscCall(MatCreateVecs(A, &sumac->work[which], NULL));
-  *work = sumac->work[which];
+  Vec *kept = &sumac->work[side][which];
+  if (!*kept) PetscCall(MatCreateVecs(A, side == SIDE_X ? kept : NULL, side == SIDE_Y ? kept : NULL));
+  *work = *kept;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatSumacCreateBeside(Mat A, const PetscInt lengths[2], const PetscInt block_sizes[2], Mat *B) {
+  Mat_Sumac *sumac, *created;
+  VecType type;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(A, &sumac));
+  PetscCall(MatGetVecType(A, &type));
+  PetscCall(MatCreate(PetscObjectComm((PetscObject)A), B));
+  PetscCall(MatSetSizes(*B, lengths[SIDE_Y], lengths[SIDE_X], PETSC_DETERMINE, PETSC_DETERMINE));
+  PetscCall(MatSetBlockSizes(*B, block_sizes[SIDE_Y], block_sizes[SIDE_X]));
+  PetscCall(MatSetType(*B, MATSUMAC));
+  PetscCall(MatSetVecType(*B, type));
+  PetscCall(MatSetUp(*B));
+  PetscCall(MatShellGetContext(*B, &created));
+  created->options = sumac->options;
+  /* PETSc forgets what is known of symmetry at each assembly but the first, so the first must not be a refill. */
+  PetscCall(MatAssemblyBegin(*B, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*B, MAT_FINAL_ASSEMBLY));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -61,8 +83,7 @@ PetscErrorCode MatSumacSetOrigin(Mat A, DM dm, bool waits_for_form) {
 /* y = M x, Mᵀ x or the diagonal of M. */
 static PetscErrorCode ApplyBare(const Summand *summand, SumacAction action, Vec x, Vec y) {
   if (summand->op) return ParallelOperatorApply(summand->op, action, SUMAC_OVERWRITE, x, y);
-  if (action == SUMAC_DIAGONAL)
-    return summand->whole ? MatSumacGetBlockDiagonal(summand, y) : MatGetDiagonal(summand->other, y);
+  if (action == SUMAC_DIAGONAL) return MatGetDiagonal(summand->other, y);
   return action == SUMAC_TRANSPOSE ? MatMultTranspose(summand->other, x, y) : MatMult(summand->other, x, y);
 }
 
@@ -74,7 +95,7 @@ static PetscErrorCode ApplySummand(Mat A, const Summand *summand, SumacAction ac
   if (before && x) {
     Vec scaled;
 
-    PetscCall(MatSumacGetWork(A, 0, &scaled));
+    PetscCall(MatSumacGetWork(A, action == SUMAC_TRANSPOSE ? SIDE_Y : SIDE_X, 0, &scaled));
     PetscCall(VecPointwiseMult(scaled, before, x));
     x = scaled;
     before = NULL;
@@ -83,7 +104,7 @@ static PetscErrorCode ApplySummand(Mat A, const Summand *summand, SumacAction ac
     PetscCall(ParallelOperatorApply(summand->op, action, mode, x, y));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  if (mode == SUMAC_ADD) PetscCall(MatSumacGetWork(A, 1, &result));
+  if (mode == SUMAC_ADD) PetscCall(MatSumacGetWork(A, action == SUMAC_TRANSPOSE ? SIDE_X : SIDE_Y, 1, &result));
   PetscCall(ApplyBare(summand, action, x, result));
   if (before) PetscCall(VecPointwiseMult(result, result, before));
   if (after) PetscCall(VecPointwiseMult(result, result, after));
@@ -97,13 +118,14 @@ static PetscErrorCode Apply(Mat A, SumacAction action, SumacMode mode, Vec x, Ve
 
   PetscFunctionBegin;
   PetscCall(MatSumacGetFilled(A, &sumac));
+  PetscCall(MatSumacCatchUp(A));
   if (sumac->num_summands == 0 && mode == SUMAC_OVERWRITE) PetscCall(VecZeroEntries(y));
   for (int k = 0; k < sumac->num_summands; k++)
     PetscCall(ApplySummand(A, &sumac->summands[k], action, k == 0 ? mode : SUMAC_ADD, x, y));
   if (sumac->diagonal) {
     Vec term = sumac->diagonal;
 
-    if (x) PetscCall(MatSumacGetWork(A, 1, &term));
+    if (x) PetscCall(MatSumacGetWork(A, SIDE_Y, 1, &term));
     if (x) PetscCall(VecPointwiseMult(term, sumac->diagonal, x));
     PetscCall(VecAXPY(y, 1, term));
   }
@@ -151,7 +173,8 @@ static PetscErrorCode ViewSummand(const Summand *summand, PetscViewer viewer) {
   if (summand->op) {
     PetscCall(ParallelOperatorView(summand->op, viewer));
   } else if (summand->whole) {
-    PetscCall(PetscViewerASCIIPrintf(viewer, "a block, each of whose products costs one of the whole matrix\n"));
+    PetscCall(PetscViewerASCIIPrintf(viewer, "a block of a larger matrix:\n"));
+    PetscCall(MatView(summand->other, viewer));
   } else {
     PetscCall(MatGetType(summand->other, &type));
     PetscCall(PetscViewerASCIIPrintf(viewer, "an assembled %s matrix\n", type));
@@ -195,8 +218,10 @@ PetscErrorCode MatSumacGetBackend(Mat A, const char *backend[]) {
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSUMAC, &is_sumac));
   if (!is_sumac) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatShellGetContext(A, &sumac));
-  for (int k = 0; k < sumac->num_summands && !*backend; k++)
+  for (int k = 0; k < sumac->num_summands && !*backend; k++) {
     if (sumac->summands[k].op) *backend = ParallelOperatorGetBackend(sumac->summands[k].op);
+    if (sumac->summands[k].whole) PetscCall(MatSumacGetBackend(sumac->summands[k].other, backend));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -217,8 +242,7 @@ static PetscErrorCode MatDestroy_Sumac(Mat A) {
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(A, &sumac));
   PetscCall(MatSumacClear(sumac));
-  PetscCall(VecDestroy(&sumac->work[0]));
-  PetscCall(VecDestroy(&sumac->work[1]));
+  for (int i = 0; i < 4; i++) PetscCall(VecDestroy(&sumac->work[i / 2][i % 2]));
   PetscCall(MatDestroy(&sumac->entries));
   PetscCall(DMDestroy(&sumac->dm));
   PetscCall(MatSumacComposePreallocations(A, false));
@@ -250,6 +274,7 @@ PetscErrorCode MatCreate_Sumac(Mat A) {
   PetscCall(MatShellSetOperation(A, MATOP_GET_DIAGONAL, CompatMatOperation(MatGetDiagonal_Sumac)));
   PetscCall(MatSumacSetAlgebra(A));
   PetscCall(MatSumacSetEntryOperations(A));
+  PetscCall(MatSumacSetPointBlockOperations(A));
   PetscCall(MatSumacSetFallback(A));
   PetscCall(PetscObjectChangeTypeName((PetscObject)A, MATSUMAC));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -71,7 +71,8 @@ PetscErrorCode ExchangeCreate(PluginDevice *device, PetscLayout layout, PetscInt
 
   PetscFunctionBegin;
   PetscCall(PetscNew(exchange));
-  **exchange = (Exchange){.device = device, .first = layout->rstart, .num_owned = layout->n, .num_ghosts = num_ghosts};
+  **exchange = (Exchange){
+      .references = 1, .device = device, .first = layout->rstart, .num_owned = layout->n, .num_ghosts = num_ghosts};
   PetscCall(PetscMalloc1(num_ghosts, &(*exchange)->ghosts));
   PetscCall(PetscArraycpy((*exchange)->ghosts, ghosts, num_ghosts));
   PetscCall(PluginFindRank(layout->comm, num_ghosts > 0, &first_with_ghosts));
@@ -83,7 +84,8 @@ PetscErrorCode ExchangeDestroy(Exchange **exchange) {
   Exchange *e = *exchange;
 
   PetscFunctionBegin;
-  if (!e) PetscFunctionReturn(PETSC_SUCCESS);
+  *exchange = NULL;
+  if (!e || --e->references > 0) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscSFDestroy(&e->owners));
   SumacRestrictionDestroy(&e->sum);
   SumacDeviceFree(e->device->core, &e->in_ghosts);
@@ -92,7 +94,7 @@ PetscErrorCode ExchangeDestroy(Exchange **exchange) {
   PetscCall(PetscFree(e->host_ghosts));
   PetscCall(PetscFree(e->host_received));
   PetscCall(PetscFree(e->ghosts));
-  PetscCall(PetscFree(*exchange));
+  PetscCall(PetscFree(e));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -148,6 +150,23 @@ PetscErrorCode ExchangeSumEnd(Exchange *exchange, const Access *out) {
     PetscCall(Copy(exchange, SUMAC_HOST_TO_DEVICE, exchange->num_received, received, exchange->received));
   PluginCallCore(exchange->device,
                  SumacRestrictionApplyTranspose(exchange->sum, SUMAC_ADD, exchange->received, out->array));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ExchangeSpread(const Exchange *exchange, PetscInt values[]) {
+  PetscFunctionBegin;
+  if (!exchange->owners) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscSFBcastBegin(exchange->owners, MPIU_INT, values, values + exchange->num_owned, MPI_REPLACE));
+  PetscCall(PetscSFBcastEnd(exchange->owners, MPIU_INT, values, values + exchange->num_owned, MPI_REPLACE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ExchangeAgreeOnLargest(const Exchange *exchange, PetscInt values[]) {
+  PetscFunctionBegin;
+  if (!exchange->owners) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscSFReduceBegin(exchange->owners, MPIU_INT, values + exchange->num_owned, values, MPI_MAX));
+  PetscCall(PetscSFReduceEnd(exchange->owners, MPIU_INT, values + exchange->num_owned, values, MPI_MAX));
+  PetscCall(ExchangeSpread(exchange, values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -5,18 +5,43 @@
 #include <stdlib.h>
 #include <string.h>
 
-PetscErrorCode ParallelOperatorCreate(MPI_Comm comm, const PluginOptions *options, VecType type,
-                                      ParallelOperator **op) {
-  PluginDevice *device;
+static PetscErrorCode CreateCore(ParallelOperator *op) {
+  const Space *x = op->x.space, *y = op->y.space;
+  const SumacSize x_size = SpaceCountWithGhosts(x), y_size = SpaceCountWithGhosts(y);
+  PluginDevice *device = op->device;
 
   PetscFunctionBegin;
-  PetscCall(PluginDeviceGet(comm, options, type, &device));
+  PetscCall(PluginDeviceFollowStream(device));
+  PluginCallCore(device, SumacOperatorCreate(device->core, x_size, y_size, &op->core));
+  PluginCallCore(device, SumacOperatorSetGhosts(op->core, x_size - x->length, y_size - y->length));
+  PluginCallCore(device, SumacOperatorSetDeterministic(op->core, op->recipe->deterministic));
+  if (device->is_gpu && !op->recipe->gpu_vectors) {
+    PluginCallCore(device, SumacDeviceAllocate(device->core, PetscMax(x->length, 1), &op->x.staging));
+    PluginCallCore(device, SumacDeviceAllocate(device->core, PetscMax(y->length, 1), &op->y.staging));
+  }
+  PetscCall(ParallelOperatorAddTerms(op));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ParallelOperatorCreate(Recipe *recipe, Space *x, Space *y, ParallelOperator **op) {
+  static int64_t ids;
+  PetscMPIInt unsymmetric;
+
+  PetscFunctionBegin;
   PetscCall(PetscNew(op));
-  (*op)->references = 1;
-  (*op)->device = device;
-  (*op)->gpu_vectors = PluginIsGpuVecType(type);
-  (*op)->deterministic = options->deterministic;
-  PetscCall(PetscCommDuplicate(comm, &(*op)->comm, NULL));
+  **op = (ParallelOperator){.references = 1,
+                            .id = ++ids,
+                            .comm = recipe->comm,
+                            .recipe = recipe,
+                            .device = recipe->device,
+                            .x = {x},
+                            .y = {y}};
+  recipe->references++;
+  x->references++;
+  y->references++;
+  PluginCallAgreed(recipe->comm, CreateCore(*op));
+  PetscCall(PluginFindRank(recipe->comm, !(*op)->symmetric, &unsymmetric));
+  (*op)->symmetric = unsymmetric < 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -28,41 +53,12 @@ PetscErrorCode ParallelOperatorDestroy(ParallelOperator **handle) {
   if (!op || --op->references > 0) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PluginDeviceFollowStream(op->device));
   SumacOperatorDestroy(&op->core);
-  for (int i = 0; i < op->num_arrays; i++) SumacDeviceFree(op->device->core, &op->arrays[i]);
-  PetscCall(PetscFree(op->arrays));
   SumacDeviceFree(op->device->core, &op->x.staging);
   SumacDeviceFree(op->device->core, &op->y.staging);
-  if (op->x.exchange != op->y.exchange) PetscCall(ExchangeDestroy(&op->x.exchange));
-  PetscCall(ExchangeDestroy(&op->y.exchange));
-  PetscCall(PetscCommDestroy(&op->comm));
+  PetscCall(SpaceDestroy(&op->x.space));
+  PetscCall(SpaceDestroy(&op->y.space));
+  PetscCall(RecipeDestroy(&op->recipe));
   PetscCall(PetscFree(op));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static SumacSize CountGhosts(const ParallelSide *side) { return side->exchange ? side->exchange->num_ghosts : 0; }
-
-PetscErrorCode ParallelOperatorCreateCore(ParallelOperator *op) {
-  const SumacSize x_ghosts = CountGhosts(&op->x), y_ghosts = CountGhosts(&op->y);
-  PluginDevice *device = op->device;
-
-  PetscFunctionBegin;
-  PluginCallCore(device,
-                 SumacOperatorCreate(device->core, op->x.length + x_ghosts, op->y.length + y_ghosts, &op->core));
-  PluginCallCore(device, SumacOperatorSetGhosts(op->core, x_ghosts, y_ghosts));
-  PluginCallCore(device, SumacOperatorSetDeterministic(op->core, op->deterministic));
-  if (device->is_gpu && !op->gpu_vectors) {
-    PluginCallCore(device, SumacDeviceAllocate(device->core, PetscMax(op->x.length, 1), &op->x.staging));
-    PluginCallCore(device, SumacDeviceAllocate(device->core, PetscMax(op->y.length, 1), &op->y.staging));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode ParallelOperatorAllocate(ParallelOperator *op, SumacSize length, SumacReal **array) {
-  PetscFunctionBegin;
-  PetscCall(PetscRealloc((size_t)(op->num_arrays + 1) * sizeof *op->arrays, &op->arrays));
-  PluginCallCore(op->device, SumacDeviceAllocate(op->device->core, PetscMax(length, 1), array));
-  op->arrays[op->num_arrays++] = *array;
-  op->array_bytes += length * (SumacSize)sizeof(SumacReal);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -95,6 +91,7 @@ static PetscErrorCode SetUpCore(ParallelOperator *op, SumacAction action) {
 PetscErrorCode ParallelOperatorSetUp(ParallelOperator *op, SumacAction action) {
   PetscFunctionBegin;
   PetscCall(PluginDeviceFollowStream(op->device));
+  SumacOperatorSetTime(op->core, op->recipe->time);
   if (op->ready[action]) PetscFunctionReturn(PETSC_SUCCESS);
   PluginCallLogged(SUMAC_Compile, Compile(op, action));
   PluginCallAgreed(op->comm, SetUpCore(op, action));
@@ -122,7 +119,8 @@ static PetscErrorCode RunPhase(ParallelOperator *op, const Application *run, Sum
 
 static PetscErrorCode Apply(ParallelOperator *op, SumacAction action, SumacMode mode, Vec in, Vec out) {
   ParallelSide *from = action == SUMAC_TRANSPOSE ? &op->y : &op->x, *to = action == SUMAC_TRANSPOSE ? &op->x : &op->y;
-  Application run = {.action = action, .mode = mode, .fetch = in ? from->exchange : NULL, .sum = to->exchange};
+  Application run = {
+      .action = action, .mode = mode, .fetch = in ? from->space->exchange : NULL, .sum = to->space->exchange};
 
   PetscFunctionBegin;
   PetscCall(AccessBegin(op->device, in, ACCESS_READ, &from->staging, &run.in));
@@ -148,75 +146,25 @@ PetscErrorCode ParallelOperatorApply(ParallelOperator *op, SumacAction action, S
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-typedef struct {
-  const ParallelOperator *op;
-  Mat A;
-  PetscInt capacity, *indices;
-  PetscErrorCode code;
-} Assembly;
-
-static PetscErrorCode AddElementMatrix(Assembly *assembly, int num_rows, const SumacIndex *rows, int num_columns,
-                                       const SumacIndex *columns, const SumacReal *values) {
-  PetscFunctionBegin;
-  if (assembly->capacity < num_rows + num_columns) {
-    assembly->capacity = num_rows + num_columns;
-    PetscCall(PetscRealloc((size_t)assembly->capacity * sizeof *assembly->indices, &assembly->indices));
-  }
-  PetscInt *global_rows = assembly->indices, *global_columns = assembly->indices + num_rows;
-  for (int i = 0; i < num_rows; i++) global_rows[i] = ExchangeGlobalIndex(assembly->op->y.exchange, rows[i]);
-  for (int j = 0; j < num_columns; j++) global_columns[j] = ExchangeGlobalIndex(assembly->op->x.exchange, columns[j]);
-  PetscCall(MatSetValues(assembly->A, num_rows, global_rows, num_columns, global_columns, values, ADD_VALUES));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static int ReceiveElementMatrix(void *context, int num_rows, const SumacIndex *rows, int num_columns,
-                                const SumacIndex *columns, const SumacReal *values) {
-  Assembly *assembly = context;
-
-  assembly->code = AddElementMatrix(assembly, num_rows, rows, num_columns, columns, values);
-  return assembly->code != PETSC_SUCCESS;
-}
-
-static PetscErrorCode AddElementMatrices(ParallelOperator *op, Mat A) {
-  Assembly assembly = {.op = op, .A = A};
-
-  PetscFunctionBegin;
-  const SumacStatus status = SumacOperatorAssemble(op->core, ReceiveElementMatrix, &assembly);
-  PetscCall(PetscFree(assembly.indices));
-  PetscCall(assembly.code);
-  PluginCallCore(op->device, status);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode ParallelOperatorAssemble(ParallelOperator *op, Mat A) {
-  PetscFunctionBegin;
-  PetscCall(ParallelOperatorSetUp(op, SUMAC_ASSEMBLY));
-  PetscCall(MatZeroEntries(A));
-  PluginCallAgreed(op->comm, AddElementMatrices(op, A));
-  PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 const char *ParallelOperatorGetBackend(ParallelOperator *op) {
   const char *copies = "";
 
   if (op->x.staging || op->y.staging) copies = ", copying vectors from and to the host at each product";
-  if (!op->device->is_gpu && op->gpu_vectors) copies = ", copying vectors from and to the GPU at each product";
+  if (!op->device->is_gpu && op->recipe->gpu_vectors) copies = ", copying vectors from and to the GPU at each product";
   (void)snprintf(op->backend, sizeof op->backend, "%s%s", SumacDeviceGetName(op->device->core), copies);
   return op->backend;
 }
 
 static PetscErrorCode CountBytes(const ParallelOperator *op, double *total) {
-  const Exchange *exchange = op->y.exchange;
+  const Exchange *exchange = op->y.space->exchange;
   SumacSize bytes, values = 0;
 
   PetscFunctionBegin;
   PluginCallCore(op->device, SumacOperatorGetCost(op->core, NULL, &bytes));
-  if (op->x.staging) values += op->x.length;
-  if (op->y.staging) values += op->y.length;
+  if (op->x.staging) values += op->x.space->length;
+  if (op->y.staging) values += op->y.space->length;
   if (exchange) values += 2 * (SumacSize)exchange->num_ghosts + exchange->num_received;
-  *total = (double)(bytes + op->array_bytes) + (double)values * sizeof(SumacReal);
+  *total = (double)(bytes + op->recipe->array_bytes) + (double)values * sizeof(SumacReal);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -235,7 +183,7 @@ static PetscErrorCode PrintTerms(ParallelOperator *op, PetscViewer viewer) {
 
 PetscErrorCode ParallelOperatorView(ParallelOperator *op, PetscViewer viewer) {
   enum { BYTES, ROWS, COUNT };
-  double sums[COUNT] = {[ROWS] = (double)op->y.length}, most_flops;
+  double sums[COUNT] = {[ROWS] = (double)op->y.space->length}, most_flops;
   PetscMPIInt rank, size, busiest;
 
   PetscFunctionBegin;
@@ -247,10 +195,10 @@ PetscErrorCode ParallelOperatorView(ParallelOperator *op, PetscViewer viewer) {
   PetscCall(PluginFindRank(op->comm, op->flops == most_flops, &busiest));
 
   PetscCall(PetscViewerASCIIPrintf(viewer, "back end: %s\n", ParallelOperatorGetBackend(op)));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "sums: %s\n", op->deterministic ? "deterministic" : "in any order"));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "sums: %s\n", op->recipe->deterministic ? "deterministic" : "in any order"));
   PetscCall(PetscViewerASCIIPrintf(viewer, "memory: %.3f MB, %.1f bytes a row\n", sums[BYTES] / 1e6,
                                    sums[BYTES] / PetscMax(sums[ROWS], 1)));
-  if (size > 1) PetscCall(ExchangeView(op->y.exchange, op->comm, viewer));
+  if (size > 1) PetscCall(ExchangeView(op->y.space->exchange, op->comm, viewer));
   PetscCall(PetscViewerASCIIPrintf(viewer, "terms on rank %d%s:\n", busiest, size > 1 ? ", the busiest" : ""));
   PetscCall(PetscViewerASCIIPushSynchronized(viewer));
   PluginCallAgreed(op->comm, rank == busiest ? PrintTerms(op, viewer) : PETSC_SUCCESS);

@@ -1,8 +1,11 @@
-/** @file A core operator applied to PETSc's vectors across ranks. Nothing here knows of meshes or terms. */
+/** @file A core operator applied to PETSc's vectors across ranks.
+ *
+ *  An operator is a recipe between two spaces. The same recipe between other spaces gives a block of it, or the same
+ *  integrals at a lower degree. */
 #ifndef SUMAC_PLUGIN_PARALLEL_H
 #define SUMAC_PLUGIN_PARALLEL_H
 
-#include "plugin.h"
+#include "plex/plex.h"
 
 #include <petscsf.h>
 
@@ -32,6 +35,7 @@ PetscErrorCode AccessCopy(PluginDevice *device, Vec vec, AccessIntent intent, Su
 
 /** Moves ghost values between ranks. A rank numbers its own entries first, and then its ghosts. */
 typedef struct {
+  PetscInt references;
   PluginDevice *device;
   PetscInt first, num_owned, num_ghosts;
   PetscInt *ghosts; /* Their global indices, rising. */
@@ -57,50 +61,178 @@ PetscErrorCode ExchangeFetchEnd(Exchange *exchange, const Access *in);
 PetscErrorCode ExchangeSumBegin(Exchange *exchange, const Access *out);
 PetscErrorCode ExchangeSumEnd(Exchange *exchange, const Access *out);
 
+/** `values` has an integer for each owned entry and each ghost. The first gives ghosts their owners' values, and the
+ *  second gives all copies of an entry the largest. Collective. */
+PetscErrorCode ExchangeSpread(const Exchange *exchange, PetscInt values[]);
+PetscErrorCode ExchangeAgreeOnLargest(const Exchange *exchange, PetscInt values[]);
+
 /** Prints what a rank sends in one fetch and one sum. Collective. */
 PetscErrorCode ExchangeView(const Exchange *exchange, MPI_Comm comm, PetscViewer viewer);
 
 /** Gives the global index of a rank's entry, and -1 for SUMAC_NO_OFFSET. */
 PetscInt ExchangeGlobalIndex(const Exchange *exchange, SumacIndex entry);
 
-/* operator.c */
+/* space.c */
 
-/** The vectors that an operator reads, or those that it writes. */
+/** A kind of vector, and where each cell finds its fields in it. */
 typedef struct {
+  PetscInt references;
+  MPI_Comm comm; /* Of global vectors. */
   PetscInt length;
-  Exchange *exchange; /* NULL where vectors hold their own ghosts. Both sides may have the same one. */
-  SumacReal *staging;
-} ParallelSide;
+  Exchange *exchange; /* NULL where vectors hold their own ghosts. */
+  int num_fields;
+  PlexField *fields;     /* By their numbers in the DM. One that the space lacks has no offsets. */
+  PetscObjectId section; /* Of a space of a DM. */
+  IS origin;             /* Of a space whose entries were chosen among another's: those. */
+} Space;
+
+/** Creates a space of vectors with no entries. */
+PetscErrorCode SpaceCreateEmpty(PetscInt num_fields, Space **space);
+
+/** Gives the fields of the mesh's DM that are `wanted`, in its local vectors. */
+PetscErrorCode SpaceCreate(const PlexMesh *mesh, const bool wanted[], Space **space);
+
+/** Moves such a space to the DM's global vectors. Collective. */
+PetscErrorCode SpaceMakeGlobal(DM dm, PluginDevice *device, Space *space);
+
+/** Creates a space with the vectors of `model`, whose fields are left to the caller or copied. Collective. */
+PetscErrorCode SpaceCreateLike(Space *model, Space **space);
+PetscErrorCode SpaceCreateCopy(Space *model, Space **space);
+
+/** Shrinks the vectors to the rank's own entries `chosen`, in that order, and drops fields that have none. Collective.
+ */
+PetscErrorCode SpaceKeepEntries(Space *space, IS chosen);
+
+/** Frees the fields, where no more operators will be made. */
+PetscErrorCode SpaceForgetFields(Space *space);
+PetscErrorCode SpaceDestroy(Space **handle);
+
+static inline SumacSize SpaceCountWithGhosts(const Space *space) {
+  return (SumacSize)space->length + (space->exchange ? space->exchange->num_ghosts : 0);
+}
+
+/** Returns the space's one field, or NULL if it has several. */
+const PlexField *SpaceGetOnlyField(const Space *space);
+
+/** Gives the number of components if the vectors hold nothing but whole nodes, and otherwise 1. Collective. */
+PetscErrorCode SpaceFindBlockSize(const Space *space, PetscInt *size);
+
+/* recipe.c */
+
+enum { RECIPE_MAX_ARGUMENTS = 32 };
+
+typedef enum {
+  INGREDIENT_INPUT,
+  INGREDIENT_OUTPUT,
+  INGREDIENT_PASSIVE,
+  INGREDIENT_BUILTIN,
+  INGREDIENT_STORED_OUTPUT,
+  INGREDIENT_DROPPED_OUTPUT
+} IngredientKind;
+
+/** One array argument of a QFunction. */
+typedef struct {
+  IngredientKind kind;
+  int size; /* At a point. */
+  SumacEvaluation evaluation;
+  SumacBuiltin builtin;
+  int field; /* Of an input or an output. */
+
+  /* Of passive and stored values. Those at the points have an element with no nodes. */
+  PlexElement element;
+  SumacRestriction restriction;
+  SumacReal *array;
+} Ingredient;
 
 typedef struct {
+  SumacQFunction qfunction;
+  SumacLinearity linearity;
+  PlexRule rule;
+  PlexDomain domain; /* With no list, all cells. */
+  int num_ingredients;
+  Ingredient ingredients[RECIPE_MAX_ARGUMENTS];
+} RecipeTerm;
+
+/** A sum of integrals with all their data, but for the spaces of their inputs and outputs. All the operators that are
+ *  made from it see the same parameters and arrays. */
+typedef struct Recipe {
   PetscInt references;
   MPI_Comm comm;
   PluginDevice *device;
   bool gpu_vectors; /* The vectors that it is meant for are on a GPU. */
   bool deterministic;
-  bool symmetric; /* Certainly so. Set by whoever adds the terms. */
+  PetscReal time;
+  PlexCoordinates coordinates;
+  PlexRule rule; /* Of the terms that have no field. */
+  int num_terms;
+  RecipeTerm *terms;
+
+  /* What the terms borrow. */
+  struct Recipe *parent;
+  int num_qfunctions, num_restrictions, num_arrays;
+  SumacQFunction *qfunctions;
+  SumacRestriction *restrictions;
+  SumacReal **arrays;
+  SumacSize array_bytes;
+} Recipe;
+
+/** Creates a recipe with no terms, for vectors of `type`. Collective. */
+PetscErrorCode RecipeCreate(MPI_Comm comm, const PluginOptions *options, VecType type, Recipe **recipe);
+
+/** The same for the device of `parent`, from which the terms may borrow. */
+PetscErrorCode RecipeCreateChild(Recipe *parent, Recipe **recipe);
+PetscErrorCode RecipeDestroy(Recipe **handle);
+
+/** Each gives an empty place for something that the recipe then owns. It lasts until the next call. */
+PetscErrorCode RecipeAddTerm(Recipe *recipe, RecipeTerm **term);
+PetscErrorCode RecipeAddQFunction(Recipe *recipe, SumacQFunction **qfunction);
+PetscErrorCode RecipeAddRestriction(Recipe *recipe, SumacRestriction **restriction);
+
+/** Allocates zeros in the device's memory that last as long as the recipe. */
+PetscErrorCode RecipeAllocate(Recipe *recipe, SumacSize length, SumacReal **array);
+
+/** A child that has no cells of its own has its parent's. */
+static inline const PlexCoordinates *RecipeGetCoordinates(const Recipe *recipe) {
+  return recipe->coordinates.values || !recipe->parent ? &recipe->coordinates : &recipe->parent->coordinates;
+}
+
+/** Returns the number of points of each of the term's cells or faces. */
+int RecipeCountPoints(const Recipe *recipe, const RecipeTerm *term);
+
+/** Gives an ingredient a restriction to values at the term's points, as [cell or face][value][point]. */
+PetscErrorCode RecipeLayOutAtPoints(Recipe *recipe, const RecipeTerm *term, Ingredient *ingredient);
+
+/** Frees the coordinates and the restrictions, where no more operators will be made. */
+PetscErrorCode RecipeForgetMesh(Recipe *recipe);
+
+/* operator.c */
+
+/** The vectors that an operator reads, or those that it writes. */
+typedef struct {
+  Space *space; /* Both sides may have the same one. */
+  SumacReal *staging;
+} ParallelSide;
+
+typedef struct {
+  PetscInt references;
+  int64_t id; /* Unique in the process. */
+  MPI_Comm comm;
+  Recipe *recipe;
+  PluginDevice *device;
+  bool symmetric; /* Certainly so. */
   SumacOperator core;
   ParallelSide x, y;
   bool ready[SUMAC_ASSEMBLY + 1];
   double flops;
-  int num_arrays;
-  SumacReal **arrays; /* Passive data of the terms. */
-  SumacSize array_bytes;
   char backend[256];
 } ParallelOperator;
 
-/** Creates an operator that has no sides yet, with one reference. Collective. */
-PetscErrorCode ParallelOperatorCreate(MPI_Comm comm, const PluginOptions *options, VecType type, ParallelOperator **op);
+/** Creates the operator of `recipe` from x to y, with a reference to each. A field that a space lacks is zero as an
+ *  input, and dropped as an output. Destroy the result even on failure. Collective. */
+PetscErrorCode ParallelOperatorCreate(Recipe *recipe, Space *x, Space *y, ParallelOperator **op);
 
 /** Drops a reference. Collective. */
 PetscErrorCode ParallelOperatorDestroy(ParallelOperator **handle);
-
-/** Creates `core`, with no terms, once both sides have their lengths and exchanges, which the operator then owns.
- *  Not collective. */
-PetscErrorCode ParallelOperatorCreateCore(ParallelOperator *op);
-
-/** Allocates zeros in the device's memory that last as long as the operator. Not collective. */
-PetscErrorCode ParallelOperatorAllocate(ParallelOperator *op, SumacSize length, SumacReal **array);
 
 /** Makes `action` ready, compiling each kernel on one rank only. Applying does this when needed. Collective. */
 PetscErrorCode ParallelOperatorSetUp(ParallelOperator *op, SumacAction action);
@@ -108,13 +240,29 @@ PetscErrorCode ParallelOperatorSetUp(ParallelOperator *op, SumacAction action);
 /** Runs a product, transpose or diagonal. `in` is NULL for the diagonal, and where no term has an input. Collective. */
 PetscErrorCode ParallelOperatorApply(ParallelOperator *op, SumacAction action, SumacMode mode, Vec in, Vec out);
 
-/** Replaces the entries of A by those of the operator, both of whose sides have an exchange. Collective. */
-PetscErrorCode ParallelOperatorAssemble(ParallelOperator *op, Mat A);
-
 /** Names the device, and says if vectors are copied to reach it. The operator owns the result. Not collective. */
 const char *ParallelOperatorGetBackend(ParallelOperator *op);
 
 /** Describes the operator to an ASCII viewer. Collective. */
 PetscErrorCode ParallelOperatorView(ParallelOperator *op, PetscViewer viewer);
+
+/* terms.c */
+
+/** Adds the recipe's terms to `core`, and finds out whether the operator is symmetric on this rank. */
+PetscErrorCode ParallelOperatorAddTerms(ParallelOperator *op);
+
+/* assembly.c: both sides need an exchange, and all are collective. */
+
+/** Counts the entries of the rank's element matrices, and refuses more than PETSc can index. */
+PetscErrorCode ParallelOperatorCountEntries(ParallelOperator *op, PetscCount *count);
+
+/** Tells whether a matrix gets the operator's own pattern by the COO interface, even if it has a DM's. */
+PetscErrorCode ParallelPrefersCOO(Mat A, bool *prefers);
+
+/** Replaces the entries of A by those of the operator. Unless it `has_pattern`, A gets one. */
+PetscErrorCode ParallelOperatorAssemble(ParallelOperator *op, bool has_pattern, Mat A);
+
+/** The same for the entries between a row and a column with the same number in `blocks`, which has the ghosts too. */
+PetscErrorCode ParallelOperatorAssembleBlocks(ParallelOperator *op, const PetscInt blocks[], Mat A);
 
 #endif

@@ -1,5 +1,5 @@
-/* PETSc's preconditioners that need entries see the assembled copy of a sumac matrix while they are set up. Outside
- * their set-up they keep the sumac matrix, so that PETSc notices when it changes. */
+/* PETSc's preconditioners that need entries see the assembled copy of a sumac matrix, or its point blocks, while they
+ * are set up. Otherwise they keep the sumac matrix, so that PETSc notices when it changes. */
 #include "mat/mat.h"
 
 #include <petsc/private/pcimpl.h>
@@ -59,6 +59,7 @@ static PetscErrorCode RunWith(PC pc, Mat copy, PetscErrorCode (*set_up)(PC)) {
 
 static PetscErrorCode SetUp(PC pc) {
   bool needs_entries = false;
+  PetscBool is_fixed, is_variable;
   PetscObjectId id;
   Wrapped *wrapped;
   char why[128];
@@ -72,7 +73,10 @@ static PetscErrorCode SetUp(PC pc) {
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(PetscSNPrintf(why, sizeof why, "the preconditioner %s needs entries", ((PetscObject)pc)->type_name));
-  PetscCall(MatSumacGetEntries(pc->pmat, why, &copy));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCPBJACOBI, &is_fixed));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCVPBJACOBI, &is_variable));
+  PetscCall(is_fixed || is_variable ? MatSumacGetPointBlocks(pc->pmat, is_variable, &copy)
+                                    : MatSumacGetEntries(pc->pmat, why, &copy));
   PetscCall(PetscObjectGetId((PetscObject)copy, &id));
   if (id != wrapped->copy) pc->flag = DIFFERENT_NONZERO_PATTERN;
   wrapped->copy = id;

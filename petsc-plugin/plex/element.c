@@ -59,6 +59,16 @@ PetscErrorCode PlexGetFE(DM dm, PetscInt field, PetscFE *fe) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PlexRule PlexRuleOnNodes(const PlexElement *element) {
+  PlexRule rule = {.size = element->line_size};
+
+  for (int i = 0; i < rule.size; i++) {
+    rule.points[i] = element->line[i];
+    rule.weights[i] = 1;
+  }
+  return rule;
+}
+
 int PlexRuleCountPoints(const PlexRule *rule, int dim) { return Power(rule->size, dim); }
 
 static bool FactorRule(int dim, PetscInt count, const PetscReal points[], const PetscReal weights[], PlexRule *rule) {
@@ -149,7 +159,7 @@ static PetscErrorCode FindSlots(PetscDualSpace space, const char name[], PlexEle
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static double EvaluateLagrange(const PlexElement *element, int node, const PetscReal point[]) {
+double PlexElementEvaluate(const PlexElement *element, int node, const PetscReal point[]) {
   const SumacReal *line = element->line;
   double value = 1;
 
@@ -173,7 +183,7 @@ static PetscErrorCode CompareFunctions(PetscFE fe, const PlexElement *element, b
   *same = true;
   for (int s = 0; s < num_samples; s++, point += element->dim) {
     for (int i = 0; i < size; i++) {
-      const double lagrange = EvaluateLagrange(element, element->slots[i] % element->num_nodes, point);
+      const double lagrange = PlexElementEvaluate(element, element->slots[i] % element->num_nodes, point);
       for (int c = 0; c < num_components; c++, value++) {
         const double expected = c == element->slots[i] / element->num_nodes ? lagrange : 0;
         if (!(fabs(*value - expected) <= 1e-8 * (1 + fabs(expected)))) *same = false;
@@ -204,6 +214,17 @@ PetscErrorCode PlexElementCreate(PetscFE fe, int dim, const char name[], PlexEle
   if (is_tensor) PetscCall(CompareFunctions(fe, element, &is_tensor));
   PluginCheck(is_tensor, PETSC_ERR_SUP,
               "the element of %s is no tensor-product Lagrange element, and others are not supported yet.", name);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexElementCreateLobatto(int dim, int num_components, int degree, PlexElement *element) {
+  PetscReal weights[PLEX_MAX_NODES];
+
+  PetscFunctionBegin;
+  *element = (PlexElement){
+      .dim = dim, .num_components = num_components, .num_nodes = Power(degree + 1, dim), .line_size = degree + 1};
+  PetscCall(
+      PetscDTGaussLobattoLegendreQuadrature(degree + 1, PETSCGAUSSLOBATTOLEGENDRE_VIA_NEWTON, element->line, weights));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

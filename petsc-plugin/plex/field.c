@@ -52,6 +52,17 @@ static PetscErrorCode FillCell(PetscSection section, const Closure *closure, con
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PlexFieldAllocate(SumacSize num_cells, SumacSize length, PlexField *field) {
+  PetscFunctionBegin;
+  PluginCheck(PetscMax(length, num_cells) <= INT32_MAX, PETSC_ERR_SUP,
+              "%lld values are more than the 2^31 - 1 that one rank can index. Use more ranks.",
+              (long long)PetscMax(length, num_cells));
+  field->num_cells = (SumacIndex)num_cells;
+  field->length = length;
+  PetscCall(PetscMalloc1((size_t)PlexFieldCountOffsets(field) + 1, &field->offsets));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PlexFieldFindOffsets(DM dm, PetscInt number, SumacIndex num_cells, const bool wanted[],
                                     PlexField *field) {
   const SumacSize size = PlexFieldCellSize(field);
@@ -61,14 +72,10 @@ PetscErrorCode PlexFieldFindOffsets(DM dm, PetscInt number, SumacIndex num_cells
   PetscFunctionBegin;
   PetscCall(DMGetLocalSection(dm, &section));
   PetscCall(PetscSectionGetStorageSize(section, &length));
-  PluginCheck((SumacIndex)length == length, PETSC_ERR_SUP,
-              "%" PetscInt_FMT " values are more than the 2^31 - 1 that one rank can index. Use more ranks.", length);
   PetscCall(PetscSectionGetNumFields(section, &num_fields));
   if (num_fields > 0 || number > 0) PetscCall(PetscSectionGetField(section, number, &section));
   PetscCall(DMPlexGetDepth(dm, &depth));
-  field->num_cells = num_cells;
-  field->length = length;
-  PetscCall(PetscMalloc1((size_t)(num_cells * size) + 1, &field->offsets));
+  PetscCall(PlexFieldAllocate(num_cells, length, field));
   for (SumacIndex cell = 0; cell < num_cells; cell++) {
     SumacIndex *offsets = &field->offsets[cell * size];
     Closure closure = {0};
@@ -101,6 +108,7 @@ PetscErrorCode PlexFieldDestroy(PlexField *field) {
   PetscFunctionBegin;
   PetscCall(PlexElementDestroy(&field->element));
   PetscCall(PetscFree(field->offsets));
+  *field = (PlexField){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

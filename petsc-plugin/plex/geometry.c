@@ -3,17 +3,10 @@
 
 #include <petscfe.h>
 
-typedef struct {
-  PetscFE multilinear;
-  PlexField field;
-  PetscScalar *values; /* The continuous coordinates, and after them those that cells have of their own. */
-  SumacRestriction restriction;
-  SumacBasis basis;
-} Coordinates;
-
 /* A mesh that was given no space for its coordinates has them at its vertices. */
-static PetscErrorCode FindElement(const PlexMesh *mesh, DM coordinate_dm, Coordinates *coordinates) {
+static PetscErrorCode FindElement(const PlexMesh *mesh, DM coordinate_dm, PlexElement *element) {
   PetscObject discretization = NULL;
+  PetscFE multilinear = NULL;
   PetscClassId class_id = 0;
   PetscInt num_fields;
 
@@ -22,11 +15,12 @@ static PetscErrorCode FindElement(const PlexMesh *mesh, DM coordinate_dm, Coordi
   if (num_fields > 0 && mesh->num_cells > 0) PetscCall(DMGetField(coordinate_dm, 0, NULL, &discretization));
   if (discretization) PetscCall(PetscObjectGetClassId(discretization, &class_id));
   if (!discretization || class_id != PETSCFE_CLASSID) {
-    PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, mesh->dim, mesh->dim, PETSC_FALSE, 1, PETSC_DETERMINE,
-                                    &coordinates->multilinear));
-    discretization = (PetscObject)coordinates->multilinear;
+    PetscCall(
+        PetscFECreateLagrange(PETSC_COMM_SELF, mesh->dim, mesh->dim, PETSC_FALSE, 1, PETSC_DETERMINE, &multilinear));
+    discretization = (PetscObject)multilinear;
   }
-  PetscCall(PlexElementCreate((PetscFE)discretization, mesh->dim, "the coordinates", &coordinates->field.element));
+  PetscCall(PlexElementCreate((PetscFE)discretization, mesh->dim, "the coordinates", element));
+  PetscCall(PetscFEDestroy(&multilinear));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -64,7 +58,7 @@ static PetscErrorCode CopyValues(Vec vec, PetscInt length, PetscScalar to[]) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Gather(const PlexMesh *mesh, Coordinates *coordinates) {
+PetscErrorCode PlexCoordinatesCreate(const PlexMesh *mesh, PlexCoordinates *coordinates) {
   PetscInt num_shared = 0, num_own = 0;
   PlexField *field = &coordinates->field;
   Vec shared, own;
@@ -72,7 +66,7 @@ static PetscErrorCode Gather(const PlexMesh *mesh, Coordinates *coordinates) {
 
   PetscFunctionBegin;
   PetscCall(DMGetCoordinateDM(mesh->dm, &coordinate_dm));
-  PetscCall(FindElement(mesh, coordinate_dm, coordinates));
+  PetscCall(FindElement(mesh, coordinate_dm, &field->element));
   PetscCall(PlexFieldFindOffsets(coordinate_dm, 0, mesh->num_cells, NULL, field));
   PetscCall(DMGetCoordinatesLocalNoncollective(mesh->dm, &shared));
   PetscCall(DMGetCellCoordinatesLocalNoncollective(mesh->dm, &own));
@@ -89,28 +83,50 @@ static PetscErrorCode Gather(const PlexMesh *mesh, Coordinates *coordinates) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Create(const PlexMesh *mesh, const PlexRule *rule, PluginDevice *device, Coordinates *coordinates,
-                             SumacGeometry *geometry) {
+PetscErrorCode PlexCoordinatesDestroy(PlexCoordinates *coordinates) {
   PetscFunctionBegin;
-  PetscCall(Gather(mesh, coordinates));
-  PetscCall(PlexFieldCreateRestriction(&coordinates->field, device, &coordinates->restriction));
-  PetscCall(PlexElementCreateBasis(&coordinates->field.element, rule, device, &coordinates->basis));
-  PluginCallCore(device,
-                 SumacGeometryCreate(coordinates->restriction, coordinates->basis, coordinates->values, geometry));
+  PetscCall(PetscFree(coordinates->values));
+  PetscCall(PlexFieldDestroy(&coordinates->field));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexGeometryCreate(const PlexMesh *mesh, const PlexRule *rule, PluginDevice *device,
-                                  SumacGeometry *geometry) {
-  Coordinates coordinates = {0};
+PetscErrorCode PlexCoordinatesLocate(const PlexCoordinates *coordinates, const PlexElement *element,
+                                     PetscScalar **positions) {
+  const PlexField *field = &coordinates->field;
+  const SumacSize rows = (SumacSize)field->num_cells * element->dim, size = field->element.num_nodes;
+  double *weights;
 
   PetscFunctionBegin;
-  const PetscErrorCode code = Create(mesh, rule, device, &coordinates, geometry);
-  SumacRestrictionDestroy(&coordinates.restriction);
-  SumacBasisDestroy(&coordinates.basis);
-  PetscCall(PetscFree(coordinates.values));
-  PetscCall(PlexFieldDestroy(&coordinates.field));
-  PetscCall(PetscFEDestroy(&coordinates.multilinear));
+  PetscCall(PetscMalloc1(element->num_nodes * size, &weights));
+  for (int node = 0; node < element->num_nodes; node++) {
+    PetscReal point[3] = {0};
+
+    for (int d = 0, rest = node; d < element->dim; d++, rest /= element->line_size)
+      point[d] = element->line[rest % element->line_size];
+    for (int n = 0; n < size; n++) weights[node * size + n] = PlexElementEvaluate(&field->element, n, point);
+  }
+  PetscCall(PetscCalloc1(rows * element->num_nodes + 1, positions));
+  for (SumacSize row = 0; row < rows; row++)
+    for (int node = 0; node < element->num_nodes; node++)
+      for (int n = 0; n < size; n++)
+        (*positions)[row * element->num_nodes + node] +=
+            weights[node * size + n] * coordinates->values[field->offsets[row * size + n]];
+  PetscCall(PetscFree(weights));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexGeometryCreate(const PlexCoordinates *coordinates, const PlexRule *rule, PluginDevice *device,
+                                  SumacGeometry *geometry) {
+  SumacRestriction restriction = NULL;
+  SumacBasis basis = NULL;
+
+  PetscFunctionBegin;
+  PetscErrorCode code = PlexFieldCreateRestriction(&coordinates->field, device, &restriction);
+  if (!code) code = PlexElementCreateBasis(&coordinates->field.element, rule, device, &basis);
+  if (!code)
+    code = PluginRaiseStatus(device->core, SumacGeometryCreate(restriction, basis, coordinates->values, geometry));
+  SumacRestrictionDestroy(&restriction);
+  SumacBasisDestroy(&basis);
   PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -12,11 +12,11 @@ typedef struct {
 
 enum { NEEDED = 0 };
 
-static void MarkNeeded(int num_fields, const PlexField *const fields[], SumacIndex entries[]) {
+static void MarkNeeded(int num_fields, const PlexField fields[], SumacIndex entries[]) {
   for (int f = 0; f < num_fields; f++) {
-    const SumacSize count = fields[f]->num_cells * PlexFieldCellSize(fields[f]);
+    const SumacSize count = PlexFieldCountOffsets(&fields[f]);
     for (SumacSize i = 0; i < count; i++)
-      if (fields[f]->offsets[i] != SUMAC_NO_OFFSET) entries[fields[f]->offsets[i]] = NEEDED;
+      if (fields[f].offsets[i] != SUMAC_NO_OFFSET) entries[fields[f].offsets[i]] = NEEDED;
   }
 }
 
@@ -26,7 +26,7 @@ static PetscInt GlobalIndex(const Leaves *leaves, PetscLayout layout, PetscInt i
   return layout->range[leaves->owners[i].rank] + leaves->owners[i].index;
 }
 
-static PetscErrorCode Number(DM dm, int num_fields, const PlexField *const fields[], PlexNumbering *numbering) {
+static PetscErrorCode Number(DM dm, int num_fields, const PlexField fields[], PlexNumbering *numbering) {
   PetscLayout layout = numbering->layout;
   PetscInt length, num_remote = 0;
   PetscSection section;
@@ -68,7 +68,7 @@ static PetscErrorCode Number(DM dm, int num_fields, const PlexField *const field
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexNumberingCreate(DM dm, int num_fields, const PlexField *const fields[], PlexNumbering *numbering) {
+PetscErrorCode PlexNumberingCreate(DM dm, int num_fields, const PlexField fields[], PlexNumbering *numbering) {
   MPI_Comm comm = PetscObjectComm((PetscObject)dm);
   PetscSection section;
   PetscInt num_owned;
@@ -90,7 +90,7 @@ PetscErrorCode PlexNumberingDestroy(PlexNumbering *numbering) {
 }
 
 void PlexNumberingTranslate(const PlexNumbering *numbering, PlexField *field) {
-  const SumacSize count = field->num_cells * PlexFieldCellSize(field);
+  const SumacSize count = PlexFieldCountOffsets(field);
 
   field->length = (SumacSize)numbering->layout->n + numbering->num_ghosts;
   for (SumacSize i = 0; i < count; i++)

@@ -90,12 +90,21 @@ PetscErrorCode PlexGetFE(DM dm, PetscInt field, PetscFE *fe);
 
 PetscErrorCode PlexRuleFromField(DM dm, PetscInt field, PlexRule *rule);
 
+/** Returns the rule with an element's nodes as points, each of weight 1. */
+PlexRule PlexRuleOnNodes(const PlexElement *element);
+
 /** Returns the number of points of a cell, or with one dimension less of a face. */
 int PlexRuleCountPoints(const PlexRule *rule, int dim);
 
 /** `name` tells the user whose element it is if it is refused. */
 PetscErrorCode PlexElementCreate(PetscFE fe, int dim, const char name[], PlexElement *element);
 PetscErrorCode PlexElementDestroy(PlexElement *element);
+
+/** Gives an element on Gauss-Lobatto nodes that no PetscFE stands behind. It needs no destroying. */
+PetscErrorCode PlexElementCreateLobatto(int dim, int num_components, int degree, PlexElement *element);
+
+/** Returns the value of a node's scalar function at a point of the reference cell. */
+double PlexElementEvaluate(const PlexElement *element, int node, const PetscReal point[]);
 PetscErrorCode PlexElementCreateBasis(const PlexElement *element, const PlexRule *rule, PluginDevice *device,
                                       SumacBasis *basis);
 
@@ -115,11 +124,18 @@ PetscErrorCode PlexFieldCreate(const PlexMesh *mesh, DM dm, PetscInt number, Ple
 /** Fills in a field that has its element, from the DM's local section, in the cells that are `wanted` or in all. */
 PetscErrorCode PlexFieldFindOffsets(DM dm, PetscInt number, SumacIndex num_cells, const bool wanted[],
                                     PlexField *field);
+
+/** Gives a field that has its element room for the offsets of `num_cells` cells. */
+PetscErrorCode PlexFieldAllocate(SumacSize num_cells, SumacSize length, PlexField *field);
 PetscErrorCode PlexFieldDestroy(PlexField *field);
 
 /** Returns the number of offsets of one cell. */
 static inline SumacSize PlexFieldCellSize(const PlexField *field) {
   return (SumacSize)field->element.num_components * field->element.num_nodes;
+}
+
+static inline SumacSize PlexFieldCountOffsets(const PlexField *field) {
+  return field->num_cells * PlexFieldCellSize(field);
 }
 
 static inline bool PlexFieldCoversCell(const PlexField *field, SumacIndex cell) {
@@ -137,8 +153,8 @@ typedef struct {
   SumacIndex *entries;          /* Of each value of a local vector. SUMAC_NO_OFFSET if essential or not needed. */
 } PlexNumbering;
 
-/** Numbers what `fields` of the DM take. Collective. */
-PetscErrorCode PlexNumberingCreate(DM dm, int num_fields, const PlexField *const fields[], PlexNumbering *numbering);
+/** Numbers what `fields` of the DM take. Some may be empty. Collective. */
+PetscErrorCode PlexNumberingCreate(DM dm, int num_fields, const PlexField fields[], PlexNumbering *numbering);
 PetscErrorCode PlexNumberingDestroy(PlexNumbering *numbering);
 
 /** Turns offsets into a local vector into those of a global one with its ghosts. */
@@ -146,8 +162,21 @@ void PlexNumberingTranslate(const PlexNumbering *numbering, PlexField *field);
 
 /* geometry.c */
 
+/** The cells' coordinates, as they were at one moment. */
+typedef struct {
+  PlexField field;
+  PetscScalar *values; /* The continuous ones, and after them those that cells have of their own. */
+} PlexCoordinates;
+
+PetscErrorCode PlexCoordinatesCreate(const PlexMesh *mesh, PlexCoordinates *coordinates);
+PetscErrorCode PlexCoordinatesDestroy(PlexCoordinates *coordinates);
+
+/** Gives the positions of an element's nodes as [cell][coordinate][node]. The caller frees them. */
+PetscErrorCode PlexCoordinatesLocate(const PlexCoordinates *coordinates, const PlexElement *element,
+                                     PetscScalar **positions);
+
 /** `rule` serves the terms in which no field has a basis. */
-PetscErrorCode PlexGeometryCreate(const PlexMesh *mesh, const PlexRule *rule, PluginDevice *device,
+PetscErrorCode PlexGeometryCreate(const PlexCoordinates *coordinates, const PlexRule *rule, PluginDevice *device,
                                   SumacGeometry *geometry);
 
 #endif

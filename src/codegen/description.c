@@ -118,6 +118,7 @@ bool sumac_scales_once(const SumacKernelDescription *kernel) {
     const SumacFieldDescription *field = &kernel->term->fields[f];
     const SumacRole role = sumac_role(kernel->term, f);
     const bool has_factor = is_derivative(field->kind) && field->mapped;
+    if (field->kind == SUMAC_FIELD_SKIPPED) continue;
     if (role == SUMAC_ROLE_STORED_OUTPUT || has_factor != (role != SUMAC_ROLE_PASSIVE)) return false;
   }
   return kernel->term->linearity != SUMAC_NONLINEAR;

@@ -4,8 +4,13 @@
 /* About this many entries are held at once. */
 enum { CHUNK_ENTRIES = 1 << 21 };
 
-static SumacStatus assemble_part(SumacOperator op, const SumacPart *part, SumacBuffer *matrices,
-                                 SumacElementMatrixFn *receive, void *context) {
+typedef struct {
+  SumacElementMatrixFn *function;
+  void *context;
+} Receiver;
+
+/* With no buffer for the matrices, only their rows and columns are handed over. */
+static SumacStatus hand_over(SumacOperator op, const SumacPart *part, SumacBuffer *matrices, Receiver receiver) {
   SumacDevice device = op->device;
   SUMAC_SCOPED_OFFSETS x = {0};
   SUMAC_SCOPED_OFFSETS y = {0};
@@ -19,18 +24,23 @@ static SumacStatus assemble_part(SumacOperator op, const SumacPart *part, SumacB
   SUMAC_SCOPED SumacReal *values = NULL;
   SUMAC_NEW(device, x.size, columns);
   SUMAC_NEW(device, y.size, rows);
-  SUMAC_NEW(device, chunk * size, values);
-  SUMAC_TRY(sumac_buffer_reserve(device, chunk * size * (SumacSize)sizeof *values, matrices));
+  if (matrices) {
+    SUMAC_NEW(device, chunk * size, values);
+    SUMAC_TRY(sumac_buffer_reserve(device, chunk * size * (SumacSize)sizeof *values, matrices));
+  }
 
   for (SumacSize begin = 0; begin < part->count; begin += chunk) {
-    const SumacLaunch launch = {
-        .out = matrices->data, .begin = (int)begin, .end = (int)SUMAC_MIN(begin + chunk, part->count)};
-    SUMAC_TRY(sumac_kernel_launch(op, part, SUMAC_KERNEL_MATRIX, launch));
-    SUMAC_TRY(SumacDeviceCopy(device, SUMAC_DEVICE_TO_HOST, (launch.end - begin) * size, matrices->data, values));
-    for (SumacIndex place = launch.begin; place < launch.end; place++) {
+    const int end = (int)SUMAC_MIN(begin + chunk, part->count);
+    if (matrices) {
+      const SumacLaunch launch = {.out = matrices->data, .begin = (int)begin, .end = end};
+      SUMAC_TRY(sumac_kernel_launch(op, part, SUMAC_KERNEL_MATRIX, launch));
+      SUMAC_TRY(SumacDeviceCopy(device, SUMAC_DEVICE_TO_HOST, (end - begin) * size, matrices->data, values));
+    }
+    for (SumacIndex place = (SumacIndex)begin; place < end; place++) {
       sumac_host_offsets_get(&x, place, columns);
       sumac_host_offsets_get(&y, place, rows);
-      const int result = receive(context, y.size, rows, x.size, columns, values + (place - begin) * size);
+      const int result = receiver.function(receiver.context, y.size, rows, x.size, columns,
+                                           values ? values + (place - begin) * size : NULL);
       SUMAC_CHECK_ARGUMENT(result == 0, device, "the receiver of the element matrices of %s stopped with %d",
                            part->term->qfunction->name, result);
     }
@@ -38,14 +48,39 @@ static SumacStatus assemble_part(SumacOperator op, const SumacPart *part, SumacB
   return SUMAC_SUCCESS;
 }
 
-SumacStatus SumacOperatorAssemble(SumacOperator op, SumacElementMatrixFn *receive, void *context) {
-  SUMAC_CHECK_ARGUMENT(receive, op->device, "the receiver of the element matrices is NULL");
+static SumacStatus hand_over_all(SumacOperator op, SumacBuffer *matrices, Receiver receiver) {
+  SUMAC_CHECK_ARGUMENT(receiver.function, op->device, "the receiver of the element matrices is NULL");
+  for (const SumacPart *part = op->parts; part; part = part->next) SUMAC_TRY(hand_over(op, part, matrices, receiver));
+  return SUMAC_SUCCESS;
+}
+
+static SumacStatus set_up(SumacOperator op) {
   SUMAC_TRY(SumacOperatorSetUp(op, SUMAC_ASSEMBLY));
-  SUMAC_TRY(sumac_operator_check_arrays(op, false));
+  return sumac_operator_check_arrays(op, false);
+}
+
+SumacStatus SumacOperatorAssemble(SumacOperator op, SumacElementMatrixFn *receive, void *context) {
+  SUMAC_TRY(set_up(op));
   SumacBuffer matrices = {0};
-  SumacStatus status = SUMAC_SUCCESS;
-  for (const SumacPart *part = op->parts; part && status == SUMAC_SUCCESS; part = part->next)
-    status = assemble_part(op, part, &matrices, receive, context);
+  const SumacStatus status = hand_over_all(op, &matrices, (Receiver){receive, context});
   sumac_buffer_free(op->device, &matrices);
   return status;
+}
+
+SumacStatus SumacOperatorListElements(SumacOperator op, SumacElementMatrixFn *receive, void *context) {
+  SUMAC_TRY(sumac_operator_fix(op));
+  return hand_over_all(op, NULL, (Receiver){receive, context});
+}
+
+SumacStatus SumacOperatorGetElementMatrices(SumacOperator op, SumacReal *values) {
+  SUMAC_TRY(set_up(op));
+  for (const SumacPart *part = op->parts; part; part = part->next) {
+    const SumacSize size = (SumacSize)sumac_count_dofs(&part->description, SUMAC_ROLE_INPUT) *
+                           sumac_count_dofs(&part->description, SUMAC_ROLE_OUTPUT);
+    if (size == 0) continue;
+    SUMAC_CHECK_ARGUMENT(values, op->device, "the array for the element matrices is NULL");
+    SUMAC_TRY(sumac_kernel_launch(op, part, SUMAC_KERNEL_MATRIX, (SumacLaunch){.out = values, .end = part->count}));
+    values += part->count * size;
+  }
+  return SUMAC_SUCCESS;
 }

@@ -111,6 +111,7 @@ SumacStatus sumac_kernel_launch(SumacOperator op, const SumacPart *part, SumacKe
   launch.regular = part->regular.data;
   launch.workspace = op->workspace.data;
   launch.time = op->time;
+  launch.component = op->diagonal_component;
 
   const int each = blocks_for_each_group(part, kind), end = launch.end;
   const SumacSize step = most_groups(&kernel->shape, each) * kernel->shape.cells;

@@ -11,7 +11,8 @@ SumacStatus SumacOperatorCreate(SumacDevice device, SumacSize x_length, SumacSiz
   SUMAC_NEW(device, 1, *op);
   **op = (struct SumacOperatorData){.device = sumac_device_retain(device),
                                     .extents = {{x_length, x_length}, {y_length, y_length}},
-                                    .deterministic = true};
+                                    .deterministic = true,
+                                    .diagonal_component = -1};
   return SUMAC_SUCCESS;
 }
 
@@ -75,6 +76,8 @@ SumacStatus SumacOperatorSetDeterministic(SumacOperator op, bool deterministic) 
 }
 
 void SumacOperatorSetTime(SumacOperator op, SumacReal time) { op->time = time; }
+
+void SumacOperatorSetDiagonalComponent(SumacOperator op, int component) { op->diagonal_component = component; }
 
 static bool takes_array(const SumacTermDescription *d, int field) {
   return sumac_role(d, field) > SUMAC_ROLE_OUTPUT && d->fields[field].kind <= SUMAC_FIELD_STORED;

@@ -11,6 +11,7 @@ struct SumacOperatorData {
   SumacExtent extents[2]; /* Of SUMAC_X and SUMAC_Y. */
   bool deterministic;
   SumacReal time;
+  int diagonal_component;
   int num_terms;
   SumacTerm *terms;
 

@@ -194,6 +194,17 @@ SumacStatus SumacTermAddBuiltin(SumacTerm term, SumacBuiltin builtin) {
   return SUMAC_SUCCESS;
 }
 
+SumacStatus SumacTermSkipArgument(SumacTerm term, int size, bool is_output) {
+  SumacTermDescription *d = &term->description;
+  SumacDevice device = term->qfunction->device;
+  SUMAC_CHECK_ARGUMENT(size > 0, device, "a skipped argument of %s cannot have %d values", d->call.name, size);
+  SUMAC_TRY(sumac_call_add(device, &d->call,
+                           is_output ? (SumacArgument){SUMAC_ROLE_STORED_OUTPUT, size, "a skipped output"}
+                                     : (SumacArgument){SUMAC_ROLE_PASSIVE, size, "a skipped input"}));
+  d->fields[d->call.num_arguments - 1] = (SumacFieldDescription){.kind = SUMAC_FIELD_SKIPPED, .components = size};
+  return SUMAC_SUCCESS;
+}
+
 static SumacStatus check_fields_at_points(SumacTerm term) {
   const SumacTermDescription *d = &term->description;
   const int points = sumac_power(d->points.count, d->call.dim - (term->faces != NULL));

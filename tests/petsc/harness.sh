@@ -20,10 +20,10 @@ work=$(mktemp -d /tmp/sumac-harness.XXXXXX)
 trap 'rm -rf "$work"' EXIT
 sources=$work/src/snes/tutorials scripts=$work/tests/snes/tutorials
 mkdir -p "$sources"
-cp -r "$examples"/{poisson.c,elasticity.c,output} "$sources"
+cp -r "$examples"/{poisson.c,elasticity.c,hyperelasticity.c,output} "$sources"
 touch "$sources/makefile"
 python3 "${generator[@]}" --srcdir="$work/src" --testdir="$work/tests"
-ln -s "$programs"/{poisson,elasticity} "$scripts"
+ln -s "$programs"/{poisson,elasticity,hyperelasticity} "$scripts"
 
 export PETSCMPIEXEC=$MPIEXEC
 for script in "$scripts"/run*.sh; do

@@ -100,7 +100,7 @@ ex45() {
 solvers() {
   local poisson=(ex13 -potential_petscspace_degree 2 -ksp_rtol 1e-10)
   compare 1 "${poisson[@]}" "${square[@]}"
-  expect '^sumac: an assembled copy of the matrix is made, since the preconditioner ilu needs entries'
+  expect '^sumac: an assembled copy of the matrix is made, in up to 1 MB, since the preconditioner ilu needs entries'
   compare 3 "${poisson[@]}" "${square[@]}" -dm_refine 1 -pc_type gamg
   compare 3 "${poisson[@]}" "${square[@]}" -dm_refine_hierarchy 2 -pc_type mg -mg_levels_pc_type jacobi \
     -mg_coarse_ksp_type cg -mg_coarse_pc_type jacobi -mg_coarse_ksp_rtol 1e-12

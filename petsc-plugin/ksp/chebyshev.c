@@ -1,0 +1,317 @@
+/* The KSP type `sumacchebyshev`: a smoother of the first kind, with one pass over the vectors for each product. */
+#include "ksp/fusion.h"
+
+#include <petsc/private/kspimpl.h>
+
+/* Each step is d = keep d + take D⁻¹(b - Ax), and x += d. */
+typedef struct {
+  SumacReal keep, take;
+} Step;
+
+// clang-format off
+static const char source[] = TEXT(
+  typedef struct { SumacReal keep, take; } Step;
+
+  SUMAC_QFUNCTION(from_zero)(const Step *step, const SumacReal b[1], const SumacReal inverse[1], SumacReal d[1],
+                             SumacReal x[1]) {
+    x[0] = d[0] = step->take * inverse[0] * b[0];
+  }
+
+  SUMAC_QFUNCTION(onward)(const Step *step, const SumacReal b[1], const SumacReal inverse[1], SumacReal d[1],
+                          SumacReal x[1], const SumacReal old_d[1], const SumacReal old_x[1], const SumacReal w[1]) {
+    d[0] = (step->keep != 0 ? step->keep * old_d[0] : 0) + step->take * inverse[0] * (b[0] - w[0]);
+    x[0] = old_x[0] + d[0];
+  }
+);
+// clang-format on
+
+enum { B, INVERSE, D, X, W, NUM_OPERANDS };
+
+typedef struct {
+  PetscReal given[2], transform[4], estimates[2]; /* Each pair is the least and the greatest eigenvalue. */
+  PetscInt estimate_steps;
+  PetscObjectId ids[2];
+  PetscObjectState states[2]; /* Of the two matrices, at the last estimate. */
+
+  const char *obstacle;
+  PluginDevice *device;
+  SumacQFunction qfunctions[2];
+  SumacReal *staging[NUM_OPERANDS];
+} Chebyshev;
+
+static PetscErrorCode Launch(Chebyshev *chebyshev, bool from_zero, Step step, const Access at[NUM_OPERANDS]) {
+  const SumacArray arrays[] = {{SUMAC_ARRAY_INPUT, 1, at[B].array},  {SUMAC_ARRAY_INPUT, 1, at[INVERSE].array},
+                               {SUMAC_ARRAY_OUTPUT, 1, at[D].array}, {SUMAC_ARRAY_OUTPUT, 1, at[X].array},
+                               {SUMAC_ARRAY_INPUT, 1, at[D].array},  {SUMAC_ARRAY_INPUT, 1, at[X].array},
+                               {SUMAC_ARRAY_INPUT, 1, at[W].array}};
+  SumacQFunction qfunction = chebyshev->qfunctions[from_zero];
+
+  PetscFunctionBegin;
+  PluginCallCore(chebyshev->device, SumacQFunctionSetParameters(qfunction, sizeof step, &step));
+  PluginCallCore(chebyshev->device, SumacQFunctionApply(qfunction, 1, at[B].length, from_zero ? 4 : 7, arrays));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Rehearse(void *context) {
+  const Access empty[NUM_OPERANDS] = {0};
+  Chebyshev *chebyshev = context;
+
+  PetscFunctionBegin;
+  for (int from_zero = 0; from_zero < 2; from_zero++) {
+    SumacQFunctionDestroy(&chebyshev->qfunctions[from_zero]);
+    PluginCallCore(chebyshev->device,
+                   SumacQFunctionCreateFromString(chebyshev->device->core, source, from_zero ? "from_zero" : "onward",
+                                                  &chebyshev->qfunctions[from_zero]));
+    PetscCall(Launch(chebyshev, from_zero, (Step){0}, empty));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode StepFused(KSP ksp, bool from_zero, Step step) {
+  const Vec vecs[NUM_OPERANDS] = {ksp->vec_rhs, ksp->work[2], ksp->work[1], ksp->vec_sol,
+                                  from_zero ? NULL : ksp->work[0]};
+  const AccessIntent written = from_zero ? ACCESS_WRITE : ACCESS_UPDATE;
+  Chebyshev *chebyshev = ksp->data;
+  Access at[NUM_OPERANDS];
+
+  PetscFunctionBegin;
+  PetscCall(PluginDeviceFollowStream(chebyshev->device));
+  for (int i = 0; i < NUM_OPERANDS; i++)
+    PetscCall(AccessBegin(chebyshev->device, vecs[i], i == D || i == X ? written : ACCESS_READ, &chebyshev->staging[i],
+                          &at[i]));
+  PetscCall(Launch(chebyshev, from_zero, step, at));
+  PetscCall(CompatLogFlops(chebyshev->device->is_gpu, (from_zero ? 2.0 : 6.0) * (double)at[B].length));
+  for (int i = 0; i < NUM_OPERANDS; i++) PetscCall(AccessEnd(chebyshev->device, &at[i]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode StepUnfused(KSP ksp, bool from_zero, Step step) {
+  Vec w = ksp->work[0], d = ksp->work[1], z = ksp->work[2];
+
+  PetscFunctionBegin;
+  if (!from_zero) PetscCall(VecAYPX(w, -1, ksp->vec_rhs));
+  PetscCall(KSP_PCApply(ksp, from_zero ? ksp->vec_rhs : w, z));
+  PetscCall(VecAXPBY(d, step.take, step.keep, z));
+  PetscCall(from_zero ? VecCopy(d, ksp->vec_sol) : VecAXPY(ksp->vec_sol, 1, d));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetNoise(Vec b) {
+  PetscInt start, end;
+  PetscScalar *values;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetOwnershipRange(b, &start, &end));
+  PetscCall(VecGetArrayWrite(b, &values));
+  for (PetscInt i = start; i < end; i++) {
+    uint64_t hash = 0;
+
+    PluginMix(&hash, i);
+    PluginMix(&hash, i);
+    values[i - start] = (double)(hash >> 11) * 0x1p-52 - 1;
+  }
+  PetscCall(VecRestoreArrayWrite(b, &values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* GMRES needs a vector for each step, and CG a symmetric matrix. */
+static PetscErrorCode Estimate(KSP ksp, Mat A, KSP estimator) {
+  Chebyshev *chebyshev = ksp->data;
+  PetscBool known, symmetric;
+  PetscInt steps;
+
+  PetscFunctionBegin;
+  PetscCall(MatIsSymmetricKnown(A, &known, &symmetric));
+  PetscCall(KSPSetOptionsPrefix(estimator, ((PetscObject)ksp)->prefix));
+  PetscCall(KSPAppendOptionsPrefix(estimator, "esteig_"));
+  PetscCall(KSPSetType(estimator, known && symmetric && !chebyshev->obstacle ? KSPCG : KSPGMRES));
+  PetscCall(KSPSetTolerances(estimator, 1e-12, PETSC_DEFAULT, 1e300, chebyshev->estimate_steps));
+  PetscCall(KSPSetComputeSingularValues(estimator, PETSC_TRUE));
+  PetscCall(KSPSetFromOptions(estimator));
+  PetscCall(KSPSetPC(estimator, ksp->pc));
+  PetscCall(SetNoise(ksp->work[0]));
+  PetscCall(KSPSolve(estimator, ksp->work[0], ksp->work[1]));
+  PetscCall(KSPGetIterationNumber(estimator, &steps));
+  chebyshev->estimates[0] = chebyshev->estimates[1] = 1;
+  if (steps > 0)
+    PetscCall(KSPComputeExtremeSingularValues(estimator, &chebyshev->estimates[1], &chebyshev->estimates[0]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PrepareFusion(KSP ksp) {
+  const PluginOptions options = PluginOptionsDefault();
+  MPI_Comm comm = PetscObjectComm((PetscObject)ksp);
+  Chebyshev *chebyshev = ksp->data;
+  VecType type;
+
+  PetscFunctionBegin;
+  PetscCall(VecSet(ksp->work[0], 1));
+  PetscCall(PCApply(ksp->pc, ksp->work[0], ksp->work[2]));
+  if (chebyshev->device) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecGetType(ksp->work[0], &type));
+  PetscCall(PluginDeviceGet(comm, &options, type, &chebyshev->device));
+  PetscCall(PluginDeviceRehearse(comm, chebyshev->device, 0, Rehearse, chebyshev));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Estimates again if a matrix has changed. A fused solve has the inverse diagonal in the last work vector. */
+static PetscErrorCode Prepare(KSP ksp) {
+  Chebyshev *chebyshev = ksp->data;
+  const char *obstacle = NULL;
+  KSP estimator;
+  Mat mats[2];
+
+  PetscFunctionBegin;
+  PetscCall(PCGetOperators(ksp->pc, &mats[0], &mats[1]));
+  PetscCall(KspFindObstacle(ksp, ksp->transpose_solve, &obstacle));
+  bool changed = obstacle != chebyshev->obstacle;
+  for (int i = 0; i < 2; i++) {
+    const PetscObjectState state = chebyshev->states[i];
+    const PetscObjectId id = chebyshev->ids[i];
+
+    PetscCall(PetscObjectGetId((PetscObject)mats[i], &chebyshev->ids[i]));
+    PetscCall(PluginGetState((PetscObject)mats[i], &chebyshev->states[i]));
+    changed |= id != chebyshev->ids[i] || state != chebyshev->states[i];
+  }
+  if (!changed) PetscFunctionReturn(PETSC_SUCCESS);
+  chebyshev->obstacle = obstacle;
+  if (chebyshev->given[1] == 0) {
+    PetscCall(KSPCreate(PetscObjectComm((PetscObject)ksp), &estimator));
+    const PetscErrorCode code = Estimate(ksp, mats[0], estimator);
+    PetscCall(KSPDestroy(&estimator));
+    PetscCall(code);
+  }
+  if (!obstacle) PetscCall(PrepareFusion(ksp));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Of the eigenvalues that are damped: 0 for the least, and 1 for the greatest. */
+static PetscReal Bound(const Chebyshev *chebyshev, ptrdiff_t which) {
+  const PetscReal *row = &chebyshev->transform[2 * which];
+
+  if (chebyshev->given[1] != 0) return chebyshev->given[which];
+  return row[0] * chebyshev->estimates[0] + row[1] * chebyshev->estimates[1];
+}
+
+static PetscErrorCode TestResidual(KSP ksp, Mat A) {
+  PetscFunctionBegin;
+  if (ksp->normtype == KSP_NORM_NONE) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(KSP_MatMult(ksp, A, ksp->vec_sol, ksp->work[0]));
+  PetscCall(VecAYPX(ksp->work[0], -1, ksp->vec_rhs));
+  PetscCall(VecNorm(ksp->work[0], NORM_2, &ksp->rnorm));
+  PetscCall(KSPLogResidualHistory(ksp, ksp->rnorm));
+  PetscCall(KSPMonitor(ksp, ksp->its, ksp->rnorm));
+  PetscCall(ksp->converged(ksp, ksp->its, ksp->rnorm, &ksp->reason, ksp->cnvP));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode KSPSolve_SumacChebyshev(KSP ksp) {
+  Chebyshev *chebyshev = ksp->data;
+  Mat A;
+
+  PetscFunctionBegin;
+  PetscCall(Prepare(ksp));
+  PetscCall(PCGetOperators(ksp->pc, &A, NULL));
+  const PetscReal centre = (Bound(chebyshev, 1) + Bound(chebyshev, 0)) / 2, radius = Bound(chebyshev, 1) - centre;
+  PetscReal ratio = radius / centre;
+  Step step = {0, 1 / centre};
+  ksp->its = 0;
+  PetscCall(TestResidual(ksp, A));
+  while (ksp->its < ksp->max_it && !ksp->reason) {
+    const bool from_zero = ksp->its++ == 0 && ksp->guess_zero;
+    const PetscReal scale = 1 / (2 * centre - ratio * radius);
+
+    if (!from_zero) PetscCall(KSP_MatMult(ksp, A, ksp->vec_sol, ksp->work[0]));
+    PetscCall((chebyshev->obstacle ? StepUnfused : StepFused)(ksp, from_zero, step));
+    step = (Step){ratio * radius * scale, 2 * scale};
+    ratio = radius * scale;
+    PetscCall(TestResidual(ksp, A));
+  }
+  if (!ksp->reason) ksp->reason = ksp->normtype == KSP_NORM_NONE ? KSP_CONVERGED_ITS : KSP_DIVERGED_ITS;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode KSPSetUp_SumacChebyshev(KSP ksp) {
+  PetscFunctionBegin;
+  if (!ksp->work) PetscCall(KSPSetWorkVecs(ksp, 3));
+  PetscCall(Prepare(ksp));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode KSPSetFromOptions_SumacChebyshev(KSP ksp, CompatOptionItems PetscOptionsObject) {
+  Chebyshev *chebyshev = ksp->data;
+  PetscInt num_given = 2, num_factors = 4;
+
+  PetscFunctionBegin;
+  PetscOptionsHeadBegin(PetscOptionsObject, "Sumac's Chebyshev options");
+  PetscCall(PetscOptionsRealArray("-ksp_chebyshev_eigenvalues",
+                                  "The least and the greatest to damp, in the place of an estimate", KSPSUMACCHEBYSHEV,
+                                  chebyshev->given, &num_given, NULL));
+  PetscCall(PetscOptionsRealArray("-ksp_chebyshev_esteig",
+                                  "a,b,c,d: damp from a min + b max to c min + d max of the estimate",
+                                  KSPSUMACCHEBYSHEV, chebyshev->transform, &num_factors, NULL));
+  PetscCall(PetscOptionsInt("-ksp_chebyshev_esteig_steps", "The iterations of the estimate", KSPSUMACCHEBYSHEV,
+                            chebyshev->estimate_steps, &chebyshev->estimate_steps, NULL));
+  PetscOptionsHeadEnd();
+  PetscCheck(num_given != 1 && num_factors % 4 == 0, PetscObjectComm((PetscObject)ksp), PETSC_ERR_ARG_SIZ,
+             "sumac: -ksp_chebyshev_eigenvalues takes 2 numbers, and -ksp_chebyshev_esteig takes 4.");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode KSPView_SumacChebyshev(KSP ksp, PetscViewer viewer) {
+  const Chebyshev *chebyshev = ksp->data;
+  PetscBool is_ascii;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &is_ascii));
+  if (!is_ascii) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(
+      PetscViewerASCIIPrintf(viewer, "  damps eigenvalues from %g to %g\n", Bound(chebyshev, 0), Bound(chebyshev, 1)));
+  PetscCall(KspViewFusion(chebyshev->obstacle, chebyshev->device, viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode KSPReset_SumacChebyshev(KSP ksp) {
+  Chebyshev *chebyshev = ksp->data;
+
+  PetscFunctionBegin;
+  chebyshev->ids[0] = 0;
+  if (!chebyshev->device) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PluginDeviceFollowStream(chebyshev->device));
+  for (int i = 0; i < 2; i++) SumacQFunctionDestroy(&chebyshev->qfunctions[i]);
+  for (int i = 0; i < NUM_OPERANDS; i++) SumacDeviceFree(chebyshev->device->core, &chebyshev->staging[i]);
+  chebyshev->device = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode KSPDestroy_SumacChebyshev(KSP ksp) {
+  PetscFunctionBegin;
+  PetscCall(KSPReset_SumacChebyshev(ksp));
+  PetscCall(VecDestroyVecs(ksp->nwork, &ksp->work));
+  ksp->nwork = 0;
+  PetscCall(PetscFree(ksp->data));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KSPCreate_SumacChebyshev(KSP ksp) {
+  Chebyshev *chebyshev;
+
+  PetscFunctionBegin;
+  PetscCall(PetscNew(&chebyshev));
+  *chebyshev = (Chebyshev){.transform = {0, 0.1, 0, 1.1}, .estimate_steps = 10};
+  ksp->data = chebyshev;
+  PetscCall(VecDestroyVecs(ksp->nwork, &ksp->work));
+  ksp->nwork = 0;
+  ksp->setupnewmatrix = PETSC_TRUE;
+  PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_UNPRECONDITIONED, PC_LEFT, 2));
+  PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_NONE, PC_LEFT, 1));
+  ksp->ops->solve = KSPSolve_SumacChebyshev;
+  ksp->ops->setup = KSPSetUp_SumacChebyshev;
+  ksp->ops->setfromoptions = KSPSetFromOptions_SumacChebyshev;
+  ksp->ops->view = KSPView_SumacChebyshev;
+  ksp->ops->reset = KSPReset_SumacChebyshev;
+  ksp->ops->destroy = KSPDestroy_SumacChebyshev;
+  ksp->ops->buildsolution = KSPBuildSolutionDefault;
+  ksp->ops->buildresidual = KSPBuildResidualDefault;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

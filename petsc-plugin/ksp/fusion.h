@@ -1,0 +1,13 @@
+/** @file What the solvers whose vector work is fused have in common. */
+#ifndef SUMAC_PLUGIN_KSP_FUSION_H
+#define SUMAC_PLUGIN_KSP_FUSION_H
+
+#include "parallel/parallel.h"
+
+/** Sets `obstacle` if the solver's matrix or preconditioner keeps its vector work from being fused. */
+PetscErrorCode KspFindObstacle(KSP ksp, bool transposed, const char **obstacle);
+
+/** Says how the last solve ran. `device` is NULL until one has been fused. */
+PetscErrorCode KspViewFusion(const char obstacle[], const PluginDevice *device, PetscViewer viewer);
+
+#endif

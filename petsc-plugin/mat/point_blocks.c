@@ -1,0 +1,258 @@
+/* The diagonal blocks of a sumac matrix, as an AIJ matrix that has nothing else.
+ *
+ * Where each block lies within one node, the diagonal's kernel gives them a column at a time. Larger ones, such as all
+ * the values of a face, are picked from the element matrices. */
+#include "mat/mat.h"
+
+typedef struct {
+  Mat matrix;
+  PetscObjectState state;
+  uint64_t signature;
+  PetscInt length, first;
+  PetscInt *starts;     /* Of each own entry's block, and then the length. */
+  PetscInt *components; /* Of each own entry, or NULL if some block is more than one node. */
+  PetscInt num_components;
+} PointBlocks;
+
+static PetscErrorCode Reset(PointBlocks *blocks) {
+  PetscFunctionBegin;
+  PetscCall(MatDestroy(&blocks->matrix));
+  PetscCall(PetscFree(blocks->starts));
+  PetscCall(PetscFree(blocks->components));
+  *blocks = (PointBlocks){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Destroy(CompatContents contents) {
+  PointBlocks *blocks = CompatContentsPointer(contents);
+
+  PetscFunctionBegin;
+  PetscCall(Reset(blocks));
+  PetscCall(PetscFree(blocks));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscInt FindEnd(const PointBlocks *blocks, PetscInt start) {
+  PetscInt end = start + 1;
+
+  while (blocks->starts[end] == start) end++;
+  return end;
+}
+
+static PetscErrorCode FindStarts(Mat A, bool variable, PointBlocks *blocks) {
+  const PetscInt *sizes = NULL;
+  PetscInt count = 0, size;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetLocalSize(A, &blocks->length, NULL));
+  PetscCall(MatGetOwnershipRange(A, &blocks->first, NULL));
+  PetscCall(MatGetBlockSize(A, &size));
+  if (variable) PetscCall(MatGetVariableBlockSizes(A, &count, &sizes));
+  PluginCheck(!variable || count > 0 || blocks->length == 0, PETSC_ERR_ARG_WRONGSTATE,
+              "the matrix has no variable block sizes. Call MatSetVariableBlockSizes(), or use pbjacobi.");
+  PetscCall(PetscMalloc1(blocks->length + 1, &blocks->starts));
+  for (PetscInt start = 0; start < blocks->length; start += size) {
+    if (sizes) size = *sizes++;
+    for (PetscInt i = 0; i < size; i++) blocks->starts[start + i] = start;
+  }
+  blocks->starts[blocks->length] = blocks->length;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A node is known by the largest of its entries. */
+static void LabelEntries(const PlexField *field, PointBlocks *blocks, PetscInt nodes[]) {
+  const SumacSize size = field->element.num_components, step = field->element.num_nodes;
+
+  for (SumacSize i = 0; i < field->num_cells * step; i++) {
+    const SumacIndex *offsets = &field->offsets[i / step * size * step + i % step];
+    SumacIndex largest = SUMAC_NO_OFFSET;
+
+    for (SumacSize c = 0; c < size; c++) largest = PetscMax(largest, offsets[c * step]);
+    for (SumacSize c = 0; c < size; c++) {
+      const SumacIndex entry = offsets[c * step];
+
+      if (entry < 0 || entry >= blocks->length) continue;
+      nodes[entry] = largest;
+      blocks->components[entry] = (PetscInt)c;
+    }
+  }
+  blocks->num_components = PetscMax(blocks->num_components, (PetscInt)size);
+}
+
+static PetscErrorCode FindComponents(Mat flat, PointBlocks *blocks) {
+  PetscMPIInt culprit;
+  Space *spaces[2];
+  PetscInt *nodes;
+
+  PetscFunctionBegin;
+  PetscCall(MatSumacGetSpaces(flat, spaces));
+  bool is_nodal = spaces[SIDE_X] && spaces[SIDE_X] == spaces[SIDE_Y];
+  PetscCall(PetscMalloc1(blocks->length + 1, &nodes));
+  PetscCall(PetscCalloc1(blocks->length + 1, &blocks->components));
+  for (PetscInt i = 0; i < blocks->length; i++) nodes[i] = -1;
+  for (int f = 0; is_nodal && f < spaces[SIDE_X]->num_fields; f++)
+    LabelEntries(&spaces[SIDE_X]->fields[f], blocks, nodes);
+  for (PetscInt i = 0; i < blocks->length; i++) is_nodal &= nodes[i] >= 0 && nodes[i] == nodes[blocks->starts[i]];
+  PetscCall(PetscFree(nodes));
+  PetscCall(SpaceDestroy(&spaces[SIDE_X]));
+  PetscCall(SpaceDestroy(&spaces[SIDE_Y]));
+  PetscCall(PluginFindRank(PetscObjectComm((PetscObject)flat), !is_nodal, &culprit));
+  if (culprit >= 0) PetscCall(PetscFree(blocks->components));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives B all blocks, with the values of `entries`, or with zeros if that is NULL. */
+static PetscErrorCode SetBlocks(const PointBlocks *blocks, Mat entries, Mat B) {
+  PetscFunctionBegin;
+  for (PetscInt i = 0; i < blocks->length; i++) {
+    const PetscInt row = blocks->first + i, start = blocks->starts[i];
+
+    for (PetscInt j = start; blocks->starts[j] == start; j++) {
+      PetscScalar value = 0;
+
+      if (entries) PetscCall(MatGetValue(entries, row, blocks->first + j, &value));
+      PetscCall(MatSetValue(B, row, blocks->first + j, value, INSERT_VALUES));
+    }
+  }
+  PetscCall(MatAssemblyBegin(B, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(B, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateMatrix(Mat A, bool variable, PointBlocks *blocks) {
+  const PetscInt *sizes;
+  PetscInt *widths, count;
+
+  PetscFunctionBegin;
+  PetscCall(MatSumacCreateLike(A, NULL, &blocks->matrix));
+  PetscCall(PetscMalloc1(blocks->length + 1, &widths));
+  for (PetscInt i = 0; i < blocks->length; i++)
+    widths[i] = blocks->starts[i] == i ? FindEnd(blocks, i) - i : widths[i - 1];
+  PetscCall(MatSeqAIJSetPreallocation(blocks->matrix, 0, widths));
+  PetscCall(MatMPIAIJSetPreallocation(blocks->matrix, 0, widths, 0, NULL));
+  PetscCall(PetscFree(widths));
+  PetscCall(SetBlocks(blocks, NULL, blocks->matrix));
+  PetscCall(MatGetVariableBlockSizes(A, &count, &sizes));
+  if (variable) PetscCall(MatSetVariableBlockSizes(blocks->matrix, count, (PetscInt *)sizes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FillByColumns(const PointBlocks *blocks, ParallelOperator *op, Vec column, Mat B) {
+  const PetscScalar *values;
+
+  PetscFunctionBegin;
+  for (int c = 0; c < blocks->num_components; c++) {
+    SumacOperatorSetDiagonalComponent(op->core, c);
+    const PetscErrorCode code = ParallelOperatorApply(op, SUMAC_DIAGONAL, SUMAC_OVERWRITE, NULL, column);
+    SumacOperatorSetDiagonalComponent(op->core, -1);
+    PetscCall(code);
+    PetscCall(VecGetArrayRead(column, &values));
+    for (PetscInt j = 0; j < blocks->length; j++)
+      for (PetscInt i = blocks->starts[j]; blocks->components[j] == c && blocks->starts[i] == blocks->starts[j]; i++)
+        PetscCall(MatSetValue(B, blocks->first + i, blocks->first + j, values[i], INSERT_VALUES));
+    PetscCall(VecRestoreArrayRead(column, &values));
+  }
+  PetscCall(MatAssemblyBegin(B, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(B, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FillFromElements(const PointBlocks *blocks, ParallelOperator *op, Mat B) {
+  const Space *space = op->y.space;
+  PetscInt *numbers;
+
+  PetscFunctionBegin;
+  PetscCheck(op->x.space == space, op->comm, PETSC_ERR_SUP,
+             "sumac: only a block with the same rows and columns has point blocks. Use MatConvert() first.");
+  PetscCall(PetscMalloc1(SpaceCountWithGhosts(space) + 1, &numbers));
+  for (PetscInt i = 0; i < blocks->length; i++) numbers[i] = blocks->first + blocks->starts[i];
+  PetscCall(ExchangeSpread(space->exchange, numbers));
+  const PetscErrorCode code = ParallelOperatorAssembleBlocks(op, numbers, B);
+  PetscCall(PetscFree(numbers));
+  PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddSummand(Mat flat, const Summand *summand, PointBlocks *blocks, Mat part) {
+  Vec column;
+
+  PetscFunctionBegin;
+  if (!summand->op) {
+    PetscCall(SetBlocks(blocks, summand->other, part));
+  } else if (blocks->components) {
+    PetscCall(MatSumacGetWork(flat, SIDE_Y, 0, &column));
+    PetscCall(FillByColumns(blocks, summand->op, column, part));
+  } else {
+    PetscCall(FillFromElements(blocks, summand->op, part));
+  }
+  PetscCall(MatDiagonalScale(part, summand->left, summand->right));
+  PetscCall(MatAXPY(blocks->matrix, summand->scale, part, SAME_NONZERO_PATTERN));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Renew(Mat A, Mat flat, bool variable, PointBlocks *blocks, Mat *part) {
+  const PetscInt *sizes;
+  PetscMPIInt changed;
+  uint64_t signature;
+  Mat_Sumac *sumac;
+  PetscInt count;
+
+  PetscFunctionBegin;
+  PetscCall(MatSumacSign(flat, &signature));
+  PetscCall(MatGetVariableBlockSizes(A, &count, &sizes));
+  for (PetscInt i = 0; variable && i < count; i++) PluginMix(&signature, sizes[i]);
+  PetscCall(PluginFindRank(PetscObjectComm((PetscObject)A), signature != blocks->signature, &changed));
+  if (changed >= 0) {
+    PetscCall(Reset(blocks));
+    PluginCallAgreed(PetscObjectComm((PetscObject)A), FindStarts(A, variable, blocks));
+    PetscCall(FindComponents(flat, blocks));
+    PetscCall(CreateMatrix(A, variable, blocks));
+    blocks->signature = signature;
+  }
+  PetscCall(MatShellGetContext(flat, &sumac));
+  PetscCall(MatZeroEntries(blocks->matrix));
+  PetscCall(MatDuplicate(blocks->matrix, MAT_DO_NOT_COPY_VALUES, part));
+  for (int k = 0; k < sumac->num_summands; k++) PetscCall(AddSummand(flat, &sumac->summands[k], blocks, *part));
+  if (sumac->diagonal) PetscCall(MatDiagonalSet(blocks->matrix, sumac->diagonal, ADD_VALUES));
+  /* An assembly makes AIJ forget the inverses that it keeps. */
+  PetscCall(MatAssemblyBegin(blocks->matrix, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(blocks->matrix, MAT_FINAL_ASSEMBLY));
+  PetscCall(PluginGetState((PetscObject)A, &blocks->state));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatSumacGetPointBlocks(Mat A, bool variable, Mat *matrix) {
+  const char *key = variable ? "SumacVariablePointBlocks" : "SumacPointBlocks";
+  PetscObjectState state;
+  Mat flat, part = NULL;
+  PointBlocks *blocks;
+
+  PetscFunctionBegin;
+  PetscCall(PluginGetAttached((PetscObject)A, key, (void **)&blocks));
+  if (!blocks) {
+    PetscCall(PetscNew(&blocks));
+    PetscCall(PluginAttach((PetscObject)A, key, blocks, Destroy));
+  }
+  PetscCall(MatSumacCatchUp(A));
+  PetscCall(PluginGetState((PetscObject)A, &state));
+  if (!blocks->matrix || blocks->state != state) {
+    PetscCall(MatSumacFlatten(A, &flat));
+    const PetscErrorCode code = Renew(A, flat, variable, blocks, &part);
+    PetscCall(MatDestroy(&flat));
+    PetscCall(MatDestroy(&part));
+    PetscCall(code);
+  }
+  *matrix = blocks->matrix;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatInvertBlockDiagonal_Sumac(Mat A, const PetscScalar **values) {
+  PetscFunctionBegin;
+  PetscCall(MatSumacGetPointBlocks(A, false, &A));
+  PetscCall(MatInvertBlockDiagonal(A, values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatSumacSetPointBlockOperations(Mat A) {
+  return MatSetOperation(A, MATOP_INVERT_BLOCK_DIAGONAL, CompatMatOperation(MatInvertBlockDiagonal_Sumac));
+}

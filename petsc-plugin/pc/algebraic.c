@@ -1,0 +1,115 @@
+/* What algebraic multigrid needs besides a matrix: its settings, and null spaces. */
+#include "pc/pc.h"
+
+enum { MOST_MODES = 6 };
+
+PetscErrorCode PcChooseAlgebraic(PC pc, Mat pmat, PetscReal threshold) {
+  MatNullSpace null_space;
+
+  PetscFunctionBegin;
+  PetscCall(PCSetType(pc, PCGAMG));
+  PetscCall(PCGAMGSetThreshold(pc, &threshold, 1));
+  PetscCall(PCGAMGSetReuseInterpolation(pc, PETSC_TRUE));
+  PetscCall(MatGetNullSpace(pmat, &null_space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Makes the vectors orthonormal, also to the constant if that is to be in the space, and destroys them. */
+static PetscErrorCode CreateNullSpace(Mat A, PetscBool has_constant, PetscInt count, Vec vecs[], MatNullSpace *space) {
+  PetscInt kept = 0, size;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetSize(A, &size, NULL));
+  for (PetscInt i = 0; i < count; i++) {
+    PetscScalar product;
+    PetscReal norm;
+    Vec vec = vecs[i];
+
+    PetscCall(VecNormalize(vec, NULL));
+    PetscCall(VecSum(vec, &product));
+    if (has_constant) PetscCall(VecShift(vec, -product / (PetscReal)size));
+    for (PetscInt j = 0; j < kept; j++) {
+      PetscCall(VecDot(vec, vecs[j], &product));
+      PetscCall(VecAXPY(vec, -product, vecs[j]));
+    }
+    PetscCall(VecNormalize(vec, &norm));
+    if (norm > 1e-7) vecs[kept++] = vec;
+    if (!(norm > 1e-7)) PetscCall(VecDestroy(&vec));
+  }
+  *space = NULL;
+  if (has_constant || kept > 0)
+    PetscCall(MatNullSpaceCreate(PetscObjectComm((PetscObject)A), has_constant, kept, vecs, space));
+  for (PetscInt i = 0; i < kept; i++) PetscCall(VecDestroy(&vecs[i]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The first `dim` modes are translations. Each later one turns a component towards the next. */
+static void SetMode(const Space *space, const PlexField *field, const PetscScalar positions[], int mode,
+                    PetscScalar values[]) {
+  const SumacSize dim = field->element.dim, nodes = field->element.num_nodes;
+  const SumacSize from = mode % dim, to = (from + 1) % dim;
+
+  for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++) {
+    const SumacSize component = i / nodes % dim, entry = field->offsets[i];
+    const PetscScalar *x = &positions[i - component * nodes];
+
+    if (entry < 0 || entry >= space->length) continue;
+    if (component == from) values[entry] = mode < dim ? 1 : -x[to * nodes];
+    if (component == to && mode >= dim) values[entry] = x[from * nodes];
+  }
+}
+
+PetscErrorCode PcCreateRigidModes(const Recipe *recipe, const Space *space, Mat A, MatNullSpace *modes) {
+  const PlexField *field = SpaceGetOnlyField(space);
+  PetscScalar *positions, *values;
+  Vec vecs[MOST_MODES];
+
+  PetscFunctionBegin;
+  *modes = NULL;
+  if (!field || field->element.dim == 1 || field->element.num_components != field->element.dim)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  const int count = field->element.dim == 2 ? 3 : MOST_MODES;
+  PetscCall(PlexCoordinatesLocate(RecipeGetCoordinates(recipe), &field->element, &positions));
+  for (int mode = 0; mode < count; mode++) {
+    PetscCall(MatCreateVecs(A, &vecs[mode], NULL));
+    PetscCall(VecZeroEntries(vecs[mode]));
+    PetscCall(VecGetArray(vecs[mode], &values));
+    SetMode(space, field, positions, mode, values);
+    PetscCall(VecRestoreArray(vecs[mode], &values));
+  }
+  PetscCall(PetscFree(positions));
+  PetscCall(CreateNullSpace(A, PETSC_FALSE, count, vecs, modes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Pass(PetscErrorCode (*get)(Mat, MatNullSpace *), PetscErrorCode (*set)(Mat, MatNullSpace),
+                           Mat pmat, IS origin, MatNullSpace substitute, Mat A) {
+  MatNullSpace space;
+  PetscBool has_constant;
+  const Vec *wholes;
+  PetscInt count;
+  Vec *parts;
+
+  PetscFunctionBegin;
+  PetscCall(get(pmat, &space));
+  if (!space) {
+    PetscCall(set(A, substitute));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(MatNullSpaceGetVecs(space, &has_constant, &count, &wholes));
+  PetscCall(PetscMalloc1(count, &parts));
+  for (PetscInt i = 0; i < count; i++) PetscCall(MatSumacInject(A, SIDE_X, origin, wholes[i], &parts[i]));
+  PetscCall(CreateNullSpace(A, has_constant, count, parts, &space));
+  PetscCall(PetscFree(parts));
+  PetscCall(set(A, space));
+  PetscCall(MatNullSpaceDestroy(&space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PcPassNullSpaces(Mat pmat, IS origin, MatNullSpace modes, Mat A) {
+  PetscFunctionBegin;
+  PetscCall(Pass(MatGetTransposeNullSpace, MatSetTransposeNullSpace, pmat, origin, NULL, A));
+  PetscCall(Pass(MatGetNullSpace, MatSetNullSpace, pmat, origin, NULL, A));
+  PetscCall(Pass(MatGetNearNullSpace, MatSetNearNullSpace, pmat, origin, modes, A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

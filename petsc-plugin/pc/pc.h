@@ -1,0 +1,72 @@
+/** @file The preconditioner `sumac`. It derives matrices from a sumac matrix, and hands them to one of PETSc's.
+ *
+ *  All functions are collective. */
+#ifndef SUMAC_PLUGIN_PC_H
+#define SUMAC_PLUGIN_PC_H
+
+#include "mat/mat.h"
+
+/** What a method is set up from. */
+typedef struct {
+  Mat amat, pmat;
+  Mat flat;     /* Of pmat. */
+  Space *space; /* Of pmat, if the method is to be built anew. Otherwise only values have changed, and it is NULL. */
+  PC inner;     /* With a new space, this is new too. */
+} PcRequest;
+
+/* coarsen.c */
+
+/** Gives the space of about half the degree, or NULL if there is none or it has no entries. */
+PetscErrorCode SpaceCoarsen(Space *fine, Space **coarse);
+
+/** Creates the interpolation between two such spaces, for the cells and the device of `recipe`. */
+PetscErrorCode TransferCreate(Recipe *recipe, Space *coarse, Space *fine, ParallelOperator **transfer);
+
+/* refine.c */
+
+/** Gives the space with the same nodes, on the cells between them. All its fields must have the same. */
+PetscErrorCode SpaceRefine(Space *space, Space **refined);
+
+/** Creates the operator of `recipe` on those cells, and a `sampler` that must run before it is used. */
+PetscErrorCode RecipeRefine(Recipe *recipe, const PlexElement *element, Space *refined, ParallelOperator **op,
+                            ParallelOperator **sampler);
+
+/* algebraic.c */
+
+/** Makes `pc` GAMG, with the settings that suit a matrix like `pmat`. */
+PetscErrorCode PcChooseAlgebraic(PC pc, Mat pmat, PetscReal threshold);
+
+/** Gives the rigid-body modes of a space for the vectors of A, or NULL unless it is one vector field in 2D or 3D. */
+PetscErrorCode PcCreateRigidModes(const Recipe *recipe, const Space *space, Mat A, MatNullSpace *modes);
+
+/** Gives A the null spaces of `pmat` at its entries `origin`, or at all. `modes` stand in for the near one. */
+PetscErrorCode PcPassNullSpaces(Mat pmat, IS origin, MatNullSpace modes, Mat A);
+
+/* pmg.c */
+
+typedef struct Level Level;
+
+typedef struct {
+  int count;
+  Level *levels; /* From the finest. */
+  IS origin;     /* The coarsest level's entries among the finest's. */
+  MatNullSpace modes;
+} Pmg;
+
+PetscErrorCode PmgSetUp(Pmg *pmg, const PcRequest *request);
+PetscErrorCode PmgView(const Pmg *pmg, PetscViewer viewer);
+PetscErrorCode PmgReset(Pmg *pmg);
+
+/* lor.c */
+
+typedef struct {
+  Derivation derivation;
+  ParallelOperator **samplers; /* Of each summand. */
+  Mat A;
+  MatNullSpace modes;
+} Lor;
+
+PetscErrorCode LorSetUp(Lor *lor, const PcRequest *request);
+PetscErrorCode LorReset(Lor *lor);
+
+#endif

@@ -1,0 +1,228 @@
+/* p-multigrid. Every level has the finest one's recipes, with its points and its data, so each is the Galerkin product.
+ */
+#include "pc/pc.h"
+
+enum { MOST_LEVELS = 8, SMOOTHING_STEPS = 3 };
+
+struct Level {
+  int degree;            /* The highest of its fields. */
+  Derivation derivation; /* The rest is empty on the finest level. */
+  Mat A;
+  ParallelOperator *transfer;
+  Mat transfers[2]; /* To the finer level, for each side of its matrix: the interpolation, and the restriction's
+                       transpose. */
+};
+
+static int FindDegree(const Space *space) {
+  int degree = 0;
+
+  for (int f = 0; f < space->num_fields; f++) degree = PetscMax(degree, space->fields[f].element.line_size - 1);
+  return degree;
+}
+
+/* Follows a level's origin through that of the level above. */
+static PetscErrorCode TraceOrigin(const Space *fine, IS own, IS *origin) {
+  const PetscInt *above, *indices;
+  PetscInt count, *traced;
+
+  PetscFunctionBegin;
+  PetscCall(ISGetLocalSize(own, &count));
+  PetscCall(PetscMalloc1(count, &traced));
+  PetscCall(ISGetIndices(*origin, &above));
+  PetscCall(ISGetIndices(own, &indices));
+  for (PetscInt i = 0; i < count; i++) traced[i] = above[indices[i] - fine->exchange->first];
+  PetscCall(ISRestoreIndices(own, &indices));
+  PetscCall(ISRestoreIndices(*origin, &above));
+  PetscCall(ISDestroy(origin));
+  PetscCall(ISCreateGeneral(fine->comm, count, traced, PETSC_OWN_POINTER, origin));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateMatrices(Mat pmat, const Space *fine, Level *level) {
+  const Space *space = level->derivation.spaces[SIDE_X];
+  PetscInt size;
+
+  PetscFunctionBegin;
+  PetscCall(SpaceFindBlockSize(space, &size));
+  PetscCall(
+      MatSumacCreateBeside(pmat, (PetscInt[]){space->length, space->length}, (PetscInt[]){size, size}, &level->A));
+  for (Side side = SIDE_X; side <= SIDE_Y; side++)
+    PetscCall(MatSumacCreateBeside(pmat, (PetscInt[]){[SIDE_X] = space->length, [SIDE_Y] = fine->length},
+                                   (PetscInt[]){1, 1}, &level->transfers[side]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateLevels(Pmg *pmg, const PcRequest *request) {
+  Space *fine = request->space, *coarse = NULL;
+  Recipe *recipe;
+
+  PetscFunctionBegin;
+  PetscCall(MatSumacGetRecipe(request->flat, &recipe));
+  PetscCall(PetscCalloc1(MOST_LEVELS, &pmg->levels));
+  pmg->levels[pmg->count++].degree = FindDegree(fine);
+  PetscCall(SpaceCoarsen(fine, &coarse));
+  while (coarse) {
+    Level *level = &pmg->levels[pmg->count++];
+
+    level->degree = FindDegree(coarse);
+    level->derivation.spaces[SIDE_X] = level->derivation.spaces[SIDE_Y] = coarse;
+    coarse->references++;
+    PetscCall(DerivationAllocate(&level->derivation, request->flat));
+    PetscCall(CreateMatrices(request->pmat, fine, level));
+    PetscCall(TransferCreate(recipe, coarse, fine, &level->transfer));
+    PetscCall(pmg->origin ? TraceOrigin(fine, coarse->origin, &pmg->origin)
+                          : ISDuplicate(coarse->origin, &pmg->origin));
+    fine = coarse;
+    coarse = NULL;
+    PetscCall(SpaceCoarsen(fine, &coarse));
+  }
+  PetscCall(
+      PcCreateRigidModes(recipe, fine, pmg->count > 1 ? pmg->levels[pmg->count - 1].A : request->pmat, &pmg->modes));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* With scalings S, and s on the coarse level, the transfer is S⁻¹ P s. It leaves zeroed rows and columns alone. */
+static PetscErrorCode ScaleTransfer(Level *level, Side side, Vec scaling) {
+  Mat transfer = level->transfers[side];
+  Vec inverse, coarse;
+
+  PetscFunctionBegin;
+  PetscCall(MatSumacSetOperator(transfer, level->transfer, NULL));
+  if (!scaling) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatSumacInject(transfer, SIDE_X, level->derivation.spaces[side]->origin, scaling, &coarse));
+  PetscCall(MatSumacInject(transfer, SIDE_Y, NULL, scaling, &inverse));
+  PetscCall(VecReciprocal(inverse));
+  PetscCall(MatDiagonalScale(transfer, inverse, coarse));
+  PetscCall(VecDestroy(&inverse));
+  PetscCall(VecDestroy(&coarse));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CoarsenEntries(void *context, Mat entries, Mat *coarse) {
+  const Level *level = context;
+  Mat interpolation;
+
+  PetscFunctionBegin;
+  PetscCall(MatSumacGetEntries(level->transfers[SIDE_X],
+                               "pmg needs its interpolation for a boundary form or an assembled summand",
+                               &interpolation));
+  PetscCall(MatPtAP(entries, interpolation, MAT_INITIAL_MATRIX, PETSC_DEFAULT, coarse));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A shift is lumped: each coarse entry takes its own, for all the fine entries that it stands for. */
+static PetscErrorCode CoarsenDiagonal(const Level *level, Vec diagonal) {
+  Vec ones, weights, coarse;
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(level->transfers[SIDE_X], &weights, &ones));
+  PetscCall(VecSet(ones, 1));
+  PetscCall(ParallelOperatorApply(level->transfer, SUMAC_TRANSPOSE, SUMAC_OVERWRITE, ones, weights));
+  PetscCall(MatSumacInject(level->A, SIDE_Y, level->derivation.spaces[SIDE_Y]->origin, diagonal, &coarse));
+  PetscCall(VecPointwiseMult(coarse, coarse, weights));
+  PetscCall(MatDiagonalSet(level->A, coarse, ADD_VALUES));
+  PetscCall(VecDestroy(&ones));
+  PetscCall(VecDestroy(&weights));
+  PetscCall(VecDestroy(&coarse));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FillLevel(Level *level, Mat fine) {
+  Mat_Sumac *sumac;
+
+  PetscFunctionBegin;
+  PetscCall(MatShellGetContext(fine, &sumac));
+  const Summand *first = sumac->summands;
+  while (!first->op) first++;
+  PetscCall(ScaleTransfer(level, SIDE_X, first->right));
+  PetscCall(ScaleTransfer(level, SIDE_Y, first->left));
+  PetscCall(DerivationFill(&level->derivation, fine, CoarsenEntries, level, level->A));
+  if (sumac->diagonal) PetscCall(CoarsenDiagonal(level, sumac->diagonal));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ChooseSolvers(const Pmg *pmg, const PcRequest *request) {
+  PC mg = request->inner, pc;
+  const char *prefix;
+  PetscInt count;
+  PetscBool is_mg;
+  KSP ksp;
+
+  PetscFunctionBegin;
+  PetscCall(PCSetType(mg, PCMG));
+  PetscCall(PCMGSetLevels(mg, pmg->count, NULL));
+  for (int l = 1; l < pmg->count; l++) {
+    PetscCall(PCMGGetSmoother(mg, l, &ksp));
+    PetscCall(KSPSetType(ksp, KSPSUMACCHEBYSHEV));
+    PetscCall(KSPSetTolerances(ksp, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT, SMOOTHING_STEPS));
+    PetscCall(KSPGetPC(ksp, &pc));
+    PetscCall(PCSetType(pc, PCJACOBI));
+  }
+  /* With one level, PETSc would take it for a smoother. */
+  PetscCall(PCMGGetCoarseSolve(mg, &ksp));
+  PetscCall(PCGetOptionsPrefix(mg, &prefix));
+  PetscCall(KSPSetOptionsPrefix(ksp, prefix));
+  PetscCall(KSPAppendOptionsPrefix(ksp, "mg_coarse_"));
+  PetscCall(KSPSetType(ksp, KSPPREONLY));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PcChooseAlgebraic(pc, request->pmat, 0.02));
+  PetscCall(PCSetFromOptions(mg));
+  PetscCall(PetscObjectTypeCompare((PetscObject)mg, PCMG, &is_mg));
+  if (is_mg) PetscCall(PCMGGetLevels(mg, &count));
+  PetscCheck(is_mg && count == pmg->count, PetscObjectComm((PetscObject)mg), PETSC_ERR_ARG_INCOMP,
+             "sumac: pmg is multigrid with %d levels, which -%spc_type and -%spc_mg_levels cannot change. Use "
+             "-pc_sumac_type assembled or lor for another preconditioner.",
+             pmg->count, prefix, prefix);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PmgSetUp(Pmg *pmg, const PcRequest *request) {
+  Mat entries;
+  KSP ksp;
+
+  PetscFunctionBegin;
+  if (request->space) PetscCall(CreateLevels(pmg, request));
+  const int last = pmg->count - 1;
+  for (int l = 1; l <= last; l++) PetscCall(FillLevel(&pmg->levels[l], l == 1 ? request->flat : pmg->levels[l - 1].A));
+  PetscCall(MatSumacGetEntries(last > 0 ? pmg->levels[last].A : request->pmat, NULL, &entries));
+  PetscCall(PcPassNullSpaces(request->pmat, pmg->origin, pmg->modes, entries));
+
+  PetscCall(PCSetOperators(request->inner, request->amat, request->pmat));
+  if (request->space) PetscCall(ChooseSolvers(pmg, request));
+  for (int l = 0; l <= last; l++) {
+    const Level *level = &pmg->levels[l];
+    Mat A = l == last ? entries : l == 0 ? request->pmat : level->A;
+
+    PetscCall(PCMGGetSmoother(request->inner, last - l, &ksp));
+    PetscCall(KSPSetOperators(ksp, l == 0 ? request->amat : A, A));
+    if (l > 0) PetscCall(PCMGSetInterpolation(request->inner, last - l + 1, level->transfers[SIDE_X]));
+    if (l > 0) PetscCall(PCMGSetRestriction(request->inner, last - l + 1, level->transfers[SIDE_Y]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PmgView(const Pmg *pmg, PetscViewer viewer) {
+  PetscFunctionBegin;
+  for (int l = 0; l < pmg->count; l++)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  level %d: degree %d, %s\n", pmg->count - 1 - l, pmg->levels[l].degree,
+                                     l + 1 < pmg->count ? "matrix-free" : "assembled"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PmgReset(Pmg *pmg) {
+  PetscFunctionBegin;
+  for (int l = 0; l < pmg->count; l++) {
+    Level *level = &pmg->levels[l];
+
+    PetscCall(MatDestroy(&level->A));
+    PetscCall(MatDestroy(&level->transfers[SIDE_X]));
+    PetscCall(MatDestroy(&level->transfers[SIDE_Y]));
+    PetscCall(ParallelOperatorDestroy(&level->transfer));
+    PetscCall(DerivationReset(&level->derivation));
+  }
+  PetscCall(PetscFree(pmg->levels));
+  PetscCall(ISDestroy(&pmg->origin));
+  PetscCall(MatNullSpaceDestroy(&pmg->modes));
+  pmg->count = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,211 @@
+/* The mesh whose vertices are the nodes of a space, and a recipe's terms on it.
+ *
+ * They are integrated at the vertices, which follows the high-order operator's spectrum better than an exact rule does.
+ * Data from the original points is taken at the nearest one, since extrapolating it could change its sign. */
+#include "pc/pc.h"
+
+// clang-format off
+static const char copy_source[] = TEXT(
+  SUMAC_QFUNCTION(copy)(const SumacReal from[SUMAC_SIZE(0)], SumacReal to[SUMAC_SIZE(0)]) {
+    for (int i = 0; i < SUMAC_SIZE(0); i++) to[i] = from[i];
+  }
+);
+// clang-format on
+
+/* A cell or a face, cut into pieces. Pieces, their vertices and nodes are numbered with the first coordinate fastest.
+ */
+typedef struct {
+  int dim, degree, num_pieces;
+} Cut;
+
+static Cut MakeCut(int dim, const PlexElement *element) {
+  Cut cut = {dim, element->line_size - 1, 1};
+
+  for (int d = 0; d < dim; d++) cut.num_pieces *= cut.degree;
+  return cut;
+}
+
+/* Gives a piece's vertex as a place in a grid of `size` a direction, in which node i of a line lies at `places[i]`. */
+static int FindVertex(Cut cut, int piece, int vertex, int size, const int places[]) {
+  int place = 0;
+
+  for (int d = 0, step = 1; d < cut.dim; d++, piece /= cut.degree, step *= size) {
+    const int i = piece % cut.degree + (vertex >> d & 1);
+
+    place += step * (places ? places[i] : i);
+  }
+  return place;
+}
+
+/* A NULL `offsets` stands for 0, 1, 2 and so on. */
+static PetscErrorCode RefineField(const PlexElement *element, SumacSize num_cells, SumacSize length,
+                                  const SumacIndex offsets[], PlexField *refined) {
+  const Cut cut = MakeCut(element->dim, element);
+
+  PetscFunctionBegin;
+  PetscCall(PlexElementCreateLobatto(element->dim, element->num_components, 1, &refined->element));
+  PetscCall(PlexFieldAllocate(num_cells * cut.num_pieces, length, refined));
+  SumacIndex *to = refined->offsets;
+  for (SumacSize i = 0; i < refined->num_cells; i++) {
+    for (int c = 0; c < element->num_components; c++) {
+      for (int vertex = 0; vertex < 1 << cut.dim; vertex++) {
+        const SumacSize from = (i / cut.num_pieces * element->num_components + c) * element->num_nodes +
+                               FindVertex(cut, (int)(i % cut.num_pieces), vertex, element->line_size, NULL);
+
+        *to++ = offsets ? offsets[from] : (SumacIndex)from;
+      }
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RefineFields(const Space *space, Space *refined) {
+  PetscFunctionBegin;
+  for (int f = 0; f < space->num_fields; f++) {
+    const PlexField *field = &space->fields[f];
+
+    if (field->offsets)
+      PetscCall(RefineField(&field->element, field->num_cells, field->length, field->offsets, &refined->fields[f]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SpaceRefine(Space *space, Space **refined) {
+  PetscFunctionBegin;
+  PetscCall(SpaceCreateLike(space, refined));
+  PluginCallAgreed(space->comm, RefineFields(space, *refined));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RefineDomain(const PlexDomain *domain, const PlexElement *element, PlexDomain *refined) {
+  const Cut cell = MakeCut(element->dim, element), item = MakeCut(element->dim - (domain->faces != NULL), element);
+  const SumacSize count = (SumacSize)domain->count * item.num_pieces;
+
+  PetscFunctionBegin;
+  PluginCheck(count <= INT32_MAX, PETSC_ERR_SUP, "lor would have %lld faces on one rank. Use more ranks.",
+              (long long)count);
+  refined->count = (SumacIndex)count;
+  PetscCall(PetscMalloc1(count + 1, &refined->cells));
+  if (domain->faces) PetscCall(PetscMalloc1(count + 1, &refined->faces));
+  for (SumacIndex i = 0; i < refined->count; i++) {
+    int piece = i % item.num_pieces;
+
+    if (domain->faces) {
+      const int face = refined->faces[i] = domain->faces[i / item.num_pieces],
+                step = MakeCut(face / 2, element).num_pieces;
+
+      piece = piece % step + step * (face % 2 * (cell.degree - 1) + cell.degree * (piece / step));
+    }
+    refined->cells[i] = domain->cells[i / item.num_pieces] * cell.num_pieces + piece;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Adds to `sampling` a term that stores the ingredient at the points of `term`, and makes it that array. */
+static PetscErrorCode Sample(Recipe *sampling, const RecipeTerm *term, Recipe *refined, Ingredient *ingredient) {
+  const SumacSize length = (SumacSize)term->domain.count * RecipeCountPoints(sampling, term) * ingredient->size;
+  const SumacIndex count = term->domain.count;
+  SumacQFunction *copy;
+  RecipeTerm *added;
+
+  PetscFunctionBegin;
+  PetscCall(RecipeAddQFunction(sampling, &copy));
+  PluginCallCore(sampling->device, SumacQFunctionCreateFromString(sampling->device->core, copy_source, "copy", copy));
+  PetscCall(RecipeAddTerm(sampling, &added));
+  *added = (RecipeTerm){.qfunction = *copy,
+                        .rule = term->rule,
+                        .domain.count = count,
+                        .num_ingredients = 2,
+                        .ingredients = {*ingredient, {.kind = INGREDIENT_STORED_OUTPUT, .size = ingredient->size}}};
+  sampling->rule = term->rule;
+  PetscCall(PetscMalloc1(count + 1, &added->domain.cells));
+  PetscCall(PetscArraycpy(added->domain.cells, term->domain.cells, count));
+  if (term->domain.faces) PetscCall(PetscMalloc1(count + 1, &added->domain.faces));
+  if (term->domain.faces) PetscCall(PetscArraycpy(added->domain.faces, term->domain.faces, count));
+  PetscCall(RecipeAllocate(refined, length, &added->ingredients[1].array));
+  PetscCall(RecipeLayOutAtPoints(sampling, added, &added->ingredients[1]));
+  *ingredient =
+      (Ingredient){.kind = INGREDIENT_PASSIVE, .size = ingredient->size, .array = added->ingredients[1].array};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TakeNearest(const RecipeTerm *term, const PlexElement *element, Recipe *refined,
+                                  Ingredient *ingredient) {
+  const Cut cut = MakeCut(element->dim - (term->domain.faces != NULL), element);
+  const SumacSize num_points = RecipeCountPoints(refined, term), stride = num_points * ingredient->size;
+  const SumacSize count = (SumacSize)term->domain.count * cut.num_pieces;
+  int nearest[PLEX_MAX_NODES] = {0};
+  SumacRestriction *restriction;
+  SumacIndex *offsets;
+
+  PetscFunctionBegin;
+  for (int i = 0; i < element->line_size; i++)
+    for (int q = 0; q < term->rule.size; q++)
+      if (fabs(term->rule.points[q] - element->line[i]) < fabs(term->rule.points[nearest[i]] - element->line[i]))
+        nearest[i] = q;
+  PetscCall(RecipeAddRestriction(refined, &restriction));
+  PetscCall(PetscMalloc1((count << cut.dim) + 1, &offsets));
+  for (SumacSize i = 0; i < count; i++)
+    for (int vertex = 0; vertex < 1 << cut.dim; vertex++)
+      offsets[(i << cut.dim) + vertex] =
+          (SumacIndex)(i / cut.num_pieces * stride +
+                       FindVertex(cut, (int)(i % cut.num_pieces), vertex, term->rule.size, nearest));
+  const SumacStatus status =
+      SumacRestrictionCreate(refined->device->core, (SumacIndex)count, 1 << cut.dim, ingredient->size, num_points,
+                             term->domain.count * stride, offsets, restriction);
+  PetscCall(PetscFree(offsets));
+  PluginCallCore(refined->device, status);
+  ingredient->restriction = *restriction;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Describe(const Recipe *recipe, const PlexElement *element, Recipe *refined, Recipe *sampling) {
+  const PlexCoordinates *coordinates = RecipeGetCoordinates(recipe);
+  const SumacSize num_cells = coordinates->field.num_cells;
+  PlexElement nodes = *element;
+  RecipeTerm *added;
+
+  PetscFunctionBegin;
+  nodes.num_components = nodes.dim;
+  PetscCall(RefineField(&nodes, num_cells, num_cells * nodes.dim * nodes.num_nodes, NULL, &refined->coordinates.field));
+  PetscCall(PlexCoordinatesLocate(coordinates, &nodes, &refined->coordinates.values));
+  refined->rule = PlexRuleOnNodes(&refined->coordinates.field.element);
+  for (const RecipeTerm *term = recipe->terms; term < recipe->terms + recipe->num_terms; term++) {
+    PetscCall(RecipeAddTerm(refined, &added));
+    *added = *term;
+    added->rule = refined->rule;
+    added->domain = (PlexDomain){0};
+    PetscCall(RefineDomain(&term->domain, element, &added->domain));
+    for (Ingredient *i = added->ingredients; i < added->ingredients + added->num_ingredients; i++) {
+      if (i->element.num_nodes > 0 || (i->kind == INGREDIENT_BUILTIN && i->builtin == SUMAC_DETERMINANT))
+        PetscCall(Sample(sampling, term, refined, i));
+      if (i->kind == INGREDIENT_PASSIVE) PetscCall(TakeNearest(term, element, refined, i));
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Build(const PlexElement *element, Recipe *recipes[2], Space *spaces[2], ParallelOperator **op,
+                            ParallelOperator **sampler) {
+  PetscFunctionBegin;
+  PluginCallAgreed(recipes[0]->comm, Describe(recipes[0]->parent, element, recipes[0], recipes[1]));
+  PetscCall(ParallelOperatorCreate(recipes[0], spaces[0], spaces[0], op));
+  PetscCall(ParallelOperatorCreate(recipes[1], spaces[1], spaces[1], sampler));
+  PetscCall(RecipeForgetMesh(recipes[0]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode RecipeRefine(Recipe *recipe, const PlexElement *element, Space *refined, ParallelOperator **op,
+                            ParallelOperator **sampler) {
+  Space *spaces[2] = {refined, NULL};
+  Recipe *recipes[2];
+
+  PetscFunctionBegin;
+  PetscCall(SpaceCreateEmpty(0, &spaces[1]));
+  for (int i = 0; i < 2; i++) PetscCall(RecipeCreateChild(recipe, &recipes[i]));
+  const PetscErrorCode code = Build(element, recipes, spaces, op, sampler);
+  for (int i = 0; i < 2; i++) PetscCall(RecipeDestroy(&recipes[i]));
+  PetscCall(SpaceDestroy(&spaces[1]));
+  PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
