@@ -298,7 +298,7 @@ PetscErrorCode KSPCreate_SumacChebyshev(KSP ksp) {
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&chebyshev));
-  *chebyshev = (Chebyshev){.transform = {0, 0.1, 0, 1.1}, .estimate_steps = 10};
+  *chebyshev = (Chebyshev){.transform = {0, 0.03, 0, 1.1}, .estimate_steps = 10};
   ksp->data = chebyshev;
   PetscCall(VecDestroyVecs(ksp->nwork, &ksp->work));
   ksp->nwork = 0;

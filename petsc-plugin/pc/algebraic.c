@@ -3,14 +3,16 @@
 
 enum { MOST_MODES = 6 };
 
-PetscErrorCode PcChooseAlgebraic(PC pc, Mat pmat, PetscReal threshold) {
-  MatNullSpace null_space;
+/* The threshold lets aggregates follow stretched cells. With it, only aggressive coarsening keeps the levels sparse. */
+PetscErrorCode PcChooseAlgebraic(PC pc) {
+  enum { ALL_LEVELS = 20 };
+  PetscReal threshold = 0.01;
 
   PetscFunctionBegin;
   PetscCall(PCSetType(pc, PCGAMG));
   PetscCall(PCGAMGSetThreshold(pc, &threshold, 1));
+  PetscCall(PCGAMGSetAggressiveLevels(pc, ALL_LEVELS));
   PetscCall(PCGAMGSetReuseInterpolation(pc, PETSC_TRUE));
-  PetscCall(MatGetNullSpace(pmat, &null_space));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -8,7 +8,7 @@
 static int Halve(int degree) {
   const int half = (degree + 1) / 2;
 
-  return half % 2 == 0 && degree % 2 == 1 ? half - 1 : half;
+  return degree == 3 ? 1 : half | degree % 2;
 }
 
 static int FindLender(const PlexElement *coarse, const PlexElement *fine, int node) {
@@ -144,6 +144,8 @@ static PetscErrorCode BuildTransfer(Recipe *recipe, Space *coarse, Space *unshar
   PetscFunctionBegin;
   PluginCallAgreed(recipe->comm, DescribeTransfer(unshared, recipe));
   PetscCall(ParallelOperatorCreate(recipe, coarse, unshared, transfer));
+  PetscCall(ParallelOperatorSetUp(*transfer, SUMAC_PRODUCT));
+  PetscCall(ParallelOperatorSetUp(*transfer, SUMAC_TRANSPOSE));
   PetscCall(SpaceForgetFields(unshared));
   PetscCall(RecipeForgetMesh(recipe));
   PetscFunctionReturn(PETSC_SUCCESS);

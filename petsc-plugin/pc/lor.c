@@ -73,7 +73,7 @@ PetscErrorCode LorSetUp(Lor *lor, const PcRequest *request) {
   PetscCall(PcPassNullSpaces(request->pmat, NULL, lor->modes, entries));
   PetscCall(PCSetOperators(request->inner, entries, entries));
   if (!request->space) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PcChooseAlgebraic(request->inner, request->pmat, 0.02));
+  PetscCall(PcChooseAlgebraic(request->inner));
   PetscCall(PCSetFromOptions(request->inner));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

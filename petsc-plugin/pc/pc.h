@@ -33,8 +33,8 @@ PetscErrorCode RecipeRefine(Recipe *recipe, const PlexElement *element, Space *r
 
 /* algebraic.c */
 
-/** Makes `pc` GAMG, with the settings that suit a matrix like `pmat`. */
-PetscErrorCode PcChooseAlgebraic(PC pc, Mat pmat, PetscReal threshold);
+/** Makes `pc` GAMG, with settings for a matrix of degree 1. */
+PetscErrorCode PcChooseAlgebraic(PC pc);
 
 /** Gives the rigid-body modes of a space for the vectors of A, or NULL unless it is one vector field in 2D or 3D. */
 PetscErrorCode PcCreateRigidModes(const Recipe *recipe, const Space *space, Mat A, MatNullSpace *modes);

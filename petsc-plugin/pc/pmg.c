@@ -2,7 +2,7 @@
  */
 #include "pc/pc.h"
 
-enum { MOST_LEVELS = 8, SMOOTHING_STEPS = 3 };
+enum { MOST_LEVELS = 8, SMOOTHING_STEPS = 5 };
 
 struct Level {
   int degree;            /* The highest of its fields. */
@@ -69,7 +69,7 @@ static PetscErrorCode CreateLevels(Pmg *pmg, const PcRequest *request) {
     coarse->references++;
     PetscCall(DerivationAllocate(&level->derivation, request->flat));
     PetscCall(CreateMatrices(request->pmat, fine, level));
-    PetscCall(TransferCreate(recipe, coarse, fine, &level->transfer));
+    PluginCallLogged(SUMAC_SetUp, TransferCreate(recipe, coarse, fine, &level->transfer));
     PetscCall(pmg->origin ? TraceOrigin(fine, coarse->origin, &pmg->origin)
                           : ISDuplicate(coarse->origin, &pmg->origin));
     fine = coarse;
@@ -165,7 +165,7 @@ static PetscErrorCode ChooseSolvers(const Pmg *pmg, const PcRequest *request) {
   PetscCall(KSPAppendOptionsPrefix(ksp, "mg_coarse_"));
   PetscCall(KSPSetType(ksp, KSPPREONLY));
   PetscCall(KSPGetPC(ksp, &pc));
-  PetscCall(PcChooseAlgebraic(pc, request->pmat, 0.02));
+  PetscCall(PcChooseAlgebraic(pc));
   PetscCall(PCSetFromOptions(mg));
   PetscCall(PetscObjectTypeCompare((PetscObject)mg, PCMG, &is_mg));
   if (is_mg) PetscCall(PCMGGetLevels(mg, &count));

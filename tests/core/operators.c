@@ -89,6 +89,63 @@ static void a_source_takes_position_and_time_and_no_input(void) {
   space_destroy(&space);
 }
 
+typedef struct {
+  SumacSize length, count;
+  const double *values;
+  double *dense;
+} Dense;
+
+static int add_listed(void *context, int num_rows, const SumacIndex *rows, int num_columns, const SumacIndex *columns,
+                      const SumacReal *values) {
+  Dense *d = context;
+  for (int k = 0; k < num_rows * num_columns; k++, d->count++)
+    if (d->values) d->dense[rows[k / num_columns] * d->length + columns[k % num_columns]] += d->values[d->count];
+  return values != NULL;
+}
+
+/* What is left after the skipped arguments is the 2 x 2 matrix [1 2; 3 4] times a mass matrix. */
+static void skipped_arguments_leave_a_block_with_entries_and_point_blocks(void) {
+  Space space = space_create(box_create(2, 3, DISTORTED, 1), 2, 3, 2);
+  const SumacSize n = space.length;
+  SumacQFunction qfunction =
+      from_string("SUMAC_QFUNCTION(f)(const SumacReal p[3], const SumacReal u[2], SumacReal q[1], SumacReal v[2]) {\n"
+                  "  v[0] = u[0] + 2 * u[1] + p[2];\n  v[1] = 3 * u[0] + 4 * u[1];\n  q[0] = u[0];\n}",
+                  "f");
+  SumacTerm term;
+  OK(SumacTermCreate(space.geometry, qfunction, SUMAC_LINEAR, &term));
+  FAILS(SumacTermSkipArgument(term, 0, false), SUMAC_ERROR_ARGUMENT, "0 values");
+  OK(SumacTermSkipArgument(term, 3, false));
+  OK(SumacTermAddInput(term, SUMAC_VALUE, space.restriction, space.basis));
+  OK(SumacTermSkipArgument(term, 1, true));
+  OK(SumacTermAddOutput(term, SUMAC_VALUE, space.restriction, space.basis));
+  SumacOperator op = operator_of(term, n, n), mass = operator_of(gallery_term(&space, "mass", SUMAC_VALUE), n, n);
+
+  Dense dense = {.length = n};
+  OK(SumacOperatorListElements(op, add_listed, &dense));
+  double *values = poisoned(dense.count), *x = randoms(n), *mixed = zeros(n), *product = zeros(n);
+  OK(SumacOperatorGetElementMatrices(op, values));
+  dense = (Dense){n, 0, to_host(dense.count, values), zeros(n * n)};
+  OK(SumacOperatorListElements(op, add_listed, &dense));
+  for (SumacSize i = 0; i < n; i++) {
+    mixed[i] = (double)(1 + i % 2 * 2) * x[i - i % 2] + (double)(2 + i % 2 * 2) * x[i - i % 2 + 1];
+    product[i] = dot(n, dense.dense + i * n, x);
+  }
+  CLOSE(n, apply(op, n, x, n), apply(mass, n, mixed, n));
+  CLOSE(n, product, apply(mass, n, mixed, n));
+
+  for (int component = 1; component >= -1; component--) {
+    double *column = poisoned(n);
+    SumacOperatorSetDiagonalComponent(op, component);
+    OK(SumacOperatorGetDiagonal(op, SUMAC_OVERWRITE, column));
+    for (SumacSize i = 0; i < n; i++) product[i] = dense.dense[i * n + (component < 0 ? i : i - i % 2 + component)];
+    CLOSE(n, to_host(n, column), product);
+  }
+  SumacOperatorDestroy(&op);
+  SumacOperatorDestroy(&mass);
+  SumacQFunctionDestroy(&qfunction);
+  space_destroy(&space);
+}
+
 /* The reference cell is 2 wide, and a cell of the mesh 1/3. */
 static void the_determinant_is_that_of_the_cell_or_face(void) {
   Space space = space_create(box_create(2, 3, STRAIGHT, 1), 1, 2, 1);
@@ -210,6 +267,7 @@ int main(int argc, char **argv) {
   RUN(terms_add_up_and_parameters_change_with_no_compilation);
   RUN(no_terms_give_zero);
   RUN(a_source_takes_position_and_time_and_no_input);
+  RUN(skipped_arguments_leave_a_block_with_entries_and_point_blocks);
   RUN(the_determinant_is_that_of_the_cell_or_face);
   RUN(a_residual_stores_what_its_jacobian_reads);
   RUN(affine_and_curved_cells_get_their_own_kernels);

@@ -55,6 +55,39 @@ views_describe() {
   expect_lines "$work/help" -mat_sumac_backend -mat_sumac_deterministic -mat_sumac_precompile
 }
 
+# expect_iterations <most> <arguments of run>
+expect_iterations() {
+  run "${@:2}" -dm_plex_dim 3 -dm_plex_box_faces 6,6,6 -ksp_rtol 1e-8 -pc_type sumac -mat_sumac_strict | tee /dev/stderr |
+    awk -v most="$1" '/^Iterations: [0-9]+$/ { good = $2 <= most } END { exit !good }'
+}
+
+few_iterations() {
+  expect_iterations 15 2 poisson -petscspace_degree 4
+  expect_iterations 30 1 poisson -petscspace_degree 4 -dm_plex_box_upper 10,1,1
+  expect_iterations 40 2 poisson -petscspace_degree 4 -pc_sumac_type lor
+  expect_iterations 20 1 elasticity -petscspace_degree 2
+  expect_iterations 45 2 elasticity -petscspace_degree 2 -nu 0.49
+  run 1 poisson -petscspace_degree 4 -pc_type sumac -sumac_mg_levels_ksp_max_it 7 -sumac_mg_coarse_pc_type lu -ksp_view >"$work/view"
+  expect_lines "$work/view" 'level 1: degree 2, matrix-free' 'level 0: degree 1, assembled' 'type: sumacchebyshev' \
+    'fused, on' 'maximum iterations=7' 'type: lu'
+}
+
+# Newton's method takes so few steps only with the right Jacobian. An assembled one has to give the same shape.
+bends_a_beam() {
+  local beam=(hyperelasticity -dm_plex_dim 3 -dm_plex_box_faces "8,2,2" -dm_plex_box_upper "4,1,1") assembled=aij
+  [[ ${PETSC_OPTIONS:-} == *"-dm_vec_type cuda"* ]] && assembled=aijcusparse
+  run 2 "${beam[@]}" -vtu "$work/beam.vtu" -mat_sumac_strict >"$work/ours"
+  run 2 "${beam[@]}" -mat_type "$assembled" >"$work/theirs"
+  expect_lines "$work/ours" '^Load step 2: [0-9] Newton steps' '^Largest .*: 1\.2' "$(grep '^Largest' "$work/theirs" | cut -c 1-44)"
+  expect_lines "$work/beam.vtu" 'UnstructuredGrid' 'Name="solution'
+}
+
+compares() {
+  PROGRAMS=$programs LAUNCHER="$MPIEXEC -n 2" "$(dirname "${BASH_SOURCE[0]}")/../../scripts/compare" poisson \
+    -dm_plex_box_faces 3,3,3 | tee "$work/table"
+  [[ $(grep -cE '^\| (jacobi|pmg|lor|assembled|aij)( \| [0-9.]+){2} \| [1-9][0-9]*( \| [0-9.]+){4} \|$' "$work/table") == 5 ]]
+}
+
 # The unit square as three quadrilaterals around a vertex.
 reads_and_writes() {
   cat >"$work/a mesh.msh" <<'MESH'

@@ -144,6 +144,12 @@ PetscErrorCode CreateMesh(MeshRecipe recipe, DM *dm) {
   PetscCall(DMCreateLabel(*dm, "region"));
   if (rank == 0) PetscCall(LabelWalls(&list, *dm));
   for (int cell = 0; cell < PetscMin(list.num_cells, 5); cell++) PetscCall(DMSetLabelValue(*dm, "region", cell, 1));
+  for (int i = 0; i < recipe.refinements; i++) {
+    PetscCall(DMPlexSetRefinementUniform(*dm, PETSC_TRUE));
+    PetscCall(DMRefine(*dm, PETSC_COMM_WORLD, &parts));
+    PetscCall(DMDestroy(dm));
+    *dm = parts;
+  }
   PetscCall(DMGetLabel(*dm, "wall", &walls));
   PetscCall(DMPlexLabelComplete(*dm, walls));
   PetscCall(DMPlexGetPartitioner(*dm, &partitioner));

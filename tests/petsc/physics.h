@@ -1,4 +1,5 @@
 /* The QFunctions of the plugin's tests. */
+#include <math.h>
 #include <sumac/qfunction.h>
 
 /* Linear, unsymmetric, dependent on the position, and with every component coupled to another. */
@@ -57,4 +58,23 @@ SUMAC_QFUNCTION(weighted_mass)(const SumacReal density[1], const SumacReal u[1],
 
 SUMAC_QFUNCTION(quadratic)(const SumacReal *weight, const SumacReal u[1], SumacReal v[1]) {
   v[0] = u[0] + weight[0] * u[0] * u[0];
+}
+
+/* Stokes's equations in one term, with a viscosity as the parameter. */
+SUMAC_QFUNCTION(stokes)
+(const SumacReal *viscosity, const SumacReal grad_u[SUMAC_DIM][SUMAC_DIM], const SumacReal p[1],
+ SumacReal stress[SUMAC_DIM][SUMAC_DIM], SumacReal q[1]) {
+  for (int i = 0; i < SUMAC_DIM; i++) {
+    for (int j = 0; j < SUMAC_DIM; j++) stress[i][j] = *viscosity * (grad_u[i][j] + grad_u[j][i]) - (i == j) * p[0];
+    q[0] -= grad_u[i][i];
+  }
+}
+
+/* A coefficient that spans orders of magnitude in each of the time, a passive field and stored values. */
+SUMAC_QFUNCTION(store_exponent)(const SumacReal x[SUMAC_DIM], SumacReal exponent[1]) { exponent[0] = 8 * x[0]; }
+
+SUMAC_QFUNCTION(layered)
+(const SumacReal t[1], const SumacReal w[1], const SumacReal exponent[1], const SumacReal grad_u[SUMAC_DIM],
+ SumacReal flux[SUMAC_DIM]) {
+  for (int d = 0; d < SUMAC_DIM; d++) flux[d] = exp(t[0] + w[0] + exponent[0]) * grad_u[d];
 }

@@ -155,6 +155,18 @@ PetscErrorCode ExpectTotal(Mat A, PetscScalar expected) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode GetLogged(const char event[], int *count, double *flops) {
+  PetscEventPerfInfo info;
+  PetscLogEvent id;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscLogEventGetId(event, &id));
+  PetscCall(PetscLogEventGetPerfInfo(0, id, &info));
+  if (count) *count = info.count;
+  if (flops) PetscCallMPI(MPI_Allreduce(&info.flops, flops, 1, MPI_DOUBLE, MPI_SUM, PETSC_COMM_WORLD));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static char message[2048];
 
 static PetscErrorCode Record(MPI_Comm comm, int line, const char *function, const char *file, PetscErrorCode code,

@@ -20,7 +20,7 @@ typedef struct {
 
 /** Each list ends with an empty entry. */
 extern const Test assembly_tests[], closure_tests[], form_tests[], matrix_tests[], solver_tests[], takeover_tests[],
-    fallback_tests[], error_tests[];
+    fallback_tests[], block_tests[], preconditioner_tests[], error_tests[];
 
 /* mesh.c */
 
@@ -30,6 +30,7 @@ typedef struct {
   int dim;
   int max_cells; /* Unless 0, keeps only so many. */
   int overlap;
+  int refinements;
   bool flat_walls; /* Distorts only the vertices inside. */
   bool inverted;   /* Mirrors the last cell. */
 } MeshRecipe;
@@ -91,6 +92,9 @@ PetscErrorCode ExpectType(Mat A, MatType type);
 
 /** Gives rank 0 the first `size` bytes of what a Mat or a KSP says of itself. */
 PetscErrorCode ViewToString(PetscObject object, char text[], size_t size);
+
+/** Gives how often an event has run since PetscLogDefaultBegin(), and its flops on all ranks. Either may be NULL. */
+PetscErrorCode GetLogged(const char event[], int *count, double *flops);
 
 /** Expects the sum of the entries of A. */
 PetscErrorCode ExpectTotal(Mat A, PetscScalar expected);

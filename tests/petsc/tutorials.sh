@@ -102,6 +102,10 @@ solvers() {
   compare 1 "${poisson[@]}" "${square[@]}"
   expect '^sumac: an assembled copy of the matrix is made, in up to 1 MB, since the preconditioner ilu needs entries'
   compare 3 "${poisson[@]}" "${square[@]}" -dm_refine 1 -pc_type gamg
+  compare 1 "${poisson[@]}" "${square[@]}" -pc_type icc
+  if "$programs/ex13" -dm_plex_simplex 0 -help | grep -- '-pc_type .* hypre' >/dev/null; then
+    compare 1 "${poisson[@]}" "${square[@]}" -pc_type hypre
+  fi
   compare 3 "${poisson[@]}" "${square[@]}" -dm_refine_hierarchy 2 -pc_type mg -mg_levels_pc_type jacobi \
     -mg_coarse_ksp_type cg -mg_coarse_pc_type jacobi -mg_coarse_ksp_rtol 1e-12
   [[ $(grep -c '^sumac check: the Jacobian' "$work/ours") -ge 3 && $(grep -c 'needs entries' "$work/ours") == 0 ]]
@@ -114,6 +118,27 @@ solvers() {
     -fieldsplit_velocity_pc_type lu -fieldsplit_pressure_pc_type lu
   compare 1 "${poisson[@]}" "${square[@]}" -pc_type jacobi -mat_sumac_residual false
   [[ $(grep -c '^sumac check: the residual' "$work/ours") == 0 ]]
+}
+
+# expect_iterations <most> <ranks> <tutorial> <options>
+expect_iterations() {
+  run ours "${@:2}" "${plugin[@]}" "${choice[@]}" -ksp_rtol 1e-8 -snes_rtol 1e-6
+  cat "$work/ours"
+  expect '^ *Nonlinear solve converged'
+  awk -v most="$1" '/^ *Linear solve/ { count++; bad += !/ converged/ || $NF > most } END { exit bad || !count }' "$work/ours"
+}
+
+preconditioners() {
+  local box=(-dm_plex_dim 3 -dm_plex_box_faces "5,5,5" -ksp_type cg -pc_type sumac -mat_sumac_strict)
+  expect_iterations 15 3 ex13 "${box[@]}" -potential_petscspace_degree 3
+  expect_iterations 40 1 ex13 "${box[@]}" -potential_petscspace_degree 3 -pc_sumac_type lor
+  expect_iterations 20 3 ex17 "${box[@]}" -sol_type elas_trig -displacement_petscspace_degree 2
+  expect_iterations 15 3 ex12 -run_type full "${square[@]}" -petscspace_degree 2 -variable_coefficient nonlinear \
+    -nonzero_initial_guess -pc_type sumac -mat_sumac_strict
+  expect_iterations 60 3 ex62 "${stokes[@]}" -ksp_type fgmres -ksp_gmres_restart 60 -pc_type fieldsplit -pc_fieldsplit_type schur \
+    -pc_fieldsplit_schur_fact_type upper -pc_fieldsplit_off_diag_use_amat -fieldsplit_velocity_ksp_type preonly \
+    -fieldsplit_velocity_pc_type sumac -fieldsplit_pressure_ksp_type preonly -fieldsplit_pressure_pc_type jacobi \
+    -mat_sumac_strict
 }
 
 giving_way() {

@@ -1,0 +1,385 @@
+/* The preconditioner `sumac` and its smoother. A level that is wrong in any way shows as more iterations. */
+#include "support.h"
+
+enum { PMG, LOR, NUM_METHODS };
+
+static const char *const methods[NUM_METHODS] = {"pmg", "lor"};
+static const PetscInt usual_iterations[NUM_METHODS] = {16, 50};
+
+static PetscErrorCode CreateSolver(Mat A, int method, KSP *ksp) {
+  PC pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsSetValue(NULL, "-pc_sumac_type", methods[method]));
+  PetscCall(KSPCreate(PETSC_COMM_WORLD, ksp));
+  PetscCall(KSPSetOperators(*ksp, A, A));
+  PetscCall(KSPSetType(*ksp, KSPCG));
+  PetscCall(KSPSetTolerances(*ksp, 1e-8, PETSC_DEFAULT, PETSC_DEFAULT, 200));
+  PetscCall(KSPGetPC(*ksp, &pc));
+  PetscCall(PCSetType(pc, PCSUMAC));
+  PetscCall(KSPSetFromOptions(*ksp));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Solves for a known x. */
+static PetscErrorCode ExpectSolved(KSP ksp, PetscInt most) {
+  MatNullSpace null_space;
+  PetscReal size, error;
+  PetscInt iterations;
+  Vec known, b, x;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(KSPGetOperators(ksp, &A, NULL));
+  PetscCall(CreateRandom(A, &known));
+  PetscCall(MatGetNullSpace(A, &null_space));
+  if (null_space) PetscCall(MatNullSpaceRemove(null_space, known));
+  PetscCall(MatCreateVecs(A, &x, &b));
+  PetscCall(MatMult(A, known, b));
+  PetscCall(KSPSolve(ksp, b, x));
+  PetscCall(KSPGetIterationNumber(ksp, &iterations));
+  PetscCall(VecAXPY(x, -1, known));
+  PetscCall(VecNorm(x, NORM_2, &error));
+  PetscCall(VecNorm(known, NORM_2, &size));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%d iterations of at most %d, and an error of %.0e\n", (int)iterations,
+                        (int)most, error / size));
+  Expect(iterations <= most && error < 1e-5 * size);
+  PetscCall(VecDestroy(&known));
+  PetscCall(VecDestroy(&b));
+  PetscCall(VecDestroy(&x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ExpectMethod(Mat A, int method, PetscInt most) {
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateSolver(A, method, &ksp));
+  PetscCall(ExpectSolved(ksp, most));
+  PetscCall(KSPDestroy(&ksp));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Destroys the matrix. */
+static PetscErrorCode ExpectAllMethods(Mat *A, PetscInt slack) {
+  PetscFunctionBeginUser;
+  for (int m = 0; m < NUM_METHODS; m++) PetscCall(ExpectMethod(*A, m, usual_iterations[m] + slack));
+  PetscCall(MatDestroy(A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateLaplacian(MeshRecipe recipe, PetscInt degree, bool prescribed, Mat *A) {
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateScalarSpace(recipe, degree, prescribed, &dm));
+  PetscCall(AddGalleryTerm(dm, "a", "diffusion", 0, NULL));
+  PetscCall(CreateMatrix(dm, MATSUMAC, "a", A));
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Chebyshev(void) {
+  const PCType types[] = {PCJACOBI, PCPBJACOBI};
+  Vec b, x[2];
+  KSP ksp;
+  Mat A;
+  PC pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsSetValue(NULL, "-ksp_chebyshev_eigenvalues", "0.2,3"));
+  PetscCall(CreateLaplacian((MeshRecipe){.dim = 2}, 3, true, &A));
+  PetscCall(CreateRandom(A, &b));
+  for (int c = 0; c < 4; c++) {
+    for (int i = 0; i < 2; i++) {
+      PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
+      PetscCall(KSPSetOperators(ksp, A, A));
+      PetscCall(KSPSetType(ksp, i ? KSPCHEBYSHEV : KSPSUMACCHEBYSHEV));
+      PetscCall(KSPGetPC(ksp, &pc));
+      PetscCall(PCSetType(pc, types[c / 2]));
+      PetscCall(KSPSetNormType(ksp, KSP_NORM_NONE));
+      PetscCall(KSPSetTolerances(ksp, 0, 0, PETSC_DEFAULT, 4));
+      PetscCall(KSPSetInitialGuessNonzero(ksp, (PetscBool)(c % 2)));
+      PetscCall(KSPSetFromOptions(ksp));
+      PetscCall(VecDuplicate(b, &x[i]));
+      PetscCall(VecCopy(b, x[i]));
+      PetscCall(KSPSolve(ksp, b, x[i]));
+      PetscCall(KSPDestroy(&ksp));
+    }
+    PetscCall(ExpectSameVectors("smoothed solution", x[0], x[1]));
+    for (int i = 0; i < 2; i++) PetscCall(VecDestroy(&x[i]));
+  }
+  PetscCall(VecDestroy(&b));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The meshes have cells in every orientation. */
+static PetscErrorCode Degrees(void) {
+  const int cases[][2] = {{1, 3}, {2, 1}, {2, 2}, {2, 5}, {2, 7}, {2, 8}, {3, 5}};
+  Mat A;
+
+  PetscFunctionBeginUser;
+  for (size_t c = 0; c < PETSC_STATIC_ARRAY_LENGTH(cases); c++) {
+    PetscCall(CreateLaplacian((MeshRecipe){.dim = cases[c][0], .refinements = cases[c][0] < 3}, cases[c][1], true, &A));
+    PetscCall(ExpectAllMethods(&A, 0));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Partitions(void) {
+  const MeshRecipe recipes[] = {{.dim = 2, .max_cells = 2}, {.dim = 2, .refinements = 1, .overlap = 1}};
+  Mat A;
+
+  PetscFunctionBeginUser;
+  for (size_t r = 0; r < PETSC_STATIC_ARRAY_LENGTH(recipes); r++) {
+    PetscCall(CreateLaplacian(recipes[r], 4, true, &A));
+    PetscCall(ExpectAllMethods(&A, 0));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Zeroes the rows and columns where `wall`, the mass matrix of a part of the boundary, has entries. */
+static PetscErrorCode ZeroWall(Mat wall, Mat A) {
+  const PetscInt *rows;
+  PetscInt count;
+  IS is;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatFindNonzeroRows(wall, &is));
+  PetscCall(ISGetLocalSize(is, &count));
+  PetscCall(ISGetIndices(is, &rows));
+  PetscCall(MatZeroRowsColumns(A, count, rows, 1, NULL, NULL));
+  PetscCall(ISRestoreIndices(is, &rows));
+  PetscCall(ISDestroy(&is));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The Laplacian is singular, and each change makes it definite in another way. */
+static PetscErrorCode Changes(void) {
+  enum { SHIFTED, ZEROED, PLUS_FACES, PLUS_AIJ, SCALED, COUNT };
+  const PetscInt one = 1;
+  Mat A, walls[2];
+  DMSumacTerm term;
+  Vec scaling;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .refinements = 1}, 4, false, &dm));
+  PetscCall(AddGalleryTerm(dm, "a", "diffusion", 0, NULL));
+  PetscCall(AddGalleryTerm(dm, "wall", "mass", 0, &term));
+  PetscCall(DMSumacTermSetFaces(term, "wall", 1, &one));
+  PetscCall(CreateMatrix(dm, MATSUMAC, "wall", &walls[0]));
+  PetscCall(CreateMatrix(dm, MATAIJ, "wall", &walls[1]));
+  PetscCall(CreateRandom(walls[0], &scaling));
+  PetscCall(VecShift(scaling, 1.1));
+  for (int change = 0; change < COUNT; change++) {
+    PetscCall(CreateMatrix(dm, MATSUMAC, "a", &A));
+    if (change == SHIFTED) PetscCall(MatShift(A, 0.05));
+    if (change == ZEROED) PetscCall(ZeroWall(walls[1], A));
+    if (change >= PLUS_FACES) PetscCall(MatAXPY(A, 20, walls[change == PLUS_AIJ], DIFFERENT_NONZERO_PATTERN));
+    if (change == SCALED) PetscCall(MatDiagonalScale(A, scaling, scaling));
+    if (change == SCALED) PetscCall(MatScale(A, 1e3));
+    PetscCall(ExpectAllMethods(&A, change == SCALED ? 10 : 0));
+  }
+  for (int i = 0; i < 2; i++) PetscCall(MatDestroy(&walls[i]));
+  PetscCall(VecDestroy(&scaling));
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Slope(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt n, PetscScalar u[],
+                            void *context) {
+  (void)dim, (void)time, (void)n, (void)context;
+  u[0] = 6 * x[1];
+  return PETSC_SUCCESS;
+}
+
+static PetscErrorCode AddLayers(DM dm, Vec passive, Vec *stored) {
+  DMSumacTerm term;
+  Vec F;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMProjectFunctionLocal(dm, 0, (Function *[]){Slope}, NULL, INSERT_ALL_VALUES, passive));
+  PetscCall(AddPhysics(dm, "store", "store_exponent", SUMAC_NONLINEAR, &term));
+  PetscCall(DMSumacTermAddBuiltin(term, SUMAC_POSITION));
+  PetscCall(DMSumacTermCreateStoredVector(term, 1, stored));
+  PetscCall(DMSumacTermAddStoredOutput(term, *stored));
+  PetscCall(DMCreateGlobalVector(dm, &F));
+  PetscCall(DMSumacComputeResidual(dm, "store", 0, NULL, F));
+  PetscCall(VecDestroy(&F));
+  PetscCall(AddPhysics(dm, "a", "layered", SUMAC_SYMMETRIC, &term));
+  PetscCall(DMSumacTermAddBuiltin(term, SUMAC_TIME));
+  PetscCall(DMSumacTermAddPassiveInput(term, passive, 0, SUMAC_VALUE));
+  PetscCall(DMSumacTermAddStoredInput(term, *stored));
+  PetscCall(DMSumacTermAddInput(term, 0, SUMAC_GRADIENT));
+  PetscCall(DMSumacTermAddOutput(term, 0, SUMAC_GRADIENT));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Refresh(void) {
+  const char *const events[] = {"SumacSetUp", "MatSetPreallCOO"};
+  int before[2], after;
+  KSP ksps[NUM_METHODS];
+  Vec passive, stored;
+  Mat A;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscLogDefaultBegin());
+  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .refinements = 1}, 4, true, &dm));
+  PetscCall(DMCreateLocalVector(dm, &passive));
+  PetscCall(AddLayers(dm, passive, &stored));
+  PetscCall(VecScale(stored, -1));
+  PetscCall(CreateMatrix(dm, MATSUMAC, "a", &A));
+  for (int m = 0; m < NUM_METHODS; m++) PetscCall(CreateSolver(A, m, &ksps[m]));
+  for (int m = 0; m < NUM_METHODS; m++) PetscCall(ExpectSolved(ksps[m], usual_iterations[m]));
+  for (int e = 0; e < 2; e++) PetscCall(GetLogged(events[e], &before[e], NULL));
+  PetscCall(VecScale(passive, -1));
+  PetscCall(VecScale(stored, 0.3));
+  PetscCall(DMSumacComputeMatrix(dm, "a", 5, A));
+  for (int m = 0; m < NUM_METHODS; m++) PetscCall(ExpectSolved(ksps[m], usual_iterations[m]));
+  for (int e = 0; e < 2; e++) {
+    PetscCall(GetLogged(events[e], &after, NULL));
+    Expect(after == before[e] && after > 0);
+  }
+
+  PetscCall(AddGalleryTerm(dm, "a", "diffusion", 0, NULL));
+  PetscCall(DMSumacComputeMatrix(dm, "a", 0, A));
+  for (int m = 0; m < NUM_METHODS; m++) PetscCall(ExpectSolved(ksps[m], usual_iterations[m]));
+  for (int m = 0; m < NUM_METHODS; m++) PetscCall(KSPDestroy(&ksps[m]));
+  PetscCall(MatDestroy(&A));
+  PetscCall(VecDestroy(&passive));
+  PetscCall(VecDestroy(&stored));
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode NullSpaces(void) {
+  MatNullSpace null_space;
+  Mat A;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  for (int refinements = 0; refinements <= 2; refinements += 2) {
+    PetscCall(CreateLaplacian((MeshRecipe){.dim = 2, .refinements = refinements}, 4, false, &A));
+    PetscCall(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_TRUE, 0, NULL, &null_space));
+    PetscCall(MatSetNullSpace(A, null_space));
+    PetscCall(MatNullSpaceDestroy(&null_space));
+    PetscCall(ExpectAllMethods(&A, 0));
+  }
+  PetscCall(CreateMesh((MeshRecipe){.dim = 2, .refinements = 2}, &dm));
+  PetscCall(AddField(dm, 2, 2, 0));
+  PetscCall(DMCreateDS(dm));
+  PetscCall(AddGalleryTerm(dm, "a", "elasticity", 0, NULL));
+  PetscCall(CreateMatrix(dm, MATSUMAC, "a", &A));
+  PetscCall(DMPlexCreateRigidBody(dm, 0, &null_space));
+  PetscCall(MatSetNullSpace(A, null_space));
+  PetscCall(MatNullSpaceDestroy(&null_space));
+  PetscCall(ExpectAllMethods(&A, 8));
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Elasticity of degree 2 that slides along the wall, and diffusion of degree 4. */
+static PetscErrorCode CreateTwoFields(bool is_definite, DM *dm, Mat *A) {
+  DMSumacTerm term;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateMesh((MeshRecipe){.dim = 2, .refinements = 1}, dm));
+  PetscCall(AddField(*dm, 2, 2, 5));
+  PetscCall(AddField(*dm, 1, 4, 5));
+  PetscCall(DMCreateDS(*dm));
+  PetscCall(Prescribe(*dm, 0, 0));
+  PetscCall(Prescribe(*dm, 1, -1));
+  PetscCall(AddGalleryTerm(*dm, "a", "elasticity", 0, NULL));
+  PetscCall(AddGalleryTerm(*dm, "a", "mass", 0, &term));
+  PetscCall(DMSumacTermSetCells(term, "region", 1, (PetscInt[]){1}));
+  if (is_definite) PetscCall(AddGalleryTerm(*dm, "a", "diffusion", 1, NULL));
+  PetscCall(CreateMatrix(*dm, MATSUMAC, "a", A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Fields(void) {
+  IS *fields;
+  Mat A, block;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateTwoFields(true, &dm, &A));
+  PetscCall(ExpectMethod(A, PMG, 20));
+  PetscCall(DMCreateFieldIS(dm, NULL, NULL, &fields));
+  for (int f = 0; f < 2; f++) {
+    PetscCall(MatCreateSubMatrix(A, fields[f], fields[f], MAT_INITIAL_MATRIX, &block));
+    PetscCall(ExpectAllMethods(&block, f == 0 ? 4 : 0));
+    PetscCall(ISDestroy(&fields[f]));
+  }
+  PetscCall(PetscFree(fields));
+  PetscCall(MatDestroy(&A));
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Repeats(void) {
+  PetscBool same;
+  Vec b, x[2];
+  KSP ksp;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  for (int m = 0; m < NUM_METHODS; m++) {
+    for (int i = 0; i < 2; i++) {
+      PetscCall(CreateLaplacian((MeshRecipe){.dim = 2, .refinements = 3}, 4, true, &A));
+      if (i == 0) PetscCall(CreateRandom(A, &b));
+      PetscCall(VecDuplicate(b, &x[i]));
+      PetscCall(CreateSolver(A, m, &ksp));
+      PetscCall(KSPSolve(ksp, b, x[i]));
+      PetscCall(KSPDestroy(&ksp));
+      PetscCall(MatDestroy(&A));
+    }
+    PetscCall(VecEqual(x[0], x[1], &same));
+    Expect(same);
+    for (int i = 0; i < 2; i++) PetscCall(VecDestroy(&x[i]));
+    PetscCall(VecDestroy(&b));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ExpectRefused(Mat A, int method, const char advice[]) {
+  KSP ksp;
+  PC pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateSolver(A, method, &ksp));
+  PetscCall(KSPGetPC(ksp, &pc));
+  ExpectError(advice, PCSetUp(pc));
+  PetscCall(KSPDestroy(&ksp));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Refusals(void) {
+  Mat A, assembled;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateTwoFields(false, &dm, &A));
+  PetscCall(ExpectRefused(A, PMG, "saddle point. Use -pc_type fieldsplit"));
+  PetscCall(AddGalleryTerm(dm, "a", "diffusion", 1, NULL));
+  PetscCall(DMSumacComputeMatrix(dm, "a", 0, A));
+  PetscCall(ExpectRefused(A, LOR, "field 1 is not one. Use -pc_sumac_type pmg"));
+  PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, &assembled));
+  PetscCall(ExpectRefused(assembled, PMG, "Use -dm_mat_type sumac, or -pc_type gamg"));
+  PetscCall(PetscOptionsSetValue(NULL, "-sumac_pc_type", PCJACOBI));
+  PetscCall(ExpectRefused(A, PMG, "Use -pc_sumac_type assembled or lor"));
+  PetscCall(MatDestroy(&assembled));
+  PetscCall(MatDestroy(&A));
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const Test preconditioner_tests[] = {
+    {"sumacchebyshev_follows_chebyshev", Chebyshev}, {"pc_converges_at_every_degree", Degrees},
+    {"pc_converges_on_any_partition", Partitions},   {"pc_follows_changes_of_the_matrix", Changes},
+    {"pc_refreshes_only_values", Refresh},           {"pc_takes_null_spaces", NullSpaces},
+    {"pc_takes_fields_and_their_blocks", Fields},    {"pc_repeats_bit_for_bit", Repeats},
+    {"pc_says_what_to_use_instead", Refusals},       {NULL, NULL}};
