@@ -184,8 +184,9 @@ static PetscErrorCode GetEntriesAlone(Mat A, const char why[], Mat *entries) {
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(A, &sumac));
-  PetscCall(IsCurrent(A, sumac, &current));
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)A), &size));
+  if (size == 1) PetscCall(MatSumacCatchUp(A));
+  PetscCall(IsCurrent(A, sumac, &current));
   PluginCheck(current || size == 1, PETSC_ERR_SUP, "%s, which one rank cannot assemble. Use MatConvert(), or aij.",
               why);
   *entries = sumac->entries;

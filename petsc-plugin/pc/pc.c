@@ -135,9 +135,11 @@ static PetscErrorCode PCSetUp_Sumac(PC pc) {
 }
 
 static PetscErrorCode Apply(PC pc, PetscErrorCode (*apply)(PC, Vec, Vec), Vec x, Vec y) {
-  PC inner = ((PC_Sumac *)pc->data)->inner;
+  PC_Sumac *sumac = pc->data;
+  PC inner = sumac->inner;
 
   PetscFunctionBegin;
+  PetscCall(PmgNoteRefill(&sumac->pmg, pc->pmat));
   PetscCall(PCSetReusePreconditioner(inner, pc->reusepreconditioner));
   PetscCall(apply(inner, x, y));
   if (inner->failedreason) pc->failedreason = inner->failedreason;

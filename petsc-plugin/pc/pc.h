@@ -51,9 +51,14 @@ typedef struct {
   Level *levels; /* From the finest. */
   IS origin;     /* The coarsest level's entries among the finest's. */
   MatNullSpace modes;
+  PetscObjectState state; /* Of the finest matrix, as the levels last knew it. */
 } Pmg;
 
 PetscErrorCode PmgSetUp(Pmg *pmg, const PcRequest *request);
+
+/** Where a refill is not followed by a set-up, the levels have its values all the same. This makes their smoothers,
+ * which would diverge with the old eigenvalues, notice that. */
+PetscErrorCode PmgNoteRefill(Pmg *pmg, Mat pmat);
 PetscErrorCode PmgView(const Pmg *pmg, PetscViewer viewer);
 PetscErrorCode PmgReset(Pmg *pmg);
 

@@ -182,6 +182,7 @@ PetscErrorCode PmgSetUp(Pmg *pmg, const PcRequest *request) {
 
   PetscFunctionBegin;
   if (request->space) PetscCall(CreateLevels(pmg, request));
+  PetscCall(PluginGetState((PetscObject)request->pmat, &pmg->state));
   const int last = pmg->count - 1;
   for (int l = 1; l <= last; l++) PetscCall(FillLevel(&pmg->levels[l], l == 1 ? request->flat : pmg->levels[l - 1].A));
   PetscCall(MatSumacGetEntries(last > 0 ? pmg->levels[last].A : request->pmat, NULL, &entries));
@@ -198,6 +199,16 @@ PetscErrorCode PmgSetUp(Pmg *pmg, const PcRequest *request) {
     if (l > 0) PetscCall(PCMGSetInterpolation(request->inner, last - l + 1, level->transfers[SIDE_X]));
     if (l > 0) PetscCall(PCMGSetRestriction(request->inner, last - l + 1, level->transfers[SIDE_Y]));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PmgNoteRefill(Pmg *pmg, Mat pmat) {
+  const PetscObjectState known = pmg->state;
+
+  PetscFunctionBegin;
+  PetscCall(PluginGetState((PetscObject)pmat, &pmg->state));
+  for (int l = 1; l + 1 < pmg->count && pmg->state != known; l++)
+    PetscCall(PluginIncreaseState((PetscObject)pmg->levels[l].A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -251,6 +251,33 @@ static PetscErrorCode PointBlocks(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Conversion(void) {
+  MatNullSpace given, carried[2];
+  Mat mats[2], converted;
+  PetscInt block_size;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateTransport(2, false, &dm, mats));
+  PetscCall(Change(mats));
+  for (int i = 0; i < 2; i++) PetscCall(MatZeroRowsColumns(mats[i], 2, (PetscInt[]){3, 40}, 7, NULL, NULL));
+  PetscCall(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_TRUE, 0, NULL, &given));
+  PetscCall(MatSetNullSpace(mats[0], given));
+  PetscCall(MatSetNearNullSpace(mats[0], given));
+  PetscCall(MatConvert(mats[0], MATAIJ, MAT_INITIAL_MATRIX, &converted));
+  PetscCall(ExpectSameProducts(mats[0], converted));
+  PetscCall(ExpectSameMatrices(mats[0], mats[1]));
+  PetscCall(MatGetBlockSize(converted, &block_size));
+  PetscCall(MatGetNullSpace(converted, &carried[0]));
+  PetscCall(MatGetNearNullSpace(converted, &carried[1]));
+  Expect(block_size == 2 && carried[0] == given && carried[1] == given);
+  PetscCall(MatNullSpaceDestroy(&given));
+  PetscCall(MatDestroy(&converted));
+  PetscCall(DestroyBoth(mats));
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A block has no pattern from the DM, so its copy is filled through the COO interface. */
 static PetscErrorCode Refill(void) {
   PetscReal norms[2];
@@ -305,6 +332,7 @@ static PetscErrorCode TooManyEntries(void) {
 const Test block_tests[] = {{"field_blocks_match_aij_and_cost_less", FieldBlocks},
                             {"any_block_matches_aij", AnyBlock},
                             {"point_blocks_match_aij", PointBlocks},
+                            {"conversion_carries_blocks_and_null_spaces", Conversion},
                             {"refill_keeps_the_coo_pattern", Refill},
                             {"too_many_entries_are_refused", TooManyEntries},
                             {NULL, NULL}};

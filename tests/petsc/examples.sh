@@ -132,10 +132,12 @@ COMPILER
   [[ -s $work/compiled && -z $(sort "$work/compiled" | uniq -d) ]]
 }
 
-# bps stops unless all contenders give the same product.
+# bps and assembly stop unless all contenders agree.
 benchmarks_run() {
   "$MPIEXEC" -n 2 "$programs/bps" -problem bp2,bp5,neo_hooke -mesh curved -degree 2 -dofs 500 -iterations 2 >"$work/csv"
   expect_lines "$work/csv" '^bp2,curved,2,[0-9]+,2,sumac(,[0-9][0-9.e+-]*){9}$' '^bp5,.*,aij,' '^neo_hooke,.*,aij,'
+  "$MPIEXEC" -n 2 "$programs/assembly" -degree 2 -dofs 500 -samples 1 >"$work/assembly"
+  expect_lines "$work/assembly" '^sumac(,[0-9][0-9.e+-]*){3}$' '^petsc,'
   "$MPIEXEC" -n 2 "$programs/overlap" -degree 2 -dofs 500 -samples 1 >"$work/overlap"
   expect_lines "$work/overlap" '^0.00,[0-9.]+,[0-9.]+$'
 }

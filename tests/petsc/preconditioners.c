@@ -1,9 +1,10 @@
 /* The preconditioner `sumac` and its smoother. A level that is wrong in any way shows as more iterations. */
 #include "support.h"
 
-enum { PMG, LOR, NUM_METHODS };
+/* The last is tested apart, since it is only as good as the inner preconditioner. */
+enum { PMG, LOR, NUM_METHODS, ASSEMBLED = NUM_METHODS };
 
-static const char *const methods[NUM_METHODS] = {"pmg", "lor"};
+static const char *const methods[] = {"pmg", "lor", "assembled"};
 static const PetscInt usual_iterations[NUM_METHODS] = {16, 50};
 
 static PetscErrorCode CreateSolver(Mat A, int method, KSP *ksp) {
@@ -244,6 +245,11 @@ static PetscErrorCode Refresh(void) {
     Expect(after == before[e] && after > 0);
   }
 
+  PetscCall(KSPSetReusePreconditioner(ksps[PMG], PETSC_TRUE));
+  PetscCall(DMSumacComputeMatrix(dm, "a", 6, A));
+  PetscCall(ExpectSolved(ksps[PMG], 2 * usual_iterations[PMG]));
+  PetscCall(KSPSetReusePreconditioner(ksps[PMG], PETSC_FALSE));
+
   PetscCall(AddGalleryTerm(dm, "a", "diffusion", 0, NULL));
   PetscCall(DMSumacComputeMatrix(dm, "a", 0, A));
   for (int m = 0; m < NUM_METHODS; m++) PetscCall(ExpectSolved(ksps[m], usual_iterations[m]));
@@ -320,6 +326,35 @@ static PetscErrorCode Fields(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The second matrix is the first, then its assembled twin, and then that of simpler terms. */
+static PetscErrorCode Assembled(void) {
+  const char *const forms[] = {NULL, "a", "simpler"};
+  Mat A, B;
+  KSP ksp;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_strict", NULL));
+  PetscCall(PetscOptionsSetValue(NULL, "-sumac_pc_type", PCREDUNDANT));
+  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 4, true, &dm));
+  PetscCall(AddGalleryTerm(dm, "a", "diffusion", 0, NULL));
+  PetscCall(AddGalleryTerm(dm, "a", "mass", 0, NULL));
+  PetscCall(AddGalleryTerm(dm, "simpler", "diffusion", 0, NULL));
+  PetscCall(CreateMatrix(dm, MATSUMAC, "a", &A));
+  for (int f = 0; f < 3; f++) {
+    B = NULL;
+    if (forms[f]) PetscCall(CreateMatrix(dm, MATAIJ, forms[f], &B));
+    PetscCall(CreateSolver(A, ASSEMBLED, &ksp));
+    PetscCall(KSPSetOperators(ksp, A, B ? B : A));
+    PetscCall(ExpectSolved(ksp, f < 2 ? 1 : 6));
+    PetscCall(KSPDestroy(&ksp));
+    PetscCall(MatDestroy(&B));
+  }
+  PetscCall(MatDestroy(&A));
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Repeats(void) {
   PetscBool same;
   Vec b, x[2];
@@ -377,9 +412,14 @@ static PetscErrorCode Refusals(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-const Test preconditioner_tests[] = {
-    {"sumacchebyshev_follows_chebyshev", Chebyshev}, {"pc_converges_at_every_degree", Degrees},
-    {"pc_converges_on_any_partition", Partitions},   {"pc_follows_changes_of_the_matrix", Changes},
-    {"pc_refreshes_only_values", Refresh},           {"pc_takes_null_spaces", NullSpaces},
-    {"pc_takes_fields_and_their_blocks", Fields},    {"pc_repeats_bit_for_bit", Repeats},
-    {"pc_says_what_to_use_instead", Refusals},       {NULL, NULL}};
+const Test preconditioner_tests[] = {{"sumacchebyshev_follows_chebyshev", Chebyshev},
+                                     {"pc_converges_at_every_degree", Degrees},
+                                     {"pc_converges_on_any_partition", Partitions},
+                                     {"pc_follows_changes_of_the_matrix", Changes},
+                                     {"pc_refreshes_only_values", Refresh},
+                                     {"pc_takes_null_spaces", NullSpaces},
+                                     {"pc_takes_fields_and_their_blocks", Fields},
+                                     {"pc_takes_an_assembled_matrix", Assembled},
+                                     {"pc_repeats_bit_for_bit", Repeats},
+                                     {"pc_says_what_to_use_instead", Refusals},
+                                     {NULL, NULL}};
