@@ -13,23 +13,19 @@ PetscErrorCode MatSumacSign(Mat flat, uint64_t *signature) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static const Summand *FindFirstOperator(const Mat_Sumac *sumac) {
-  for (int k = 0; k < sumac->num_summands; k++)
-    if (sumac->summands[k].op) return &sumac->summands[k];
-  return NULL;
-}
-
 PetscErrorCode MatSumacGetRecipe(Mat flat, Recipe **recipe) {
   Mat_Sumac *sumac;
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(flat, &sumac));
-  const Summand *first = FindFirstOperator(sumac);
-  *recipe = first ? first->op->recipe : NULL;
+  *recipe = NULL;
+  for (int k = 0; k < sumac->num_summands && !*recipe; k++)
+    if (sumac->summands[k].op) *recipe = sumac->summands[k].op->recipe;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static bool ShareSpaces(const Summand *a, const Summand *b) {
+  if (a->op->device != b->op->device) return false;
   if (a->dm) return a->dm == b->dm && a->op->x.space->section == b->op->x.space->section;
   return a->op->x.space == b->op->x.space && a->op->y.space == b->op->y.space;
 }
@@ -54,8 +50,8 @@ static PetscErrorCode DescribeFields(const PlexMesh *mesh, const bool wanted[], 
 }
 
 /* Ranks may have unlike terms, and some summands may integrate the overlap, so the space has all that any needs. */
-static PetscErrorCode CreateSpaceOfDM(const Mat_Sumac *sumac, PlexMesh *mesh, bool wanted[], Space **space) {
-  const Summand *first = FindFirstOperator(sumac);
+static PetscErrorCode CreateSpaceOfDM(const Mat_Sumac *sumac, const Summand *first, PlexMesh *mesh, bool wanted[],
+                                      Space **space) {
   const ParallelOperator *op = first->op;
 
   PetscFunctionBegin;
@@ -70,20 +66,22 @@ static PetscErrorCode CreateSpaceOfDM(const Mat_Sumac *sumac, PlexMesh *mesh, bo
 
 PetscErrorCode MatSumacGetSpaces(Mat flat, Space *spaces[2]) {
   PlexMesh mesh = {.with_overlap = true};
+  const Summand *first = NULL;
   Mat_Sumac *sumac;
   bool *wanted;
 
   PetscFunctionBegin;
   spaces[SIDE_X] = spaces[SIDE_Y] = NULL;
   PetscCall(MatShellGetContext(flat, &sumac));
-  const Summand *first = FindFirstOperator(sumac);
+  for (const Summand *summand = sumac->summands; summand < sumac->summands + sumac->num_summands; summand++) {
+    if (!summand->op) continue;
+    if (!first) first = summand;
+    if (!ShareSpaces(first, summand)) PetscFunctionReturn(PETSC_SUCCESS);
+  }
   if (!first) PetscFunctionReturn(PETSC_SUCCESS);
-  for (const Summand *summand = first; summand < sumac->summands + sumac->num_summands; summand++)
-    if (summand->op && (!ShareSpaces(first, summand) || summand->op->device != first->op->device))
-      PetscFunctionReturn(PETSC_SUCCESS);
   if (first->dm) {
     PetscCall(PetscCalloc1(first->op->x.space->num_fields, &wanted));
-    const PetscErrorCode code = CreateSpaceOfDM(sumac, &mesh, wanted, &spaces[SIDE_X]);
+    const PetscErrorCode code = CreateSpaceOfDM(sumac, first, &mesh, wanted, &spaces[SIDE_X]);
     PetscCall(PetscFree(wanted));
     PetscCall(PlexMeshDestroy(&mesh));
     if (code) PetscCall(SpaceDestroy(&spaces[SIDE_X]));

@@ -129,7 +129,7 @@ PetscErrorCode MatSumacInject(Mat target, Side side, IS origin, Vec whole, Vec *
 /* point_blocks.c */
 
 /** Lends an AIJ matrix with only the diagonal blocks of A, by its block size or its `variable` ones. Collective. */
-PetscErrorCode MatSumacGetPointBlocks(Mat A, bool variable, Mat *blocks);
+PetscErrorCode MatSumacGetPointBlocks(Mat A, bool variable, Mat *matrix);
 PetscErrorCode MatSumacSetPointBlockOperations(Mat A);
 
 /* entries.c */

@@ -34,8 +34,8 @@ PetscErrorCode ParallelOperatorCreate(Recipe *recipe, Space *x, Space *y, Parall
                             .comm = recipe->comm,
                             .recipe = recipe,
                             .device = recipe->device,
-                            .x = {x},
-                            .y = {y}};
+                            .x.space = x,
+                            .y.space = y};
   recipe->references++;
   x->references++;
   y->references++;

@@ -16,12 +16,12 @@ typedef enum { ACCESS_READ, ACCESS_WRITE, ACCESS_UPDATE } AccessIntent;
 /** A vector's values while a device works on them. */
 typedef struct {
   Vec vec;
-  AccessIntent intent;
+  PetscScalar *values; /* PETSc's array. */
+  SumacReal *array;    /* The values in the device's memory. */
   PetscInt length;
-  PetscScalar *values; /* PETSc's array, */
-  PetscMemType memory; /* and where that is. */
-  SumacReal *array;    /* The values in the device's memory, */
-  bool staged;         /* which are a copy if the device is a GPU and PETSc's array is on the host. */
+  AccessIntent intent;
+  PetscMemType memory; /* Where PETSc's array is. */
+  bool staged;         /* `array` is a copy, since the device is a GPU and PETSc's array is on the host. */
 } Access;
 
 /** Borrows the values of `vec`, which may be NULL. A copy goes to `*staging`, which is allocated if it is NULL. */

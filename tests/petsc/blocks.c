@@ -282,7 +282,7 @@ static PetscErrorCode Conversion(void) {
 static PetscErrorCode Refill(void) {
   PetscReal norms[2];
   Mat mats[2], blocks[2];
-  int patterns, fills;
+  int before[2], patterns, fills;
   IS even;
   DM dm;
 
@@ -290,6 +290,10 @@ static PetscErrorCode Refill(void) {
   PetscCall(PetscLogDefaultBegin());
   PetscCall(CreateTransport(2, true, &dm, mats));
   PetscCall(CreateStride(mats[0], 0, 2, &even));
+  PetscCall(Fill(dm, mats));
+  /* PETSc's elements use that interface too. */
+  PetscCall(GetLogged("MatSetPreallCOO", &before[0], NULL));
+  PetscCall(GetLogged("MatSetValuesCOO", &before[1], NULL));
   for (int round = 0; round < 3; round++) {
     PetscCall(Fill(dm, mats));
     for (int i = 0; i < 2; i++) {
@@ -301,7 +305,7 @@ static PetscErrorCode Refill(void) {
   }
   PetscCall(GetLogged("MatSetPreallCOO", &patterns, NULL));
   PetscCall(GetLogged("MatSetValuesCOO", &fills, NULL));
-  Expect(patterns == 1 && fills == 3);
+  Expect(patterns == before[0] + 1 && fills == before[1] + 3);
   PetscCall(ISDestroy(&even));
   PetscCall(DestroyBoth(blocks));
   PetscCall(DestroyBoth(mats));
