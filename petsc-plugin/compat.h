@@ -147,6 +147,17 @@ static inline PetscErrorCode CompatGetCudaDevice(PetscInt *ordinal, void **strea
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static inline PetscErrorCode CompatAwaitDevice(void) {
+  PetscFunctionBegin;
+#if defined(PETSC_HAVE_CUDA)
+  PetscDeviceContext context;
+
+  PetscCall(PetscDeviceContextGetCurrentContext(&context));
+  PetscCall(PetscDeviceContextSynchronize(context));
+#endif
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Only a PETSc with CUDA has a GPU's columns in -log_view. */
 #if defined(PETSC_HAVE_CUDA)
 #define CompatLogFlops(on_gpu, flops) ((on_gpu) ? PetscLogGpuFlops(flops) : PetscLogFlops(flops))

@@ -102,6 +102,7 @@ static PetscErrorCode SetNoise(Vec b) {
 
   PetscFunctionBegin;
   PetscCall(VecGetOwnershipRange(b, &start, &end));
+  PetscCall(AccessAwaitUpload(b));
   PetscCall(VecGetArrayWrite(b, &values));
   for (PetscInt i = start; i < end; i++) {
     uint64_t hash = 0;

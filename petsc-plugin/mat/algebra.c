@@ -254,6 +254,7 @@ static PetscErrorCode SetMasked(Vec mask, PetscScalar factor, Vec x, Vec y) {
   PetscCall(VecGetLocalSize(mask, &length));
   PetscCall(VecGetArrayRead(mask, &keep));
   if (x) PetscCall(VecGetArrayRead(x, &from));
+  PetscCall(AccessAwaitUpload(y));
   PetscCall(VecGetArray(y, &to));
   for (PetscInt i = 0; i < length; i++)
     if (keep[i] == 0) to[i] = from ? factor * from[i] : factor;

@@ -105,6 +105,7 @@ static PetscErrorCode ApplySummand(Mat A, const Summand *summand, SumacAction ac
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   if (mode == SUMAC_ADD) PetscCall(MatSumacGetWork(A, action == SUMAC_TRANSPOSE ? SIDE_X : SIDE_Y, 1, &result));
+  if (!summand->op && !summand->whole) PetscCall(AccessAwaitUpload(result));
   PetscCall(ApplyBare(summand, action, x, result));
   if (before) PetscCall(VecPointwiseMult(result, result, before));
   if (after) PetscCall(VecPointwiseMult(result, result, after));

@@ -5,7 +5,7 @@
 #include "mat/mat.h"
 
 typedef struct {
-  Mat matrix;
+  Mat matrix, on_gpu; /* The second is a copy of the first, for vectors that are there. */
   PetscObjectState state;
   uint64_t signature;
   PetscInt length, first;
@@ -17,6 +17,7 @@ typedef struct {
 static PetscErrorCode Reset(PointBlocks *blocks) {
   PetscFunctionBegin;
   PetscCall(MatDestroy(&blocks->matrix));
+  PetscCall(MatDestroy(&blocks->on_gpu));
   PetscCall(PetscFree(blocks->starts));
   PetscCall(PetscFree(blocks->components));
   *blocks = (PointBlocks){0};
@@ -119,12 +120,11 @@ static PetscErrorCode SetBlocks(const PointBlocks *blocks, Mat entries, Mat B) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateMatrix(Mat A, bool variable, PointBlocks *blocks) {
-  const PetscInt *sizes;
-  PetscInt *widths, count;
+static PetscErrorCode CreateMatrix(Mat A, PointBlocks *blocks) {
+  PetscInt *widths;
 
   PetscFunctionBegin;
-  PetscCall(MatSumacCreateLike(A, NULL, &blocks->matrix));
+  PetscCall(MatSumacCreateLike(A, MATAIJ, &blocks->matrix));
   PetscCall(PetscMalloc1(blocks->length + 1, &widths));
   for (PetscInt i = 0; i < blocks->length; i++)
     widths[i] = blocks->starts[i] == i ? FindEnd(blocks, i) - i : widths[i - 1];
@@ -132,8 +132,6 @@ static PetscErrorCode CreateMatrix(Mat A, bool variable, PointBlocks *blocks) {
   PetscCall(MatMPIAIJSetPreallocation(blocks->matrix, 0, widths, 0, NULL));
   PetscCall(PetscFree(widths));
   PetscCall(SetBlocks(blocks, NULL, blocks->matrix));
-  PetscCall(MatGetVariableBlockSizes(A, &count, &sizes));
-  if (variable) PetscCall(MatSetVariableBlockSizes(blocks->matrix, count, (PetscInt *)sizes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -196,6 +194,7 @@ static PetscErrorCode Renew(Mat A, Mat flat, bool variable, PointBlocks *blocks,
   uint64_t signature;
   Mat_Sumac *sumac;
   PetscInt count;
+  VecType type;
 
   PetscFunctionBegin;
   PetscCall(MatSumacSign(flat, &signature));
@@ -206,7 +205,7 @@ static PetscErrorCode Renew(Mat A, Mat flat, bool variable, PointBlocks *blocks,
     PetscCall(Reset(blocks));
     PluginCallAgreed(PetscObjectComm((PetscObject)A), FindStarts(A, variable, blocks));
     PetscCall(FindComponents(flat, blocks));
-    PetscCall(CreateMatrix(A, variable, blocks));
+    PetscCall(CreateMatrix(A, blocks));
     blocks->signature = signature;
   }
   PetscCall(MatShellGetContext(flat, &sumac));
@@ -217,6 +216,12 @@ static PetscErrorCode Renew(Mat A, Mat flat, bool variable, PointBlocks *blocks,
   /* An assembly makes AIJ forget the inverses that it keeps. */
   PetscCall(MatAssemblyBegin(blocks->matrix, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(blocks->matrix, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatGetVecType(A, &type));
+  PetscCall(MatDestroy(&blocks->on_gpu));
+  if (PluginIsCudaVecType(type))
+    PetscCall(MatConvert(blocks->matrix, MATAIJCUSPARSE, MAT_INITIAL_MATRIX, &blocks->on_gpu));
+  if (variable)
+    PetscCall(MatSetVariableBlockSizes(blocks->on_gpu ? blocks->on_gpu : blocks->matrix, count, (PetscInt *)sizes));
   PetscCall(PluginGetState((PetscObject)A, &blocks->state));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -242,7 +247,7 @@ PetscErrorCode MatSumacGetPointBlocks(Mat A, bool variable, Mat *matrix) {
     PetscCall(MatDestroy(&part));
     PetscCall(code);
   }
-  *matrix = blocks->matrix;
+  *matrix = blocks->on_gpu ? blocks->on_gpu : blocks->matrix;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

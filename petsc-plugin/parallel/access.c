@@ -1,6 +1,15 @@
 /* Brings a vector's values to a device: in place where they are there already, and otherwise by a copy. */
 #include "parallel/parallel.h"
 
+PetscErrorCode AccessAwaitUpload(Vec vec) {
+  VecType type;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetType(vec, &type));
+  if (PluginIsCudaVecType(type)) PetscCall(CompatAwaitDevice());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Borrow(PluginDevice *device, Vec vec, AccessIntent intent, Access *access) {
   PetscScalar **values = &access->values;
   PetscMemType *memory = &access->memory;
@@ -13,6 +22,7 @@ static PetscErrorCode Borrow(PluginDevice *device, Vec vec, AccessIntent intent,
     if (intent == ACCESS_WRITE) PetscCall(VecGetArrayWriteAndMemType(vec, values, memory));
     if (intent == ACCESS_UPDATE) PetscCall(VecGetArrayAndMemType(vec, values, memory));
   } else {
+    if (intent != ACCESS_READ) PetscCall(AccessAwaitUpload(vec));
     if (intent == ACCESS_READ) PetscCall(VecGetArrayRead(vec, (const PetscScalar **)values));
     if (intent == ACCESS_WRITE) PetscCall(VecGetArrayWrite(vec, values));
     if (intent == ACCESS_UPDATE) PetscCall(VecGetArray(vec, values));

@@ -24,6 +24,10 @@ typedef struct {
   bool staged;         /* `array` is a copy, since the device is a GPU and PETSc's array is on the host. */
 } Access;
 
+/** PETSc uploads a vector in the background, and lets the host overwrite it meanwhile. Call this before the host does.
+ */
+PetscErrorCode AccessAwaitUpload(Vec vec);
+
 /** Borrows the values of `vec`, which may be NULL. A copy goes to `*staging`, which is allocated if it is NULL. */
 PetscErrorCode AccessBegin(PluginDevice *device, Vec vec, AccessIntent intent, SumacReal **staging, Access *access);
 PetscErrorCode AccessEnd(PluginDevice *device, Access *access);

@@ -63,6 +63,8 @@ static PetscErrorCode SetUpAssembled(PC pc, const PcRequest *request, bool is_ne
   if (!is_new) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PCSetDM(sumac->inner, pc->dm));
   PetscCall(PCSetType(sumac->inner, PCGAMG));
+  /* The square of a high-order graph takes longer than all the rest, and soon overflows 32-bit indices. */
+  PetscCall(PCGAMGSetAggressiveLevels(sumac->inner, 0));
   PetscCall(PCSetFromOptions(sumac->inner));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

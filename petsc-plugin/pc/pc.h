@@ -48,8 +48,9 @@ typedef struct Level Level;
 
 typedef struct {
   int count;
-  Level *levels; /* From the finest. */
-  IS origin;     /* The coarsest level's entries among the finest's. */
+  bool ends_on_host; /* Though the other levels are on a GPU. */
+  Level *levels;     /* From the finest. */
+  IS origin;         /* The coarsest level's entries among the finest's. */
   MatNullSpace modes;
   PetscObjectState state; /* Of the finest matrix, as the levels last knew it. */
 } Pmg;

@@ -38,22 +38,42 @@ static PetscErrorCode TraceOrigin(const Space *fine, IS own, IS *origin) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateMatrices(Mat pmat, const Space *fine, Level *level) {
+static const char *const neighbour_keys[] = {[SIDE_X] = "SumacCoarse", [SIDE_Y] = "SumacFine"};
+
+/* One level may be on a GPU and the next on the host. */
+static PetscErrorCode CreateTransferVectors(Mat transfer, Vec *coarse, Vec *fine) {
+  Vec *vecs[] = {[SIDE_X] = coarse, [SIDE_Y] = fine};
+  Mat neighbour;
+
+  PetscFunctionBegin;
+  for (Side side = SIDE_X; side <= SIDE_Y; side++) {
+    PetscCall(PetscObjectQuery((PetscObject)transfer, neighbour_keys[side], (PetscObject *)&neighbour));
+    PetscCall(MatCreateVecs(neighbour, vecs[side], NULL));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateMatrices(Mat fine, Level *level) {
   const Space *space = level->derivation.spaces[SIDE_X];
-  PetscInt size;
+  PetscInt size, lengths[2] = {space->length, space->length};
 
   PetscFunctionBegin;
   PetscCall(SpaceFindBlockSize(space, &size));
-  PetscCall(
-      MatSumacCreateBeside(pmat, (PetscInt[]){space->length, space->length}, (PetscInt[]){size, size}, &level->A));
-  for (Side side = SIDE_X; side <= SIDE_Y; side++)
-    PetscCall(MatSumacCreateBeside(pmat, (PetscInt[]){[SIDE_X] = space->length, [SIDE_Y] = fine->length},
-                                   (PetscInt[]){1, 1}, &level->transfers[side]));
+  PetscCall(MatSumacCreateBeside(fine, lengths, (PetscInt[]){size, size}, &level->A));
+  PetscCall(MatGetLocalSize(fine, &lengths[SIDE_Y], NULL));
+  for (Mat *transfer = level->transfers; transfer < level->transfers + 2; transfer++) {
+    PetscCall(MatSumacCreateBeside(fine, lengths, (PetscInt[]){1, 1}, transfer));
+    PetscCall(MatSetVecType(*transfer, VECSTANDARD)); /* For its entries, which meet those of summands on the host. */
+    PetscCall(PetscObjectCompose((PetscObject)*transfer, neighbour_keys[SIDE_X], (PetscObject)level->A));
+    PetscCall(PetscObjectCompose((PetscObject)*transfer, neighbour_keys[SIDE_Y], (PetscObject)fine));
+    PetscCall(MatSetOperation(*transfer, MATOP_CREATE_VECS, CompatMatOperation(CreateTransferVectors)));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode CreateLevels(Pmg *pmg, const PcRequest *request) {
   Space *fine = request->space, *coarse = NULL;
+  Mat last = request->pmat;
   Recipe *recipe;
 
   PetscFunctionBegin;
@@ -68,7 +88,8 @@ static PetscErrorCode CreateLevels(Pmg *pmg, const PcRequest *request) {
     level->derivation.spaces[SIDE_X] = level->derivation.spaces[SIDE_Y] = coarse;
     coarse->references++;
     PetscCall(DerivationAllocate(&level->derivation, request->flat));
-    PetscCall(CreateMatrices(request->pmat, fine, level));
+    PetscCall(CreateMatrices(last, level));
+    last = level->A;
     PluginCallLogged(SUMAC_SetUp, TransferCreate(recipe, coarse, fine, &level->transfer));
     PetscCall(pmg->origin ? TraceOrigin(fine, coarse->origin, &pmg->origin)
                           : ISDuplicate(coarse->origin, &pmg->origin));
@@ -76,8 +97,10 @@ static PetscErrorCode CreateLevels(Pmg *pmg, const PcRequest *request) {
     coarse = NULL;
     PetscCall(SpaceCoarsen(fine, &coarse));
   }
-  PetscCall(
-      PcCreateRigidModes(recipe, fine, pmg->count > 1 ? pmg->levels[pmg->count - 1].A : request->pmat, &pmg->modes));
+  /* GAMG's results vary from run to run on a GPU. */
+  pmg->ends_on_host = pmg->count > 1 && recipe->gpu_vectors && recipe->deterministic;
+  if (pmg->ends_on_host) PetscCall(MatSetVecType(last, VECSTANDARD));
+  PetscCall(PcCreateRigidModes(recipe, fine, last, &pmg->modes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -217,6 +240,9 @@ PetscErrorCode PmgView(const Pmg *pmg, PetscViewer viewer) {
   for (int l = 0; l < pmg->count; l++)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  level %d: degree %d, %s\n", pmg->count - 1 - l, pmg->levels[l].degree,
                                      l + 1 < pmg->count ? "matrix-free" : "assembled"));
+  if (pmg->ends_on_host)
+    PetscCall(
+        PetscViewerASCIIPrintf(viewer, "  level 0 is solved on the host, unless -mat_sumac_deterministic is false\n"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -234,6 +260,6 @@ PetscErrorCode PmgReset(Pmg *pmg) {
   PetscCall(PetscFree(pmg->levels));
   PetscCall(ISDestroy(&pmg->origin));
   PetscCall(MatNullSpaceDestroy(&pmg->modes));
-  pmg->count = 0;
+  *pmg = (Pmg){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -63,6 +63,7 @@ expect_iterations() {
 
 few_iterations() {
   expect_iterations 15 2 poisson -petscspace_degree 4
+  expect_iterations 15 2 poisson -petscspace_degree 4 -mat_sumac_deterministic false
   expect_iterations 30 1 poisson -petscspace_degree 4 -dm_plex_box_upper 10,1,1
   expect_iterations 40 2 poisson -petscspace_degree 4 -pc_sumac_type lor
   expect_iterations 20 1 elasticity -petscspace_degree 2

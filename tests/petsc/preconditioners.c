@@ -355,14 +355,16 @@ static PetscErrorCode Assembled(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* With vectors on a GPU, lor's algebraic multigrid is there too, and varies. */
 static PetscErrorCode Repeats(void) {
-  PetscBool same;
+  PetscBool same, on_gpu;
   Vec b, x[2];
   KSP ksp;
   Mat A;
 
   PetscFunctionBeginUser;
-  for (int m = 0; m < NUM_METHODS; m++) {
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-dm_vec_type", &on_gpu));
+  for (int m = 0; m <= (on_gpu ? PMG : LOR); m++) {
     for (int i = 0; i < 2; i++) {
       PetscCall(CreateLaplacian((MeshRecipe){.dim = 2, .refinements = 3}, 4, true, &A));
       if (i == 0) PetscCall(CreateRandom(A, &b));
