@@ -106,6 +106,22 @@ static inline PetscErrorCode CompatIsIsoperiodic(DM dm, bool *is) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/** Reads the options of a PC that is GAMG, with a default for its number of aggressive levels. */
+static inline PetscErrorCode CompatSetGamgFromOptions(PC pc, PetscInt aggressive_levels) {
+  PetscFunctionBegin;
+  PetscCall(PCGAMGSetAggressiveLevels(pc, aggressive_levels));
+  PetscCall(PCSetFromOptions(pc));
+#if PETSC_VERSION_LT(3, 20, 0)
+  /* That has reset the number. */
+  const char *prefix;
+
+  PetscCall(PCGetOptionsPrefix(pc, &prefix));
+  PetscCall(PetscOptionsGetInt(NULL, prefix, "-pc_gamg_aggressive_coarsening", &aggressive_levels, NULL));
+  PetscCall(PCGAMGSetAggressiveLevels(pc, aggressive_levels));
+#endif
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /** Whether a KSP has a least number of iterations, or takes negative curvature for convergence. Needs kspimpl.h. */
 #if PETSC_VERSION_LT(3, 19, 0)
 #define CompatKspHasRareTest(ksp) false

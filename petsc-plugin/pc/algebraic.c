@@ -11,8 +11,8 @@ PetscErrorCode PcChooseAlgebraic(PC pc) {
   PetscFunctionBegin;
   PetscCall(PCSetType(pc, PCGAMG));
   PetscCall(PCGAMGSetThreshold(pc, &threshold, 1));
-  PetscCall(PCGAMGSetAggressiveLevels(pc, ALL_LEVELS));
   PetscCall(PCGAMGSetReuseInterpolation(pc, PETSC_TRUE));
+  PetscCall(CompatSetGamgFromOptions(pc, ALL_LEVELS));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -74,7 +74,6 @@ PetscErrorCode LorSetUp(Lor *lor, const PcRequest *request) {
   PetscCall(PCSetOperators(request->inner, entries, entries));
   if (!request->space) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PcChooseAlgebraic(request->inner));
-  PetscCall(PCSetFromOptions(request->inner));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

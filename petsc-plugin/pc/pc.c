@@ -64,8 +64,7 @@ static PetscErrorCode SetUpAssembled(PC pc, const PcRequest *request, bool is_ne
   PetscCall(PCSetDM(sumac->inner, pc->dm));
   PetscCall(PCSetType(sumac->inner, PCGAMG));
   /* The square of a high-order graph takes longer than all the rest, and soon overflows 32-bit indices. */
-  PetscCall(PCGAMGSetAggressiveLevels(sumac->inner, 0));
-  PetscCall(PCSetFromOptions(sumac->inner));
+  PetscCall(CompatSetGamgFromOptions(sumac->inner, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

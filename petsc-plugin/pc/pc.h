@@ -33,7 +33,7 @@ PetscErrorCode RecipeRefine(Recipe *recipe, const PlexElement *element, Space *r
 
 /* algebraic.c */
 
-/** Makes `pc` GAMG, with settings for a matrix of degree 1. */
+/** Makes `pc` GAMG, with settings for a matrix of degree 1, and reads its options. */
 PetscErrorCode PcChooseAlgebraic(PC pc);
 
 /** Gives the rigid-body modes of a space for the vectors of A, or NULL unless it is one vector field in 2D or 3D. */
