@@ -5,7 +5,7 @@
 #include "mat/mat.h"
 
 typedef struct {
-  Mat matrix, on_gpu; /* The second is a copy of the first, for vectors that are there. */
+  Mat matrix, lent; /* The second is a copy, on the GPU if the vectors are. */
   PetscObjectState state;
   uint64_t signature;
   PetscInt length, first;
@@ -17,7 +17,7 @@ typedef struct {
 static PetscErrorCode Reset(PointBlocks *blocks) {
   PetscFunctionBegin;
   PetscCall(MatDestroy(&blocks->matrix));
-  PetscCall(MatDestroy(&blocks->on_gpu));
+  PetscCall(MatDestroy(&blocks->lent));
   PetscCall(PetscFree(blocks->starts));
   PetscCall(PetscFree(blocks->components));
   *blocks = (PointBlocks){0};
@@ -213,15 +213,12 @@ static PetscErrorCode Renew(Mat A, Mat flat, bool variable, PointBlocks *blocks,
   PetscCall(MatDuplicate(blocks->matrix, MAT_DO_NOT_COPY_VALUES, part));
   for (int k = 0; k < sumac->num_summands; k++) PetscCall(AddSummand(flat, &sumac->summands[k], blocks, *part));
   if (sumac->diagonal) PetscCall(MatDiagonalSet(blocks->matrix, sumac->diagonal, ADD_VALUES));
-  /* An assembly makes AIJ forget the inverses that it keeps. */
-  PetscCall(MatAssemblyBegin(blocks->matrix, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(blocks->matrix, MAT_FINAL_ASSEMBLY));
+  /* Each renewal lends a new matrix, since PETSc 3.25 never forgets the inverses that one keeps. */
   PetscCall(MatGetVecType(A, &type));
-  PetscCall(MatDestroy(&blocks->on_gpu));
-  if (PluginIsCudaVecType(type))
-    PetscCall(MatConvert(blocks->matrix, MATAIJCUSPARSE, MAT_INITIAL_MATRIX, &blocks->on_gpu));
-  if (variable)
-    PetscCall(MatSetVariableBlockSizes(blocks->on_gpu ? blocks->on_gpu : blocks->matrix, count, (PetscInt *)sizes));
+  PetscCall(MatDestroy(&blocks->lent));
+  PetscCall(MatConvert(blocks->matrix, PluginIsCudaVecType(type) ? MATAIJCUSPARSE : MATSAME, MAT_INITIAL_MATRIX,
+                       &blocks->lent));
+  if (variable) PetscCall(MatSetVariableBlockSizes(blocks->lent, count, (PetscInt *)sizes));
   PetscCall(PluginGetState((PetscObject)A, &blocks->state));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -240,14 +237,14 @@ PetscErrorCode MatSumacGetPointBlocks(Mat A, bool variable, Mat *matrix) {
   }
   PetscCall(MatSumacCatchUp(A));
   PetscCall(PluginGetState((PetscObject)A, &state));
-  if (!blocks->matrix || blocks->state != state) {
+  if (!blocks->lent || blocks->state != state) {
     PetscCall(MatSumacFlatten(A, &flat));
     const PetscErrorCode code = Renew(A, flat, variable, blocks, &part);
     PetscCall(MatDestroy(&flat));
     PetscCall(MatDestroy(&part));
     PetscCall(code);
   }
-  *matrix = blocks->on_gpu ? blocks->on_gpu : blocks->matrix;
+  *matrix = blocks->lent;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

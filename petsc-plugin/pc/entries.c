@@ -77,6 +77,8 @@ static PetscErrorCode SetUp(PC pc) {
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCVPBJACOBI, &is_variable));
   PetscCall(is_fixed || is_variable ? MatSumacGetPointBlocks(pc->pmat, is_variable, &copy)
                                     : MatSumacGetEntries(pc->pmat, why, &copy));
+  /* These two point into their matrix, which they do not keep alive. */
+  if (is_fixed || is_variable) PetscCall(PetscObjectCompose((PetscObject)pc, "SumacPointBlocks", (PetscObject)copy));
   PetscCall(PetscObjectGetId((PetscObject)copy, &id));
   if (id != wrapped->copy) pc->flag = DIFFERENT_NONZERO_PATTERN;
   wrapped->copy = id;
