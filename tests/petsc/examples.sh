@@ -83,6 +83,13 @@ bends_a_beam() {
   expect_lines "$work/beam.vtu" 'UnstructuredGrid' 'Name="solution'
 }
 
+# Without rotations on its coarse level, this takes three times as many iterations.
+slender_beam() {
+  run 2 hyperelasticity -dm_plex_dim 3 -dm_plex_box_faces 32,4,4 -dm_plex_box_upper 8,1,1 -traction 0,1e-6,0 -load_steps 1 \
+    -snes_type ksponly -ksp_rtol 1e-8 >"$work/out"
+  expect_lines "$work/out" ' steps, [12]?[0-9] iterations$'
+}
+
 compares() {
   PROGRAMS=$programs LAUNCHER="$MPIEXEC -n 2" "$(dirname "${BASH_SOURCE[0]}")/../../scripts/compare" poisson \
     -dm_plex_box_faces 3,3,3 | tee "$work/table"
