@@ -164,6 +164,9 @@ fortran() {
   read -ra libraries < <(pkg-config --libs "$PETSC_MODULE")
   "$compiler" -o "$work/solve" "${flags[@]}" "$here/languages/solve.F90" "$library" "${libraries[@]}" \
     "-Wl,-rpath,${library%/*}:$(pkg-config --variable=libdir "$PETSC_MODULE")"
+  # PETSc splits a Fortran program's arguments at spaces.
+  ln -s "${plugin[1]}" "$work/libsumac.so"
+  plugin[1]=$work/libsumac.so
   matrix_free solve "${square[@]}"
 }
 
