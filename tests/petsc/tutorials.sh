@@ -165,8 +165,8 @@ fortran() {
   "$compiler" -o "$work/solve" "${flags[@]}" "$here/languages/solve.F90" "$library" "${libraries[@]}" \
     "-Wl,-rpath,${library%/*}:$(pkg-config --variable=libdir "$PETSC_MODULE")"
   # PETSc splits a Fortran program's arguments at spaces.
-  ln -s "${plugin[1]}" "$work/libsumac.so"
-  plugin[1]=$work/libsumac.so
+  ln -s "${plugin[1]%/*}" "$work/lib"
+  plugin[1]=$work/lib/libsumac.so
   matrix_free solve "${square[@]}"
 }
 
