@@ -97,7 +97,7 @@ static PetscErrorCode CreateLevels(Pmg *pmg, const PcRequest *request) {
     coarse = NULL;
     PetscCall(SpaceCoarsen(fine, &coarse));
   }
-  /* GAMG's results vary from run to run on a GPU. */
+  /* GAMG's results may vary from run to run on a GPU. */
   pmg->ends_on_host = pmg->count > 1 && recipe->gpu_vectors && recipe->deterministic;
   if (pmg->ends_on_host) PetscCall(MatSetVecType(last, VECSTANDARD));
   PetscCall(PcCreateRigidModes(recipe, fine, last, &pmg->modes));
