@@ -18,6 +18,7 @@ typedef struct {
   int in_owned, out_owned;
   int begin, end; /* The items to do. The first begins a batch. */
   int add;
+  int directly;  /* Atomic adds to both outputs may be the hardware's. */
   int pass;      /* Of a diagonal: the derivative of the trial functions, or -1 for their value. */
   int component; /* Of a diagonal: that of all the trial functions, or -1 for each test function's own. */
 } SumacLaunch;
@@ -57,6 +58,7 @@ typedef struct {
   double *to;
   long long count, element_stride, component_stride, node_stride;
   int num_nodes, num_components;
+  int directly; /* Atomic adds may be the hardware's. */
 } SumacRestrictArguments;
 
 /* to[targets[i]] += from[sources[k]], for k from starts[i] up to starts[i + 1]. */

@@ -20,7 +20,7 @@ SUMAC_KERNEL(sumac_restrict, SumacRestrictArguments, r) {
 SUMAC_KERNEL(sumac_scatter, SumacRestrictArguments, r) {
   SUMAC_EACH_ITEM (i, r.count) {
     const long long entry = sumac_restricted_entry(&r, i);
-    if (entry >= 0) sumac_atomic_add(r.to + entry, r.from[i]);
+    if (entry >= 0) sumac_atomic_add_directly(r.directly, r.to + entry, r.from[i]);
   }
 }
 

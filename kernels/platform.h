@@ -1,7 +1,8 @@
 /* What differs between the compilers. Every other kernel file is in the C that all of them accept.
  *
- * The generated file defines SUMAC_GPU as 0 or 1, and SUMAC_LANES. A SumacLane holds one number for each of
- * SUMAC_LANES cells: it is a SIMD vector on the CPU and a plain number on a GPU. */
+ * The generated file defines SUMAC_GPU and SUMAC_AMD as 0 or 1, SUMAC_WARP as the threads that run in step, and
+ * SUMAC_LANES. A SumacLane holds one number for each of SUMAC_LANES cells: it is a SIMD vector on the CPU and a plain
+ * number on a GPU. */
 #ifndef SUMAC_KERNELS_PLATFORM_H
 #define SUMAC_KERNELS_PLATFORM_H
 
@@ -12,12 +13,34 @@ typedef double SumacReal;
 
 #if SUMAC_GPU
 
+#ifdef __HIP__
+/* hipRTC takes an unmarked function, such as a QFunction's helper, for the host's. */
+#pragma clang force_cuda_host_device begin
+#define __grid_constant__
+
+/* Its header makes these long long. */
+#define int64_t sumac_int64_t
+#define uint64_t sumac_uint64_t
+
+/* Kernels give the resident blocks of a unit, as CUDA has it, and HIP wants the wavefronts of one SIMD. */
+#undef __launch_bounds__
+#define __launch_bounds__(...) SUMAC_BOUNDS(__VA_ARGS__, 1, ~)
+#define SUMAC_BOUNDS(threads, blocks, ...)                                                                             \
+  __attribute__((amdgpu_flat_work_group_size(1, threads),                                                              \
+                 amdgpu_waves_per_eu(((threads) / SUMAC_WARP * (blocks) + SUMAC_SIMDS - 1) / SUMAC_SIMDS)))
+#endif
+
 #include "standard.h"
 
 #define SUMAC_INLINE static __device__ __forceinline__
 #define SUMAC_CONSTANT static __device__ const
 #define SUMAC_TABLE __constant__ /* For numbers that are looked up by a variable. */
+#ifdef __HIP__ /* Under a plain "unroll", ROCm 5 unrolls a loop in part before it knows the count, and no more after.  \
+                */
+#define SUMAC_UNROLLED(i, n) SUMAC_PRAGMA(clang loop unroll(full)) for (int i = 0; i < (n); i++)
+#else
 #define SUMAC_UNROLLED(i, n) SUMAC_PRAGMA(unroll) for (int i = 0; i < (n); i++)
+#endif
 #define SUMAC_ROLLED(i, n) SUMAC_PRAGMA(unroll 1) for (int i = 0; i < (n); i++)
 
 typedef SumacReal SumacLane;
@@ -30,48 +53,24 @@ typedef SumacReal SumacLane;
   for (long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x; i < (n); i += gridDim.x * (long long)blockDim.x)
 
 SUMAC_INLINE SumacLane sumac_splat(SumacReal value) { return value; }
-SUMAC_INLINE void sumac_atomic_add(SumacReal *sum, SumacReal value) { atomicAdd(sum, value); }
+
+#if SUMAC_AMD
+#include "amd.h"
+#else
+#include "nvidia.h"
+#endif
 
 /* The sum reaches the warp's first thread. */
 SUMAC_INLINE SumacReal sumac_sum_over_warp(SumacReal value) {
-  SUMAC_UNROLLED (step, 5) value += __shfl_down_sync(~0U, value, 16 >> step);
+#pragma unroll
+  for (int distance = SUMAC_WARP / 2; distance > 0; distance /= 2) value += sumac_shuffle_down(value, distance);
   return value;
 }
-
-/* These two are single instructions, around which the compiler cannot make a branch. */
-SUMAC_INLINE SumacReal sumac_load_if(bool condition, const SumacReal *from) {
-  SumacReal value = 0;
-  asm("{.reg .pred p; setp.ne.b32 p, %2, 0; @p ld.global.f64 %0, [%1];}"
-      : "+d"(value)
-      : "l"(from), "r"((int)condition));
-  return value;
-}
-
-SUMAC_INLINE void sumac_store_if(bool condition, SumacReal *to, SumacReal value) {
-  asm volatile("{.reg .pred p; setp.ne.b32 p, %2, 0; @p st.global.f64 [%0], %1;}" ::"l"(to), "d"(value),
-               "r"((int)condition));
-}
-
-SUMAC_INLINE int sumac_load_once(const int *from) { return __ldg(from); }
-SUMAC_INLINE void sumac_prefetch(const void *address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
-
-/* Copies to shared memory that nothing waits for until they are ended. */
-#if __CUDA_ARCH__ >= 800
-SUMAC_INLINE void sumac_begin_copy(const SumacReal *from, SumacReal *to) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"((unsigned)__cvta_generic_to_shared(to)), "l"(from));
-}
-SUMAC_INLINE void sumac_end_copies(void) { asm volatile("cp.async.wait_all;" ::: "memory"); }
-#else
-SUMAC_INLINE void sumac_begin_copy(const SumacReal *from, SumacReal *to) { *to = *from; }
-SUMAC_INLINE void sumac_end_copies(void) {}
-#endif
 
 /* For normal numbers only, which spares the branch and the call that a division brings. The hardware's guess has 20
- * bits, and one step of third order triples them. */
+ * bits or more, and one step of third order triples them. */
 SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) {
-  SumacReal guess;
-  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(value));
-  const SumacReal error = fma(-value, guess, 1.0);
+  const SumacReal guess = sumac_guess_reciprocal(value), error = fma(-value, guess, 1.0);
   return fma(fma(error, error, error), guess, guess);
 }
 
@@ -104,12 +103,38 @@ typedef SumacReal SumacLane __attribute__((vector_size(SUMAC_LANES * sizeof(Suma
 
 SUMAC_INLINE SumacLane sumac_splat(SumacReal value) { return value - (SumacLane){0}; }
 SUMAC_INLINE void sumac_atomic_add(SumacReal *sum, SumacReal value) { *sum += value; }
+SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) { return 1.0 / value; }
+
+#endif
+
+#if !SUMAC_GPU || SUMAC_AMD
 SUMAC_INLINE SumacReal sumac_load_if(bool condition, const SumacReal *from) { return condition ? *from : 0; }
 SUMAC_INLINE void sumac_store_if(bool condition, SumacReal *to, SumacReal value) {
   if (condition) *to = value;
 }
-SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) { return 1.0 / value; }
+#endif
 
+/* `directly` is what sumac_device_adds_directly() said of the array. sumac_atomic_add() is right for any. */
+SUMAC_INLINE void sumac_atomic_add_directly(bool directly, SumacReal *sum, SumacReal value) {
+#if !SUMAC_ADDS_ANYWHERE
+  if (directly) return (void)atomicAdd(sum, value);
+#endif
+  sumac_atomic_add(sum, value);
+}
+
+/* A matrix of `count` numbers from a SUMAC_CONSTANT array. Compilers write its entries into the instructions. AMD's
+ * take scalar registers for that, too many for a large matrix, so there each use loads it anew through the scalar
+ * cache. */
+#ifdef __HIP__
+typedef const __attribute__((address_space(4))) SumacReal *SumacNumbers;
+SUMAC_INLINE SumacNumbers sumac_matrix_numbers(const SumacReal *numbers, int count) {
+  SumacNumbers hidden = (SumacNumbers)numbers;
+  if (count > 64) asm volatile("" : "+s"(hidden));
+  return hidden;
+}
+#else
+typedef const SumacReal *SumacNumbers;
+SUMAC_INLINE SumacNumbers sumac_matrix_numbers(const SumacReal *numbers, int count) { return numbers; }
 #endif
 
 typedef int32_t SumacIndex;

@@ -34,13 +34,13 @@ SUMAC_INLINE void sumac_run_points(const SumacPointwiseArguments *p, const Sumac
 
 /* Leaves the block's sums with thread 0. */
 SUMAC_INLINE void sumac_sum_over_block(SumacReal sums[][1]) {
-  __shared__ SumacReal of_warps[SUMAC_POINTWISE_THREADS / 32];
+  __shared__ SumacReal of_warps[SUMAC_POINTWISE_THREADS / SUMAC_WARP];
   SUMAC_UNROLLED (k, SUMAC_NUM_SUMS) {
     const SumacReal of_warp = sumac_sum_over_warp(sums[k][0]);
-    if (threadIdx.x % warpSize == 0) of_warps[threadIdx.x / warpSize] = of_warp;
+    if (threadIdx.x % SUMAC_WARP == 0) of_warps[threadIdx.x / SUMAC_WARP] = of_warp;
     __syncthreads();
     sums[k][0] = 0;
-    for (int w = 0; threadIdx.x == 0 && w < SUMAC_POINTWISE_THREADS / warpSize; w++) sums[k][0] += of_warps[w];
+    for (int w = 0; threadIdx.x == 0 && w < SUMAC_POINTWISE_THREADS / SUMAC_WARP; w++) sums[k][0] += of_warps[w];
     __syncthreads();
   }
 }

@@ -6,7 +6,6 @@
 
 typedef struct SumacDeviceData *SumacDevice;
 
-/** SUMAC_BACKEND_HIP is reserved: it has no devices yet. */
 typedef enum { SUMAC_BACKEND_CPU = 0, SUMAC_BACKEND_CUDA = 1, SUMAC_BACKEND_HIP = 2 } SumacBackend;
 
 typedef enum { SUMAC_HOST_TO_DEVICE = 0, SUMAC_DEVICE_TO_HOST = 1, SUMAC_DEVICE_TO_DEVICE = 2 } SumacDirection;
@@ -26,14 +25,14 @@ SUMAC_API const char *SumacDeviceGetError(SumacDevice device);
 /** Returns a line such as "cuda (NVIDIA H100 80GB HBM3, sm_90)", which the device owns. */
 SUMAC_API const char *SumacDeviceGetName(SumacDevice device);
 
-/** Queues all later work on `stream`, a cudaStream_t, rather than on the default stream. The CPU ignores it.
- *  On a GPU, functions that take arrays in the device's memory return before their work is done. */
+/** Queues all later work on `stream`, a cudaStream_t or hipStream_t, rather than on the default stream. The CPU
+ *  ignores it. On a GPU, functions that take arrays in the device's memory return before their work is done. */
 SUMAC_API void SumacDeviceSetStream(SumacDevice device, void *stream);
 
 /** Waits for all queued work. */
 SUMAC_API SumacStatus SumacDeviceSynchronize(SumacDevice device);
 
-/** Allocates `length` zeros in the device's memory. Arrays from malloc or cudaMalloc serve Sumac just as well. */
+/** Allocates `length` zeros in the device's memory. Arrays from malloc, cudaMalloc or hipMalloc serve just as well. */
 SUMAC_API SumacStatus SumacDeviceAllocate(SumacDevice device, SumacSize length, SumacReal **array);
 
 /** Frees what SumacDeviceAllocate() gave, and sets `*array` to NULL. */
@@ -43,8 +42,9 @@ SUMAC_API void SumacDeviceFree(SumacDevice device, SumacReal **array);
 SUMAC_API SumacStatus SumacDeviceCopy(SumacDevice device, SumacDirection direction, SumacSize length,
                                       const SumacReal *from, SumacReal *to);
 
-/** From now on, compiles each kernel for `target` too, such as "sm_90" or "x86-64-v4", which need not be present.
- *  The results go to the kernel cache and to SumacDeviceExportKernels(), for machines that have no compiler. */
+/** From now on, compiles each kernel for `target` too, such as "sm_90", "gfx942:sramecc+:xnack-" or "x86-64-v4",
+ *  which need not be present. The results go to the kernel cache and to SumacDeviceExportKernels(), for machines that
+ * have no compiler. */
 SUMAC_API SumacStatus SumacDeviceAddTarget(SumacDevice device, const char *target);
 
 /** Packs all the compiled kernels that the device holds. The caller releases `*bytes` with free(). */

@@ -2,8 +2,8 @@
 
 #include "codegen/banks.h"
 
-/* Of a block, and of one multiprocessor. The driver reserves some shared memory for each block. */
-enum { MOST_THREADS = 256, RESERVED_BYTES = 1024, REGISTER_FILE = 65536, MOST_RESIDENT_BLOCKS = 16 };
+/* Of a block. Plans are for a unit with PLANNED_REGISTERS, and a larger unit gives its threads more in proportion. */
+enum { MOST_THREADS = 256, PLANNED_REGISTERS = 65536 };
 
 static bool is_used(const SumacKernelDescription *kernel, int space) {
   const SumacTermDescription *term = kernel->term;
@@ -77,6 +77,15 @@ static int choose_cells(const SumacShape *shape, int lines, int most, int warp) 
   return best;
 }
 
+static int count_resident_blocks(const SumacTarget *target, int planned_registers, const SumacShape *shape) {
+  const SumacUnit *unit = &target->unit;
+  const int registers = planned_registers * (unit->registers / PLANNED_REGISTERS);
+  const int by_registers = unit->registers / (registers * shape->threads);
+  const int by_memory =
+      (target->shared_bytes + unit->reserved_bytes) / SUMAC_MAX(1, shape->shared_bytes + unit->reserved_bytes);
+  return SUMAC_MAX(1, SUMAC_MIN(SUMAC_MIN(by_registers, by_memory), unit->blocks));
+}
+
 static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarget *target, bool is_hot,
                           SumacShape *shape) {
   const int *nodes = shape->nodes, *points = shape->points;
@@ -105,9 +114,7 @@ static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarge
   shape->shared_bytes =
       (int)(shape->cells * (geometry + (shape->work_is_shared ? shape->cell_work : 0)) * (SumacSize)sizeof(SumacReal));
 
-  const int by_registers = REGISTER_FILE / (plan.registers * shape->threads);
-  const int by_memory = (target->shared_bytes + RESERVED_BYTES) / (shape->shared_bytes + RESERVED_BYTES);
-  shape->resident_blocks = SUMAC_MAX(1, SUMAC_MIN(SUMAC_MIN(by_registers, by_memory), MOST_RESIDENT_BLOCKS));
+  shape->resident_blocks = count_resident_blocks(target, plan.registers, shape);
 }
 
 SumacShape sumac_shape(const SumacKernelDescription *kernel, const SumacTarget *target) {

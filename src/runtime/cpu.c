@@ -14,9 +14,13 @@ typedef struct {
   char path[32];
 } CpuModule;
 
-static int cpu_count_devices(void) { return 1; }
+static int cpu_count_devices(SumacBackend backend) {
+  (void)backend;
+  return 1;
+}
 
-static SumacStatus cpu_open(SumacDevice device, int ordinal) {
+static SumacStatus cpu_open(SumacDevice device, SumacBackend backend, int ordinal) {
+  (void)backend;
   SUMAC_CHECK(ordinal == 0, device, SUMAC_ERROR_DEVICE, "the cpu back end has only device 0, not %d", ordinal);
   snprintf(device->name, sizeof device->name, "cpu (%s)", sumac_target_of_host());
   return sumac_target_find(device, sumac_target_of_host(), &device->targets[0]);

@@ -3,19 +3,13 @@
 #include <dlfcn.h>
 
 static const SumacRuntime *runtime_of(SumacBackend backend) {
-  return backend == SUMAC_BACKEND_CPU ? &sumac_cpu_runtime : backend == SUMAC_BACKEND_CUDA ? &sumac_cuda_runtime : NULL;
-}
-
-void sumac_find_function(void *library, const char *name, void *address_of_function, const char **missing) {
-  if (*missing) return;
-  void *function = dlsym(library, name);
-  if (!function) *missing = name;
-  memcpy(address_of_function, &function, sizeof function);
+  if (backend == SUMAC_BACKEND_CPU) return &sumac_cpu_runtime;
+  return backend == SUMAC_BACKEND_CUDA || backend == SUMAC_BACKEND_HIP ? &sumac_gpu_runtime : NULL;
 }
 
 int SumacBackendCountDevices(SumacBackend backend) {
   const SumacRuntime *runtime = runtime_of(backend);
-  return runtime ? runtime->count_devices() : 0;
+  return runtime ? runtime->count_devices(backend) : 0;
 }
 
 SumacStatus SumacDeviceCreate(SumacBackend backend, int ordinal, SumacDevice *device) {
@@ -24,10 +18,8 @@ SumacStatus SumacDeviceCreate(SumacBackend backend, int ordinal, SumacDevice *de
   d->references = 1;
   d->num_targets = 1;
   d->runtime = runtime_of(backend);
-  SUMAC_CHECK(backend != SUMAC_BACKEND_HIP, d, SUMAC_ERROR_DEVICE,
-              "the hip back end is absent from this release. Use cpu or cuda");
   SUMAC_CHECK_ARGUMENT(d->runtime, d, "%d is not a back end", (int)backend);
-  return d->runtime->open(d, ordinal);
+  return d->runtime->open(d, backend, ordinal);
 }
 
 void SumacDeviceDestroy(SumacDevice *device) {
@@ -38,6 +30,8 @@ void SumacDeviceDestroy(SumacDevice *device) {
   sumac_binaries_free(d->binaries);
   if (d->runtime) d->runtime->close(d);
   if (d->nvrtc) dlclose(d->nvrtc);
+  if (d->hiprtc) dlclose(d->hiprtc);
+  if (d->comgr) dlclose(d->comgr);
   free(d);
 }
 
@@ -98,6 +92,11 @@ SumacStatus SumacDeviceCopy(SumacDevice device, SumacDirection direction, SumacS
 
 SumacStatus sumac_device_zero(SumacDevice device, SumacSize length, SumacReal *array) {
   return length == 0 ? SUMAC_SUCCESS : device->runtime->zero(device, (size_t)length * sizeof(SumacReal), array);
+}
+
+bool sumac_device_adds_directly(SumacDevice device, const SumacReal *array) {
+  return !array || sumac_device_target(device)->adds != SUMAC_ADDS_IN_COARSE_MEMORY ||
+         device->runtime->is_coarse(device, array);
 }
 
 SumacStatus sumac_buffer_reserve(SumacDevice device, SumacSize bytes, SumacBuffer *buffer) {

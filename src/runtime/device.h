@@ -14,7 +14,7 @@ struct SumacDeviceData {
 
   SumacTarget targets[SUMAC_MAX_TARGETS]; /* The device's own, then those that it only compiles for. */
   int num_targets;
-  void *nvrtc;
+  void *nvrtc, *hiprtc, *comgr; /* The compilers' libraries, opened when first needed. */
   SumacBinary *binaries;
   SumacModule arrays; /* Of kernels/arrays.h, loaded when first needed. */
   char cache_trouble[512];
@@ -45,5 +45,8 @@ SumacStatus sumac_buffer_download(SumacDevice device, const SumacBuffer *buffer,
 void sumac_buffer_free(SumacDevice device, SumacBuffer *buffer);
 
 SumacStatus sumac_device_zero(SumacDevice device, SumacSize length, SumacReal *array);
+
+/* Whether a kernel may call sumac_atomic_add_directly() on an array, which may be NULL. */
+bool sumac_device_adds_directly(SumacDevice device, const SumacReal *array);
 
 #endif

@@ -4,13 +4,17 @@
 #include "runtime/device.h"
 
 static const SumacCompiler *compiler_of(const SumacTarget *target) {
-  return sumac_target_is_gpu(target) ? &sumac_cuda_compiler : &sumac_cpu_compiler;
+  if (target->backend == SUMAC_BACKEND_HIP) return &sumac_hip_compiler;
+  return target->backend == SUMAC_BACKEND_CUDA ? &sumac_cuda_compiler : &sumac_cpu_compiler;
 }
 
 static SumacStatus generate(SumacDevice device, SumacGenerator generator, const SumacTarget *target, SumacText *main) {
   SUMAC_TRY(sumac_text_begin(device, main));
-  fprintf(main->stream, "#define SUMAC_GPU %d\n#define SUMAC_LANES %d\n#include \"platform.h\"\n",
-          sumac_target_is_gpu(target), target->lanes);
+  fprintf(main->stream, "#define SUMAC_GPU %d\n#define SUMAC_LANES %d\n", sumac_target_is_gpu(target), target->lanes);
+  fprintf(main->stream, "#define SUMAC_AMD %d\n#define SUMAC_WARP %d\n#define SUMAC_SIMDS %d\n", target->is_amd,
+          target->warp, target->unit.simds);
+  fprintf(main->stream, "#define SUMAC_ADDS_ANYWHERE %d\n#include \"platform.h\"\n",
+          target->adds != SUMAC_ADDS_IN_COARSE_MEMORY);
   generator.write(generator.subject, target, main->stream);
   return sumac_text_finish(device, main);
 }

@@ -11,9 +11,9 @@ typedef struct {
 } SumacGrid;
 
 typedef struct {
-  int (*count_devices)(void);
+  int (*count_devices)(SumacBackend backend);
   /* Sets the device's state, target and name. `close` follows even a failure. */
-  SumacStatus (*open)(SumacDevice device, int ordinal);
+  SumacStatus (*open)(SumacDevice device, SumacBackend backend, int ordinal);
   void (*close)(SumacDevice device);
 
   SumacStatus (*allocate)(SumacDevice device, size_t bytes, void **memory);
@@ -21,6 +21,8 @@ typedef struct {
   SumacStatus (*zero)(SumacDevice device, size_t bytes, void *memory);
   SumacStatus (*copy)(SumacDevice device, SumacDirection direction, size_t bytes, const void *from, void *to);
   SumacStatus (*synchronize)(SumacDevice device);
+  /* Whether memory is known to be coarse-grained, as the device's own is. Only where a target's adds depend on it. */
+  bool (*is_coarse)(SumacDevice device, const void *memory);
 
   SumacStatus (*load)(SumacDevice device, size_t size, const void *code, void **module);
   void (*unload)(SumacDevice device, void *module);
@@ -39,10 +41,7 @@ typedef struct {
   SumacStatus (*compile)(SumacDevice device, const SumacTarget *target, const SumacSource *source, SumacText *code);
 } SumacCompiler;
 
-extern const SumacRuntime sumac_cpu_runtime, sumac_cuda_runtime;
-extern const SumacCompiler sumac_cpu_compiler, sumac_cuda_compiler;
-
-/* Looks up a function of a library that is opened at run time, unless an earlier one was missing. */
-void sumac_find_function(void *library, const char *name, void *address_of_function, const char **missing);
+extern const SumacRuntime sumac_cpu_runtime, sumac_gpu_runtime;
+extern const SumacCompiler sumac_cpu_compiler, sumac_cuda_compiler, sumac_hip_compiler;
 
 #endif

@@ -2,6 +2,8 @@
 
 #include "runtime/support.h"
 
+#include <ctype.h>
+
 static const SumacTarget cpu_targets[] = {
 #if defined(__x86_64__)
     {.name = "x86-64", .lanes = 2},
@@ -42,6 +44,62 @@ static int cuda_shared_kibibytes(long capability) {
   }
 }
 
+static bool find_nvidia(const char *name, SumacTarget *target) {
+  char *end = NULL;
+  const long capability = strncmp(name, "sm_", 3) == 0 ? strtol(name + 3, &end, 10) : 0;
+  if (capability < 70 || capability >= 1000 || *end) return false;
+  *target = (SumacTarget){.backend = SUMAC_BACKEND_CUDA,
+                          .lanes = 1,
+                          .warp = 32,
+                          .shared_bytes = 1024 * cuda_shared_kibibytes(capability),
+                          .unit = {.simds = 4, .registers = 65536, .blocks = 16, .reserved_bytes = 1024}};
+  snprintf(target->name, sizeof target->name, "sm_%ld", capability);
+  return true;
+}
+
+/* A ? stands for any digit. A unit of the families with 32 lanes is a pair of compute units, which has twice the LDS
+ * that is counted here, and in some models more registers. */
+static const struct {
+  const char *pattern;
+  int warp, shared_kibibytes, registers;
+  SumacAdds adds;
+} amd_families[] = {
+    {"gfx90a", 64, 64, 131072, SUMAC_ADDS_IN_COARSE_MEMORY}, {"gfx90?", 64, 64, 65536, SUMAC_ADDS_ANYWHERE},
+    {"gfx94?", 64, 64, 131072, SUMAC_ADDS_ANYWHERE},         {"gfx950", 64, 160, 131072, SUMAC_ADDS_ANYWHERE},
+    {"gfx10??", 32, 64, 131072, SUMAC_ADDS_ANYWHERE},        {"gfx11??", 32, 64, 131072, SUMAC_ADDS_ANYWHERE},
+    {"gfx120?", 32, 64, 131072, SUMAC_ADDS_ANYWHERE},
+};
+
+/* Returns what follows the pattern at the start of `name`, or NULL. */
+static const char *after(const char *pattern, const char *name) {
+  for (; *pattern; pattern++, name++)
+    if (*pattern == '?' ? !isxdigit((unsigned char)*name) : *pattern != *name) return NULL;
+  return name;
+}
+
+static const char *after_feature(const char *feature, const char *name) {
+  const char *sign = after(feature, name);
+  return sign && (*sign == '+' || *sign == '-') ? sign + 1 : name;
+}
+
+/* The name is as HIP gives it, such as gfx90a:sramecc+:xnack-. Its features change the code, so they stay in it. */
+static bool find_amd(const char *name, SumacTarget *target) {
+  for (size_t i = 0; i < sizeof amd_families / sizeof *amd_families; i++) {
+    const char *features = after(amd_families[i].pattern, name);
+    if (!features || *after_feature(":xnack", after_feature(":sramecc", features))) continue;
+    *target = (SumacTarget){.backend = SUMAC_BACKEND_HIP,
+                            .is_amd = true,
+                            .lanes = 1,
+                            .warp = amd_families[i].warp,
+                            .shared_bytes = 1024 * amd_families[i].shared_kibibytes,
+                            .unit = {.simds = 4, .registers = amd_families[i].registers, .blocks = 16},
+                            .adds = amd_families[i].adds};
+    snprintf(target->name, sizeof target->name, "%s", name);
+    return true;
+  }
+  return false;
+}
+
 SumacStatus sumac_target_find(SumacDevice device, const char *name, SumacTarget *target) {
   const size_t num_cpu_targets = sizeof cpu_targets / sizeof *cpu_targets;
   for (size_t i = 0; i < num_cpu_targets; i++) {
@@ -49,13 +107,9 @@ SumacStatus sumac_target_find(SumacDevice device, const char *name, SumacTarget 
     *target = cpu_targets[i];
     return SUMAC_SUCCESS;
   }
-  char *end = NULL;
-  const long capability = strncmp(name, "sm_", 3) == 0 ? strtol(name + 3, &end, 10) : 0;
-  SUMAC_CHECK(capability >= 70 && capability < 1000 && !*end, device, SUMAC_ERROR_UNSUPPORTED,
-              "'%s' is not a target. Name a CUDA architecture from sm_70 on, or a CPU such as %s", name,
-              cpu_targets[num_cpu_targets - 1].name);
-  *target = (SumacTarget){
-      .backend = SUMAC_BACKEND_CUDA, .lanes = 1, .warp = 32, .shared_bytes = 1024 * cuda_shared_kibibytes(capability)};
-  snprintf(target->name, sizeof target->name, "sm_%ld", capability);
+  SUMAC_CHECK(find_nvidia(name, target) || find_amd(name, target), device, SUMAC_ERROR_UNSUPPORTED,
+              "'%s' is not a target. Name a CUDA architecture from sm_70 on, one of AMD's from gfx900 to gfx1201 such "
+              "as gfx90a:sramecc+:xnack-, or a CPU such as %s",
+              name, cpu_targets[num_cpu_targets - 1].name);
   return SUMAC_SUCCESS;
 }

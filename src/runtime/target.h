@@ -5,16 +5,34 @@
 
 #include <sumac/device.h>
 
+/* Where the hardware's atomic add of doubles works. On fine-grained memory an MI200's does nothing, and says nothing.
+ */
+typedef enum { SUMAC_ADDS_ANYWHERE, SUMAC_ADDS_IN_COARSE_MEMORY } SumacAdds;
+
+/* A multiprocessor or compute unit: what the blocks that run on it together have to share. */
 typedef struct {
-  char name[32];
+  int simds, registers, blocks;
+  int reserved_bytes; /* Of shared memory, for each block. The unit has this much more than one block can have. */
+} SumacUnit;
+
+typedef struct {
+  char name[48];
   SumacBackend backend;
-  int lanes;              /* Cells side by side in a SIMD vector. 1 on a GPU. */
-  int warp;               /* Threads that run in step. 0 on a CPU. */
-  int shared_bytes;       /* The most shared memory that one block can have. */
+  bool is_amd;
+  int lanes;        /* Cells side by side in a SIMD vector. 1 on a GPU. */
+  int warp;         /* Threads that run in step: a warp or a wavefront. 0 on a CPU. */
+  int shared_bytes; /* The most shared memory, or LDS, that one block can have. */
+  SumacUnit unit;
+  SumacAdds adds;
   const char *options[8]; /* For the CPU's compiler, up to a NULL. */
 } SumacTarget;
 
 static inline bool sumac_target_is_gpu(const SumacTarget *target) { return target->backend != SUMAC_BACKEND_CPU; }
+
+/* The most blocks in one launch. AMD's GPUs count a launch's threads in 32 bits. */
+static inline int sumac_target_most_blocks(const SumacTarget *target, int threads) {
+  return target->is_amd && threads > 1 ? (int)(UINT32_MAX / (uint32_t)threads) : INT32_MAX;
+}
 
 SumacStatus sumac_target_find(SumacDevice device, const char *name, SumacTarget *target);
 
