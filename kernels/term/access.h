@@ -41,7 +41,7 @@ SUMAC_INLINE void sumac_write(const SumacLaunch *launch, bool add, int offset, i
   if (SUMAC_ROUTED)
     sumac_store_if(offset >= 0, to, add ? value + sumac_load_if(offset >= 0 && owned, to) : value);
   else if (offset >= 0)
-    sumac_atomic_add(to, value);
+    sumac_atomic_add_directly(launch->directly, to, value);
 }
 
 /* A column of an element matrix is the response to a unit vector. */

@@ -20,6 +20,7 @@ SUMAC_INLINE bool sumac_is_folded(SumacMatrix m) { return m.kind == SUMAC_MATRIX
 /* sum += m * u. A folded line holds its even part, with any middle entry, and then its odd part. */
 SUMAC_INLINE void sumac_line_accumulate(SumacMatrix m, const SumacLine *u, SumacLine *sum) {
   const int even_rows = (m.rows + 1) / 2, even_columns = (m.columns + 1) / 2;
+  const SumacNumbers numbers = sumac_matrix_numbers(sumac_numbers + m.at, m.rows * m.columns);
   SumacLine folded;
   SUMAC_UNROLLED (j, m.columns) {
     if (!sumac_is_folded(m) || 2 * j + 1 == m.columns)
@@ -33,7 +34,7 @@ SUMAC_INLINE void sumac_line_accumulate(SumacMatrix m, const SumacLine *u, Sumac
     const bool takes_even = (i < even_rows) == (m.kind == SUMAC_MATRIX_EVEN);
     SUMAC_UNROLLED (j, m.columns) {
       if (!sumac_is_folded(m) || takes_even == (j < even_columns))
-        sum->at[i] += sumac_numbers[m.at + i * m.columns + j] * folded.at[j];
+        sum->at[i] += numbers[i * m.columns + j] * folded.at[j];
     }
   }
 }

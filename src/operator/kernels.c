@@ -58,9 +58,10 @@ static int blocks_for_each_group(const SumacPart *part, SumacKernelKind kind) {
 }
 
 /* How many groups of shape->cells items one launch may take. */
-static SumacSize most_groups(const SumacShape *shape, int blocks_each) {
+static SumacSize most_groups(SumacDevice device, const SumacShape *shape, int blocks_each) {
   const bool has_global_work = shape->threads > 0 && !shape->work_is_shared;
-  return SUMAC_MAX(1, (has_global_work ? BLOCKS_WITH_GLOBAL_WORK : INT32_MAX) / blocks_each);
+  const int most_blocks = sumac_target_most_blocks(sumac_device_target(device), shape->threads);
+  return SUMAC_MAX(1, (has_global_work ? BLOCKS_WITH_GLOBAL_WORK : most_blocks) / blocks_each);
 }
 
 SumacStatus sumac_kernel_load(SumacOperator op, SumacPart *part, SumacKernelKind kind) {
@@ -74,7 +75,8 @@ SumacStatus sumac_kernel_load(SumacOperator op, SumacPart *part, SumacKernelKind
   const SumacShape *shape = &kernel->shape;
   kernel->shape = sumac_shape(&description, target);
   const int each = blocks_for_each_group(part, kind);
-  const SumacSize blocks = shape->threads == 0 ? 1 : SUMAC_MIN(most_groups(shape, each), part->count) * each;
+  const SumacSize blocks =
+      shape->threads == 0 ? 1 : SUMAC_MIN(most_groups(op->device, shape, each), part->count) * each;
   if (!shape->work_is_shared)
     SUMAC_TRY(sumac_buffer_reserve(op->device, blocks * shape->cells * shape->cell_work * (SumacSize)sizeof(SumacReal),
                                    &op->workspace));
@@ -112,9 +114,11 @@ SumacStatus sumac_kernel_launch(SumacOperator op, const SumacPart *part, SumacKe
   launch.workspace = op->workspace.data;
   launch.time = op->time;
   launch.component = op->diagonal_component;
+  launch.directly = !sumac_operator_is_routed(op) && sumac_device_adds_directly(op->device, launch.out) &&
+                    sumac_device_adds_directly(op->device, launch.out_beyond);
 
   const int each = blocks_for_each_group(part, kind), end = launch.end;
-  const SumacSize step = most_groups(&kernel->shape, each) * kernel->shape.cells;
+  const SumacSize step = most_groups(op->device, &kernel->shape, each) * kernel->shape.cells;
   for (; launch.begin < end; launch.begin = launch.end) {
     launch.end = (int)SUMAC_MIN(launch.begin + step, end);
     const SumacGrid grid = {(int)sumac_divide_up(launch.end - launch.begin, kernel->shape.cells) * each,

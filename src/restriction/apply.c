@@ -13,7 +13,8 @@ static SumacStatus run(SumacRestriction r, const char *kernel, const SumacReal *
                                       .component_stride = r->component_stride,
                                       .node_stride = r->node_stride,
                                       .num_nodes = r->num_nodes,
-                                      .num_components = r->num_components};
+                                      .num_components = r->num_components,
+                                      .directly = sumac_device_adds_directly(r->device, to)};
   return sumac_arrays_run(r->device, kernel, arguments.count, &arguments);
 }
 
