@@ -11,6 +11,7 @@ typedef struct {
   const double *in, *in_ghosts;
   double *out, *out_beyond;     /* Offsets from out_owned on go beyond: to the ghosts, or to be summed later. */
   const double *geometry;       /* [batch][number][lane] */
+  const double *tables;         /* Of a tabulated term. */
   const int *items;             /* The place of each item in the term's domain. */
   const unsigned char *regular; /* For each batch on the CPU: it is full, with no ghost and no missing value. */
   double *workspace;
@@ -28,6 +29,7 @@ typedef struct {
  * c * component_stride is added to them. A stored field has none, and the strides are those of `array`. */
 typedef struct {
   const int *offsets;
+  const unsigned char *negated; /* Of a signed space, as [batch][node][lane]. */
   double *array;
   long long element_stride, component_stride, node_stride;
 } SumacSlot;
@@ -54,6 +56,7 @@ typedef struct {
 /* With no offsets the strides give the entry. With offsets element_stride and node_stride are as in a SumacSlot. */
 typedef struct {
   const int *offsets;
+  const unsigned char *negated; /* Of each element value, or NULL. */
   const double *from;
   double *to;
   long long count, element_stride, component_stride, node_stride;
@@ -64,6 +67,7 @@ typedef struct {
 /* to[targets[i]] += from[sources[k]], for k from starts[i] up to starts[i + 1]. */
 typedef struct {
   const int *targets, *starts, *sources;
+  const unsigned char *negated; /* Of each entry of `from`, or NULL. */
   const double *from;
   double *to;
   long long count;

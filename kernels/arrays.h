@@ -10,24 +10,29 @@ SUMAC_INLINE long long sumac_restricted_entry(const SumacRestrictArguments *r, l
   return offset < 0 ? -1 : offset + component * r->component_stride;
 }
 
+SUMAC_INLINE SumacReal sumac_signed(const unsigned char *negated, long long i, SumacReal value) {
+  return negated && negated[i] ? -value : value;
+}
+
 SUMAC_KERNEL(sumac_restrict, SumacRestrictArguments, r) {
   SUMAC_EACH_ITEM (i, r.count) {
     const long long entry = sumac_restricted_entry(&r, i);
-    r.to[i] = entry < 0 ? 0 : r.from[entry];
+    r.to[i] = entry < 0 ? 0 : sumac_signed(r.negated, i, r.from[entry]);
   }
 }
 
 SUMAC_KERNEL(sumac_scatter, SumacRestrictArguments, r) {
   SUMAC_EACH_ITEM (i, r.count) {
     const long long entry = sumac_restricted_entry(&r, i);
-    if (entry >= 0) sumac_atomic_add_directly(r.directly, r.to + entry, r.from[i]);
+    if (entry >= 0) sumac_atomic_add_directly(r.directly, r.to + entry, sumac_signed(r.negated, i, r.from[i]));
   }
 }
 
 SUMAC_KERNEL(sumac_collect, SumacCollectArguments, c) {
   SUMAC_EACH_ITEM (i, c.count) {
     SumacReal sum = c.to[c.targets[i]];
-    for (int k = c.starts[i]; k < c.starts[i + 1]; k++) sum += c.from[c.sources[k]];
+    for (int k = c.starts[i]; k < c.starts[i + 1]; k++)
+      sum += sumac_signed(c.negated, c.sources[k], c.from[c.sources[k]]);
     c.to[c.targets[i]] = sum;
   }
 }

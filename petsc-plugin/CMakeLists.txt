@@ -18,8 +18,9 @@ add_library(sumac ${kind}
   mat/algebra.c mat/block.c mat/derive.c mat/entries.c mat/fallback.c mat/mat.c mat/point_blocks.c
   parallel/access.c parallel/assembly.c parallel/exchange.c parallel/operator.c parallel/recipe.c parallel/space.c
   parallel/terms.c
-  pc/algebraic.c pc/coarsen.c pc/entries.c pc/lor.c pc/pc.c pc/pmg.c pc/refine.c
-  plex/closure.c plex/domain.c plex/element.c plex/field.c plex/geometry.c plex/mesh.c plex/numbering.c)
+  pc/algebraic.c pc/coarsen.c pc/entries.c pc/lor.c pc/pc.c pc/pmg.c pc/refine.c pc/transfer.c
+  plex/basis.c plex/closure.c plex/domain.c plex/element.c plex/essential.c plex/field.c plex/geometry.c plex/mesh.c
+  plex/mixed.c plex/numbering.c plex/rule.c plex/section.c plex/shape.c)
 set_target_properties(sumac PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 target_include_directories(sumac PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(sumac PRIVATE ${SUMAC_SOURCE_OPTIONS})

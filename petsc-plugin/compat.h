@@ -72,8 +72,10 @@ typedef PetscCtxRt CompatContents;
 
 #if PETSC_VERSION_LT(3, 21, 0)
 #define CompatGetArrangement DMPolytopeTypeGetArrangment
+#define CompatCountArrangements DMPolytopeTypeGetNumArrangments
 #else
 #define CompatGetArrangement DMPolytopeTypeGetArrangement
+#define CompatCountArrangements DMPolytopeTypeGetNumArrangements
 #endif
 
 /** Sets what a pointwise function finds behind its constants. Neither call can fail. */

@@ -39,6 +39,12 @@ typedef struct _n_DMSumacTerm *DMSumacTerm;
  *  Call it before the DMs are created. Not collective. */
 SUMAC_API PetscErrorCode SumacInitializePackage(void);
 
+/** Gives the DM a local section for a mesh with prisms or with several types of cell, where PETSc's own fails. Each
+ *  field has the element of PetscFECreateLagrangeByCell() for one of the types, and is continued on the others at the
+ *  same degree. Call it after DMCreateDS() and DMAddBoundary(). DMPlexInsertBoundaryValues() then works too.
+ * Collective. */
+SUMAC_API PetscErrorCode DMSumacSetUpSection(DM dm);
+
 /** Adds to `form` a term over all cells, with the QFunction `name` from `file`, or from the gallery if `file` is NULL.
  *  Each DMSumacTermAdd function then declares the QFunction's next array argument. Add terms before DMCreateMatrix().
  *  Collective. */
@@ -78,8 +84,8 @@ SUMAC_API PetscErrorCode DMSumacTermAddPassiveInput(DMSumacTerm term, Vec local,
 SUMAC_API PetscErrorCode DMSumacTermAddBuiltin(DMSumacTerm term, SumacBuiltin builtin);
 
 /** Creates a vector of zeros with `size` values at each of the term's points, laid out on each rank as
- *  [cell or face][value][point]. It serves every term with the same domain and quadrature. Set the domain first. The
- *  caller destroys it. Collective. */
+ *  [cell or face][value][point], for one type of cell and face after another. It serves every term with the same domain
+ * and quadrature. Set the domain first. The caller destroys it. Collective. */
 SUMAC_API PetscErrorCode DMSumacTermCreateStoredVector(DMSumacTerm term, PetscInt size, Vec *stored);
 
 /** Adds a passive input with the values of `stored`, which come from DMSumacTermCreateStoredVector(). The term keeps a

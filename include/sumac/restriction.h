@@ -23,6 +23,13 @@ SUMAC_API SumacStatus SumacRestrictionCreateByComponent(SumacDevice device, Suma
                                                         int num_components, SumacSize length, const SumacIndex *offsets,
                                                         SumacRestriction *restriction);
 
+/** A restriction of one component whose value at node n of element e is minus its entry if `negated[e * num_nodes +
+ * n]`, as where an element sees an edge or a face of H(curl) or H(div) the other way round. It serves tabulated terms.
+ */
+SUMAC_API SumacStatus SumacRestrictionCreateSigned(SumacDevice device, SumacIndex num_elements, int num_nodes,
+                                                   SumacSize length, const SumacIndex *offsets, const bool *negated,
+                                                   SumacRestriction *restriction);
+
 /** The entry is `n * node_stride + c * component_stride + e * element_stride`. A stride may be 0.
  *  `length` may pass 2³¹ - 1 where the restriction only serves data stored at the points. */
 SUMAC_API SumacStatus SumacRestrictionCreateStrided(SumacDevice device, SumacIndex num_elements, int num_nodes,

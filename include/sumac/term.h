@@ -41,7 +41,7 @@ SUMAC_API SumacStatus SumacTermSetCells(SumacTerm term, SumacIndex count, const 
 
 /** Makes the domain a list of faces: face `faces[i]` of cell `cells[i]`. On face 2k the reference coordinate k is -1,
  *  and on face 2k + 1 it is 1. A face's points are the bases' points in the other coordinates, the first one fastest.
- *  Derivatives are the cell's, with their normal part. */
+ *  Tabulated bases have the faces that they were given. Derivatives are the cell's, with their normal part. */
 SUMAC_API SumacStatus SumacTermSetFaces(SumacTerm term, SumacIndex count, const SumacIndex *cells, const int *faces);
 
 /** Adds an input, taken from x. */

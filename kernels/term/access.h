@@ -3,12 +3,26 @@
 #ifndef SUMAC_KERNELS_TERM_ACCESS_H
 #define SUMAC_KERNELS_TERM_ACCESS_H
 
+typedef struct {
+  SumacLane at[SUMAC_LONGEST_LINE];
+} SumacLine;
+
+SUMAC_INLINE void sumac_line_load(int length, const SumacLane *from, int stride, SumacLine *line) {
+  SUMAC_UNROLLED (i, length) line->at[i] = from[i * stride];
+}
+
+SUMAC_INLINE void sumac_line_store(int length, const SumacLine *line, SumacLane *to, int stride) {
+  SUMAC_UNROLLED (i, length) to[i * stride] = line->at[i];
+}
+
 /* One line of one component. */
 typedef struct {
   int component, line;
 } SumacNodeLine;
 
 SUMAC_INLINE int sumac_node_lines(SumacSpace space) { return space.nodes[1] * space.nodes[2]; }
+
+SUMAC_INLINE int sumac_node_components(SumacSpace space) { return space.jets.components / space.jets.width; }
 
 SUMAC_INLINE int sumac_dof(SumacSpace space, SumacNodeLine at, int node) {
   return space.first_dof + (at.component * space.nodes[0] + node) * sumac_node_lines(space) + at.line;

@@ -11,13 +11,10 @@ typedef struct {
   const SumacSlots *slots;
   const SumacParameters *parameters;
   int index;                 /* Of the batch. */
-  int column;                /* Of the element matrix. */
+  int column;                /* Of the element matrix. In a diagonal, the component of vector-valued trial functions. */
   const SumacLane *geometry; /* The batch's own numbers. */
-  SumacLane *cube, *plane;   /* Work arrays. */
+  SumacLane *cube, *plane;   /* Work arrays. A tabulated term has all of its own in the first. */
 } SumacBatch;
-
-/* A line along axis 2 is known by its place on the other two axes. */
-enum { SUMAC_POINT_LINES = SUMAC_POINTS_0 * SUMAC_POINTS_1, SUMAC_POINTS = SUMAC_POINT_LINES * SUMAC_POINTS_2 };
 
 /* Lanes past the end repeat the last item, so that they compute on sound numbers. Their results are dropped. */
 SUMAC_INLINE int sumac_lanes_in_use(const SumacBatch *batch) {
@@ -25,7 +22,7 @@ SUMAC_INLINE int sumac_lanes_in_use(const SumacBatch *batch) {
   return SUMAC_LANES == 1 || left > SUMAC_LANES ? SUMAC_LANES : left;
 }
 
-SUMAC_INLINE int sumac_jets_of_component(SumacJets jets) { return jets.values + jets.derivatives * SUMAC_DIM; }
+SUMAC_INLINE int sumac_jets_of_component(SumacJets jets) { return jets.values + jets.derivatives * SUMAC_CELL_DIM; }
 
 SUMAC_INLINE int sumac_value_jet(SumacJets jets, int component) {
   return jets.first_jet + component * sumac_jets_of_component(jets);

@@ -31,6 +31,30 @@ SUMAC_INLINE int sumac_derivative_value(SumacField field, int c, int i) {
   return field.first_value + (field.kind == SUMAC_FIELD_CURL && SUMAC_DIM == 3 ? 3 - c - i : 0);
 }
 
+/* What component e in the reference cell adds to component c, under a Piola map. */
+SUMAC_INLINE SumacLane sumac_piola(const SumacPoint *point, SumacField field, int e, int c) {
+  const SumacPointGeometry *g = &point->geometry;
+  return g->inverse_det * (field.piola == SUMAC_PIOLA_COVARIANT ? g->cofactors[e][c] : g->jacobian[e][c]);
+}
+
+/* A jet of component c, or under a Piola map that of the mapped component. */
+SUMAC_INLINE SumacLane sumac_get_jet(const SumacPoint *point, SumacField field, const SumacLane *jets, int c, int jet) {
+  if (field.piola == SUMAC_PIOLA_NONE) return jets[jet];
+  SumacLane sum = SUMAC_EMPTY_SUM;
+  SUMAC_UNROLLED (e, SUMAC_DIM)
+    sum += sumac_piola(point, field, e, c) * jets[jet + (e - c) * sumac_jets_of_component(field.jets)];
+  return sum;
+}
+
+SUMAC_INLINE void sumac_add_to_jet(const SumacPoint *point, SumacField field, SumacLane value, int c, int jet,
+                                   SumacLane *jets) {
+  if (field.piola == SUMAC_PIOLA_NONE)
+    jets[jet] += value;
+  else
+    SUMAC_UNROLLED (e, SUMAC_DIM)
+      jets[jet + (e - c) * sumac_jets_of_component(field.jets)] += sumac_piola(point, field, e, c) * value;
+}
+
 /* Sets a field's values, which are empty sums on entry. */
 SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, const SumacLane *jets,
                                    SumacLane *values) {
@@ -51,12 +75,13 @@ SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, co
       SUMAC_UNROLLED (l, SUMAC_LANES) stored[l] = *sumac_stored(point->batch, field.jets, c, point->index, l);
       values[own] = sumac_lanes_pack(stored);
     } else if (field.kind == SUMAC_FIELD_VALUE) {
-      values[own] = (field.weighted ? g->measure : sumac_splat(1)) * jets[sumac_value_jet(field.jets, c)];
+      values[own] = (field.weighted ? g->measure : sumac_splat(1)) *
+                    sumac_get_jet(point, field, jets, c, sumac_value_jet(field.jets, c));
     } else {
       SUMAC_UNROLLED (i, SUMAC_DIM) {
         SumacLane sum = SUMAC_EMPTY_SUM;
-        SUMAC_UNROLLED (d, SUMAC_DIM) {
-          const SumacLane jet = jets[sumac_derivative_jet(field.jets, c, d)];
+        SUMAC_UNROLLED (d, SUMAC_CELL_DIM) {
+          const SumacLane jet = sumac_get_jet(point, field, jets, c, sumac_derivative_jet(field.jets, c, d));
           if (field.mapped)
             sum += g->cofactors[d][i] * jet;
           else if (sumac_reference_coordinate(d) == i)
@@ -81,16 +106,18 @@ SUMAC_INLINE void sumac_field_write(const SumacPoint *point, SumacField field, c
       SUMAC_UNROLLED (l, SUMAC_LANES)
         *sumac_stored(point->batch, field.jets, c, point->index, l) = SUMAC_LANE(value, l);
     } else if (field.kind == SUMAC_FIELD_VALUE) {
-      jets[sumac_value_jet(field.jets, c)] += (field.weighted ? g->measure : sumac_splat(1)) * values[own];
+      sumac_add_to_jet(point, field, (field.weighted ? g->measure : sumac_splat(1)) * values[own], c,
+                       sumac_value_jet(field.jets, c), jets);
     } else {
       SUMAC_UNROLLED (i, SUMAC_DIM) {
         const SumacReal sign = sumac_derivative_sign(field, c, i);
         if (sign == 0) continue;
         const SumacLane scaled =
             sign * sumac_derivative_scale(point, field) * values[sumac_derivative_value(field, c, i)];
-        SUMAC_UNROLLED (d, SUMAC_DIM) {
+        SUMAC_UNROLLED (d, SUMAC_CELL_DIM) {
           if (field.mapped)
-            jets[sumac_derivative_jet(field.jets, c, d)] += g->cofactors[d][i] * scaled;
+            sumac_add_to_jet(point, field, g->cofactors[d][i] * scaled, c, sumac_derivative_jet(field.jets, c, d),
+                             jets);
           else if (sumac_reference_coordinate(d) == i)
             jets[sumac_derivative_jet(field.jets, c, d)] += scaled;
         }

@@ -3,18 +3,30 @@
 
 #include "term/batch.h"
 #include "term/lanes.h"
-#include "term/line.h"
 
 #include "term/access.h"
-#include "term/geometry.h"
+#include "term/jacobian.h"
 
 #include "term/fields.h"
 
 #include "term/point.h"
 
+#if SUMAC_IS_TABULATED
+#include "term/tables.h"
+#else
+#include "term/geometry.h"
+#include "term/line.h"
+
 #include "term/stages.h"
+#endif
 
 #if SUMAC_GPU
+#include "term/block.h"
+#if SUMAC_IS_TABULATED
+#include "term/tables_gpu.h"
+#else
+#include "term/stages_gpu.h"
+#endif
 #include "term/schedule_gpu.h"
 #else
 #include "term/schedule_cpu.h"

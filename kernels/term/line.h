@@ -3,18 +3,6 @@
 #ifndef SUMAC_KERNELS_TERM_LINE_H
 #define SUMAC_KERNELS_TERM_LINE_H
 
-typedef struct {
-  SumacLane at[SUMAC_LONGEST_LINE];
-} SumacLine;
-
-SUMAC_INLINE void sumac_line_load(int length, const SumacLane *from, int stride, SumacLine *line) {
-  SUMAC_UNROLLED (i, length) line->at[i] = from[i * stride];
-}
-
-SUMAC_INLINE void sumac_line_store(int length, const SumacLine *line, SumacLane *to, int stride) {
-  SUMAC_UNROLLED (i, length) to[i * stride] = line->at[i];
-}
-
 SUMAC_INLINE bool sumac_is_folded(SumacMatrix m) { return m.kind == SUMAC_MATRIX_EVEN || m.kind == SUMAC_MATRIX_ODD; }
 
 /* sum += m * u. A folded line holds its even part, with any middle entry, and then its odd part. */

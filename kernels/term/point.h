@@ -63,18 +63,21 @@ SUMAC_INLINE void sumac_point_respond(const SumacPoint *point, SumacJets trial, 
   SUMAC_UNROLLED (c, trial.components) {
     if (trial.values) unit[sumac_value_jet(trial, c)] = sumac_splat(c == component && pass < 0);
     if (trial.derivatives)
-      SUMAC_UNROLLED (d, SUMAC_DIM) unit[sumac_derivative_jet(trial, c, d)] = sumac_splat(c == component && pass == d);
+      SUMAC_UNROLLED (d, SUMAC_CELL_DIM)
+        unit[sumac_derivative_jet(trial, c, d)] = sumac_splat(c == component && pass == d);
   }
   sumac_point_apply(point, unit, response);
 }
 
 /* A pass of the diagonal takes, for each component, the response of its own test jets to one trial jet. The matrices
- * then hold products of test and trial functions, so the usual contractions finish the sum. */
+ * then hold products of test and trial functions, so the usual contractions finish the sum. Vector-valued functions
+ * take a round for each component of the trial function. */
 SUMAC_INLINE void sumac_point_diagonal(const SumacPoint *point, SumacJets test, SumacJets trial, const SumacLane *in,
                                        SumacLane *out) {
-  const int component = point->batch->launch->component;
+  const int round = point->batch->column, wanted = point->batch->launch->component;
+  const int component = test.width > 1 ? round : wanted;
   SumacLane response[SUMAC_ROOM(SUMAC_WRITTEN_JETS)];
-  if (component >= test.components) return;
+  if (wanted >= test.components / test.width || round >= test.width) return;
   if (test.components > 1 && component >= 0) {
     sumac_point_respond(point, trial, component, in, response);
     SUMAC_UNROLLED (j, test.components * sumac_jets_of_component(test))

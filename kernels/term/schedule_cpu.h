@@ -1,5 +1,5 @@
-/* On the CPU each SIMD lane takes a cell. The three middle stages run plane by plane, so that they stay in the first
- * cache. Results are added to the output cell after cell, which fixes the order of every sum. */
+/* On the CPU each SIMD lane takes a cell. Results are added to the output cell after cell, which fixes the order of
+ * every sum. */
 
 SUMAC_INLINE void sumac_gather(const SumacBatch *batch, SumacSpace space, SumacNodeLine at, SumacLine *u) {
   const int shift = sumac_shift(batch, space, at);
@@ -39,35 +39,35 @@ SUMAC_INLINE void sumac_scatter(const SumacBatch *batch, SumacSpace space, Sumac
   }
 }
 
-SUMAC_INLINE void sumac_batch_axis_0(const SumacBatch *batch, SumacSpace space, bool write) {
+SUMAC_INLINE void sumac_batch_nodes(const SumacBatch *batch, SumacSpace space, bool write) {
   SUMAC_ROLLED (line, sumac_node_lines(space)) {
-    SUMAC_ROLLED (component, space.jets.components) {
+    SUMAC_ROLLED (component, sumac_node_components(space)) {
       const SumacNodeLine at = {component, line};
       SumacLine nodes;
       if (write) {
-        sumac_write_axis_0(batch, space, at, &nodes);
+        sumac_give_nodes(batch, space, at, &nodes);
         sumac_scatter(batch, space, at, &nodes);
       } else {
         sumac_gather(batch, space, at, &nodes);
-        sumac_read_axis_0(batch, space, at, &nodes);
+        sumac_take_nodes(batch, space, at, &nodes);
       }
     }
   }
 }
 
 SUMAC_INLINE void sumac_run_batch(const SumacBatch *batch) {
-#define SUMAC_READ_AXIS_0(space) sumac_batch_axis_0(batch, space, false);
-#define SUMAC_WRITE_AXIS_0(space) sumac_batch_axis_0(batch, space, true);
-  SUMAC_READ_SPACES(SUMAC_READ_AXIS_0)
-  SUMAC_ROLLED (i0, SUMAC_POINTS_0) sumac_run_plane(batch, i0);
-  SUMAC_WRITTEN_SPACES(SUMAC_WRITE_AXIS_0)
+#define SUMAC_READ_NODES(space) sumac_batch_nodes(batch, space, false);
+#define SUMAC_WRITE_NODES(space) sumac_batch_nodes(batch, space, true);
+  SUMAC_READ_SPACES(SUMAC_READ_NODES)
+  sumac_run_cell(batch);
+  SUMAC_WRITTEN_SPACES(SUMAC_WRITE_NODES)
 }
 
 __attribute__((flatten)) void sumac_term(void *const *pointers) {
   const SumacLaunch launch = *(const SumacLaunch *)pointers[0];
   const SumacSlots slots = *(const SumacSlots *)pointers[1];
   const SumacParameters parameters = *(const SumacParameters *)pointers[2];
-  SumacLane *const cube = (SumacLane *)launch.workspace, *const plane = cube + SUMAC_JETS * SUMAC_CUBE_JET;
+  SumacLane *const cube = (SumacLane *)launch.workspace, *const plane = cube + SUMAC_PLANE_AT;
   for (int index = launch.begin / SUMAC_LANES; index <= (launch.end - 1) / SUMAC_LANES; index++) {
     const SumacLane *geometry = (const SumacLane *)launch.geometry + (long long)index * SUMAC_GEOMETRY_NUMBERS;
     SUMAC_ROLLED (column, SUMAC_KIND == SUMAC_KERNEL_MATRIX ? SUMAC_NUM_COLUMNS : 1) {

@@ -1,33 +1,4 @@
-/* On a GPU a block takes SUMAC_BLOCK_CELLS cells, and a thread one line of one cell in each stage. The lines of a stage
- * are numbered through the whole block, so a stage with fewer lines leaves whole warps idle rather than lanes of all.
- * Where a plane fits in registers, one thread takes it through the three middle stages instead. */
-
-typedef struct {
-  SumacBatch first;
-  int cells;
-} SumacBlock;
-
-enum {
-  SUMAC_SHARED_GEOMETRY = SUMAC_GEOMETRY == SUMAC_GEOMETRY_STORED ? 0 : SUMAC_GEOMETRY_NUMBERS,
-  SUMAC_BLOCK_COLUMNS = SUMAC_KIND == SUMAC_KERNEL_MATRIX ? SUMAC_NUM_COLUMNS : 1
-};
-
-/* The turns that the block's threads take to do `each` tasks in each of its cells. */
-#define SUMAC_ROUNDS(each) ((SUMAC_BLOCK_CELLS * (each) + SUMAC_THREADS - 1) / SUMAC_THREADS)
-
-/* Runs the statement that follows for this thread's share of those tasks. */
-#define SUMAC_EACH_TASK(task, block, each)                                                                             \
-  SUMAC_ROLLED (round, SUMAC_ROUNDS(each))                                                                             \
-    if (const unsigned task = round * SUMAC_THREADS + threadIdx.x; task < (block)->cells * (each))
-
-SUMAC_INLINE SumacBatch sumac_block_cell(const SumacBlock *block, int cell) {
-  SumacBatch batch = block->first;
-  batch.index += cell;
-  batch.geometry += cell * SUMAC_GEOMETRY_NUMBERS;
-  batch.cube += cell * SUMAC_CELL_WORK;
-  batch.plane = batch.cube;
-  return batch;
-}
+/* On a GPU a block gathers the nodes of its cells, runs the stages of their bases and points, and scatters. */
 
 /* A thread's work on axis 0 in one round. Components lie side by side, as they mostly do in the caller's arrays. */
 typedef struct {
@@ -37,7 +8,7 @@ typedef struct {
   int offsets[SUMAC_LONGEST_LINE];
 } SumacNodeTask;
 
-SUMAC_INLINE int sumac_node_tasks(SumacSpace space) { return sumac_node_lines(space) * space.jets.components; }
+SUMAC_INLINE int sumac_node_tasks(SumacSpace space) { return sumac_node_lines(space) * sumac_node_components(space); }
 
 /* The rounds whose loads are in flight together. */
 SUMAC_INLINE int sumac_rounds_at_once(SumacSpace space) {
@@ -48,7 +19,7 @@ SUMAC_INLINE int sumac_rounds_at_once(SumacSpace space) {
 /* A thread with no task loads the last one's offsets, since a branch would hold back the loads behind it. */
 SUMAC_INLINE void sumac_begin_node_tasks(const SumacBlock *block, SumacSpace space, int first_round,
                                          SumacNodeTask *tasks) {
-  const unsigned each = sumac_node_tasks(space), components = space.jets.components, count = block->cells * each;
+  const unsigned each = sumac_node_tasks(space), components = sumac_node_components(space), count = block->cells * each;
   SUMAC_UNROLLED (r, sumac_rounds_at_once(space)) {
     const unsigned wanted = (first_round + r) * SUMAC_THREADS + threadIdx.x, task = min(wanted, count - 1);
     tasks[r].exists = wanted < count;
@@ -79,18 +50,6 @@ SUMAC_INLINE void sumac_scatter(const SumacNodeTask *task, SumacSpace space, con
     SUMAC_UNROLLED (n, space.nodes[0]) sumac_write(launch, false, task->offsets[n], shift, v->at[n]);
 }
 
-SUMAC_INLINE void sumac_block_axis_1(const SumacBlock *block, SumacSpace space, bool write) {
-  const unsigned lines = SUMAC_POINTS_0 * space.nodes[2];
-  SUMAC_EACH_TASK (task, block, lines) {
-    const SumacBatch batch = sumac_block_cell(block, task / lines);
-    const unsigned line = task % lines;
-    if (write)
-      sumac_write_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
-    else
-      sumac_read_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
-  }
-}
-
 SUMAC_INLINE void sumac_block_read(const SumacBlock *block, SumacSpace space) {
   const int at_once = sumac_rounds_at_once(space);
   SUMAC_ROLLED (turn, (SUMAC_ROUNDS(sumac_node_tasks(space)) + at_once - 1) / at_once) {
@@ -99,47 +58,25 @@ SUMAC_INLINE void sumac_block_read(const SumacBlock *block, SumacSpace space) {
     sumac_begin_node_tasks(block, space, turn * at_once, tasks);
     SUMAC_UNROLLED (r, at_once) sumac_gather(&tasks[r], space, &nodes[r]);
     SUMAC_UNROLLED (r, at_once)
-      if (tasks[r].exists) sumac_read_axis_0(&tasks[r].batch, space, tasks[r].at, &nodes[r]);
+      if (tasks[r].exists) sumac_take_nodes(&tasks[r].batch, space, tasks[r].at, &nodes[r]);
   }
 }
 
-/* The offsets travel while axis 1 is contracted. */
+/* The offsets travel during the stage before. */
 SUMAC_INLINE void sumac_block_write(const SumacBlock *block, SumacSpace space) {
   const int at_once = sumac_rounds_at_once(space);
   SumacNodeTask tasks[SUMAC_ROUNDS_AT_ONCE];
   sumac_begin_node_tasks(block, space, 0, tasks);
   __syncthreads();
-  if (!SUMAC_PLANE_IS_OWN) {
-    sumac_block_axis_1(block, space, true);
-    __syncthreads();
-  }
+  sumac_block_finish(block, space);
   SUMAC_ROLLED (turn, (SUMAC_ROUNDS(sumac_node_tasks(space)) + at_once - 1) / at_once) {
     if (turn > 0) sumac_begin_node_tasks(block, space, turn * at_once, tasks);
     SUMAC_UNROLLED (r, at_once) {
       SumacLine nodes;
       if (!tasks[r].exists) continue;
-      sumac_write_axis_0(&tasks[r].batch, space, tasks[r].at, &nodes);
+      sumac_give_nodes(&tasks[r].batch, space, tasks[r].at, &nodes);
       sumac_scatter(&tasks[r], space, &nodes);
     }
-  }
-}
-
-SUMAC_INLINE void sumac_block_points(const SumacBlock *block) {
-  if (SUMAC_PLANE_IS_OWN) {
-    SUMAC_EACH_TASK (task, block, SUMAC_POINTS_0) {
-      SumacReal plane[SUMAC_ROOM(SUMAC_PLANE_IS_OWN * SUMAC_JETS * SUMAC_PLANE_JET)];
-      SumacBatch batch = sumac_block_cell(block, task / SUMAC_POINTS_0);
-      batch.plane = plane;
-      sumac_run_plane(&batch, task % SUMAC_POINTS_0);
-    }
-    return;
-  }
-#define SUMAC_BLOCK_AXIS_1(space) sumac_block_axis_1(block, space, false);
-  SUMAC_READ_SPACES(SUMAC_BLOCK_AXIS_1)
-  __syncthreads();
-  SUMAC_EACH_TASK (task, block, SUMAC_POINT_LINES) {
-    const SumacBatch batch = sumac_block_cell(block, task / SUMAC_POINT_LINES);
-    sumac_point_line(&batch, task % SUMAC_POINT_LINES / SUMAC_POINTS_1, task % SUMAC_POINTS_1);
   }
 }
 
@@ -170,7 +107,7 @@ extern "C" __global__ void __launch_bounds__(SUMAC_THREADS, SUMAC_RESIDENT_BLOCK
     if (number < block.cells * SUMAC_SHARED_GEOMETRY) sumac_begin_copy(geometry + number, shared + number);
   }
 #define SUMAC_BLOCK_PREFETCH(space)                                                                                    \
-  if (SUMAC_PLANE_IS_OWN || space.jets.components > 1) sumac_block_prefetch(&block, space);
+  if (SUMAC_PLANE_IS_OWN || SUMAC_IS_TABULATED || space.jets.components > 1) sumac_block_prefetch(&block, space);
   SUMAC_WRITTEN_SPACES(SUMAC_BLOCK_PREFETCH)
 #define SUMAC_BLOCK_READ(space) sumac_block_read(&block, space);
 #define SUMAC_BLOCK_WRITE(space) sumac_block_write(&block, space);

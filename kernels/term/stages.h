@@ -36,13 +36,15 @@ SUMAC_INLINE int sumac_last_jet(SumacSpace space, int component) {
   return sumac_value_jet(space.jets, component + 1) - 1;
 }
 
-SUMAC_INLINE bool sumac_branches(SumacSpace space, int axis) { return space.jets.derivatives && axis < SUMAC_DIM - 1; }
+SUMAC_INLINE bool sumac_branches(SumacSpace space, int axis) {
+  return space.jets.derivatives && axis < SUMAC_CELL_DIM - 1;
+}
 
 SUMAC_INLINE bool sumac_is_in_place(SumacMatrix m) { return !SUMAC_PLANE_IS_OWN && m.kind == SUMAC_MATRIX_IDENTITY; }
 
 /* A matrix of a space that is written, for the pass of a diagonal. */
 SUMAC_INLINE SumacMatrix sumac_for_pass(const SumacBatch *batch, SumacMatrix m, int axis) {
-  const int direction = axis == 2 ? SUMAC_DIM - 1 : axis < SUMAC_DIM - 1 ? axis : SUMAC_DIM;
+  const int direction = axis == 2 ? SUMAC_CELL_DIM - 1 : axis < SUMAC_CELL_DIM - 1 ? axis : SUMAC_CELL_DIM;
   if (SUMAC_KIND == SUMAC_KERNEL_DIAGONAL && batch->launch->pass == direction) m.at += m.rows * m.columns;
   return m;
 }
@@ -51,14 +53,15 @@ SUMAC_INLINE SumacLane *sumac_cube_line(const SumacBatch *batch, SumacSpace spac
   return sumac_cube(batch, jet, 0, line % space.nodes[1], line / space.nodes[1]);
 }
 
-SUMAC_INLINE void sumac_read_axis_0(const SumacBatch *batch, SumacSpace space, SumacNodeLine at, const SumacLine *u) {
+/* The first stage and the last, on axis 0. */
+SUMAC_INLINE void sumac_take_nodes(const SumacBatch *batch, SumacSpace space, SumacNodeLine at, const SumacLine *u) {
   const int last = sumac_last_jet(space, at.component), first = sumac_derivative_jet(space.jets, at.component, 0);
   sumac_line_apply_to(space.value[0], u, sumac_cube_line(batch, space, last, at.line), SUMAC_CUBE_0);
   if (sumac_branches(space, 0))
     sumac_line_apply_to(space.derivative[0], u, sumac_cube_line(batch, space, first, at.line), SUMAC_CUBE_0);
 }
 
-SUMAC_INLINE void sumac_write_axis_0(const SumacBatch *batch, SumacSpace space, SumacNodeLine at, SumacLine *v) {
+SUMAC_INLINE void sumac_give_nodes(const SumacBatch *batch, SumacSpace space, SumacNodeLine at, SumacLine *v) {
   const int last = sumac_last_jet(space, at.component), first = sumac_derivative_jet(space.jets, at.component, 0);
   SumacLine u, du;
   sumac_line_load(SUMAC_POINTS_0, sumac_cube_line(batch, space, last, at.line), SUMAC_CUBE_0, &u);
@@ -120,7 +123,7 @@ SUMAC_INLINE void sumac_read_axis_2(SumacSpace space, SumacPointLine line) {
                           line.point_stride);
     if (!space.jets.derivatives) continue;
     sumac_line_apply_to(space.derivative[2], &u, line.jets + last * line.jet_stride, line.point_stride);
-    SUMAC_EACH_COMPONENT (d, SUMAC_DIM - 1) {
+    SUMAC_EACH_COMPONENT (d, SUMAC_CELL_DIM - 1) {
       const int jet = sumac_derivative_jet(space.jets, c, d);
       sumac_line_load(space.nodes[2], line.plane + jet * SUMAC_PLANE_JET, SUMAC_PLANE_2, &u);
       sumac_line_apply_to(space.value[2], &u, line.jets + jet * line.jet_stride, line.point_stride);
@@ -139,7 +142,7 @@ SUMAC_INLINE void sumac_write_axis_2(const SumacBatch *batch, SumacSpace space, 
     sumac_line_combine(space.jets.values, value, &u, space.jets.derivatives,
                        sumac_for_pass(batch, space.derivative[2], 2), &du, &v);
     sumac_line_store(value.rows, &v, line.plane + last * SUMAC_PLANE_JET, SUMAC_PLANE_2);
-    SUMAC_EACH_COMPONENT (d, space.jets.derivatives ? SUMAC_DIM - 1 : 0) {
+    SUMAC_EACH_COMPONENT (d, space.jets.derivatives ? SUMAC_CELL_DIM - 1 : 0) {
       const int jet = sumac_derivative_jet(space.jets, c, d);
       sumac_line_load(SUMAC_POINTS_2, line.jets + jet * line.jet_stride, line.point_stride, &u);
       sumac_line_apply_to(value, &u, line.plane + jet * SUMAC_PLANE_JET, SUMAC_PLANE_2);
@@ -182,6 +185,11 @@ SUMAC_INLINE void sumac_run_plane(const SumacBatch *batch, int i0) {
   SUMAC_READ_SPACES(SUMAC_READ_AXIS_1)
   SUMAC_ACROSS_PLANE (i1, SUMAC_POINTS_1) sumac_point_line(batch, i0, i1);
   SUMAC_WRITTEN_SPACES(SUMAC_WRITE_AXIS_1)
+}
+
+/* The CPU goes plane by plane, so that the middle stages stay in its first cache. */
+SUMAC_INLINE void sumac_run_cell(const SumacBatch *batch) {
+  SUMAC_ROLLED (i0, SUMAC_POINTS_0) sumac_run_plane(batch, i0);
 }
 
 #endif

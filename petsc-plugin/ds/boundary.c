@@ -8,31 +8,10 @@
 
 #include <petscsf.h>
 
-typedef struct {
-  PetscWeakForm form;
-  DMBoundaryConditionType type;
-  DMLabel label;
-  PetscInt num_values, field;
-  const PetscInt *values;
-} Boundary;
-
-static PetscErrorCode CountBoundaries(DM dm, PetscInt *count) {
-  PetscDS ds;
-
-  PetscFunctionBegin;
-  PetscCall(DMGetDS(dm, &ds));
-  PetscCall(PetscDSGetNumBoundary(ds, count));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* An essential boundary has no forms, and is given with no values. */
-static PetscErrorCode GetBoundary(DM dm, PetscInt number, Boundary *b) {
-  PetscDS ds;
-
+static PetscErrorCode GetBoundary(DM dm, PetscInt number, PlexBoundary *b) {
   PetscFunctionBegin;
-  PetscCall(DMGetDS(dm, &ds));
-  PetscCall(PetscDSGetBoundary(ds, number, &b->form, &b->type, NULL, &b->label, &b->num_values, &b->values, &b->field,
-                               NULL, NULL, NULL, NULL, NULL));
+  PetscCall(PlexGetBoundary(dm, number, b));
   if (b->type & DM_BC_ESSENTIAL) b->num_values = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -58,10 +37,10 @@ static PetscErrorCode CheckNotShared(DM dm, DMLabel label, PetscInt value) {
 
 PetscErrorCode BoundariesCheckResidual(DM dm) {
   PetscInt count = 0;
-  Boundary boundary;
+  PlexBoundary boundary;
 
   PetscFunctionBegin;
-  PetscCall(CountBoundaries(dm, &count));
+  PetscCall(PlexCountBoundaries(dm, &count));
   for (PetscInt b = 0; b < count; b++) {
     PetscCall(GetBoundary(dm, b, &boundary));
     for (PetscInt v = 0; v < boundary.num_values; v++)
@@ -78,7 +57,7 @@ static PetscErrorCode CountPasses(const Sampler *sampler, DM dm, PetscInt *bound
   PetscFunctionBegin;
   /* From 3.19 to 3.21 its first use communicates, and a rank with no pass would not take part. */
   PetscCall(DMGetCoordinateField(dm, &coordinates));
-  PetscCall(CountBoundaries(dm, boundaries));
+  PetscCall(PlexCountBoundaries(dm, boundaries));
   *passes = 0;
   for (int t = 0; t < recipe->num_terms; t++) *passes += recipe->terms[t].domain.count > 0 ? *boundaries : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -86,7 +65,7 @@ static PetscErrorCode CountPasses(const Sampler *sampler, DM dm, PetscInt *bound
 
 PetscErrorCode BoundariesAddResidual(const Sampler *sampler, const State *state, Vec F) {
   PetscInt count = 0, passes = 0;
-  Boundary boundary;
+  PlexBoundary boundary;
 
   PetscFunctionBegin;
   PetscCall(CountPasses(sampler, state->dm, &count, &passes));
@@ -101,7 +80,7 @@ PetscErrorCode BoundariesAddResidual(const Sampler *sampler, const State *state,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode HasJacobian(const Boundary *boundary, bool *has) {
+static PetscErrorCode HasJacobian(const PlexBoundary *boundary, bool *has) {
   PetscBool has_jacobian, has_preconditioner;
 
   PetscFunctionBegin;
@@ -116,7 +95,7 @@ PetscErrorCode BoundariesAddJacobian(const Sampler *sampler, const State *s, Mat
   PetscInt count = 0, passes = 0;
   bool has = false;
   Mat parts[2];
-  Boundary b;
+  PlexBoundary b;
 
   PetscFunctionBegin;
   PetscCall(CountPasses(sampler, s->dm, &count, &passes));

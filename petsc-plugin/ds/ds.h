@@ -65,7 +65,9 @@ typedef struct {
   PetscWeakForm form;
   DMLabel label; /* With the value, the key of the functions too. */
   PetscInt value;
-  PetscInt dim, num_fields, fields[DS_MAX_FIELDS], *offsets, *gradient_offsets;
+  int cell_dim;
+  PetscInt dim; /* Of the space. */
+  PetscInt num_fields, fields[DS_MAX_FIELDS], *offsets, *gradient_offsets;
   Vec aux;
   DM aux_dm;
   PetscInt num_aux_fields, *aux_offsets, *aux_gradient_offsets;

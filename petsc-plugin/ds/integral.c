@@ -9,19 +9,29 @@
 typedef void ResidualFunction(POINT_ARGUMENTS, const PetscReal x[], RESULT_ARGUMENTS);
 typedef void JacobianFunction(POINT_ARGUMENTS, PetscReal shift, const PetscReal x[], RESULT_ARGUMENTS);
 
-static bool SameRule(const PlexRule *a, const PlexRule *b) {
-  for (int i = 0; i < a->size; i++)
-    if (fabs(a->points[i] - b->points[i]) + fabs(a->weights[i] - b->weights[i]) > 1e-13) return false;
-  return a->size == b->size;
+/* PETSc takes a field's element for that of all the region's cells. */
+static PetscErrorCode GetRule(DM dm, PetscInt field, PlexRule *rule) {
+  PlexElement element = {0};
+  PetscFE fe;
+
+  PetscFunctionBegin;
+  PetscCall(PlexGetFE(dm, field, &fe));
+  PetscCall(PlexElementCreate(fe, "a field", &element));
+  const PlexMesh mesh = {.num_shapes = 1, .shapes = {element.shape}};
+  PetscCall(PlexElementDestroy(&element));
+  PetscCall(PlexRuleFromField(&mesh, dm, field, 0, rule));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* PETSc evaluates each field at its own points, and takes them all for the same. */
 static PetscErrorCode CheckField(DM dm, PetscInt field, const PlexRule *rule) {
+  bool agree = false;
   PlexRule own;
 
   PetscFunctionBegin;
-  PetscCall(PlexRuleFromField(dm, field, &own));
-  PluginCheck(SameRule(&own, rule), PETSC_ERR_SUP, "the fields have different quadratures.");
+  PetscCall(GetRule(dm, field, &own));
+  PetscCall(PlexRulesAgree(&own, rule, &agree));
+  PluginCheck(agree, PETSC_ERR_SUP, "the fields have different quadratures.");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -58,7 +68,7 @@ static PetscErrorCode Describe(DM dm, IS fields, Integral *integral) {
   PetscFunctionBegin;
   PetscCall(PetscDSIsCohesive(integral->ds, &is_cohesive));
   PluginCheck(!is_cohesive, PETSC_ERR_SUP, "the mesh has cohesive cells.");
-  PetscCall(DMGetDimension(dm, &integral->dim));
+  PetscCall(DMGetCoordinateDim(dm, &integral->dim));
   PetscCall(PetscDSGetNumFields(integral->ds, &integral->num_fields));
   PluginCheck(integral->num_fields > 0 && integral->num_fields <= DS_MAX_FIELDS, PETSC_ERR_SUP,
               "a region has %d fields, and only 1 to %d are supported.", (int)integral->num_fields, DS_MAX_FIELDS);
@@ -66,7 +76,7 @@ static PetscErrorCode Describe(DM dm, IS fields, Integral *integral) {
   for (PetscInt f = 0; f < integral->num_fields; f++) integral->fields[f] = fields ? numbers[f] : f;
   if (fields) PetscCall(ISRestoreIndices(fields, &numbers));
 
-  PetscCall(PlexRuleFromField(dm, integral->fields[0], &rule));
+  PetscCall(GetRule(dm, integral->fields[0], &rule));
   for (PetscInt f = 0; f < integral->num_fields; f++) {
     PetscBool is_implicit;
     PetscInt degree;
@@ -77,7 +87,8 @@ static PetscErrorCode Describe(DM dm, IS fields, Integral *integral) {
     PluginCheck(is_implicit && degree <= 1, PETSC_ERR_SUP, "field %d is explicit, or needs second derivatives.",
                 (int)f);
   }
-  integral->num_points = PlexRuleCountPoints(&rule, (int)integral->dim);
+  integral->num_points = PlexRuleCountPoints(&rule, false);
+  integral->cell_dim = rule.shape->dim;
   PetscCall(PetscDSGetComponentOffsets(integral->ds, &integral->offsets));
   PetscCall(PetscDSGetComponentDerivativeOffsets(integral->ds, &integral->gradient_offsets));
   PetscCall(PetscDSGetConstants(integral->ds, &integral->num_constants, &integral->constants));
@@ -90,7 +101,6 @@ PetscErrorCode IntegralsCreate(DM dm, Integrals *integrals) {
   PetscBool has_ghosts;
 
   PetscFunctionBegin;
-  PetscCall(PlexCheckCells(dm));
   PetscCall(DMHasLabel(dm, "ghost", &has_ghosts));
   PluginCheck(!has_ghosts, PETSC_ERR_SUP, "the mesh has the ghost cells of a finite volume method.");
   PetscCall(DMGetNumDS(dm, &num_regions));
@@ -263,7 +273,7 @@ void IntegralVisit(void *context, const SumacReal in[], SumacReal out[]) {
   for (const Call *call = i->calls; call < i->calls + i->num_calls; call++) {
     SumacReal *result = out + call->at + call->is_dynamic * i->num_results;
 
-    CompatSetPointParameters(i->ds, call->test, call->trial, *det * (1 << i->dim));
+    CompatSetPointParameters(i->ds, call->test, call->trial, *det * (1 << i->cell_dim));
     if (i->part == DS_RESIDUAL) {
       ((ResidualFunction *)call->function)(AT_POINT, x, i->num_constants, i->constants, result);
     } else {

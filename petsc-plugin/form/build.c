@@ -6,6 +6,7 @@
 typedef struct {
   DM dm;
   PetscInt number;
+  int shape;
   PlexField plex;
   SumacRestriction restriction;
 } Passive;
@@ -16,7 +17,8 @@ typedef struct {
   FormOperator *op;
   Recipe *recipe;
   PlexMesh mesh;
-  bool *wanted; /* Of each field of the DM. */
+  PlexDomains *domains; /* Of each term, until the recipe takes them. */
+  bool *wanted;         /* Of each field of a space. */
   Space *x, *y;
   int num_passives;
   Passive *passives;
@@ -29,9 +31,10 @@ static PetscErrorCode ChooseTerms(Builder *builder) {
   PetscFunctionBegin;
   for (DMSumacTerm term = builder->form->terms; term; term = term->next) capacity++;
   PetscCall(PetscCalloc1(capacity, &op->terms));
+  PetscCall(PetscCalloc1(capacity, &builder->domains));
   capacity *= RECIPE_MAX_ARGUMENTS;
   PetscCall(PetscCalloc1(capacity, &op->snapshots));
-  PetscCall(PetscCalloc1(capacity, &builder->passives));
+  PetscCall(PetscCalloc1((size_t)capacity * PLEX_MAX_SHAPES, &builder->passives));
   for (DMSumacTerm term = builder->form->terms; term; term = term->next) {
     if (builder->use == FORM_MATRIX && !TermHasArgument(term, ARGUMENT_INPUT)) continue;
     PluginCheck(builder->use != FORM_MATRIX || term->linearity != SUMAC_NONLINEAR, PETSC_ERR_ARG_WRONG,
@@ -48,20 +51,22 @@ static PetscErrorCode ChooseTerms(Builder *builder) {
 /* Creates the local space of the fields that some term takes as an argument of one of two kinds. */
 static PetscErrorCode CreateSpace(Builder *builder, ArgumentKind one, ArgumentKind other, Space **space) {
   const FormOperator *op = builder->op;
+  const int num_shapes = builder->mesh.num_shapes;
   PetscInt num_fields;
   PetscFE fe;
 
   PetscFunctionBegin;
   PetscCall(DMGetNumFields(builder->form->dm, &num_fields));
   PetscCall(PetscFree(builder->wanted));
-  PetscCall(PetscCalloc1(num_fields, &builder->wanted));
+  PetscCall(PetscCalloc1(SpaceNumberField(num_shapes, num_fields, 0), &builder->wanted));
   for (int t = 0; t < op->num_terms; t++) {
     const Argument *first = op->terms[t]->arguments;
 
     for (const Argument *argument = first; argument < first + op->terms[t]->num_arguments; argument++) {
       if (argument->kind != one && argument->kind != other) continue;
       PetscCall(PlexGetFE(argument->dm, argument->field, &fe));
-      builder->wanted[argument->field] = true;
+      for (int d = 0; d < builder->domains[t].count; d++)
+        builder->wanted[SpaceNumberField(num_shapes, argument->field, builder->domains[t].at[d].shape)] = true;
     }
   }
   PetscCall(SpaceCreate(&builder->mesh, builder->wanted, space));
@@ -81,17 +86,19 @@ static PetscErrorCode CreateSpaces(Builder *builder) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetPassive(Builder *builder, const Argument *argument, Passive **found) {
+static PetscErrorCode GetPassive(Builder *builder, const Argument *argument, int shape, Passive **found) {
   Passive *passive = builder->passives;
   SumacRestriction *restriction;
 
   PetscFunctionBegin;
-  while (passive->dm && (passive->dm != argument->dm || passive->number != argument->field)) passive++;
+  while (passive->dm && (passive->dm != argument->dm || passive->number != argument->field || passive->shape != shape))
+    passive++;
   *found = passive;
   if (passive->dm) PetscFunctionReturn(PETSC_SUCCESS);
   builder->num_passives++;
-  *passive = (Passive){.dm = argument->dm, .number = argument->field};
-  PetscCall(PlexFieldCreate(&builder->mesh, passive->dm, passive->number, &passive->plex));
+  *passive = (Passive){.dm = argument->dm, .number = argument->field, .shape = shape};
+  PetscCall(PlexFieldCreate(&builder->mesh, passive->dm, passive->number, shape, &passive->plex));
+  PetscCall(RecipeKeep(builder->recipe, passive->plex.element.fe));
   PetscCall(RecipeAddRestriction(builder->recipe, &restriction));
   PetscCall(PlexFieldCreateRestriction(&passive->plex, builder->recipe->device, restriction));
   passive->restriction = *restriction;
@@ -148,45 +155,51 @@ static PetscErrorCode DescribeField(Builder *builder, DMSumacTerm term, const Pl
 
   PetscFunctionBegin;
   if (argument->kind == ARGUMENT_PASSIVE) {
-    PetscCall(GetPassive(builder, argument, &passive));
+    PetscCall(GetPassive(builder, argument, domain->shape, &passive));
     field = &passive->plex;
     *ingredient =
         (Ingredient){.kind = INGREDIENT_PASSIVE, .element = field->element, .restriction = passive->restriction};
-    ingredient->element.slots = NULL;
     PetscCall(GetSnapshot(builder, term, argument, field->length, &ingredient->array));
   } else {
-    field = &(is_input ? builder->x : builder->y)->fields[argument->field];
-    *ingredient = (Ingredient){.kind = is_input ? INGREDIENT_INPUT : INGREDIENT_OUTPUT, .field = (int)argument->field};
+    const int number = SpaceNumberField(builder->mesh.num_shapes, argument->field, domain->shape);
+
+    field = &(is_input ? builder->x : builder->y)->fields[number];
+    *ingredient = (Ingredient){.kind = is_input ? INGREDIENT_INPUT : INGREDIENT_OUTPUT, .field = number};
   }
-  const int n = field->element.num_components, dim = field->element.dim;
+  const int n = field->element.num_components * field->element.width, dim = builder->mesh.space_dim;
   ingredient->evaluation = argument->evaluation;
   ingredient->size = argument->evaluation == SUMAC_VALUE ? n : argument->evaluation == SUMAC_GRADIENT ? n * dim : 1;
   if (argument->evaluation == SUMAC_CURL && dim == 3) ingredient->size = 3;
   for (SumacIndex i = 0; i < domain->count; i++)
     PluginCheck(PlexFieldCoversCell(field, domain->cells[i]), PETSC_ERR_ARG_INCOMP,
                 "QFunction %s needs field %d in cell %d, which lacks some of its values. Keep the term to the field's "
-                "cells by DMSumacTermSetCells(), and call DMCreateDS() after adding a field.",
+                "cells by DMSumacTermSetCells(), and call DMCreateDS() after adding a field. Prisms and mixed meshes "
+                "need DMSumacSetUpSection().",
                 term->name, (int)argument->field, (int)domain->cells[i]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DescribeStored(Builder *builder, int t, const Argument *argument, Ingredient *ingredient) {
-  const RecipeTerm *term = &builder->recipe->terms[t];
-  const SumacSize points = (SumacSize)term->domain.count * RecipeCountPoints(builder->recipe, term);
+/* A stored vector has the points of the term's domains one after another. */
+typedef struct {
+  SumacSize before, all;
+} StoredPoints;
 
+static PetscErrorCode DescribeStored(Builder *builder, DMSumacTerm term, const RecipeTerm *described,
+                                     StoredPoints points, const Argument *argument, Ingredient *ingredient) {
   PetscFunctionBegin;
   *ingredient = (Ingredient){.kind = INGREDIENT_PASSIVE, .size = (int)argument->stored_size};
   if (argument->kind == ARGUMENT_STORED_OUTPUT)
     ingredient->kind = builder->use == FORM_MATRIX ? INGREDIENT_DROPPED_OUTPUT : INGREDIENT_STORED_OUTPUT;
   if (ingredient->kind == INGREDIENT_DROPPED_OUTPUT) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(GetSnapshot(builder, builder->op->terms[t], argument, points * ingredient->size, &ingredient->array));
-  PetscCall(RecipeLayOutAtPoints(builder->recipe, term, ingredient));
+  PetscCall(GetSnapshot(builder, term, argument, points.all * ingredient->size, &ingredient->array));
+  ingredient->array += points.before * ingredient->size;
+  PetscCall(RecipeLayOutAtPoints(builder->recipe, described, ingredient));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* All items share the numbers of their points, and all of an item's points share its number. */
 static PetscErrorCode DescribeNumbers(Recipe *recipe, const RecipeTerm *term, bool of_items, Ingredient *ingredient) {
-  const int num_points = RecipeCountPoints(recipe, term);
+  const int num_points = RecipeTermCountPoints(term);
   const SumacSize length = of_items ? term->domain.count : num_points;
   PluginDevice *device = recipe->device;
   SumacRestriction *restriction;
@@ -207,20 +220,11 @@ static PetscErrorCode DescribeNumbers(Recipe *recipe, const RecipeTerm *term, bo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DescribeTerm(Builder *builder, int t) {
-  DMSumacTerm term = builder->op->terms[t];
+static PetscErrorCode DescribeArguments(Builder *builder, DMSumacTerm term, StoredPoints points,
+                                        RecipeTerm *described) {
   Recipe *recipe = builder->recipe;
-  RecipeTerm *described = &recipe->terms[t];
-  SumacQFunction *qfunction;
 
   PetscFunctionBegin;
-  PetscCall(TermGetRule(term, &described->rule));
-  /* Terms with no field take their points from the geometry, and all have the same. */
-  if (t == 0 || !TermGetLeadingField(term)) recipe->rule = described->rule;
-  PetscCall(RecipeAddQFunction(recipe, &qfunction));
-  PetscCall(CreateQFunction(recipe->device, term, qfunction));
-  described->qfunction = *qfunction;
-  described->linearity = term->linearity;
   for (const Argument *argument = term->arguments; argument < term->arguments + term->num_arguments; argument++) {
     Ingredient *ingredient = &described->ingredients[described->num_ingredients++];
 
@@ -229,12 +233,36 @@ static PetscErrorCode DescribeTerm(Builder *builder, int t) {
     } else if (argument->kind >= ARGUMENT_ITEM_NUMBER) {
       PetscCall(DescribeNumbers(recipe, described, argument->kind == ARGUMENT_ITEM_NUMBER, ingredient));
     } else if (argument->kind != ARGUMENT_BUILTIN) {
-      PetscCall(DescribeStored(builder, t, argument, ingredient));
+      PetscCall(DescribeStored(builder, term, described, points, argument, ingredient));
     } else {
       *ingredient = (Ingredient){.kind = INGREDIENT_BUILTIN,
                                  .builtin = argument->builtin,
-                                 .size = argument->builtin >= SUMAC_TIME ? 1 : builder->mesh.dim};
+                                 .size = argument->builtin >= SUMAC_TIME ? 1 : builder->mesh.space_dim};
     }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The recipe gets a term for each of the domains, all with one QFunction. */
+static PetscErrorCode DescribeTerm(Builder *builder, DMSumacTerm term, PlexDomains *domains) {
+  Recipe *recipe = builder->recipe;
+  StoredPoints points = {0};
+  SumacQFunction *qfunction;
+  RecipeTerm *described;
+
+  PetscFunctionBegin;
+  PetscCall(TermCountPoints(term, &builder->mesh, domains, &points.all));
+  PetscCall(RecipeAddQFunction(recipe, &qfunction));
+  PetscCall(CreateQFunction(recipe->device, term, qfunction));
+  for (PlexDomain *domain = domains->at; domain < domains->at + domains->count; domain++) {
+    PetscCall(RecipeAddTerm(recipe, &described));
+    *described = (RecipeTerm){.qfunction = *qfunction, .linearity = term->linearity, .domain = *domain};
+    *domain = (PlexDomain){0};
+    PetscCall(TermGetRule(term, &builder->mesh, described->domain.shape, &described->rule));
+    PetscCall(RecipeKeep(recipe, described->rule.cell));
+    PetscCall(RecipeKeep(recipe, described->rule.face));
+    PetscCall(DescribeArguments(builder, term, points, described));
+    points.before += (SumacSize)described->domain.count * RecipeTermCountPoints(described);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -243,7 +271,8 @@ static PetscErrorCode Describe(Builder *builder) {
   PetscFunctionBegin;
   PetscCall(CreateSpaces(builder));
   PetscCall(PlexCoordinatesCreate(&builder->mesh, &builder->recipe->coordinates));
-  for (int t = 0; t < builder->op->num_terms; t++) PetscCall(DescribeTerm(builder, t));
+  for (int t = 0; t < builder->op->num_terms; t++)
+    PetscCall(DescribeTerm(builder, builder->op->terms[t], &builder->domains[t]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -251,7 +280,6 @@ static PetscErrorCode Build(Builder *builder, const PluginOptions *options) {
   DM dm = builder->form->dm;
   MPI_Comm comm = PetscObjectComm((PetscObject)dm);
   FormOperator *op = builder->op;
-  RecipeTerm *term;
   VecType type;
 
   PetscFunctionBegin;
@@ -259,10 +287,10 @@ static PetscErrorCode Build(Builder *builder, const PluginOptions *options) {
   PetscCall(RecipeCreate(comm, options, type, &builder->recipe));
   PluginCallAgreed(comm, ChooseTerms(builder));
   PetscCall(PlexMeshCreate(dm, &builder->mesh));
-  for (int t = 0; t < op->num_terms; t++) {
-    PetscCall(RecipeAddTerm(builder->recipe, &term));
-    PetscCall(PlexDomainCreate(&builder->mesh, &op->terms[t]->selection, &term->domain));
-  }
+  PetscCheck(!builder->form->like_petsc || builder->mesh.num_shapes == 1, comm, PETSC_ERR_SUP,
+             "sumac: the mesh has several types of cell, which PetscDS does not integrate. Attach terms instead.");
+  for (int t = 0; t < op->num_terms; t++)
+    PetscCall(PlexDomainsCreate(&builder->mesh, &op->terms[t]->selection, &builder->domains[t]));
   PluginCallAgreed(comm, Describe(builder));
   if (builder->use != FORM_LOCAL) PetscCall(SpaceMakeGlobal(dm, builder->recipe->device, builder->y));
   PetscCall(ParallelOperatorCreate(builder->recipe, builder->x, builder->y, &op->parallel));
@@ -279,6 +307,8 @@ PetscErrorCode FormOperatorBuild(Form *form, FormUse use, const PluginOptions *o
   PetscFunctionBegin;
   const PetscErrorCode code = Build(&builder, options);
   for (int i = 0; i < builder.num_passives; i++) PetscCall(PlexFieldDestroy(&builder.passives[i].plex));
+  for (int t = 0; t < op->num_terms; t++) PetscCall(PlexDomainsDestroy(&builder.domains[t]));
+  PetscCall(PetscFree(builder.domains));
   PetscCall(PetscFree(builder.passives));
   PetscCall(PetscFree(builder.wanted));
   PetscCall(SpaceDestroy(&builder.x));

@@ -33,22 +33,19 @@ static PetscErrorCode CheckVectors(DM dm, Vec U, Vec F) {
  * routine, which the coordinates' DM still has. */
 static PetscErrorCode HasEssentialValues(DM dm, bool *has) {
   PetscErrorCode (*routines[2])(void);
-  DMBoundaryConditionType type;
-  void (*function)(void);
+  PlexBoundary boundary;
   PetscInt count;
   DM coordinate_dm;
-  PetscDS ds;
 
   PetscFunctionBegin;
   PetscCall(DMGetCoordinateDM(dm, &coordinate_dm));
   PetscCall(PetscObjectQueryFunction((PetscObject)dm, "DMPlexInsertBoundaryValues_C", &routines[0]));
   PetscCall(PetscObjectQueryFunction((PetscObject)coordinate_dm, "DMPlexInsertBoundaryValues_C", &routines[1]));
   *has = routines[0] != routines[1];
-  PetscCall(DMGetDS(dm, &ds));
-  PetscCall(PetscDSGetNumBoundary(ds, &count));
+  PetscCall(PlexCountBoundaries(dm, &count));
   for (PetscInt b = 0; b < count; b++) {
-    PetscCall(PetscDSGetBoundary(ds, b, NULL, &type, NULL, NULL, NULL, NULL, NULL, NULL, NULL, &function, NULL, NULL));
-    *has |= (type & DM_BC_ESSENTIAL) && function;
+    PetscCall(PlexGetBoundary(dm, b, &boundary));
+    *has |= (boundary.type & DM_BC_ESSENTIAL) && boundary.function;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -57,7 +57,7 @@ typedef struct {
   ParallelOperator *parallel;
   uint64_t signature; /* Of all that its structure depends on. */
   int num_terms;
-  DMSumacTerm *terms; /* In the order of the recipe's, whose QFunctions keep the parameters of the last update. */
+  DMSumacTerm *terms; /* In the order of the recipe's QFunctions, which keep the parameters of the last update. */
   int num_snapshots;
   Snapshot *snapshots;
 } FormOperator;
@@ -108,8 +108,11 @@ bool TermHasArgument(DMSumacTerm term, ArgumentKind kind);
 /** Returns the argument whose field gives the term its quadrature, or NULL if the term has no field. */
 const Argument *TermGetLeadingField(DMSumacTerm term);
 
-/** Gives the term's quadrature. A term with no field has that of the DM's field 0. */
-PetscErrorCode TermGetRule(DMSumacTerm term, PlexRule *rule);
+/** Gives the term's quadrature on one of the mesh's shapes. A term with no field has that of the DM's field 0. */
+PetscErrorCode TermGetRule(DMSumacTerm term, const PlexMesh *mesh, int shape, PlexRule *rule);
+
+/** Counts the points of all the term's domains. */
+PetscErrorCode TermCountPoints(DMSumacTerm term, const PlexMesh *mesh, const PlexDomains *domains, SumacSize *count);
 
 /* compute.c */
 

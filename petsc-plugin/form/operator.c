@@ -14,16 +14,18 @@ static PetscErrorCode MixValues(uint64_t *hash, Vec vec) {
 }
 
 static PetscErrorCode MixField(uint64_t *hash, DM dm, PetscInt field) {
-  PetscQuadrature quadrature;
+  PetscQuadrature quadrature, on_faces;
   PetscSection section;
   PetscFE fe;
 
   PetscFunctionBegin;
   PetscCall(PlexGetFE(dm, field, &fe));
   PetscCall(PetscFEGetQuadrature(fe, &quadrature));
+  PetscCall(PetscFEGetFaceQuadrature(fe, &on_faces));
   PetscCall(DMGetLocalSection(dm, &section));
   PetscCall(PluginMixIdentity(hash, fe));
   PetscCall(PluginMixIdentity(hash, quadrature));
+  PetscCall(PluginMixIdentity(hash, on_faces));
   PetscCall(PluginMixIdentity(hash, section));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -97,7 +99,7 @@ static PetscErrorCode TakeValues(FormOperator *op, PetscReal time, bool check) {
     DMSumacTerm term = op->terms[t];
     if (term->parameter_size > 0)
       PluginCallCore(device,
-                     SumacQFunctionSetParameters(recipe->terms[t].qfunction, term->parameter_size, term->parameters));
+                     SumacQFunctionSetParameters(recipe->qfunctions[t], term->parameter_size, term->parameters));
   }
   for (const Snapshot *snapshot = op->snapshots; snapshot < op->snapshots + op->num_snapshots; snapshot++) {
     const Argument *argument = snapshot->argument;

@@ -205,40 +205,41 @@ PetscErrorCode DMSumacTermAddStoredOutput(DMSumacTerm term, Vec stored) {
   return AddStored(term, ARGUMENT_STORED_OUTPUT, stored);
 }
 
-static PetscErrorCode CountStored(DMSumacTerm term, int dim, SumacIndex count, PetscInt size, PetscInt *length) {
-  PlexRule rule;
+static PetscErrorCode CountStored(DMSumacTerm term, const PlexMesh *mesh, const PlexDomains *domains, PetscInt size,
+                                  PetscInt *length) {
+  SumacSize points = 0;
 
   PetscFunctionBegin;
-  PetscCall(TermGetRule(term, &rule));
-  const SumacSize total = (SumacSize)count * size * PlexRuleCountPoints(&rule, term->selection.faces ? dim - 1 : dim);
+  PetscCall(TermCountPoints(term, mesh, domains, &points));
+  const SumacSize total = points * size;
   *length = (PetscInt)total;
   PluginCheck(*length == total, PETSC_ERR_SUP, "%lld stored values need a PETSc with 64-bit indices.",
               (long long)total);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MeasureStored(DMSumacTerm term, PetscInt size, PlexMesh *mesh, PlexDomain *domain,
+static PetscErrorCode MeasureStored(DMSumacTerm term, PetscInt size, PlexMesh *mesh, PlexDomains *domains,
                                     PetscInt *length) {
   DM dm = term->form->dm;
 
   PetscFunctionBegin;
   PetscCall(PlexMeshCreate(dm, mesh));
-  PetscCall(PlexDomainCreate(mesh, &term->selection, domain));
-  PluginCallAgreed(PetscObjectComm((PetscObject)dm), CountStored(term, mesh->dim, domain->count, size, length));
+  PetscCall(PlexDomainsCreate(mesh, &term->selection, domains));
+  PluginCallAgreed(PetscObjectComm((PetscObject)dm), CountStored(term, mesh, domains, size, length));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode DMSumacTermCreateStoredVector(DMSumacTerm term, PetscInt size, Vec *stored) {
   PetscInt length = 0, *attached;
-  PlexDomain domain = {0};
+  PlexDomains domains = {0};
   PlexMesh mesh = {0};
   VecType type;
 
   PetscFunctionBegin;
   PluginCheck(term && stored, PETSC_ERR_ARG_NULL, "the term and the result must not be NULL.");
   PluginCheck(size > 0, PETSC_ERR_ARG_OUTOFRANGE, "a stored vector needs at least one value at a point.");
-  const PetscErrorCode code = MeasureStored(term, size, &mesh, &domain, &length);
-  PetscCall(PlexDomainDestroy(&domain));
+  const PetscErrorCode code = MeasureStored(term, size, &mesh, &domains, &length);
+  PetscCall(PlexDomainsDestroy(&domains));
   PetscCall(PlexMeshDestroy(&mesh));
   PetscCall(code);
   PetscCall(DMGetVecType(term->form->dm, &type));
@@ -268,8 +269,20 @@ const Argument *TermGetLeadingField(DMSumacTerm term) {
   return first;
 }
 
-PetscErrorCode TermGetRule(DMSumacTerm term, PlexRule *rule) {
+PetscErrorCode TermGetRule(DMSumacTerm term, const PlexMesh *mesh, int shape, PlexRule *rule) {
   const Argument *leader = TermGetLeadingField(term);
 
-  return leader ? PlexRuleFromField(leader->dm, leader->field, rule) : PlexRuleFromField(term->form->dm, 0, rule);
+  return PlexRuleFromField(mesh, leader ? leader->dm : term->form->dm, leader ? leader->field : 0, shape, rule);
+}
+
+PetscErrorCode TermCountPoints(DMSumacTerm term, const PlexMesh *mesh, const PlexDomains *domains, SumacSize *count) {
+  PlexRule rule;
+
+  PetscFunctionBegin;
+  *count = 0;
+  for (const PlexDomain *domain = domains->at; domain < domains->at + domains->count; domain++) {
+    PetscCall(TermGetRule(term, mesh, domain->shape, &rule));
+    *count += (SumacSize)domain->count * PlexRuleCountPoints(&rule, domain->faces != NULL);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -84,14 +84,19 @@ typedef struct {
   MPI_Comm comm; /* Of global vectors. */
   PetscInt length;
   Exchange *exchange; /* NULL where vectors hold their own ghosts. */
-  int num_fields;
-  PlexField *fields;     /* By their numbers in the DM. One that the space lacks has no offsets. */
+  int num_shapes, num_fields;
+  PlexField *fields;     /* By SpaceNumberField(). One that the space lacks has no offsets. */
   PetscObjectId section; /* Of a space of a DM. */
   IS origin;             /* Of a space whose entries were chosen among another's: those. */
 } Space;
 
+/** A field of the DM is one field of a space for each shape of the mesh. */
+static inline int SpaceNumberField(int num_shapes, PetscInt field, int shape) {
+  return (int)field * num_shapes + shape;
+}
+
 /** Creates a space of vectors with no entries. */
-PetscErrorCode SpaceCreateEmpty(PetscInt num_fields, Space **space);
+PetscErrorCode SpaceCreateEmpty(int num_shapes, int num_fields, Space **space);
 
 /** Gives the fields of the mesh's DM that are `wanted`, in its local vectors. */
 PetscErrorCode SpaceCreate(const PlexMesh *mesh, const bool wanted[], Space **space);
@@ -115,7 +120,7 @@ static inline SumacSize SpaceCountWithGhosts(const Space *space) {
   return (SumacSize)space->length + (space->exchange ? space->exchange->num_ghosts : 0);
 }
 
-/** Returns the space's one field, or NULL if it has several. */
+/** Returns the space's one field of the DM, on the first shape that has it, or NULL if it has several. */
 const PlexField *SpaceGetOnlyField(const Space *space);
 
 /** Gives the number of components if the vectors hold nothing but whole nodes, and otherwise 1. Collective. */
@@ -140,7 +145,8 @@ typedef struct {
   int size; /* At a point. */
   SumacEvaluation evaluation;
   SumacBuiltin builtin;
-  int field; /* Of an input or an output. */
+  int field;      /* Of an input or an output, in its space. */
+  bool at_points; /* That field's nodes are the term's points, and it takes no basis. */
 
   /* Of passive and stored values. Those at the points have an element with no nodes. */
   PlexElement element;
@@ -167,16 +173,16 @@ typedef struct Recipe {
   bool deterministic;
   PetscReal time;
   PlexCoordinates coordinates;
-  PlexRule rule; /* Of the terms that have no field. */
   int num_terms;
   RecipeTerm *terms;
 
   /* What the terms borrow. */
   struct Recipe *parent;
-  int num_qfunctions, num_restrictions, num_arrays;
+  int num_qfunctions, num_restrictions, num_arrays, num_objects;
   SumacQFunction *qfunctions;
   SumacRestriction *restrictions;
   SumacReal **arrays;
+  PetscObject *objects;
   SumacSize array_bytes;
 } Recipe;
 
@@ -192,6 +198,9 @@ PetscErrorCode RecipeAddTerm(Recipe *recipe, RecipeTerm **term);
 PetscErrorCode RecipeAddQFunction(Recipe *recipe, SumacQFunction **qfunction);
 PetscErrorCode RecipeAddRestriction(Recipe *recipe, SumacRestriction **restriction);
 
+/** Holds a reference to an object, which may be NULL. */
+PetscErrorCode RecipeKeep(Recipe *recipe, void *object);
+
 /** Allocates zeros in the device's memory that last as long as the recipe. */
 PetscErrorCode RecipeAllocate(Recipe *recipe, SumacSize length, SumacReal **array);
 
@@ -201,7 +210,9 @@ static inline const PlexCoordinates *RecipeGetCoordinates(const Recipe *recipe) 
 }
 
 /** Returns the number of points of each of the term's cells or faces. */
-int RecipeCountPoints(const Recipe *recipe, const RecipeTerm *term);
+static inline int RecipeTermCountPoints(const RecipeTerm *term) {
+  return PlexRuleCountPoints(&term->rule, term->domain.faces != NULL);
+}
 
 /** Gives an ingredient a restriction to values at the term's points, as [cell or face][value][point]. */
 PetscErrorCode RecipeLayOutAtPoints(Recipe *recipe, const RecipeTerm *term, Ingredient *ingredient);

@@ -30,7 +30,6 @@ PetscErrorCode RecipeCreateChild(Recipe *parent, Recipe **recipe) {
                       .device = parent->device,
                       .gpu_vectors = parent->gpu_vectors,
                       .deterministic = parent->deterministic,
-                      .rule = parent->rule,
                       .parent = parent};
   parent->references++;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -57,6 +56,8 @@ PetscErrorCode RecipeDestroy(Recipe **handle) {
     PetscCall(RecipeForgetMesh(recipe));
     for (int i = 0; i < recipe->num_qfunctions; i++) SumacQFunctionDestroy(&recipe->qfunctions[i]);
     for (int i = 0; i < recipe->num_arrays; i++) SumacDeviceFree(recipe->device->core, &recipe->arrays[i]);
+    for (int i = 0; i < recipe->num_objects; i++) PetscCall(PetscObjectDestroy(&recipe->objects[i]));
+    PetscCall(PetscFree(recipe->objects));
     PetscCall(PetscFree(recipe->qfunctions));
     PetscCall(PetscFree(recipe->arrays));
     PetscCall(PetscFree(recipe->terms));
@@ -88,6 +89,14 @@ PetscErrorCode RecipeAddRestriction(Recipe *recipe, SumacRestriction **restricti
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode RecipeKeep(Recipe *recipe, void *object) {
+  PetscFunctionBegin;
+  Append(recipe->num_objects, recipe->objects);
+  PetscCall(PetscObjectReference(object));
+  recipe->objects[recipe->num_objects - 1] = object;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode RecipeAllocate(Recipe *recipe, SumacSize length, SumacReal **array) {
   PetscFunctionBegin;
   Append(recipe->num_arrays, recipe->arrays);
@@ -97,13 +106,8 @@ PetscErrorCode RecipeAllocate(Recipe *recipe, SumacSize length, SumacReal **arra
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-int RecipeCountPoints(const Recipe *recipe, const RecipeTerm *term) {
-  return PlexRuleCountPoints(&term->rule,
-                             RecipeGetCoordinates(recipe)->field.element.dim - (term->domain.faces != NULL));
-}
-
 PetscErrorCode RecipeLayOutAtPoints(Recipe *recipe, const RecipeTerm *term, Ingredient *ingredient) {
-  const int num_points = RecipeCountPoints(recipe, term);
+  const int num_points = RecipeTermCountPoints(term);
   const SumacSize stride = (SumacSize)num_points * ingredient->size;
   SumacRestriction *restriction;
 

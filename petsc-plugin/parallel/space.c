@@ -1,10 +1,10 @@
 /* The spaces of a DM, and those that take some of another's entries. */
 #include "parallel/parallel.h"
 
-PetscErrorCode SpaceCreateEmpty(PetscInt num_fields, Space **space) {
+PetscErrorCode SpaceCreateEmpty(int num_shapes, int num_fields, Space **space) {
   PetscFunctionBegin;
   PetscCall(PetscNew(space));
-  **space = (Space){.references = 1, .comm = MPI_COMM_NULL, .num_fields = (int)num_fields};
+  **space = (Space){.references = 1, .comm = MPI_COMM_NULL, .num_shapes = num_shapes, .num_fields = num_fields};
   PetscCall(PetscCalloc1(num_fields, &(*space)->fields));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -15,12 +15,13 @@ PetscErrorCode SpaceCreate(const PlexMesh *mesh, const bool wanted[], Space **sp
 
   PetscFunctionBegin;
   PetscCall(DMGetNumFields(mesh->dm, &num_fields));
-  PetscCall(SpaceCreateEmpty(num_fields, space));
+  PetscCall(SpaceCreateEmpty(mesh->num_shapes, SpaceNumberField(mesh->num_shapes, num_fields, 0), space));
   PetscCall(DMGetLocalSection(mesh->dm, &section));
   PetscCall(PetscSectionGetStorageSize(section, &(*space)->length));
   PetscCall(PetscObjectGetId((PetscObject)section, &(*space)->section));
-  for (PetscInt f = 0; f < num_fields; f++)
-    if (wanted[f]) PetscCall(PlexFieldCreate(mesh, mesh->dm, f, &(*space)->fields[f]));
+  for (int f = 0; f < (*space)->num_fields; f++)
+    if (wanted[f])
+      PetscCall(PlexFieldCreate(mesh, mesh->dm, f / mesh->num_shapes, f % mesh->num_shapes, &(*space)->fields[f]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -47,7 +48,7 @@ PetscErrorCode SpaceMakeGlobal(DM dm, PluginDevice *device, Space *space) {
 
 PetscErrorCode SpaceCreateLike(Space *model, Space **space) {
   PetscFunctionBegin;
-  PetscCall(SpaceCreateEmpty(model->num_fields, space));
+  PetscCall(SpaceCreateEmpty(model->num_shapes, model->num_fields, space));
   PetscCall(PetscCommDuplicate(model->comm, &(*space)->comm, NULL));
   (*space)->length = model->length;
   (*space)->exchange = model->exchange;
@@ -58,16 +59,8 @@ PetscErrorCode SpaceCreateLike(Space *model, Space **space) {
 PetscErrorCode SpaceCreateCopy(Space *model, Space **space) {
   PetscFunctionBegin;
   PetscCall(SpaceCreateLike(model, space));
-  for (int f = 0; f < model->num_fields; f++) {
-    const PlexField *from = &model->fields[f];
-    PlexField *to = &(*space)->fields[f];
-
-    if (!from->offsets) continue;
-    to->element = from->element;
-    to->element.slots = NULL;
-    PetscCall(PlexFieldAllocate(from->num_cells, from->length, to));
-    PetscCall(PetscArraycpy(to->offsets, from->offsets, PlexFieldCountOffsets(from)));
-  }
+  for (int f = 0; f < model->num_fields; f++)
+    if (model->fields[f].offsets) PetscCall(PlexFieldCopy(&model->fields[f], &(*space)->fields[f]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -157,8 +150,9 @@ const PlexField *SpaceGetOnlyField(const Space *space) {
   const PlexField *only = NULL;
 
   for (const PlexField *field = space->fields; field < space->fields + space->num_fields; field++) {
-    if (field->offsets && only) return NULL;
-    if (field->offsets) only = field;
+    if (!field->offsets) continue;
+    if (!only) only = field;
+    if ((field - space->fields) / space->num_shapes != (only - space->fields) / space->num_shapes) return NULL;
   }
   return only;
 }
@@ -180,10 +174,13 @@ static bool HasWholeNodes(const Space *space, const PlexField *field) {
 
 PetscErrorCode SpaceFindBlockSize(const Space *space, PetscInt *size) {
   const PlexField *field = SpaceGetOnlyField(space);
+  bool is_whole = field != NULL;
   PetscMPIInt broken;
 
   PetscFunctionBegin;
-  PetscCall(PluginFindRank(space->comm, !field || !HasWholeNodes(space, field), &broken));
+  for (int f = 0; f < space->num_fields; f++)
+    is_whole &= !space->fields[f].offsets || HasWholeNodes(space, &space->fields[f]);
+  PetscCall(PluginFindRank(space->comm, !is_whole, &broken));
   *size = field && broken < 0 ? field->element.num_components : 1;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -3,10 +3,12 @@
 
 typedef struct {
   ParallelOperator *op;
-  SumacGeometry geometry;
+  SumacGeometry geometry; /* The last term's, which most often serves the next. */
+  const RecipeTerm *last;
+  PlexBasisKind kind;
   SumacRestriction *restrictions; /* Of the fields of x, and then of y unless that is the same space. */
   SumacTerm term;
-  SumacBasis basis;
+  SumacBasis bases[RECIPE_MAX_ARGUMENTS]; /* Of the term, each at the first ingredient that has its element. */
 } Builder;
 
 static bool IsActive(const Ingredient *ingredient) { return ingredient->kind <= INGREDIENT_OUTPUT; }
@@ -43,7 +45,58 @@ static bool IsSymmetric(const ParallelOperator *op, const RecipeTerm *term) {
   return false;
 }
 
-static PetscErrorCode AddActive(Builder *builder, const RecipeTerm *term, const Ingredient *ingredient) {
+/* Returns NULL for an ingredient that has no basis. */
+static const PlexElement *ElementOf(const ParallelOperator *op, const Ingredient *ingredient) {
+  const PlexElement *element = IsActive(ingredient) ? &FieldOf(op, ingredient)->element : &ingredient->element;
+
+  return element->num_nodes > 0 && !ingredient->at_points ? element : NULL;
+}
+
+/* One part that is no tensor product makes the whole term tabulated. A tensor geometry's points matter only to a term
+ * that has no basis. */
+static PetscErrorCode ChooseGeometry(Builder *builder, const RecipeTerm *term) {
+  const PlexCoordinates *coordinates = RecipeGetCoordinates(builder->op->recipe);
+  bool is_tensor = term->rule.size > 0 && PlexCoordinatesGetField(coordinates, term->rule.shape)->element.line_size > 0;
+  bool has_basis = false;
+
+  PetscFunctionBegin;
+  for (const Ingredient *i = term->ingredients; i < term->ingredients + term->num_ingredients; i++) {
+    const PlexElement *element = ElementOf(builder->op, i);
+
+    has_basis |= element != NULL;
+    is_tensor &= (!element || element->line_size > 0) && !(IsActive(i) && FieldOf(builder->op, i)->negated);
+  }
+  const PlexBasisKind kind = is_tensor ? PLEX_TENSOR : term->domain.faces ? PLEX_TABULATED_WITH_FACES : PLEX_TABULATED;
+  const PlexRule *rule = builder->last && builder->kind == kind ? &builder->last->rule : NULL;
+  const bool serves =
+      rule && rule->shape == term->rule.shape &&
+      (is_tensor ? has_basis : rule->cell && rule->cell == term->rule.cell && rule->face == term->rule.face);
+  if (serves) PetscFunctionReturn(PETSC_SUCCESS);
+  builder->last = term;
+  builder->kind = kind;
+  SumacGeometryDestroy(&builder->geometry);
+  PetscCall(PlexGeometryCreate(coordinates, &term->rule, kind, builder->op->device, &builder->geometry));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetBasis(Builder *builder, const RecipeTerm *term, const Ingredient *ingredient,
+                               SumacBasis *basis) {
+  const PlexElement *element = ElementOf(builder->op, ingredient);
+  const Ingredient *first = term->ingredients;
+
+  PetscFunctionBegin;
+  *basis = NULL;
+  if (!element) PetscFunctionReturn(PETSC_SUCCESS);
+  while (first < ingredient &&
+         !(element->fe && ElementOf(builder->op, first) && ElementOf(builder->op, first)->fe == element->fe))
+    first++;
+  SumacBasis *place = &builder->bases[first - term->ingredients];
+  if (!*place) PetscCall(PlexElementCreateBasis(element, &term->rule, builder->kind, builder->op->device, place));
+  *basis = *place;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddActive(Builder *builder, const Ingredient *ingredient, SumacBasis basis) {
   const ParallelOperator *op = builder->op;
   const PlexField *field = FieldOf(op, ingredient);
   const bool is_output = ingredient->kind == INGREDIENT_OUTPUT;
@@ -56,9 +109,8 @@ static PetscErrorCode AddActive(Builder *builder, const RecipeTerm *term, const 
   }
   if (is_output && op->x.space != op->y.space) restriction += op->x.space->num_fields;
   if (!*restriction) PetscCall(PlexFieldCreateRestriction(field, op->device, restriction));
-  PetscCall(PlexElementCreateBasis(&field->element, &term->rule, op->device, &builder->basis));
   PluginCallCore(op->device, (is_output ? SumacTermAddOutput : SumacTermAddInput)(builder->term, ingredient->evaluation,
-                                                                                  *restriction, builder->basis));
+                                                                                  *restriction, basis));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -81,20 +133,21 @@ static PetscErrorCode AddTerm(Builder *builder, const RecipeTerm *term) {
 
   PetscFunctionBegin;
   op->symmetric &= IsSymmetric(op, term);
+  PetscCall(ChooseGeometry(builder, term));
   PluginCallCore(device, SumacTermCreate(builder->geometry, term->qfunction, linearity, &builder->term));
   if (domain->faces) {
     PluginCallCore(device, SumacTermSetFaces(builder->term, domain->count, domain->cells, domain->faces));
-  } else if (domain->count < RecipeGetCoordinates(op->recipe)->field.num_cells) {
+  } else if (domain->count < RecipeGetCoordinates(op->recipe)->fields->num_cells) {
     PluginCallCore(device, SumacTermSetCells(builder->term, domain->count, domain->cells));
   }
   for (const Ingredient *i = term->ingredients; i < term->ingredients + term->num_ingredients; i++) {
-    if (i->element.num_nodes > 0) PetscCall(PlexElementCreateBasis(&i->element, &term->rule, device, &builder->basis));
-    PetscCall(IsActive(i) ? AddActive(builder, term, i)
-                          : PluginRaiseStatus(device->core, AddOther(builder->term, i, builder->basis)));
-    SumacBasisDestroy(&builder->basis);
+    SumacBasis basis;
+
+    PetscCall(GetBasis(builder, term, i, &basis));
+    PetscCall(IsActive(i) ? AddActive(builder, i, basis)
+                          : PluginRaiseStatus(device->core, AddOther(builder->term, i, basis)));
   }
   PluginCallCore(device, SumacOperatorAddTerm(op->core, builder->term));
-  SumacTermDestroy(&builder->term);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -106,11 +159,12 @@ PetscErrorCode ParallelOperatorAddTerms(ParallelOperator *op) {
   PetscFunctionBegin;
   op->symmetric = op->x.space == op->y.space;
   PetscCall(PetscCalloc1(num_restrictions, &builder.restrictions));
-  PetscErrorCode code = PlexGeometryCreate(RecipeGetCoordinates(recipe), &recipe->rule, op->device, &builder.geometry);
-  for (const RecipeTerm *term = recipe->terms; term < recipe->terms + recipe->num_terms && !code; term++)
+  PetscErrorCode code = PETSC_SUCCESS;
+  for (const RecipeTerm *term = recipe->terms; term < recipe->terms + recipe->num_terms && !code; term++) {
     if (!Vanishes(op, term)) code = AddTerm(&builder, term);
-  SumacBasisDestroy(&builder.basis);
-  SumacTermDestroy(&builder.term);
+    for (int i = 0; i < term->num_ingredients; i++) SumacBasisDestroy(&builder.bases[i]);
+    SumacTermDestroy(&builder.term);
+  }
   SumacGeometryDestroy(&builder.geometry);
   for (int i = 0; i < num_restrictions; i++) SumacRestrictionDestroy(&builder.restrictions[i]);
   PetscCall(PetscFree(builder.restrictions));

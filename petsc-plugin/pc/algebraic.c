@@ -48,7 +48,7 @@ static PetscErrorCode CreateNullSpace(Mat A, PetscBool has_constant, PetscInt co
 /* The first `dim` modes are translations. Each later one turns a component towards the next. */
 static void SetMode(const Space *space, const PlexField *field, const PetscScalar positions[], int mode,
                     PetscScalar values[]) {
-  const SumacSize dim = field->element.dim, nodes = field->element.num_nodes;
+  const SumacSize dim = field->element.num_components, nodes = field->element.num_nodes;
   const SumacSize from = mode % dim, to = (from + 1) % dim;
 
   for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++) {
@@ -61,25 +61,36 @@ static void SetMode(const Space *space, const PlexField *field, const PetscScala
   }
 }
 
-PetscErrorCode PcCreateRigidModes(const Recipe *recipe, const Space *space, Mat A, MatNullSpace *modes) {
-  const PlexField *field = SpaceGetOnlyField(space);
+static PetscErrorCode SetModes(const Recipe *recipe, const Space *space, const PlexField *field, int count,
+                               Vec modes[]) {
   PetscScalar *positions, *values;
+
+  PetscFunctionBegin;
+  PetscCall(PlexCoordinatesLocate(RecipeGetCoordinates(recipe), &field->element, &positions));
+  for (int mode = 0; mode < count; mode++) {
+    PetscCall(VecGetArray(modes[mode], &values));
+    SetMode(space, field, positions, mode, values);
+    PetscCall(VecRestoreArray(modes[mode], &values));
+  }
+  PetscCall(PetscFree(positions));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PcCreateRigidModes(const Recipe *recipe, const Space *space, Mat A, MatNullSpace *modes) {
+  const int dim = RecipeGetCoordinates(recipe)->fields->element.num_components, count = dim == 2 ? 3 : MOST_MODES;
+  const PlexField *field = SpaceGetOnlyField(space);
   Vec vecs[MOST_MODES];
 
   PetscFunctionBegin;
   *modes = NULL;
-  if (!field || field->element.dim == 1 || field->element.num_components != field->element.dim)
+  if (!field || dim == 1 || field->element.num_components != dim || !PlexElementIsNodal(&field->element))
     PetscFunctionReturn(PETSC_SUCCESS);
-  const int count = field->element.dim == 2 ? 3 : MOST_MODES;
-  PetscCall(PlexCoordinatesLocate(RecipeGetCoordinates(recipe), &field->element, &positions));
   for (int mode = 0; mode < count; mode++) {
     PetscCall(MatCreateVecs(A, &vecs[mode], NULL));
     PetscCall(VecZeroEntries(vecs[mode]));
-    PetscCall(VecGetArray(vecs[mode], &values));
-    SetMode(space, field, positions, mode, values);
-    PetscCall(VecRestoreArray(vecs[mode], &values));
   }
-  PetscCall(PetscFree(positions));
+  for (; field < space->fields + space->num_fields; field++)
+    if (field->offsets) PetscCall(SetModes(recipe, space, field, count, vecs));
   PetscCall(CreateNullSpace(A, PETSC_FALSE, count, vecs, modes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

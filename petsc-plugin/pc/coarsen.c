@@ -1,7 +1,8 @@
-/* Spaces of lower degree, and the interpolation from them.
+/* Spaces of lower degree.
  *
- * Each coarse node borrows the entry of one fine node, chosen alike from both ends of a line. So cells that share an
- * edge or a face agree on it in any orientation, and ownership and essential conditions carry over with no new DM. */
+ * Each coarse node borrows the entry of one fine node, chosen alike from each vertex of the cell. So cells that share
+ * an edge or a face agree on it in any orientation, and ownership and essential conditions carry over with no new DM.
+ */
 #include "pc/pc.h"
 
 /* An even degree has a middle node, which an odd one cannot lend. */
@@ -15,7 +16,7 @@ static int FindLender(const PlexElement *coarse, const PlexElement *fine, int no
   const int degree = coarse->line_size - 1, fine_degree = fine->line_size - 1;
   int lender = 0;
 
-  for (int d = 0, step = 1; d < fine->dim; d++, node /= coarse->line_size, step *= fine->line_size) {
+  for (int d = 0, step = 1; d < fine->shape->dim; d++, node /= coarse->line_size, step *= fine->line_size) {
     const int i = node % coarse->line_size;
 
     lender += step * (2 * i < degree ? i : 2 * i == degree ? fine_degree / 2 : fine_degree - (degree - i));
@@ -23,28 +24,92 @@ static int FindLender(const PlexElement *coarse, const PlexElement *fine, int no
   return lender;
 }
 
-static PetscErrorCode CoarsenField(const PlexField *fine, PlexField *coarse, PetscInt is_lent[]) {
+/* On a triangle, only the nodes of a degree that divides the fine one have the same symmetries as some of the fine. */
+static int Divide(int degree) {
+  int divisor = degree / 2;
+
+  while (degree % divisor != 0) divisor--;
+  return divisor;
+}
+
+/* Gives each node's share of each vertex. Cells of all shapes agree on those of the nodes between them. */
+static PetscErrorCode GetShares(const PlexElement *element, PetscReal **shares) {
+  PlexElement linear = {0};
+  PetscReal *nodes;
+
+  PetscFunctionBegin;
+  PetscCall(PlexElementCreateLagrange(element->shape, 1, 1, &linear));
+  PetscCall(PlexElementGetNodes(element, &nodes));
+  PetscCall(PlexElementTabulate(&linear, element->num_nodes, nodes, shares, NULL));
+  PetscCall(PetscFree(nodes));
+  PetscCall(PlexElementDestroy(&linear));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Returns the one nearest of the fine nodes that lie on the same vertex, edge, face or inside, or -1. */
+static int FindNearest(const PlexElement *fine, const PetscReal fine_shares[], const PetscReal shares[]) {
+  const double rounding = 1e-9;
+  double distances[2] = {INFINITY, INFINITY}; /* The least, and the next. */
+  int nearest = -1;
+
+  for (int node = 0; node < fine->num_nodes; node++) {
+    double distance = 0;
+
+    for (int v = 0; v < fine->shape->num_vertices; v++, fine_shares++)
+      distance += (*fine_shares > rounding) == (shares[v] > rounding) ? PetscSqr(*fine_shares - shares[v]) : INFINITY;
+    if (distance < distances[0]) nearest = node;
+    distances[1] = fmin(distances[1], fmax(distance, distances[0]));
+    distances[0] = fmin(distances[0], distance);
+  }
+  return distances[0] + rounding < distances[1] ? nearest : -1;
+}
+
+static PetscErrorCode MatchNodes(const PlexElement *coarse, const PlexElement *fine, int lenders[], bool *match) {
+  PetscReal *shares, *fine_shares;
+
+  PetscFunctionBegin;
+  PetscCall(GetShares(coarse, &shares));
+  PetscCall(GetShares(fine, &fine_shares));
+  for (int node = 0; node < coarse->num_nodes; node++) {
+    lenders[node] = FindNearest(fine, fine_shares, &shares[(ptrdiff_t)node * fine->shape->num_vertices]);
+    *match &= lenders[node] >= 0;
+    for (int other = 0; other < node; other++) *match &= lenders[other] != lenders[node];
+  }
+  PetscCall(PetscFree(shares));
+  PetscCall(PetscFree(fine_shares));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Leaves `coarse` empty where the element is of degree 1, or no Lagrange element. */
+static PetscErrorCode ChooseElement(const PlexElement *fine, bool is_mixed, PlexElement *coarse, int lenders[]) {
+  const bool by_lines = fine->line_size > 0 && !is_mixed;
+  bool match = true;
+
+  PetscFunctionBegin;
+  if (fine->degree < 2 || !PlexElementIsNodal(fine) ||
+      fine->num_nodes != PlexShapeCountNodes(fine->shape, fine->degree))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  const int degree = by_lines ? Halve(fine->degree) : Divide(fine->degree);
+  if (degree >= PLEX_MAX_NODES) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PlexElementCreateLagrange(fine->shape, fine->num_components, degree, coarse));
+  for (int node = 0; by_lines && node < coarse->num_nodes; node++) lenders[node] = FindLender(coarse, fine, node);
+  if (!by_lines) PetscCall(MatchNodes(coarse, fine, lenders, &match));
+  if (!match) PetscCall(PlexElementDestroy(coarse));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CoarsenField(const PlexField *fine, bool is_mixed, PlexField *coarse) {
   const PlexElement *element = &fine->element;
   int *lenders;
 
   PetscFunctionBegin;
-  coarse->element = *element;
-  coarse->element.slots = NULL;
-  if (element->line_size > 2)
-    PetscCall(PlexElementCreateLobatto(element->dim, element->num_components, Halve(element->line_size - 1),
-                                       &coarse->element));
+  PetscCall(PetscMalloc1(element->num_nodes, &lenders));
+  PetscCall(ChooseElement(element, is_mixed, &coarse->element, lenders));
   const int num_nodes = coarse->element.num_nodes;
-  PetscCall(PlexFieldAllocate(fine->num_cells, fine->length, coarse));
-  PetscCall(PetscMalloc1(num_nodes, &lenders));
-  for (int node = 0; node < num_nodes; node++) lenders[node] = FindLender(&coarse->element, element, node);
-  for (SumacSize row = 0; row < (SumacSize)fine->num_cells * element->num_components; row++) {
-    for (int node = 0; node < num_nodes; node++) {
-      const SumacIndex entry = fine->offsets[row * element->num_nodes + lenders[node]];
-
-      coarse->offsets[row * num_nodes + node] = entry;
-      if (entry != SUMAC_NO_OFFSET) is_lent[entry] = 1;
-    }
-  }
+  PetscCall(num_nodes > 0 ? PlexFieldAllocate(fine->num_cells, fine->length, coarse) : PlexFieldCopy(fine, coarse));
+  for (SumacSize row = 0; row < (SumacSize)fine->num_cells * element->num_components; row++)
+    for (int node = 0; node < num_nodes; node++)
+      coarse->offsets[row * num_nodes + node] = fine->offsets[row * element->num_nodes + lenders[node]];
   PetscCall(PetscFree(lenders));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -55,12 +120,17 @@ PetscErrorCode SpaceCoarsen(Space *fine, Space **coarse) {
   IS lent;
 
   PetscFunctionBegin;
-  for (int f = 0; f < fine->num_fields; f++) has_lower |= fine->fields[f].element.line_size > 2;
-  if (!has_lower) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SpaceCreateLike(fine, coarse));
+  for (int f = 0; f < fine->num_fields; f++) {
+    if (fine->fields[f].offsets) PetscCall(CoarsenField(&fine->fields[f], fine->num_shapes > 1, &(*coarse)->fields[f]));
+    has_lower |= (*coarse)->fields[f].element.num_nodes < fine->fields[f].element.num_nodes;
+  }
+  if (!has_lower) PetscCall(SpaceDestroy(coarse));
+  if (!has_lower) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscCalloc1(SpaceCountWithGhosts(fine) + 1, &entries));
-  for (int f = 0; f < fine->num_fields; f++)
-    if (fine->fields[f].offsets) PetscCall(CoarsenField(&fine->fields[f], &(*coarse)->fields[f], entries));
+  for (const PlexField *field = (*coarse)->fields; field < (*coarse)->fields + fine->num_fields; field++)
+    for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++)
+      if (field->offsets[i] != SUMAC_NO_OFFSET) entries[field->offsets[i]] = 1;
   PetscCall(ExchangeAgreeOnLargest(fine->exchange, entries));
   for (PetscInt i = 0; i < fine->length; i++)
     if (entries[i]) entries[count++] = fine->exchange->first + i;
@@ -69,98 +139,5 @@ PetscErrorCode SpaceCoarsen(Space *fine, Space **coarse) {
   PetscCall(ISGetSize(lent, &count));
   PetscCall(count > 0 ? SpaceKeepEntries(*coarse, lent) : SpaceDestroy(coarse));
   PetscCall(ISDestroy(&lent));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Gives the space in which one cell of one rank has each entry: of its owner, if that has any. */
-static PetscErrorCode CreateUnshared(Space *space, Space **unshared) {
-  const SumacSize size = SpaceCountWithGhosts(space);
-  PetscMPIInt rank, num_ranks;
-  PetscInt *claims;
-
-  PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_rank(space->comm, &rank));
-  PetscCallMPI(MPI_Comm_size(space->comm, &num_ranks));
-  PetscCall(SpaceCreateCopy(space, unshared));
-  PetscCall(PetscCalloc1(size + 1, &claims));
-  for (const PlexField *field = space->fields; field < space->fields + space->num_fields; field++)
-    for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++)
-      if (field->offsets[i] >= 0)
-        claims[field->offsets[i]] = 1 + (field->offsets[i] < space->length ? num_ranks : rank);
-  PetscCall(ExchangeAgreeOnLargest(space->exchange, claims));
-  for (PlexField *field = (*unshared)->fields; field < (*unshared)->fields + space->num_fields; field++) {
-    for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++) {
-      const SumacIndex entry = field->offsets[i];
-
-      if (entry < 0) continue;
-      if (claims[entry] != 1 + (entry < space->length ? num_ranks : rank)) field->offsets[i] = SUMAC_NO_OFFSET;
-      claims[entry] = 0;
-    }
-  }
-  PetscCall(PetscFree(claims));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CreateReferenceCells(const PlexField *model, PlexCoordinates *coordinates) {
-  const int dim = model->element.dim, size = dim << dim;
-  PlexField *field = &coordinates->field;
-
-  PetscFunctionBegin;
-  PetscCall(PlexElementCreateLobatto(dim, dim, 1, &field->element));
-  PetscCall(PlexFieldAllocate(model->num_cells, 2, field));
-  for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++) field->offsets[i] = (i % size >> (i % size >> dim)) & 1;
-  PetscCall(PetscMalloc1(2, &coordinates->values));
-  coordinates->values[0] = -1;
-  coordinates->values[1] = 1;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* On the reference cell, with the fine nodes as points of weight 1, a mass matrix is the interpolation. */
-static PetscErrorCode DescribeTransfer(const Space *fine, Recipe *recipe) {
-  SumacQFunction *mass;
-  RecipeTerm *term;
-
-  PetscFunctionBegin;
-  PetscCall(CreateReferenceCells(&RecipeGetCoordinates(recipe->parent)->field, &recipe->coordinates));
-  PetscCall(RecipeAddQFunction(recipe, &mass));
-  PluginCallCore(recipe->device, SumacQFunctionCreateFromGallery(recipe->device->core, "mass", mass));
-  for (int f = 0; f < fine->num_fields; f++) {
-    const PlexElement *element = &fine->fields[f].element;
-
-    if (!fine->fields[f].offsets) continue;
-    PetscCall(RecipeAddTerm(recipe, &term));
-    *term =
-        (RecipeTerm){.qfunction = *mass,
-                     .linearity = SUMAC_SYMMETRIC,
-                     .rule = PlexRuleOnNodes(element),
-                     .domain.count = fine->fields[f].num_cells,
-                     .num_ingredients = 2,
-                     .ingredients = {{.kind = INGREDIENT_INPUT, .field = f}, {.kind = INGREDIENT_OUTPUT, .field = f}}};
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode BuildTransfer(Recipe *recipe, Space *coarse, Space *unshared, ParallelOperator **transfer) {
-  PetscFunctionBegin;
-  PluginCallAgreed(recipe->comm, DescribeTransfer(unshared, recipe));
-  PetscCall(ParallelOperatorCreate(recipe, coarse, unshared, transfer));
-  PetscCall(ParallelOperatorSetUp(*transfer, SUMAC_PRODUCT));
-  PetscCall(ParallelOperatorSetUp(*transfer, SUMAC_TRANSPOSE));
-  PetscCall(SpaceForgetFields(unshared));
-  PetscCall(RecipeForgetMesh(recipe));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode TransferCreate(Recipe *recipe, Space *coarse, Space *fine, ParallelOperator **transfer) {
-  Space *unshared;
-  Recipe *own;
-
-  PetscFunctionBegin;
-  PetscCall(CreateUnshared(fine, &unshared));
-  PetscCall(RecipeCreateChild(recipe, &own));
-  const PetscErrorCode code = BuildTransfer(own, coarse, unshared, transfer);
-  PetscCall(RecipeDestroy(&own));
-  PetscCall(SpaceDestroy(&unshared));
-  PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -9,6 +9,8 @@ static PetscErrorCode FindElement(const Space *space, const PlexElement **elemen
 
     if (!field->offsets) continue;
     if (!*element) *element = own;
+    PetscCheck(own->line_size > 0 && space->num_shapes == 1, space->comm, PETSC_ERR_SUP,
+               "sumac: lor needs Lagrange elements on segments, quadrilaterals or hexahedra. Use -pc_sumac_type pmg.");
     bool fits = own->line_size == (*element)->line_size && fabs(own->line[0] + 1) < 1e-10;
     for (int i = 0; fits && i < own->line_size; i++) fits = fabs(own->line[i] - (*element)->line[i]) < 1e-10;
     PetscCheck(fits, space->comm, PETSC_ERR_SUP,

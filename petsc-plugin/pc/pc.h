@@ -19,7 +19,9 @@ typedef struct {
 /** Gives the space of about half the degree, or NULL if there is none or it has no entries. */
 PetscErrorCode SpaceCoarsen(Space *fine, Space **coarse);
 
-/** Creates the interpolation between two such spaces, for the cells and the device of `recipe`. */
+/* transfer.c */
+
+/** Creates the interpolation between a space and its coarse one, for the cells and the device of `recipe`. */
 PetscErrorCode TransferCreate(Recipe *recipe, Space *coarse, Space *fine, ParallelOperator **transfer);
 
 /* refine.c */

@@ -16,7 +16,7 @@ struct Level {
 static int FindDegree(const Space *space) {
   int degree = 0;
 
-  for (int f = 0; f < space->num_fields; f++) degree = PetscMax(degree, space->fields[f].element.line_size - 1);
+  for (int f = 0; f < space->num_fields; f++) degree = PetscMax(degree, space->fields[f].element.degree);
   return degree;
 }
 

@@ -40,10 +40,10 @@ static int FindVertex(Cut cut, int piece, int vertex, int size, const int places
 /* A NULL `offsets` stands for 0, 1, 2 and so on. */
 static PetscErrorCode RefineField(const PlexElement *element, SumacSize num_cells, SumacSize length,
                                   const SumacIndex offsets[], PlexField *refined) {
-  const Cut cut = MakeCut(element->dim, element);
+  const Cut cut = MakeCut(element->shape->dim, element);
 
   PetscFunctionBegin;
-  PetscCall(PlexElementCreateLobatto(element->dim, element->num_components, 1, &refined->element));
+  PetscCall(PlexElementCreateLagrange(element->shape, element->num_components, 1, &refined->element));
   PetscCall(PlexFieldAllocate(num_cells * cut.num_pieces, length, refined));
   SumacIndex *to = refined->offsets;
   for (SumacSize i = 0; i < refined->num_cells; i++) {
@@ -78,7 +78,8 @@ PetscErrorCode SpaceRefine(Space *space, Space **refined) {
 }
 
 static PetscErrorCode RefineDomain(const PlexDomain *domain, const PlexElement *element, PlexDomain *refined) {
-  const Cut cell = MakeCut(element->dim, element), item = MakeCut(element->dim - (domain->faces != NULL), element);
+  const Cut cell = MakeCut(element->shape->dim, element),
+            item = MakeCut(element->shape->dim - (domain->faces != NULL), element);
   const SumacSize count = (SumacSize)domain->count * item.num_pieces;
 
   PetscFunctionBegin;
@@ -103,7 +104,7 @@ static PetscErrorCode RefineDomain(const PlexDomain *domain, const PlexElement *
 
 /* Adds to `sampling` a term that stores the ingredient at the points of `term`, and makes it that array. */
 static PetscErrorCode Sample(Recipe *sampling, const RecipeTerm *term, Recipe *refined, Ingredient *ingredient) {
-  const SumacSize length = (SumacSize)term->domain.count * RecipeCountPoints(sampling, term) * ingredient->size;
+  const SumacSize length = (SumacSize)term->domain.count * RecipeTermCountPoints(term) * ingredient->size;
   const SumacIndex count = term->domain.count;
   SumacQFunction *copy;
   RecipeTerm *added;
@@ -117,7 +118,6 @@ static PetscErrorCode Sample(Recipe *sampling, const RecipeTerm *term, Recipe *r
                         .domain.count = count,
                         .num_ingredients = 2,
                         .ingredients = {*ingredient, {.kind = INGREDIENT_STORED_OUTPUT, .size = ingredient->size}}};
-  sampling->rule = term->rule;
   PetscCall(PetscMalloc1(count + 1, &added->domain.cells));
   PetscCall(PetscArraycpy(added->domain.cells, term->domain.cells, count));
   if (term->domain.faces) PetscCall(PetscMalloc1(count + 1, &added->domain.faces));
@@ -131,8 +131,8 @@ static PetscErrorCode Sample(Recipe *sampling, const RecipeTerm *term, Recipe *r
 
 static PetscErrorCode TakeNearest(const RecipeTerm *term, const PlexElement *element, Recipe *refined,
                                   Ingredient *ingredient) {
-  const Cut cut = MakeCut(element->dim - (term->domain.faces != NULL), element);
-  const SumacSize num_points = RecipeCountPoints(refined, term), stride = num_points * ingredient->size;
+  const Cut cut = MakeCut(element->shape->dim - (term->domain.faces != NULL), element);
+  const SumacSize num_points = RecipeTermCountPoints(term), stride = num_points * ingredient->size;
   const SumacSize count = (SumacSize)term->domain.count * cut.num_pieces;
   int nearest[PLEX_MAX_NODES] = {0};
   SumacRestriction *restriction;
@@ -161,19 +161,20 @@ static PetscErrorCode TakeNearest(const RecipeTerm *term, const PlexElement *ele
 
 static PetscErrorCode Describe(const Recipe *recipe, const PlexElement *element, Recipe *refined, Recipe *sampling) {
   const PlexCoordinates *coordinates = RecipeGetCoordinates(recipe);
-  const SumacSize num_cells = coordinates->field.num_cells;
+  const SumacSize num_cells = coordinates->fields->num_cells;
   PlexElement nodes = *element;
   RecipeTerm *added;
 
   PetscFunctionBegin;
-  nodes.num_components = nodes.dim;
-  PetscCall(RefineField(&nodes, num_cells, num_cells * nodes.dim * nodes.num_nodes, NULL, &refined->coordinates.field));
+  nodes.num_components = coordinates->fields->element.num_components;
+  PetscCall(RefineField(&nodes, num_cells, num_cells * nodes.num_components * nodes.num_nodes, NULL,
+                        refined->coordinates.fields));
   PetscCall(PlexCoordinatesLocate(coordinates, &nodes, &refined->coordinates.values));
-  refined->rule = PlexRuleOnNodes(&refined->coordinates.field.element);
   for (const RecipeTerm *term = recipe->terms; term < recipe->terms + recipe->num_terms; term++) {
+    PluginCheck(term->rule.size > 0, PETSC_ERR_SUP, "lor needs a tensor-product quadrature. Use -pc_sumac_type pmg.");
     PetscCall(RecipeAddTerm(refined, &added));
     *added = *term;
-    added->rule = refined->rule;
+    added->rule = PlexRuleOnNodes(&refined->coordinates.fields->element);
     added->domain = (PlexDomain){0};
     PetscCall(RefineDomain(&term->domain, element, &added->domain));
     for (Ingredient *i = added->ingredients; i < added->ingredients + added->num_ingredients; i++) {
@@ -201,7 +202,7 @@ PetscErrorCode RecipeRefine(Recipe *recipe, const PlexElement *element, Space *r
   Recipe *recipes[2];
 
   PetscFunctionBegin;
-  PetscCall(SpaceCreateEmpty(0, &spaces[1]));
+  PetscCall(SpaceCreateEmpty(1, 0, &spaces[1]));
   for (int i = 0; i < 2; i++) PetscCall(RecipeCreateChild(recipe, &recipes[i]));
   const PetscErrorCode code = Build(element, recipes, spaces, op, sampler);
   for (int i = 0; i < 2; i++) PetscCall(RecipeDestroy(&recipes[i]));

@@ -1,4 +1,4 @@
-/* The closure of a cell, level by level. Knowing that the cell is a box, this takes a fraction of the time of
+/* The closure of a cell, level by level. Knowing its shape, this takes a fraction of the time of
  * DMPlexGetTransitiveClosure(), which would be most of the set-up. */
 #include "plex/plex.h"
 
@@ -30,28 +30,33 @@ static PetscErrorCode AddCone(DM dm, const PetscInt parent[2], DMPolytopeType ty
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexGetClosure(DM dm, int dim, PetscInt depth, PetscInt cell, PlexClosure *closure) {
+PetscErrorCode PlexGetClosure(DM dm, const PlexShape *shape, PetscInt depth, PetscInt cell, PlexClosure *closure) {
   const PetscInt *cone, *orientations;
   PetscInt size;
 
   PetscFunctionBeginHot;
   PetscCall(DMPlexGetConeSize(dm, cell, &size));
-  PluginCheck(size == (depth == 1 ? 1 << dim : 2 * dim), PETSC_ERR_ARG_WRONGSTATE,
+  PluginCheck(size == (depth == 1 ? shape->num_vertices : shape->num_faces), PETSC_ERR_ARG_WRONGSTATE,
               "cell %" PetscInt_FMT " has a cone of %d points, which its type does not allow.", cell, (int)size);
   closure->points[0][0] = cell;
   closure->points[0][1] = 0;
   closure->count = 1;
-  Level level = {dim == 3 ? DM_POLYTOPE_QUADRILATERAL : DM_POLYTOPE_SEGMENT, 1, 1 + (int)size};
+  Level level = {PlexShapeGetFaceType(shape, 0), 1, 1 + (int)size};
   PetscCall(CompatGetCone(dm, cell, &cone, &orientations));
   for (PetscInt i = 0; i < size; i++) AddIfNew(level, cone[i], orientations[i], closure);
   PetscCall(CompatRestoreCone(dm, cell, &cone, &orientations));
-  for (PetscInt left = PetscMin(depth, dim) - 1; left > 0; left--) {
+  for (PetscInt left = PetscMin(depth, shape->dim) - 1; left > 0; left--) {
     const Level parents = level;
     const int end = closure->count;
 
-    level = left == 1 ? (Level){DM_POLYTOPE_POINT, end, end + (1 << dim)} : (Level){DM_POLYTOPE_SEGMENT, end, end + 12};
-    for (int p = parents.begin; p < end && closure->count < level.full; p++)
-      PetscCall(AddCone(dm, closure->points[p], parents.type, level, closure));
+    level = left == 1 ? (Level){DM_POLYTOPE_POINT, end, end + shape->num_vertices}
+                      : (Level){DM_POLYTOPE_SEGMENT, end, end + shape->num_edges};
+    for (int p = parents.begin; p < end && closure->count < level.full; p++) {
+      DMPolytopeType type = parents.type;
+
+      if (shape->type == DM_POLYTOPE_TRI_PRISM) PetscCall(DMPlexGetCellType(dm, closure->points[p][0], &type));
+      PetscCall(AddCone(dm, closure->points[p], type, level, closure));
+    }
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

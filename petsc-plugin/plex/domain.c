@@ -3,13 +3,11 @@
 
 #include <petscsf.h>
 
-/* The core's number of each face in a cell's cone, by dimension. */
-static const int core_faces[3][6] = {{0, 1}, {2, 1, 3, 0}, {4, 5, 2, 3, 1, 0}};
-
 typedef struct {
   PetscInt start, end; /* The points that can be selected. */
   bool *selected;
   PetscInt *num_sides; /* Of each point that is a face: the cells that it has, on all ranks together. */
+  PlexDomain whole;
 } Search;
 
 PetscErrorCode PlexSelectionGetPoints(DM dm, const PlexSelection *selection, PetscInt i, IS *points) {
@@ -63,7 +61,8 @@ static PetscErrorCode CountSides(const PlexMesh *mesh, Search *search) {
     const PetscInt *cone;
 
     PetscCall(DMPlexGetCone(mesh->dm, cell, &cone));
-    for (int i = 0; mesh->owned[cell] && i < 2 * mesh->dim; i++) search->num_sides[cone[i]]++;
+    for (int i = 0; mesh->owned[cell] && i < mesh->shapes[mesh->cell_shapes[cell]]->num_faces; i++)
+      search->num_sides[cone[i]]++;
   }
   PetscCall(DMGetPointSF(mesh->dm, &sf));
   PetscCall(PetscSFGetGraph(sf, &num_roots, NULL, NULL, NULL));
@@ -96,7 +95,7 @@ static PetscErrorCode AddFace(const PlexMesh *mesh, const PlexSelection *selecti
     int side = 0;
     while (cone[side] != face) side++;
     domain->cells[domain->count] = (SumacIndex)cells[c];
-    domain->faces[domain->count++] = core_faces[mesh->dim - 1][side];
+    domain->faces[domain->count++] = mesh->shapes[mesh->cell_shapes[cells[c]]]->cone[side];
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -117,7 +116,41 @@ static PetscErrorCode List(const PlexMesh *mesh, const PlexSelection *selection,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Find(const PlexMesh *mesh, const PlexSelection *selection, Search *search, PlexDomain *domain) {
+static int FindKind(const PlexMesh *mesh, const PlexDomain *whole, SumacIndex i) {
+  const int number = mesh->cell_shapes[whole->cells[i]];
+  const PlexShape *shape = mesh->shapes[number];
+
+  return 2 * number + (whole->faces && PlexShapeGetFaceType(shape, whole->faces[i]) != PlexShapeGetFaceType(shape, 0));
+}
+
+/* Collective. */
+static PetscErrorCode Split(const PlexMesh *mesh, const PlexDomain *whole, PlexDomains *domains) {
+  SumacIndex counts[2 * PLEX_MAX_SHAPES] = {0};
+  PlexDomain *places[2 * PLEX_MAX_SHAPES] = {NULL};
+  unsigned kinds = 0;
+
+  PetscFunctionBegin;
+  for (SumacIndex i = 0; i < whole->count; i++) counts[FindKind(mesh, whole, i)]++;
+  for (int kind = 0; kind < 2 * mesh->num_shapes; kind++) kinds |= (unsigned)(counts[kind] > 0) << kind;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &kinds, 1, MPI_UNSIGNED, MPI_BOR, PetscObjectComm((PetscObject)mesh->dm)));
+  for (int kind = 0; kind < 2 * mesh->num_shapes; kind++) {
+    if (!(PetscMax(kinds, 1) >> kind & 1)) continue;
+    PlexDomain *domain = places[kind] = &domains->at[domains->count++];
+
+    domain->shape = kind / 2;
+    PetscCall(PetscMalloc1(counts[kind] + 1, &domain->cells));
+    if (whole->faces) PetscCall(PetscMalloc1(counts[kind] + 1, &domain->faces));
+  }
+  for (SumacIndex i = 0; i < whole->count; i++) {
+    PlexDomain *domain = places[FindKind(mesh, whole, i)];
+
+    if (whole->faces) domain->faces[domain->count] = whole->faces[i];
+    domain->cells[domain->count++] = whole->cells[i];
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Find(const PlexMesh *mesh, const PlexSelection *selection, Search *search, PlexDomains *domains) {
   MPI_Comm comm = PetscObjectComm((PetscObject)mesh->dm);
 
   PetscFunctionBegin;
@@ -132,18 +165,26 @@ static PetscErrorCode Find(const PlexMesh *mesh, const PlexSelection *selection,
   }
   PluginCallAgreed(comm, Select(mesh, selection, search));
   if (selection->faces) PetscCall(CountSides(mesh, search));
-  PluginCallAgreed(comm, List(mesh, selection, search, domain));
+  PluginCallAgreed(comm, List(mesh, selection, search, &search->whole));
+  PetscCall(Split(mesh, &search->whole, domains));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexDomainCreate(const PlexMesh *mesh, const PlexSelection *selection, PlexDomain *domain) {
+PetscErrorCode PlexDomainsCreate(const PlexMesh *mesh, const PlexSelection *selection, PlexDomains *domains) {
   Search search = {0};
 
   PetscFunctionBegin;
-  const PetscErrorCode code = Find(mesh, selection, &search, domain);
+  const PetscErrorCode code = Find(mesh, selection, &search, domains);
+  PetscCall(PlexDomainDestroy(&search.whole));
   PetscCall(PetscFree(search.selected));
   PetscCall(PetscFree(search.num_sides));
   PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexDomainsDestroy(PlexDomains *domains) {
+  PetscFunctionBegin;
+  while (domains->count > 0) PetscCall(PlexDomainDestroy(&domains->at[--domains->count]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,46 +1,20 @@
-/* Finds the one-dimensional factors of a PetscFE and its quadrature, and proves that they are its factors. */
+/* Finds the structure of a PetscFE: whether its components are copies of one scalar element, and whether that is a
+ * tensor product. */
+#include "plex/grid.h"
 #include "plex/plex.h"
 
-#include <math.h>
-#include <petscfe.h>
+static const char element_key[] = "SumacElement";
 
-/* PETSc computes each node apart, so those of one grid line agree only to rounding. */
-static const double same_coordinate = 1e-10;
+/* Points of no pattern, inside every reference cell. */
+enum { NUM_SAMPLES = 3 };
+static const PetscReal samples[] = {-0.137, -0.562, -0.781, -0.913, -0.349, -0.274, -0.658, -0.926, -0.105};
 
-static int Power(int base, int exponent) {
-  int power = 1;
-
-  while (exponent-- > 0) power *= base;
-  return power;
-}
-
-static int FindOnLine(int size, const SumacReal line[], SumacReal x) {
-  for (int i = 0; i < size; i++)
-    if (fabs(line[i] - x) < same_coordinate) return i;
-  return -1;
-}
-
-/* Keeps `line` rising and free of repeats. Returns false if it is full. */
-static bool AddToLine(int capacity, int *size, SumacReal line[], SumacReal x) {
-  if (FindOnLine(*size, line, x) >= 0) return true;
-  if (*size == capacity) return false;
-  int i = (*size)++;
-  for (; i > 0 && line[i - 1] > x; i--) line[i] = line[i - 1];
-  line[i] = x;
-  return true;
-}
-
-/* Returns the point's number with the first coordinate fastest, or -1 if it is off the grid. */
-static int FindOnGrid(int dim, int size, const SumacReal line[], const PetscReal point[]) {
-  int number = 0;
-
-  for (int d = dim - 1; d >= 0; d--) {
-    const int i = FindOnLine(size, line, point[d]);
-    if (i < 0) return -1;
-    number = number * size + i;
-  }
-  return number;
-}
+/* What an element's PetscFE keeps for it. */
+typedef struct {
+  PlexElement element;
+  int *slots;
+  PetscReal *nodes;
+} Analysis;
 
 PetscErrorCode PlexGetFE(DM dm, PetscInt field, PetscFE *fe) {
   PetscObject discretization;
@@ -59,185 +33,211 @@ PetscErrorCode PlexGetFE(DM dm, PetscInt field, PetscFE *fe) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PlexRule PlexRuleOnNodes(const PlexElement *element) {
-  PlexRule rule = {.size = element->line_size};
-
-  for (int i = 0; i < rule.size; i++) {
-    rule.points[i] = element->line[i];
-    rule.weights[i] = 1;
-  }
-  return rule;
-}
-
-int PlexRuleCountPoints(const PlexRule *rule, int dim) { return Power(rule->size, dim); }
-
-static bool FactorRule(int dim, PetscInt count, const PetscReal points[], const PetscReal weights[], PlexRule *rule) {
-  double total = 0;
-
-  for (PetscInt q = 0; q < count; q++) {
-    if (!AddToLine(PLEX_MAX_POINTS, &rule->size, rule->points, points[q * dim])) return false;
-    total += weights[q];
-  }
-  if (count == 0 || count != Power(rule->size, dim)) return false;
-  const double others = pow(total, (dim - 1.0) / dim);
-  for (PetscInt q = 0; q < count; q++)
-    rule->weights[FindOnLine(rule->size, rule->points, points[q * dim])] += weights[q] / others;
-  for (PetscInt q = 0; q < count; q++) {
-    int number = FindOnGrid(dim, rule->size, rule->points, &points[q * dim]);
-    double product = 1;
-
-    if (number < 0) return false;
-    for (int d = 0; d < dim; d++, number /= rule->size) product *= rule->weights[number % rule->size];
-    if (fabs(product - weights[q]) > 1e-12 * total) return false;
-  }
-  return true;
-}
-
-PetscErrorCode PlexRuleFromField(DM dm, PetscInt field, PlexRule *rule) {
-  PetscInt dim, mesh_dim, num_components, count;
-  const PetscReal *points, *weights;
-  PetscQuadrature quadrature;
-  PetscFE fe;
+PetscErrorCode PlexGetCellTypeOfFE(PetscFE fe, DMPolytopeType *type) {
+  PetscDualSpace space;
+  DM reference;
 
   PetscFunctionBegin;
-  *rule = (PlexRule){0};
-  PetscCall(DMGetDimension(dm, &mesh_dim));
-  PetscCall(PlexGetFE(dm, field, &fe));
-  PetscCall(PetscFEGetQuadrature(fe, &quadrature));
-  PluginCheck(quadrature, PETSC_ERR_ARG_WRONGSTATE, "field %d has no quadrature.", (int)field);
-  PetscCall(PetscQuadratureGetData(quadrature, &dim, &num_components, &count, &points, &weights));
-  PluginCheck(dim == mesh_dim && num_components == 1 && FactorRule((int)dim, count, points, weights, rule),
-              PETSC_ERR_SUP,
-              "the quadrature of field %d is no tensor product of one rule with at most %d points, and others are not "
-              "supported yet.",
-              (int)field, PLEX_MAX_POINTS);
+  PetscCall(PetscFEGetDualSpace(fe, &space));
+  PetscCall(PetscDualSpaceGetDM(space, &reference));
+  PetscCall(DMPlexGetCellType(reference, 0, type));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Gives the point and the component whose value a functional takes. The point is NULL if it does anything else. */
-static PetscErrorCode GetNode(PetscDualSpace space, PetscInt i, const PetscReal **point, int *component) {
-  PetscInt num_components, count, num_used = 0;
-  PetscQuadrature functional;
-  const PetscReal *weights;
+/* Returns the one component in which function i is not zero, or -1. */
+static int FindComponent(PetscTabulation table, int i) {
+  double sizes[2] = {0, 0}; /* The largest, and the next. */
+  int found = -1;
+
+  for (int c = 0; c < table->Nc; c++) {
+    double size = 0;
+
+    for (int s = 0; s < NUM_SAMPLES; s++) size += fabs(table->T[0][(s * table->Nb + i) * table->Nc + c]);
+    if (size > sizes[0]) found = c;
+    sizes[1] = fmax(sizes[1], fmin(size, sizes[0]));
+    sizes[0] = fmax(sizes[0], size);
+  }
+  return sizes[1] <= 1e-8 * sizes[0] ? found : -1;
+}
+
+static bool IsClose(double a, double b) { return fabs(a - b) <= 1e-8 * (1 + fabs(b)); }
+
+/* The k-th function of each component must be the same scalar one. */
+static PetscErrorCode Separate(PetscTabulation table, int slots[], bool *separates) {
+  const PetscInt size = table->Nb, num_components = table->Nc, num_nodes = size / num_components;
+  int *counts, *functions;
 
   PetscFunctionBegin;
-  PetscCall(PetscDualSpaceGetFunctional(space, i, &functional));
-  PetscCall(PetscQuadratureGetData(functional, NULL, &num_components, &count, point, &weights));
-  for (int c = 0; count == 1 && c < num_components; c++) {
-    if (weights[c] == 0) continue;
-    *component = c;
-    num_used++;
+  PetscCall(PetscCalloc2(num_components, &counts, size, &functions));
+  *separates = true;
+  for (int i = 0; *separates && i < size; i++) {
+    const int c = num_components == 1 ? 0 : FindComponent(table, i);
+
+    *separates = c >= 0 && counts[c] < num_nodes;
+    if (*separates) functions[slots[i] = c * (int)num_nodes + counts[c]++] = i;
   }
-  if (num_used != 1) *point = NULL;
+  for (PetscInt slot = 0; *separates && slot < size; slot++)
+    for (const PetscReal *at = table->T[0]; at < table->T[0] + NUM_SAMPLES * size * num_components;
+         at += size * num_components)
+      *separates &= IsClose(at[functions[slot] * num_components + slot / num_nodes],
+                            at[functions[slot % num_nodes] * num_components]);
+  PetscCall(PetscFree2(counts, functions));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FindSlots(PetscDualSpace space, const char name[], PlexElement *element, bool *found) {
-  const PetscReal *point;
-  PetscInt size;
-  int component = 0;
+/* Finds the nodes, if each functional of the first component is the value at a point. */
+static PetscErrorCode FindNodes(PetscDualSpace space, Analysis *analysis) {
+  const int dim = analysis->element.shape->dim, num_nodes = analysis->element.num_nodes;
 
   PetscFunctionBegin;
-  *found = false;
-  PetscCall(PetscDualSpaceGetDimension(space, &size));
-  for (PetscInt i = 0; i < size; i++) {
-    PetscCall(GetNode(space, i, &point, &component));
-    if (!point) PetscFunctionReturn(PETSC_SUCCESS);
-    PluginCheck(AddToLine(PLEX_MAX_NODES, &element->line_size, element->line, point[0]), PETSC_ERR_SUP,
-                "the element of %s has more than %d nodes a direction, which is not supported.", name, PLEX_MAX_NODES);
+  PetscCall(PetscMalloc1(num_nodes * dim, &analysis->nodes));
+  for (int i = 0; analysis->nodes && i < num_nodes * analysis->element.num_components; i++) {
+    PetscQuadrature functional;
+    const PetscReal *point;
+    PetscInt count;
+
+    if (analysis->slots[i] >= num_nodes) continue;
+    PetscCall(PetscDualSpaceGetFunctional(space, i, &functional));
+    PetscCall(PetscQuadratureGetData(functional, NULL, NULL, &count, &point, NULL));
+    PetscCall(count == 1 ? PetscArraycpy(&analysis->nodes[analysis->slots[i] * dim], point, dim)
+                         : PetscFree(analysis->nodes));
   }
-  element->num_nodes = Power(element->line_size, element->dim);
-  if (size == 0 || size != (PetscInt)element->num_nodes * element->num_components) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc1(size, &element->slots));
-  for (PetscInt i = 0; i < size; i++) {
-    PetscCall(GetNode(space, i, &point, &component));
-    const int node = point ? FindOnGrid(element->dim, element->line_size, element->line, point) : -1;
-    if (node < 0) PetscFunctionReturn(PETSC_SUCCESS);
-    element->slots[i] = component * element->num_nodes + node;
-  }
-  *found = true;
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-double PlexElementEvaluate(const PlexElement *element, int node, const PetscReal point[]) {
-  const SumacReal *line = element->line;
-  double value = 1;
-
-  for (int d = 0; d < element->dim; d++, node /= element->line_size) {
-    const int i = node % element->line_size;
-    for (int j = 0; j < element->line_size; j++)
-      if (j != i) value *= (point[d] - line[j]) / (line[i] - line[j]);
-  }
-  return value;
 }
 
 /* Nodes on a grid do not make the space a tensor product, so the functions are compared at points off the grid. */
-static PetscErrorCode CompareFunctions(PetscFE fe, const PlexElement *element, bool *same) {
-  static const PetscReal samples[] = {0.137, -0.562, 0.781, -0.913, 0.349, -0.274, 0.658, 0.926, -0.805};
-  const int num_samples = 3, num_components = element->num_components, size = element->num_nodes * num_components;
-  PetscTabulation table;
+static void FactorIfTensor(PetscTabulation table, Analysis *analysis) {
+  PlexElement tensor = analysis->element;
+  const int dim = tensor.shape->dim, num_nodes = tensor.num_nodes;
 
-  PetscFunctionBegin;
-  PetscCall(PetscFECreateTabulation(fe, 1, num_samples, samples, 0, &table));
-  const PetscReal *value = table->T[0], *point = samples;
-  *same = true;
-  for (int s = 0; s < num_samples; s++, point += element->dim) {
-    for (int i = 0; i < size; i++) {
-      const double lagrange = PlexElementEvaluate(element, element->slots[i] % element->num_nodes, point);
-      for (int c = 0; c < num_components; c++, value++) {
-        const double expected = c == element->slots[i] / element->num_nodes ? lagrange : 0;
-        if (!(fabs(*value - expected) <= 1e-8 * (1 + fabs(expected)))) *same = false;
-      }
-    }
+  for (int n = 0; n < num_nodes; n++)
+    if (!GridAddToLine(PLEX_MAX_NODES, &tensor.line_size, tensor.line, analysis->nodes[n * dim])) return;
+  if (num_nodes != PetscPowInt(tensor.line_size, dim)) return;
+  for (int i = 0; i < table->Nb; i++) {
+    const int slot = analysis->slots[i];
+    const int node = GridFind(dim, tensor.line_size, tensor.line, &analysis->nodes[slot % num_nodes * dim]);
+
+    for (int s = 0; s < NUM_SAMPLES; s++)
+      if (node < 0 || !IsClose(table->T[0][(s * table->Nb + i) * table->Nc + slot / num_nodes],
+                               PlexElementEvaluate(&tensor, node, &samples[s * dim], -1)))
+        return;
   }
-  PetscCall(PetscTabulationDestroy(&table));
+  for (int *slot = analysis->slots; slot < analysis->slots + table->Nb; slot++)
+    *slot +=
+        GridFind(dim, tensor.line_size, tensor.line, &analysis->nodes[*slot % num_nodes * dim]) - *slot % num_nodes;
+  tensor.degree = tensor.line_size - 1;
+  analysis->element = tensor;
+}
+
+static PetscErrorCode FindMapping(PetscDualSpace space, const char name[], PetscInt num_components,
+                                  PlexElement *element) {
+  const int dim = element->shape->dim;
+  PetscInt form_degree;
+
+  PetscFunctionBegin;
+  PetscCall(PetscDualSpaceGetFormDegree(space, &form_degree));
+  if (form_degree == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PluginCheck(
+      dim > 1 && num_components == dim && (form_degree == 1 || form_degree == 1 - dim), PETSC_ERR_SUP,
+      "the element of %s is a %d-form with %d components, which is not supported. Use H(curl) or H(div), with one "
+      "field for each vector.",
+      name, (int)form_degree, (int)num_components);
+  element->mapping = form_degree == 1 ? SUMAC_MAPPING_COVARIANT : SUMAC_MAPPING_CONTRAVARIANT;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexElementCreate(PetscFE fe, int dim, const char name[], PlexElement *element) {
-  PetscInt element_dim, num_components, form_degree;
-  PetscDualSpace space;
-  bool is_tensor;
+static PetscErrorCode Analyse(PetscFE fe, const char name[], Analysis *analysis) {
+  PlexElement *element = &analysis->element;
+  PetscInt num_components, size, degree;
+  PetscDualSpace dual;
+  PetscTabulation table;
+  bool separates = false;
+  PetscSpace space;
 
   PetscFunctionBegin;
-  PetscCall(PetscFEGetSpatialDimension(fe, &element_dim));
-  PluginCheck(element_dim == dim, PETSC_ERR_SUP, "the element of %s has dimension %d, but the mesh has %d.", name,
-              (int)element_dim, dim);
-  PetscCall(PetscFEGetDualSpace(fe, &space));
-  PetscCall(PetscDualSpaceGetDeRahm(space, &form_degree));
-  PluginCheck(form_degree == 0, PETSC_ERR_SUP,
-              "the element of %s has a Piola map, as in H(div) and H(curl), which is not supported yet.", name);
+  PetscCall(PetscFEGetDualSpace(fe, &dual));
+  PetscCall(PetscFEGetBasisSpace(fe, &space));
+  PetscCall(PetscSpaceGetDegree(space, &degree, NULL));
   PetscCall(PetscFEGetNumComponents(fe, &num_components));
-  element->dim = dim;
-  element->num_components = (int)num_components;
-  PetscCall(FindSlots(space, name, element, &is_tensor));
-  if (is_tensor) PetscCall(CompareFunctions(fe, element, &is_tensor));
-  PluginCheck(is_tensor, PETSC_ERR_SUP,
-              "the element of %s is no tensor-product Lagrange element, and others are not supported yet.", name);
+  PetscCall(PetscDualSpaceGetDimension(dual, &size));
+  PetscCall(FindMapping(dual, name, num_components, element));
+  PetscCall(PetscMalloc1(size, &analysis->slots));
+  PetscCall(PetscFECreateTabulation(fe, 1, NUM_SAMPLES, samples, 0, &table));
+  if (element->mapping == SUMAC_MAPPING_IDENTITY) PetscCall(Separate(table, analysis->slots, &separates));
+  for (int i = 0; !separates && i < size; i++) analysis->slots[i] = i;
+  element->degree = (int)degree;
+  element->num_components = separates ? (int)num_components : 1;
+  element->width = (int)num_components / element->num_components;
+  element->num_nodes = (int)size / element->num_components;
+  if (separates) PetscCall(FindNodes(dual, analysis));
+  if (analysis->nodes && element->shape->is_box) FactorIfTensor(table, analysis);
+  PetscCall(PetscTabulationDestroy(&table));
+  element->slots = analysis->slots;
+  element->nodes = element->line_size > 0 ? NULL : analysis->nodes;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexElementCreateLobatto(int dim, int num_components, int degree, PlexElement *element) {
-  PetscReal weights[PLEX_MAX_NODES];
+static PetscErrorCode DestroyAnalysis(CompatContents contents) {
+  Analysis *analysis = CompatContentsPointer(contents);
 
   PetscFunctionBegin;
-  *element = (PlexElement){
-      .dim = dim, .num_components = num_components, .num_nodes = Power(degree + 1, dim), .line_size = degree + 1};
-  PetscCall(
-      PetscDTGaussLobattoLegendreQuadrature(degree + 1, PETSCGAUSSLOBATTOLEGENDRE_VIA_NEWTON, element->line, weights));
+  PetscCall(PetscFree(analysis->slots));
+  PetscCall(PetscFree(analysis->nodes));
+  PetscCall(PetscFree(analysis));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexElementCreate(PetscFE fe, const char name[], PlexElement *element) {
+  DMPolytopeType type;
+  Analysis *analysis;
+
+  PetscFunctionBegin;
+  PetscCall(PluginGetAttached((PetscObject)fe, element_key, (void **)&analysis));
+  if (!analysis || !analysis->element.slots) {
+    PetscCall(PlexGetCellTypeOfFE(fe, &type));
+    PluginCheck(PlexGetShape(type), PETSC_ERR_SUP, "the element of %s is for a %s, which is not supported.", name,
+                DMPolytopeTypes[type]);
+    PetscCall(PetscNew(&analysis));
+    analysis->element = (PlexElement){.shape = PlexGetShape(type), .fe = fe};
+    PetscCall(PluginAttach((PetscObject)fe, element_key, analysis, DestroyAnalysis));
+    PetscCall(Analyse(fe, name, analysis));
+  }
+  PetscCall(PlexElementCopy(&analysis->element, element));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexElementCreateLagrange(const PlexShape *shape, int num_components, int degree, PlexElement *element) {
+  PetscReal weights[PLEX_MAX_NODES];
+  PetscFE fe;
+
+  PetscFunctionBegin;
+  if (shape->is_box) {
+    *element = (PlexElement){.shape = shape,
+                             .degree = degree,
+                             .width = 1,
+                             .num_nodes = PlexShapeCountNodes(shape, degree),
+                             .line_size = degree + 1};
+    PetscCall(PetscDTGaussLobattoLegendreQuadrature(degree + 1, PETSCGAUSSLOBATTOLEGENDRE_VIA_NEWTON, element->line,
+                                                    weights));
+  } else {
+    PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, shape->dim, 1, shape->type, degree, 0, &fe));
+    PetscCall(PlexElementCreate(fe, "a Lagrange space", element));
+    PetscCall(PetscFEDestroy(&fe));
+  }
+  element->num_components = num_components;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexElementCopy(const PlexElement *from, PlexElement *to) {
+  PetscFunctionBegin;
+  PetscCall(PetscObjectReference((PetscObject)from->fe));
+  *to = *from;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode PlexElementDestroy(PlexElement *element) {
   PetscFunctionBegin;
-  PetscCall(PetscFree(element->slots));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode PlexElementCreateBasis(const PlexElement *element, const PlexRule *rule, PluginDevice *device,
-                                      SumacBasis *basis) {
-  PetscFunctionBegin;
-  PluginCallCore(device, SumacBasisCreateTensor(device->core, element->dim, element->line_size, element->line,
-                                                rule->size, rule->points, rule->weights, basis));
+  PetscCall(PetscFEDestroy(&element->fe));
+  *element = (PlexElement){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

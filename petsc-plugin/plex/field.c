@@ -31,10 +31,12 @@ static PetscErrorCode KeepPointsWithValues(PetscSection section, Closure *closur
 
 /* A shared edge or face stores its values in its own orientation, and the section's symmetries turn that into the
  * cell's. */
-static PetscErrorCode FillCell(PetscSection section, const Closure *closure, const int slots[], SumacIndex offsets[]) {
+static PetscErrorCode FillCell(PetscSection section, const Closure *closure, SumacSize first_offset, PlexField *field) {
   const PetscInt **permutations = NULL, *points = &closure->own.points[0][0];
+  SumacIndex *offsets = &field->offsets[first_offset];
+  const int *slots = field->element.slots;
   const PetscScalar **signs = NULL;
-  bool has_signs = false;
+  bool has_other_factor = false;
 
   PetscFunctionBegin;
   PetscCall(PetscSectionGetPointSyms(section, closure->own.count, points, &permutations, &signs));
@@ -45,10 +47,16 @@ static PetscErrorCode FillCell(PetscSection section, const Closure *closure, con
     PetscCall(PetscSectionGetOffset(section, closure->own.points[p][0], &first));
     for (PetscInt i = 0; i < closure->sizes[p]; i++)
       offsets[slots[permutation ? permutation[i] : i]] = (SumacIndex)(first + i);
-    for (PetscInt i = 0; signs && signs[p] && i < closure->sizes[p]; i++) has_signs |= signs[p][i] != 1;
+    for (PetscInt i = 0; signs && signs[p] && i < closure->sizes[p]; i++) {
+      const bool is_negated = field->negated && signs[p][i] < 0;
+
+      if (is_negated) field->negated[first_offset + slots[i]] = true;
+      has_other_factor |= fabs(signs[p][i] - (is_negated ? -1 : 1)) > 1e-12;
+    }
   }
   PetscCall(PetscSectionRestorePointSyms(section, closure->own.count, points, &permutations, &signs));
-  PluginCheck(!has_signs, PETSC_ERR_SUP, "values whose sign depends on the orientation are not supported yet.");
+  PluginCheck(!has_other_factor, PETSC_ERR_SUP,
+              "the section scales values by the orientation. Only the signs of H(div) and H(curl) are supported.");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -60,11 +68,22 @@ PetscErrorCode PlexFieldAllocate(SumacSize num_cells, SumacSize length, PlexFiel
   field->num_cells = (SumacIndex)num_cells;
   field->length = length;
   PetscCall(PetscMalloc1((size_t)PlexFieldCountOffsets(field) + 1, &field->offsets));
+  if (field->element.mapping != SUMAC_MAPPING_IDENTITY)
+    PetscCall(PetscCalloc1((size_t)PlexFieldCountOffsets(field) + 1, &field->negated));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexFieldFindOffsets(DM dm, PetscInt number, SumacIndex num_cells, const bool wanted[],
-                                    PlexField *field) {
+PetscErrorCode PlexFieldCopy(const PlexField *from, PlexField *to) {
+  PetscFunctionBegin;
+  PetscCall(PlexElementCopy(&from->element, &to->element));
+  PetscCall(PlexFieldAllocate(from->num_cells, from->length, to));
+  PetscCall(PetscArraycpy(to->offsets, from->offsets, PlexFieldCountOffsets(from)));
+  if (from->negated) PetscCall(PetscArraycpy(to->negated, from->negated, PlexFieldCountOffsets(from)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexFieldFindOffsets(const PlexMesh *mesh, DM dm, PetscInt number, bool only_owned, PlexField *field) {
+  const PlexShape *shape = field->element.shape;
   const SumacSize size = PlexFieldCellSize(field);
   PetscInt length, num_fields, depth;
   PetscSection section;
@@ -75,15 +94,16 @@ PetscErrorCode PlexFieldFindOffsets(DM dm, PetscInt number, SumacIndex num_cells
   PetscCall(PetscSectionGetNumFields(section, &num_fields));
   if (num_fields > 0 || number > 0) PetscCall(PetscSectionGetField(section, number, &section));
   PetscCall(DMPlexGetDepth(dm, &depth));
-  PetscCall(PlexFieldAllocate(num_cells, length, field));
-  for (SumacIndex cell = 0; cell < num_cells; cell++) {
+  PetscCall(PlexFieldAllocate(mesh->num_cells, length, field));
+  for (SumacIndex cell = 0; cell < mesh->num_cells; cell++) {
     SumacIndex *offsets = &field->offsets[cell * size];
     Closure closure = {0};
 
-    if (!wanted || wanted[cell]) PetscCall(PlexGetClosure(dm, field->element.dim, depth, cell, &closure.own));
+    if ((!only_owned || mesh->owned[cell]) && mesh->shapes[mesh->cell_shapes[cell]] == shape)
+      PetscCall(PlexGetClosure(dm, shape, depth, cell, &closure.own));
     PetscCall(KeepPointsWithValues(section, &closure));
     if (closure.num_values == size) {
-      PetscCall(FillCell(section, &closure, field->element.slots, offsets));
+      PetscCall(FillCell(section, &closure, cell * size, field));
     } else {
       for (SumacSize i = 0; i < size; i++) offsets[i] = SUMAC_NO_OFFSET;
     }
@@ -91,16 +111,16 @@ PetscErrorCode PlexFieldFindOffsets(DM dm, PetscInt number, SumacIndex num_cells
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexFieldCreate(const PlexMesh *mesh, DM dm, PetscInt number, PlexField *field) {
+PetscErrorCode PlexFieldCreate(const PlexMesh *mesh, DM dm, PetscInt number, int shape, PlexField *field) {
   char name[64];
   PetscFE fe;
 
   PetscFunctionBegin;
   PetscCall(PlexMeshCheckLayout(mesh, dm));
-  PetscCall(PlexGetFE(dm, number, &fe));
+  PetscCall(PlexMeshGetFE(mesh, dm, number, shape, &fe));
   PetscCall(PetscSNPrintf(name, sizeof name, "field %d%s", (int)number, dm == mesh->dm ? "" : " of a passive vector"));
-  PetscCall(PlexElementCreate(fe, mesh->dim, name, &field->element));
-  PetscCall(PlexFieldFindOffsets(dm, number, mesh->num_cells, mesh->owned, field));
+  PetscCall(PlexElementCreate(fe, name, &field->element));
+  PetscCall(PlexFieldFindOffsets(mesh, dm, number, true, field));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -108,12 +128,18 @@ PetscErrorCode PlexFieldDestroy(PlexField *field) {
   PetscFunctionBegin;
   PetscCall(PlexElementDestroy(&field->element));
   PetscCall(PetscFree(field->offsets));
+  PetscCall(PetscFree(field->negated));
   *field = (PlexField){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode PlexFieldCreateRestriction(const PlexField *field, PluginDevice *device, SumacRestriction *restriction) {
   PetscFunctionBegin;
+  if (field->negated) {
+    PluginCallCore(device, SumacRestrictionCreateSigned(device->core, field->num_cells, field->element.num_nodes,
+                                                        field->length, field->offsets, field->negated, restriction));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   PluginCallCore(device, SumacRestrictionCreateByComponent(device->core, field->num_cells, field->element.num_nodes,
                                                            field->element.num_components, field->length, field->offsets,
                                                            restriction));

@@ -3,43 +3,68 @@
 
 #include <petscfe.h>
 
-/* A mesh that was given no space for its coordinates has them at its vertices. */
-static PetscErrorCode FindElement(const PlexMesh *mesh, DM coordinate_dm, PlexElement *element) {
+/* Gives NULL where the DM is NULL or has no PetscFE. */
+static PetscErrorCode FindFE(DM dm, PetscFE *fe) {
   PetscObject discretization = NULL;
-  PetscFE multilinear = NULL;
   PetscClassId class_id = 0;
-  PetscInt num_fields;
+  PetscInt num_fields = 0;
 
   PetscFunctionBegin;
-  PetscCall(DMGetNumFields(coordinate_dm, &num_fields));
-  if (num_fields > 0 && mesh->num_cells > 0) PetscCall(DMGetField(coordinate_dm, 0, NULL, &discretization));
+  if (dm) PetscCall(DMGetNumFields(dm, &num_fields));
+  if (num_fields > 0) PetscCall(DMGetField(dm, 0, NULL, &discretization));
   if (discretization) PetscCall(PetscObjectGetClassId(discretization, &class_id));
-  if (!discretization || class_id != PETSCFE_CLASSID) {
-    PetscCall(
-        PetscFECreateLagrange(PETSC_COMM_SELF, mesh->dim, mesh->dim, PETSC_FALSE, 1, PETSC_DETERMINE, &multilinear));
-    discretization = (PetscObject)multilinear;
-  }
-  PetscCall(PlexElementCreate((PetscFE)discretization, mesh->dim, "the coordinates", element));
-  PetscCall(PetscFEDestroy(&multilinear));
+  *fe = class_id == PETSCFE_CLASSID ? (PetscFE)discretization : NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A cell across a periodic boundary has its own copy of its vertices' coordinates, in the order of its closure. */
-static PetscErrorCode PointToOwnCoordinates(DM dm, PetscInt shift, PlexField *field) {
+/* A mesh that was given no space for its coordinates has them at its vertices. PETSc gives it one for a single type of
+ * cell, and not always for a type that it has. */
+static PetscErrorCode FindElement(const PlexMesh *mesh, DM coordinate_dm, const PlexShape *shape,
+                                  PlexElement *element) {
+  DMPolytopeType type = DM_POLYTOPE_UNKNOWN;
+  PetscFE fe = NULL, made = NULL;
+  PetscInt degree = 1;
+  PetscSpace space;
+
+  PetscFunctionBegin;
+  if (mesh->num_cells > 0) PetscCall(FindFE(coordinate_dm, &fe));
+  if (fe) {
+    PetscCall(PlexGetCellTypeOfFE(fe, &type));
+    PetscCall(PetscFEGetBasisSpace(fe, &space));
+    PetscCall(PetscSpaceGetDegree(space, &degree, NULL));
+  }
+  if (type != shape->type && degree > 1) {
+    PetscCall(PlexContinueFE(fe, "the coordinates", shape->type, &fe));
+  } else if (type != shape->type) {
+    PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, mesh->dim, mesh->space_dim, shape->type, 1, 0, &made));
+  }
+  PetscCall(PlexElementCreate(made ? made : fe, "the coordinates", element));
+  PetscCall(PetscFEDestroy(&made));
+  PluginCheck(element->num_components == mesh->space_dim && element->degree > 0, PETSC_ERR_SUP,
+              "the element of the coordinates must be a scalar one of degree 1 or more in each of the %d components.",
+              mesh->space_dim);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A cell across a periodic boundary has its own copy of its coordinates, in the order of its closure. */
+static PetscErrorCode PointToOwnCoordinates(const PlexMesh *mesh, PetscInt shift, PlexField *field) {
   const SumacSize size = PlexFieldCellSize(field);
   PetscSection section;
   PetscInt start, end;
 
   PetscFunctionBegin;
-  PetscCall(DMGetCellCoordinateSection(dm, &section));
+  PetscCall(DMGetCellCoordinateSection(mesh->dm, &section));
   PetscCall(PetscSectionGetChart(section, &start, &end));
   for (PetscInt cell = PetscMax(start, 0); cell < PetscMin(end, field->num_cells); cell++) {
     PetscInt count, first;
 
     PetscCall(PetscSectionGetDof(section, cell, &count));
-    if (count == 0) continue;
-    PluginCheck(count == size && field->element.line_size == 2, PETSC_ERR_SUP,
-                "cell-wise (periodic) coordinates of a degree above 1 are not supported yet.");
+    if (count == 0 || mesh->shapes[mesh->cell_shapes[cell]] != field->element.shape) continue;
+    PluginCheck(
+        count == size, PETSC_ERR_SUP,
+        "cell %d has %d periodic coordinates of its own, but the mesh's coordinate space has %d. Give the mesh that "
+        "space before DMLocalizeCoordinates().",
+        (int)cell, (int)count, (int)size);
     PetscCall(PetscSectionGetOffset(section, cell, &first));
     for (PetscInt i = 0; i < count; i++)
       field->offsets[cell * size + field->element.slots[i]] = (SumacIndex)(shift + first + i);
@@ -60,24 +85,28 @@ static PetscErrorCode CopyValues(Vec vec, PetscInt length, PetscScalar to[]) {
 
 PetscErrorCode PlexCoordinatesCreate(const PlexMesh *mesh, PlexCoordinates *coordinates) {
   PetscInt num_shared = 0, num_own = 0;
-  PlexField *field = &coordinates->field;
   Vec shared, own;
   DM coordinate_dm;
 
   PetscFunctionBegin;
   PetscCall(DMGetCoordinateDM(mesh->dm, &coordinate_dm));
-  PetscCall(FindElement(mesh, coordinate_dm, &field->element));
-  PetscCall(PlexFieldFindOffsets(coordinate_dm, 0, mesh->num_cells, NULL, field));
   PetscCall(DMGetCoordinatesLocalNoncollective(mesh->dm, &shared));
   PetscCall(DMGetCellCoordinatesLocalNoncollective(mesh->dm, &own));
   if (shared) PetscCall(VecGetLocalSize(shared, &num_shared));
   if (own) PetscCall(VecGetLocalSize(own, &num_own));
-  if (num_own > 0) PetscCall(PointToOwnCoordinates(mesh->dm, num_shared, field));
+  for (int shape = 0; shape < mesh->num_shapes; shape++) {
+    PlexField *field = &coordinates->fields[shape];
+
+    PetscCall(FindElement(mesh, coordinate_dm, mesh->shapes[shape], &field->element));
+    PetscCall(PlexFieldFindOffsets(mesh, coordinate_dm, 0, false, field));
+    if (num_own > 0) PetscCall(PointToOwnCoordinates(mesh, num_shared, field));
+    field->length = (SumacSize)num_shared + num_own;
+  }
   for (SumacIndex cell = 0; cell < mesh->num_cells; cell++)
-    PluginCheck(num_shared > 0 && PlexFieldCoversCell(field, cell), PETSC_ERR_ARG_WRONGSTATE,
-                "cell %d has no coordinates, or not those of its coordinate space.", (int)cell);
-  field->length = (SumacSize)num_shared + num_own;
-  PetscCall(PetscMalloc1(field->length + 1, &coordinates->values));
+    PluginCheck(num_shared > 0 && PlexFieldCoversCell(&coordinates->fields[mesh->cell_shapes[cell]], cell),
+                PETSC_ERR_ARG_WRONGSTATE, "cell %d has no coordinates, or not those of its coordinate space.",
+                (int)cell);
+  PetscCall(PetscMalloc1(coordinates->fields->length + 1, &coordinates->values));
   PetscCall(CopyValues(shared, num_shared, coordinates->values));
   PetscCall(CopyValues(own, num_own, coordinates->values + num_shared));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -86,43 +115,46 @@ PetscErrorCode PlexCoordinatesCreate(const PlexMesh *mesh, PlexCoordinates *coor
 PetscErrorCode PlexCoordinatesDestroy(PlexCoordinates *coordinates) {
   PetscFunctionBegin;
   PetscCall(PetscFree(coordinates->values));
-  PetscCall(PlexFieldDestroy(&coordinates->field));
+  for (int shape = 0; shape < PLEX_MAX_SHAPES; shape++) PetscCall(PlexFieldDestroy(&coordinates->fields[shape]));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const PlexField *PlexCoordinatesGetField(const PlexCoordinates *coordinates, const PlexShape *shape) {
+  const PlexField *field = coordinates->fields;
+
+  while (field->element.shape != shape) field++;
+  return field;
 }
 
 PetscErrorCode PlexCoordinatesLocate(const PlexCoordinates *coordinates, const PlexElement *element,
                                      PetscScalar **positions) {
-  const PlexField *field = &coordinates->field;
-  const SumacSize rows = (SumacSize)field->num_cells * element->dim, size = field->element.num_nodes;
-  double *weights;
+  const PlexField *field = PlexCoordinatesGetField(coordinates, element->shape);
+  const SumacSize rows = (SumacSize)field->num_cells * field->element.num_components, size = field->element.num_nodes;
+  PetscReal *nodes, *weights;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(element->num_nodes * size, &weights));
-  for (int node = 0; node < element->num_nodes; node++) {
-    PetscReal point[3] = {0};
-
-    for (int d = 0, rest = node; d < element->dim; d++, rest /= element->line_size)
-      point[d] = element->line[rest % element->line_size];
-    for (int n = 0; n < size; n++) weights[node * size + n] = PlexElementEvaluate(&field->element, n, point);
-  }
+  PetscCall(PlexElementGetNodes(element, &nodes));
+  PetscCall(PlexElementTabulate(&field->element, element->num_nodes, nodes, &weights, NULL));
   PetscCall(PetscCalloc1(rows * element->num_nodes + 1, positions));
   for (SumacSize row = 0; row < rows; row++)
-    for (int node = 0; node < element->num_nodes; node++)
+    for (int node = 0; field->offsets[row * size] != SUMAC_NO_OFFSET && node < element->num_nodes; node++)
       for (int n = 0; n < size; n++)
         (*positions)[row * element->num_nodes + node] +=
             weights[node * size + n] * coordinates->values[field->offsets[row * size + n]];
+  PetscCall(PetscFree(nodes));
   PetscCall(PetscFree(weights));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexGeometryCreate(const PlexCoordinates *coordinates, const PlexRule *rule, PluginDevice *device,
-                                  SumacGeometry *geometry) {
+PetscErrorCode PlexGeometryCreate(const PlexCoordinates *coordinates, const PlexRule *rule, PlexBasisKind kind,
+                                  PluginDevice *device, SumacGeometry *geometry) {
+  const PlexField *field = PlexCoordinatesGetField(coordinates, rule->shape);
   SumacRestriction restriction = NULL;
   SumacBasis basis = NULL;
 
   PetscFunctionBegin;
-  PetscErrorCode code = PlexFieldCreateRestriction(&coordinates->field, device, &restriction);
-  if (!code) code = PlexElementCreateBasis(&coordinates->field.element, rule, device, &basis);
+  PetscErrorCode code = PlexFieldCreateRestriction(field, device, &restriction);
+  if (!code) code = PlexElementCreateBasis(&field->element, rule, kind, device, &basis);
   if (!code)
     code = PluginRaiseStatus(device->core, SumacGeometryCreate(restriction, basis, coordinates->values, geometry));
   SumacRestrictionDestroy(&restriction);

@@ -21,34 +21,57 @@ PetscErrorCode PlexPrepare(DM dm) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PlexCheckCells(DM dm) {
-  static const DMPolytopeType boxes[] = {DM_POLYTOPE_SEGMENT, DM_POLYTOPE_QUADRILATERAL, DM_POLYTOPE_HEXAHEDRON};
+static PetscErrorCode CheckSizes(PlexMesh *mesh) {
   PetscInt dim, space_dim, start, end;
   bool is_isoperiodic = false;
 
   PetscFunctionBegin;
-  PetscCall(DMGetDimension(dm, &dim));
-  PetscCall(DMGetCoordinateDim(dm, &space_dim));
-  PluginCheck(dim >= 1 && dim <= 3, PETSC_ERR_SUP, "the mesh has dimension %d, but only 1 to 3 are supported.",
-              (int)dim);
-  PluginCheck(space_dim == dim, PETSC_ERR_SUP,
-              "the mesh has dimension %d in a space of dimension %d. Embedded meshes are not supported yet.", (int)dim,
+  PetscCall(DMGetDimension(mesh->dm, &dim));
+  PetscCall(DMGetCoordinateDim(mesh->dm, &space_dim));
+  PluginCheck(dim >= 1 && dim <= space_dim && space_dim <= 3, PETSC_ERR_SUP,
+              "the mesh has dimension %d in a space of dimension %d, but only 1 to 3 are supported.", (int)dim,
               (int)space_dim);
-  PetscCall(CompatIsIsoperiodic(dm, &is_isoperiodic));
-  PluginCheck(!is_isoperiodic, PETSC_ERR_SUP, "the mesh is isoperiodic, which is not supported yet.");
-  PetscCall(DMPlexGetHeightStratum(dm, 0, &start, &end));
+  PetscCall(CompatIsIsoperiodic(mesh->dm, &is_isoperiodic));
+  PluginCheck(!is_isoperiodic, PETSC_ERR_SUP, "the mesh is isoperiodic, which is not supported.");
+  PetscCall(DMPlexGetHeightStratum(mesh->dm, 0, &start, &end));
   PluginCheck(start == 0, PETSC_ERR_SUP, "the cells must be the mesh's first points, but start at %" PetscInt_FMT ".",
               start);
   PluginCheck((SumacIndex)end == end, PETSC_ERR_SUP, "%" PetscInt_FMT " cells are too many for one rank.", end);
-  for (PetscInt cell = 0; cell < end; cell++) {
+  mesh->dim = (int)dim;
+  mesh->space_dim = (int)space_dim;
+  mesh->num_cells = (SumacIndex)end;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Until the shapes are numbered, each cell has its type in their place. */
+static PetscErrorCode FindTypes(PlexMesh *mesh, unsigned *types) {
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(mesh->num_cells, &mesh->cell_shapes));
+  for (SumacIndex cell = 0; cell < mesh->num_cells; cell++) {
     DMPolytopeType type;
 
-    PetscCall(DMPlexGetCellType(dm, cell, &type));
-    PluginCheck(type == boxes[dim - 1], PETSC_ERR_SUP,
-                "cell %" PetscInt_FMT " is a %s, which is not supported yet. Use a mesh of only the type %s.", cell,
-                DMPolytopeTypes[type], DMPolytopeTypes[boxes[dim - 1]]);
+    PetscCall(DMPlexGetCellType(mesh->dm, cell, &type));
+    PluginCheck(
+        PlexGetShape(type) && PlexGetShape(type)->dim == mesh->dim, PETSC_ERR_SUP,
+        "cell %d is a %s, which is not supported. Use segments, triangles, quadrilaterals, tetrahedra, hexahedra "
+        "or triangular prisms, and none of PETSc's tensor cells.",
+        (int)cell, DMPolytopeTypes[type]);
+    mesh->cell_shapes[cell] = (unsigned char)type;
+    *types |= 1U << type;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void NumberShapes(PlexMesh *mesh, unsigned types) {
+  unsigned char numbers[DM_NUM_POLYTOPES] = {0};
+
+  for (DMPolytopeType type = 0; type < DM_NUM_POLYTOPES; type++) {
+    if (!(types >> type & 1)) continue;
+    numbers[type] = (unsigned char)mesh->num_shapes;
+    mesh->shapes[mesh->num_shapes++] = PlexGetShape(type);
+  }
+  if (types == 0) mesh->shapes[mesh->num_shapes++] = PlexGetBox(mesh->dim);
+  for (SumacIndex cell = 0; cell < mesh->num_cells; cell++) mesh->cell_shapes[cell] = numbers[mesh->cell_shapes[cell]];
 }
 
 static PetscErrorCode FindOwnedCells(PlexMesh *mesh) {
@@ -82,36 +105,37 @@ PetscErrorCode PlexMeshCheckLayout(const PlexMesh *mesh, DM dm) {
   PluginCheck(start == mesh_start && end == mesh_end && num_cells == mesh->num_cells, PETSC_ERR_ARG_INCOMP,
               "a passive vector is on another mesh than its term. Make its DM by DMClone().");
   PetscCall(DMHasBasisTransform(dm, &transformed));
-  PluginCheck(!transformed, PETSC_ERR_SUP, "the DM has a basis transform, which is not supported yet.");
+  PluginCheck(!transformed, PETSC_ERR_SUP, "the DM has a basis transform, which is not supported.");
   PetscCall(DMPlexGetAnchors(dm, &anchors, NULL));
   if (anchors) PetscCall(PetscSectionGetStorageSize(anchors, &num_anchored));
-  PluginCheck(num_anchored == 0, PETSC_ERR_SUP, "the mesh has hanging nodes or anchors, which are not supported yet.");
+  PluginCheck(num_anchored == 0, PETSC_ERR_SUP, "the mesh has hanging nodes or anchors, which are not supported.");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Describe(PlexMesh *mesh) {
-  PetscInt dim, num_cells;
-
+static PetscErrorCode Describe(PlexMesh *mesh, unsigned *types) {
   PetscFunctionBegin;
-  PetscCall(PlexCheckCells(mesh->dm));
-  PetscCall(DMGetDimension(mesh->dm, &dim));
-  PetscCall(DMPlexGetHeightStratum(mesh->dm, 0, NULL, &num_cells));
-  mesh->dim = (int)dim;
-  mesh->num_cells = (SumacIndex)num_cells;
+  PetscCall(CheckSizes(mesh));
+  PetscCall(FindTypes(mesh, types));
   PetscCall(PlexMeshCheckLayout(mesh, mesh->dm));
   PetscCall(FindOwnedCells(mesh));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode PlexMeshCreate(DM dm, PlexMesh *mesh) {
+  MPI_Comm comm = PetscObjectComm((PetscObject)dm);
+  unsigned types = 0;
+
   PetscFunctionBegin;
   mesh->dm = dm;
-  PluginCallAgreed(PetscObjectComm((PetscObject)dm), Describe(mesh));
+  PluginCallAgreed(comm, Describe(mesh, &types));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &types, 1, MPI_UNSIGNED, MPI_BOR, comm));
+  NumberShapes(mesh, types);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode PlexMeshDestroy(PlexMesh *mesh) {
   PetscFunctionBegin;
   PetscCall(PetscFree(mesh->owned));
+  PetscCall(PetscFree(mesh->cell_shapes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -9,21 +9,52 @@
 
 #include <petscdmplex.h>
 
+/* shape.c */
+
+/** A type of cell that Sumac takes. Boxes number their faces as the core does, and the others as their cones do. */
+typedef struct {
+  DMPolytopeType type;
+  int dim, num_vertices, num_edges, num_faces;
+  bool is_box;
+  int cone[6]; /* The number of each face of the cone. */
+
+  /* Unless it is a box: the reference cell, and of each face its first vertex, the next and the last. */
+  PetscReal vertices[6][3];
+  int faces[5][3];
+} PlexShape;
+
+/** A face of the reference cell, as the image of its own reference cell. */
+typedef struct {
+  PetscReal centre[3], axes[2][3], normal[3];
+  PetscReal scale; /* Of measures. */
+} PlexFace;
+
+/** Returns NULL for a type that Sumac does not take. */
+const PlexShape *PlexGetShape(DMPolytopeType type);
+const PlexShape *PlexGetBox(int dim);
+DMPolytopeType PlexShapeGetFaceType(const PlexShape *shape, int face);
+PlexFace PlexShapeGetFace(const PlexShape *shape, int face);
+
+/** Returns those of the Lagrange element. */
+int PlexShapeCountNodes(const PlexShape *shape, int degree);
+
 /* mesh.c */
+
+enum { PLEX_MAX_SHAPES = 3 };
 
 typedef struct {
   DM dm;
-  int dim;
+  int dim, space_dim;
+  int num_shapes;
+  const PlexShape *shapes[PLEX_MAX_SHAPES]; /* Those that any rank has, and at least one. */
   SumacIndex num_cells;
-  bool *owned;       /* Of each cell. The others are overlap, and another rank integrates them. */
-  bool with_overlap; /* As in PETSc's own loops, a rank integrates all its cells. */
+  unsigned char *cell_shapes; /* Of each cell, as a place in `shapes`. */
+  bool *owned;                /* Of each cell. The others are overlap, and another rank integrates them. */
+  bool with_overlap;          /* As in PETSc's own loops, a rank integrates all its cells. */
 } PlexMesh;
 
 /** Makes the DM create its sections, coordinates and the like now, so that asking for them is local. Collective. */
 PetscErrorCode PlexPrepare(DM dm);
-
-/** Refuses, by name, cells that Sumac cannot take. */
-PetscErrorCode PlexCheckCells(DM dm);
 
 /** Refuses, by name, a mesh that Sumac cannot take. Collective. */
 PetscErrorCode PlexMeshCreate(DM dm, PlexMesh *mesh);
@@ -41,8 +72,8 @@ typedef struct {
   PetscInt points[PLEX_MAX_CLOSURE][2]; /* Each with its orientation. */
 } PlexClosure;
 
-/** Gives what DMPlexGetTransitiveClosure() does, for a cell that PlexCheckCells() takes. */
-PetscErrorCode PlexGetClosure(DM dm, int dim, PetscInt depth, PetscInt cell, PlexClosure *closure);
+/** Gives what DMPlexGetTransitiveClosure() does, for a cell of that shape. */
+PetscErrorCode PlexGetClosure(DM dm, const PlexShape *shape, PetscInt depth, PetscInt cell, PlexClosure *closure);
 
 /* domain.c */
 
@@ -54,14 +85,22 @@ typedef struct {
   bool faces;
 } PlexSelection;
 
-/** A rank's share of a selection, by rising point number. */
+/** A rank's share of those points of a selection that are of one kind, by rising point number. */
 typedef struct {
+  int shape; /* Of the cells, as a place in the mesh's. */
   SumacIndex count, *cells;
-  int *faces; /* In each cell, by the core's numbering. NULL for a domain of cells. */
+  int *faces; /* In each cell, by the shape's numbering, and all of one type. NULL for a domain of cells. */
 } PlexDomain;
 
+/** One for each kind that any rank has, and at least one. Prisms have two kinds of face. */
+typedef struct {
+  int count;
+  PlexDomain at[2 * PLEX_MAX_SHAPES];
+} PlexDomains;
+
 /** Collective. */
-PetscErrorCode PlexDomainCreate(const PlexMesh *mesh, const PlexSelection *selection, PlexDomain *domain);
+PetscErrorCode PlexDomainsCreate(const PlexMesh *mesh, const PlexSelection *selection, PlexDomains *domains);
+PetscErrorCode PlexDomainsDestroy(PlexDomains *domains);
 PetscErrorCode PlexDomainDestroy(PlexDomain *domain);
 
 /** Gives the points with value number `i` of the selection, or NULL if this rank has none. The caller destroys them. */
@@ -71,62 +110,137 @@ PetscErrorCode PlexSelectionGetPoints(DM dm, const PlexSelection *selection, Pet
 
 enum { PLEX_MAX_NODES = 17, PLEX_MAX_POINTS = 64 };
 
-/** One direction of a tensor-product quadrature. */
+/** `num_components` copies of one element, whose own functions have `width` components. One of the two is 1. */
 typedef struct {
-  int size;
-  SumacReal points[PLEX_MAX_POINTS], weights[PLEX_MAX_POINTS];
-} PlexRule;
-
-/** A tensor-product Lagrange element. */
-typedef struct {
-  int dim, num_components, num_nodes;
-  int line_size; /* The nodes of one direction. */
+  const PlexShape *shape;
+  int degree, num_components, width, num_nodes;
+  SumacMapping mapping;
+  int line_size; /* The nodes of one direction of a tensor-product Lagrange element, and otherwise 0. */
   SumacReal line[PLEX_MAX_NODES];
-  int *slots; /* Of each of PETSc's basis functions: component * num_nodes + node. */
+
+  PetscFE fe;             /* Referenced, and the owner of the arrays. A tensor product may have none. */
+  const int *slots;       /* Of each of its basis functions: component * num_nodes + node. */
+  const PetscReal *nodes; /* [node][coordinate], where the element is nodal and no tensor product. */
 } PlexElement;
 
 /** Gives the PetscFE of a field, and refuses any other discretization. */
 PetscErrorCode PlexGetFE(DM dm, PetscInt field, PetscFE *fe);
-
-PetscErrorCode PlexRuleFromField(DM dm, PetscInt field, PlexRule *rule);
-
-/** Returns the rule with an element's nodes as points, each of weight 1. */
-PlexRule PlexRuleOnNodes(const PlexElement *element);
-
-/** Returns the number of points of a cell, or with one dimension less of a face. */
-int PlexRuleCountPoints(const PlexRule *rule, int dim);
+PetscErrorCode PlexGetCellTypeOfFE(PetscFE fe, DMPolytopeType *type);
 
 /** `name` tells the user whose element it is if it is refused. */
-PetscErrorCode PlexElementCreate(PetscFE fe, int dim, const char name[], PlexElement *element);
+PetscErrorCode PlexElementCreate(PetscFE fe, const char name[], PlexElement *element);
+
+/** Gives the Lagrange element with PETSc's default nodes, for a field that no section stands behind. */
+PetscErrorCode PlexElementCreateLagrange(const PlexShape *shape, int num_components, int degree, PlexElement *element);
+PetscErrorCode PlexElementCopy(const PlexElement *from, PlexElement *to);
 PetscErrorCode PlexElementDestroy(PlexElement *element);
 
-/** Gives an element on Gauss-Lobatto nodes that no PetscFE stands behind. It needs no destroying. */
-PetscErrorCode PlexElementCreateLobatto(int dim, int num_components, int degree, PlexElement *element);
+/** Whether its values are those at points. */
+static inline bool PlexElementIsNodal(const PlexElement *element) { return element->line_size > 0 || element->nodes; }
 
-/** Returns the value of a node's scalar function at a point of the reference cell. */
-double PlexElementEvaluate(const PlexElement *element, int node, const PetscReal point[]);
-PetscErrorCode PlexElementCreateBasis(const PlexElement *element, const PlexRule *rule, PluginDevice *device,
-                                      SumacBasis *basis);
+/* mixed.c */
+
+/** Gives the Lagrange element that continues `fe` on another type of cell or face. It belongs to `fe`. */
+PetscErrorCode PlexContinueFE(PetscFE fe, const char name[], DMPolytopeType type, PetscFE *continued);
+
+/** Gives the PetscFE of a field of `dm` on the mesh's shape number `shape`. */
+PetscErrorCode PlexMeshGetFE(const PlexMesh *mesh, DM dm, PetscInt field, int shape, PetscFE *fe);
+
+/* rule.c */
+
+/** A quadrature: the tensor product of `size` points, or with none any other, which is borrowed. */
+typedef struct {
+  const PlexShape *shape;
+  int size;
+  SumacReal points[PLEX_MAX_POINTS], weights[PLEX_MAX_POINTS];
+  PetscQuadrature cell, face; /* The second may be NULL. */
+  int num_points, num_face_points;
+} PlexRule;
+
+PetscErrorCode PlexRuleFromQuadrature(const PlexShape *shape, PetscQuadrature cell, PetscQuadrature face,
+                                      PlexRule *rule);
+PetscErrorCode PlexRuleFromField(const PlexMesh *mesh, DM dm, PetscInt field, int shape, PlexRule *rule);
+
+/** Returns the rule with a tensor-product element's nodes as points, each of weight 1. */
+PlexRule PlexRuleOnNodes(const PlexElement *element);
+
+/** Returns the number of points of the cell, or of each of its faces. */
+int PlexRuleCountPoints(const PlexRule *rule, bool on_face);
+
+/** Tells whether two rules have the same points and weights in the cell. */
+PetscErrorCode PlexRulesAgree(const PlexRule *a, const PlexRule *b, bool *agree);
+
+/** A rule's points in the reference cell. Those of a tensor product come in the core's order. */
+typedef struct {
+  int count;
+  PetscReal *places, *weights;
+} PlexPoints;
+
+/** `face` is -1 for the cell. */
+PetscErrorCode PlexPointsCreate(const PlexRule *rule, int face, PlexPoints *points);
+PetscErrorCode PlexPointsDestroy(PlexPoints *points);
+
+/* basis.c */
+
+/** Returns a tensor product's function at a point, or with `by` >= 0 its derivative by that coordinate. */
+double PlexElementEvaluate(const PlexElement *element, int node, const PetscReal point[], int by);
+
+/** Gives a nodal element's nodes as [node][coordinate]. The caller frees them. */
+PetscErrorCode PlexElementGetNodes(const PlexElement *element, PetscReal **nodes);
+
+/** Gives the arrays of a SumacTable. `gradients` may be NULL. The caller frees them. */
+PetscErrorCode PlexElementTabulate(const PlexElement *element, int count, const PetscReal points[], PetscReal **values,
+                                   PetscReal **gradients);
+
+/** The first needs an element and a rule that are tensor products. */
+typedef enum { PLEX_TENSOR, PLEX_TABULATED, PLEX_TABULATED_WITH_FACES } PlexBasisKind;
+
+/** Destroy the result even on failure. */
+PetscErrorCode PlexElementCreateBasis(const PlexElement *element, const PlexRule *rule, PlexBasisKind kind,
+                                      PluginDevice *device, SumacBasis *basis);
+
+/* essential.c */
+
+typedef struct {
+  PetscWeakForm form;
+  DMBoundaryConditionType type;
+  DMLabel label;
+  PetscInt num_values, field, num_components;
+  const PetscInt *values, *components;
+  PetscErrorCode (*function)(PetscInt, PetscReal, const PetscReal[], PetscInt, PetscScalar[], void *);
+  void *context;
+} PlexBoundary;
+
+PetscErrorCode PlexCountBoundaries(DM dm, PetscInt *count);
+PetscErrorCode PlexGetBoundary(DM dm, PetscInt number, PlexBoundary *boundary);
+PetscErrorCode PlexBoundaryHasPoint(const PlexBoundary *boundary, PetscInt point, bool *has);
+
+/** Returns a bit for each component that the boundary is for. */
+uint64_t PlexBoundaryGetComponents(const PlexBoundary *boundary);
+
+/** Makes DMPlexInsertBoundaryValues() work on the section of DMSumacSetUpSection(). */
+PetscErrorCode PlexTakeBoundaryValues(DM dm);
 
 /* field.c */
 
-/** Where each cell finds a field in a local vector. */
+/** Where each cell of one shape finds a field in a local vector. */
 typedef struct {
   PlexElement element;
   SumacIndex num_cells;
   SumacSize length;    /* Of a local vector. */
   SumacIndex *offsets; /* [cell][component][node]; SUMAC_NO_OFFSET in a cell that is left out or lacks the field. */
+  bool *negated;       /* Of each offset, where the element has a Piola map. */
 } PlexField;
 
 /** Describes a field of `dm`, which is the mesh's or another on the same cells, in the owned cells. */
-PetscErrorCode PlexFieldCreate(const PlexMesh *mesh, DM dm, PetscInt number, PlexField *field);
+PetscErrorCode PlexFieldCreate(const PlexMesh *mesh, DM dm, PetscInt number, int shape, PlexField *field);
 
-/** Fills in a field that has its element, from the DM's local section, in the cells that are `wanted` or in all. */
-PetscErrorCode PlexFieldFindOffsets(DM dm, PetscInt number, SumacIndex num_cells, const bool wanted[],
-                                    PlexField *field);
+/** Fills in a field that has its element, from the DM's local section, in the owned cells or in all. */
+PetscErrorCode PlexFieldFindOffsets(const PlexMesh *mesh, DM dm, PetscInt number, bool only_owned, PlexField *field);
 
 /** Gives a field that has its element room for the offsets of `num_cells` cells. */
 PetscErrorCode PlexFieldAllocate(SumacSize num_cells, SumacSize length, PlexField *field);
+PetscErrorCode PlexFieldCopy(const PlexField *from, PlexField *to);
 PetscErrorCode PlexFieldDestroy(PlexField *field);
 
 /** Returns the number of offsets of one cell. */
@@ -164,19 +278,21 @@ void PlexNumberingTranslate(const PlexNumbering *numbering, PlexField *field);
 
 /** The cells' coordinates, as they were at one moment. */
 typedef struct {
-  PlexField field;
-  PetscScalar *values; /* The continuous ones, and after them those that cells have of their own. */
+  PlexField fields[PLEX_MAX_SHAPES]; /* By the mesh's shapes. */
+  PetscScalar *values;               /* The continuous ones, and after them those that cells have of their own. */
 } PlexCoordinates;
 
 PetscErrorCode PlexCoordinatesCreate(const PlexMesh *mesh, PlexCoordinates *coordinates);
 PetscErrorCode PlexCoordinatesDestroy(PlexCoordinates *coordinates);
 
-/** Gives the positions of an element's nodes as [cell][coordinate][node]. The caller frees them. */
+const PlexField *PlexCoordinatesGetField(const PlexCoordinates *coordinates, const PlexShape *shape);
+
+/** Gives the positions of a nodal element's nodes as [cell][coordinate][node]. The caller frees them. */
 PetscErrorCode PlexCoordinatesLocate(const PlexCoordinates *coordinates, const PlexElement *element,
                                      PetscScalar **positions);
 
-/** `rule` serves the terms in which no field has a basis. */
-PetscErrorCode PlexGeometryCreate(const PlexCoordinates *coordinates, const PlexRule *rule, PluginDevice *device,
-                                  SumacGeometry *geometry);
+/** Describes the cells of the rule's shape. */
+PetscErrorCode PlexGeometryCreate(const PlexCoordinates *coordinates, const PlexRule *rule, PlexBasisKind kind,
+                                  PluginDevice *device, SumacGeometry *geometry);
 
 #endif

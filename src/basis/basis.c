@@ -59,13 +59,16 @@ void SumacBasisDestroy(SumacBasis *basis) {
   if (!b) return;
   sumac_buffer_free(b->device, &b->tables);
   sumac_buffer_free(b->device, &b->work);
+  sumac_tabulation_release(&b->tabulation);
   SumacDeviceDestroy(&b->device);
   free(b);
 }
 
 SumacStatus SumacBasisSetMapping(SumacBasis basis, SumacMapping mapping) {
-  SUMAC_CHECK_ARGUMENT(mapping == SUMAC_MAPPING_IDENTITY || mapping == SUMAC_MAPPING_NONE, basis->device,
-                       "%d is not a mapping", (int)mapping);
+  SUMAC_CHECK_ARGUMENT((unsigned)mapping <= SUMAC_MAPPING_CONTRAVARIANT, basis->device, "%d is not a mapping",
+                       (int)mapping);
+  SUMAC_CHECK_ARGUMENT(mapping <= SUMAC_MAPPING_NONE || (basis->tabulation && basis->tabulation->width == basis->dim),
+                       basis->device, "a Piola map needs a tabulated basis with as many components as dimensions");
   basis->mapping = mapping;
   return SUMAC_SUCCESS;
 }

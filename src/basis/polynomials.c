@@ -35,10 +35,14 @@ void sumac_quadrature(SumacQuadrature rule, int count, SumacSamples *points, Sum
   }
 }
 
+bool sumac_numbers_equal(int count, const SumacReal *a, const SumacReal *b) {
+  for (int i = 0; i < count; i++)
+    if (fabs(a[i] - b[i]) > ROUNDING) return false;
+  return true;
+}
+
 bool sumac_samples_equal(const SumacSamples *a, const SumacSamples *b) {
-  for (int i = 0; i < a->count && i < b->count; i++)
-    if (fabs(a->at[i] - b->at[i]) > ROUNDING) return false;
-  return a->count == b->count;
+  return a->count == b->count && sumac_numbers_equal(a->count, a->at, b->at);
 }
 
 bool sumac_samples_symmetric(const SumacSamples *samples) {
@@ -59,7 +63,7 @@ SumacReal sumac_lagrange_at(const SumacSamples *nodes, int node, SumacReal point
   return (SumacReal)(derivative ? slope : value);
 }
 
-void sumac_lagrange(const SumacSamples *nodes, const SumacSamples *points, bool derivative, SumacTable *table) {
+void sumac_lagrange(const SumacSamples *nodes, const SumacSamples *points, bool derivative, SumacLineTable *table) {
   table->rows = points->count;
   table->columns = nodes->count;
   for (int q = 0; q < points->count; q++)
@@ -67,8 +71,8 @@ void sumac_lagrange(const SumacSamples *nodes, const SumacSamples *points, bool 
       table->at[q * nodes->count + n] = sumac_lagrange_at(nodes, n, points->at[q], derivative);
 }
 
-static inline void contract(const SumacTable *table, int rows, int columns, int outer, int inner, const SumacReal *from,
-                            SumacReal *to) {
+static inline void contract(const SumacLineTable *table, int rows, int columns, int outer, int inner,
+                            const SumacReal *from, SumacReal *to) {
   for (int o = 0; o < outer; o++, from += (ptrdiff_t)columns * inner) {
     for (int r = 0; r < rows; r++) {
       for (int i = 0; i < inner; i++) {
@@ -80,7 +84,7 @@ static inline void contract(const SumacTable *table, int rows, int columns, int 
   }
 }
 
-void sumac_tensor_apply(int dim, const SumacTable *const tables[3], const SumacReal *from, SumacReal *to,
+void sumac_tensor_apply(int dim, const SumacLineTable *const tables[3], const SumacReal *from, SumacReal *to,
                         SumacReal *work) {
   int inner = 1;
   for (int d = 0; d < dim; d++) {

@@ -15,22 +15,23 @@ typedef struct {
 /* A Gauss-Lobatto rule has at least 2 points. */
 void sumac_quadrature(SumacQuadrature rule, int count, SumacSamples *points, SumacSamples *weights);
 
-/* Both hold to rounding, so that nodes from another library count. */
+/* These hold to rounding, so that nodes from another library count. */
+bool sumac_numbers_equal(int count, const SumacReal *a, const SumacReal *b);
 bool sumac_samples_equal(const SumacSamples *a, const SumacSamples *b);
 bool sumac_samples_symmetric(const SumacSamples *samples);
 
 typedef struct {
   int rows, columns;
   SumacReal at[SUMAC_MAX_POINTS * SUMAC_MAX_NODES];
-} SumacTable;
+} SumacLineTable;
 
 /* The value, or the derivative, of a node's Lagrange polynomial, and all those as table[point][node]. */
 SumacReal sumac_lagrange_at(const SumacSamples *nodes, int node, SumacReal point, bool derivative);
-void sumac_lagrange(const SumacSamples *nodes, const SumacSamples *points, bool derivative, SumacTable *table);
+void sumac_lagrange(const SumacSamples *nodes, const SumacSamples *points, bool derivative, SumacLineTable *table);
 
 /* Applies one table in each of `dim` directions, the first one fastest. `to` and `work` each hold the product of the
  * tables' larger sides. */
-void sumac_tensor_apply(int dim, const SumacTable *const tables[3], const SumacReal *from, SumacReal *to,
+void sumac_tensor_apply(int dim, const SumacLineTable *const tables[3], const SumacReal *from, SumacReal *to,
                         SumacReal *work);
 
 #endif

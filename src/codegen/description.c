@@ -1,8 +1,10 @@
-#include "codegen/description.h"
+#include "codegen/tables.h"
 
 /* A cell is gathered along y and its lines of points run along z. Threads that lie side by side in x then meet
  * neighbouring nodes, and neighbouring points of stored data. */
-SumacFrame sumac_frame(int dim, int face, bool flip) {
+SumacFrame sumac_frame(const SumacTermDescription *term, int face, bool flip) {
+  const int dim = term->cell_dim;
+  if (term->rule) return sumac_plain_frame(dim, face);
   const int first = face != SUMAC_NONE ? face / 2 : dim == 3 ? 1 : 0;
   return (SumacFrame){.dim = dim,
                       .face = face,
@@ -14,6 +16,16 @@ static bool is_derivative(SumacFieldKind kind) {
   return kind == SUMAC_FIELD_GRADIENT || kind == SUMAC_FIELD_DIVERGENCE || kind == SUMAC_FIELD_CURL;
 }
 
+static bool is_mapped_derivative(const SumacFieldDescription *field) {
+  return is_derivative(field->kind) && field->mapping != SUMAC_MAPPING_NONE;
+}
+
+static bool has_piola_map(const SumacFieldDescription *field) { return field->mapping > SUMAC_MAPPING_NONE; }
+
+bool sumac_have_same_basis(const SumacFieldDescription *a, const SumacFieldDescription *b) {
+  return sumac_samples_equal(&a->nodes, &b->nodes) && sumac_tabulations_equal(a->tabulation, b->tabulation);
+}
+
 bool sumac_term_takes(const SumacTermDescription *term, SumacFieldKind kind) {
   for (int f = 0; f < term->call.num_arguments; f++)
     if (term->fields[f].kind == kind) return true;
@@ -23,17 +35,18 @@ bool sumac_term_takes(const SumacTermDescription *term, SumacFieldKind kind) {
 bool sumac_faces_look_alike(const SumacTermDescription *term) {
   for (int f = 0; f < term->call.num_arguments; f++) {
     const SumacFieldDescription *field = &term->fields[f];
-    if (!sumac_samples_symmetric(&field->nodes) || (is_derivative(field->kind) && !field->mapped)) return false;
+    if (!sumac_samples_symmetric(&field->nodes) || is_derivative(field->kind) != is_mapped_derivative(field))
+      return false;
   }
-  return true;
+  return !term->rule;
 }
 
 static bool is_normal(const SumacKernelDescription *kernel, int axis) {
-  return kernel->face != SUMAC_NONE && sumac_direction(kernel->term->call.dim, axis) == 0;
+  return kernel->face != SUMAC_NONE && sumac_direction(kernel->term->cell_dim, axis) == 0;
 }
 
 static bool is_absent(const SumacKernelDescription *kernel, int axis) {
-  return sumac_direction(kernel->term->call.dim, axis) == SUMAC_NONE;
+  return sumac_direction(kernel->term->cell_dim, axis) == SUMAC_NONE;
 }
 
 SumacSamples sumac_axis_points(const SumacKernelDescription *kernel, int axis) {
@@ -47,16 +60,23 @@ SumacSamples sumac_axis_weights(const SumacKernelDescription *kernel, int axis) 
 
 int sumac_axis_nodes(const SumacKernelDescription *kernel, int space, int axis) {
   const int count = kernel->term->fields[space].nodes.count;
+  if (kernel->tables) return axis == 1 ? sumac_count_nodes(kernel, space) : 1;
   return count == 0 || is_absent(kernel, axis) ? sumac_axis_points(kernel, axis).count : count;
 }
 
+int sumac_count_term_points(const SumacTermDescription *term, int face) {
+  if (term->rule) return sumac_sheet(term->rule, face)->num_points;
+  return sumac_power(term->points.count, term->cell_dim - (face != SUMAC_NONE));
+}
+
 int sumac_count_points(const SumacKernelDescription *kernel) {
-  return sumac_power(kernel->term->points.count, kernel->term->call.dim - (kernel->face != SUMAC_NONE));
+  return kernel->tables ? kernel->tables->num_points : sumac_count_term_points(kernel->term, kernel->face);
 }
 
 int sumac_count_nodes(const SumacKernelDescription *kernel, int space) {
-  const int count = kernel->term->fields[space].nodes.count;
-  return count == 0 ? sumac_count_points(kernel) : sumac_power(count, kernel->term->call.dim);
+  const SumacFieldDescription *field = &kernel->term->fields[space];
+  if (!sumac_has_basis(field)) return sumac_count_points(kernel);
+  return field->tabulation ? field->tabulation->num_nodes : sumac_power(field->nodes.count, kernel->term->cell_dim);
 }
 
 int sumac_count_dofs_before(const SumacKernelDescription *kernel, SumacRole role, int space) {
@@ -81,12 +101,19 @@ SumacRole sumac_role_written(SumacKernelKind kind) {
   return kind == SUMAC_KERNEL_TRANSPOSE ? SUMAC_ROLE_INPUT : SUMAC_ROLE_OUTPUT;
 }
 
+bool sumac_uses_space(const SumacKernelDescription *kernel, int space) {
+  const SumacTermDescription *term = kernel->term;
+  return sumac_is_space(term, space, SUMAC_ROLE_PASSIVE) ||
+         sumac_is_space(term, space, sumac_role_read(kernel->kind)) ||
+         sumac_is_space(term, space, sumac_role_written(kernel->kind));
+}
+
 int sumac_count_jets_before(const SumacTermDescription *term, SumacRole role, int space) {
   int count = 0;
   for (int s = 0; s < space; s++) {
     const SumacFieldDescription *field = &term->fields[s];
     if (sumac_is_space(term, s, role))
-      count += field->components * (field->values + field->derivatives * term->call.dim);
+      count += field->components * field->width * (field->values + field->derivatives * term->cell_dim);
   }
   return count;
 }
@@ -95,21 +122,29 @@ int sumac_count_jets(const SumacTermDescription *term, SumacRole role) {
   return sumac_count_jets_before(term, role, term->call.num_arguments);
 }
 
+int sumac_count_held_jets(const SumacKernelDescription *kernel) {
+  const SumacTermDescription *term = kernel->term;
+  const int read = sumac_count_jets(term, SUMAC_ROLE_PASSIVE) + sumac_count_jets(term, sumac_role_read(kernel->kind));
+  return SUMAC_MAX(read, sumac_count_jets(term, sumac_role_written(kernel->kind)));
+}
+
 bool sumac_needs_jacobian(const SumacKernelDescription *kernel) {
-  for (int f = 0; f < kernel->term->call.num_arguments; f++)
-    if (is_derivative(kernel->term->fields[f].kind) && kernel->term->fields[f].mapped) return true;
-  return kernel->face != SUMAC_NONE;
+  const SumacTermDescription *term = kernel->term;
+  for (int f = 0; f < term->call.num_arguments; f++)
+    if (is_mapped_derivative(&term->fields[f]) || has_piola_map(&term->fields[f])) return true;
+  return kernel->face != SUMAC_NONE ||
+         (term->rule && kernel->geometry == SUMAC_GEOMETRY_AFFINE && sumac_term_takes(term, SUMAC_FIELD_POSITION));
 }
 
 int sumac_count_geometry_numbers(const SumacKernelDescription *kernel) {
-  const int dim = kernel->term->call.dim;
+  const int dim = kernel->term->call.dim, cell_dim = kernel->term->cell_dim;
+  const int at_a_point =
+      (sumac_needs_jacobian(kernel) ? cell_dim * dim : 1) + dim * sumac_term_takes(kernel->term, SUMAC_FIELD_POSITION);
   switch (kernel->geometry) {
-  case SUMAC_GEOMETRY_AFFINE: return dim * (dim + 1);
-  case SUMAC_GEOMETRY_MULTILINEAR: return dim * sumac_power(2, dim);
-  case SUMAC_GEOMETRY_QUADRATIC: return dim * sumac_power(3, dim);
-  default:
-    return sumac_count_points(kernel) * ((sumac_needs_jacobian(kernel) ? dim * dim : 1) +
-                                         dim * sumac_term_takes(kernel->term, SUMAC_FIELD_POSITION));
+  case SUMAC_GEOMETRY_AFFINE: return kernel->tables ? at_a_point : dim * (cell_dim + 1);
+  case SUMAC_GEOMETRY_MULTILINEAR: return dim * sumac_power(2, cell_dim);
+  case SUMAC_GEOMETRY_QUADRATIC: return dim * sumac_power(3, cell_dim);
+  default: return sumac_count_points(kernel) * at_a_point;
   }
 }
 
@@ -117,9 +152,10 @@ bool sumac_scales_once(const SumacKernelDescription *kernel) {
   for (int f = 0; f < kernel->term->call.num_arguments; f++) {
     const SumacFieldDescription *field = &kernel->term->fields[f];
     const SumacRole role = sumac_role(kernel->term, f);
-    const bool has_factor = is_derivative(field->kind) && field->mapped;
+    const bool has_factor = is_mapped_derivative(field);
     if (field->kind == SUMAC_FIELD_SKIPPED) continue;
-    if (role == SUMAC_ROLE_STORED_OUTPUT || has_factor != (role != SUMAC_ROLE_PASSIVE)) return false;
+    if (role == SUMAC_ROLE_STORED_OUTPUT || has_piola_map(field) || has_factor != (role != SUMAC_ROLE_PASSIVE))
+      return false;
   }
   return kernel->term->linearity != SUMAC_NONLINEAR;
 }

@@ -3,32 +3,37 @@
 #define SUMAC_CODEGEN_DESCRIPTION_H
 
 #include "basis/polynomials.h"
+#include "basis/tabulation.h"
 #include "codegen/call.h"
 #include "kernels/term/types.h"
 
 #include <sumac/term.h>
 
-enum { SUMAC_NONE = -1 };
-
 /* Fields that share a restriction, a basis and an array are one space, which is loaded and contracted once. A space has
  * the number of its first field, and that is also its slot. */
 typedef struct {
   SumacFieldKind kind;
-  int components;
-  bool mapped;
+  int components, width; /* Of its restriction, and of each function of its basis. */
+  SumacMapping mapping;
+  bool is_signed;
   int space; /* SUMAC_NONE for a stored or built-in field. */
 
-  SumacSamples nodes;       /* None where the field lies at the points. */
-  bool values, derivatives; /* Of a space: what its fields take. */
-  int trial;                /* Of an output's space: the input's space with the same restriction, or SUMAC_NONE. */
+  SumacSamples nodes;          /* Of a tensor basis. */
+  SumacTabulation *tabulation; /* Of any other. */
+  bool values, derivatives;    /* Of a space: what its fields take. */
+  int trial;                   /* Of an output's space: the input's space with the same restriction, or SUMAC_NONE. */
 } SumacFieldDescription;
 
 typedef struct {
   SumacCall call;
   SumacLinearity linearity;
-  SumacSamples points, weights;
+  int cell_dim;                 /* The call has the dimension of the space. */
+  SumacSamples points, weights; /* Of a tensor term. */
+  SumacTabulation *rule;        /* Of a tabulated term: its geometry's basis. */
   SumacFieldDescription fields[SUMAC_MAX_FIELDS];
 } SumacTermDescription;
+
+typedef struct SumacTables SumacTables;
 
 /* One kernel of a term. */
 typedef struct {
@@ -37,6 +42,7 @@ typedef struct {
   SumacGeometryKind geometry;
   int face; /* Of the reference cell, or SUMAC_NONE for cells. */
   bool deterministic;
+  const SumacTables *tables; /* Of a tabulated term. */
 } SumacKernelDescription;
 
 /* How a kernel's directions lie in the reference cell. */
@@ -46,8 +52,16 @@ typedef struct {
   bool flipped;      /* Direction 0 runs against its coordinate. */
 } SumacFrame;
 
+static inline SumacFrame sumac_plain_frame(int dim, int face) { return (SumacFrame){dim, face, {0, 1, 2}, false}; }
+
 /* A flipped frame makes face 2k + 1 look like face 0 to a kernel. */
-SumacFrame sumac_frame(int dim, int face, bool flip);
+SumacFrame sumac_frame(const SumacTermDescription *term, int face, bool flip);
+
+static inline bool sumac_has_basis(const SumacFieldDescription *field) {
+  return field->nodes.count > 0 || field->tabulation;
+}
+
+bool sumac_have_same_basis(const SumacFieldDescription *a, const SumacFieldDescription *b);
 
 /* The direction that an axis is, or SUMAC_NONE. */
 static inline int sumac_direction(int dim, int axis) {
@@ -72,6 +86,8 @@ SumacSamples sumac_axis_points(const SumacKernelDescription *kernel, int axis);
 SumacSamples sumac_axis_weights(const SumacKernelDescription *kernel, int axis);
 int sumac_axis_nodes(const SumacKernelDescription *kernel, int space, int axis);
 
+/* The points of a cell or a face, and those that a kernel visits, which are fewer if they are condensed. */
+int sumac_count_term_points(const SumacTermDescription *term, int face);
 int sumac_count_points(const SumacKernelDescription *kernel);
 int sumac_count_nodes(const SumacKernelDescription *kernel, int space);
 
@@ -83,8 +99,17 @@ int sumac_count_dofs(const SumacKernelDescription *kernel, SumacRole role);
 SumacRole sumac_role_read(SumacKernelKind kind);
 SumacRole sumac_role_written(SumacKernelKind kind);
 
+/* Whether a kernel reads or writes a space. */
+bool sumac_uses_space(const SumacKernelDescription *kernel, int space);
+
+/* Whether a kernel runs often enough to repay a long compilation. */
+static inline bool sumac_is_hot(const SumacKernelDescription *kernel) { return kernel->kind <= SUMAC_KERNEL_TRANSPOSE; }
+
 int sumac_count_jets_before(const SumacTermDescription *term, SumacRole role, int space);
 int sumac_count_jets(const SumacTermDescription *term, SumacRole role);
+
+/* The jets that a point needs room for, since those that are written replace those that are read. */
+int sumac_count_held_jets(const SumacKernelDescription *kernel);
 
 /* Whether the determinant alone will not do, and the numbers that a cell's geometry has. See kernels/term/geometry.h.
  */

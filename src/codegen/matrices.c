@@ -13,7 +13,7 @@ static bool holds_products(const SumacKernelDescription *kernel, int space) {
 /* A field at the points, and any field on an axis that the cell lacks, has the points as its nodes. */
 static SumacSamples axis_nodes(const SumacKernelDescription *kernel, int space, int axis) {
   const SumacSamples *nodes = &kernel->term->fields[space].nodes;
-  const bool absent = sumac_direction(kernel->term->call.dim, axis) == SUMAC_NONE;
+  const bool absent = sumac_direction(kernel->term->cell_dim, axis) == SUMAC_NONE;
   return nodes->count == 0 || absent ? sumac_axis_points(kernel, axis) : *nodes;
 }
 

@@ -5,30 +5,22 @@
 /* Of a block. Plans are for a unit with PLANNED_REGISTERS, and a larger unit gives its threads more in proportion. */
 enum { MOST_THREADS = 256, PLANNED_REGISTERS = 65536 };
 
-static bool is_used(const SumacKernelDescription *kernel, int space) {
-  const SumacTermDescription *term = kernel->term;
-  return sumac_is_space(term, space, SUMAC_ROLE_PASSIVE) ||
-         sumac_is_space(term, space, sumac_role_read(kernel->kind)) ||
-         sumac_is_space(term, space, sumac_role_written(kernel->kind));
-}
-
 static SumacShape measure(const SumacKernelDescription *kernel) {
   const SumacTermDescription *term = kernel->term;
-  const int read = sumac_count_jets(term, SUMAC_ROLE_PASSIVE) + sumac_count_jets(term, sumac_role_read(kernel->kind));
-  SumacShape shape = {.components = 1,
-                      .jets = SUMAC_MAX(read, sumac_count_jets(term, sumac_role_written(kernel->kind)))};
+  SumacShape shape = {.components = 1, .jets = sumac_count_held_jets(kernel)};
   for (int axis = 0; axis < 3; axis++) {
     shape.points[axis] = sumac_axis_points(kernel, axis).count;
     shape.nodes[axis] = 1;
     for (int s = 0; s < term->call.num_arguments; s++)
-      if (is_used(kernel, s)) shape.nodes[axis] = SUMAC_MAX(shape.nodes[axis], sumac_axis_nodes(kernel, s, axis));
+      if (sumac_uses_space(kernel, s))
+        shape.nodes[axis] = SUMAC_MAX(shape.nodes[axis], sumac_axis_nodes(kernel, s, axis));
     shape.longest_line = SUMAC_MAX(shape.longest_line, SUMAC_MAX(shape.nodes[axis], shape.points[axis]));
   }
   for (int s = 0; s < term->call.num_arguments; s++) {
     const SumacFieldDescription *field = &term->fields[s];
-    if (!is_used(kernel, s) || field->components < shape.components) continue;
+    if (!sumac_uses_space(kernel, s) || field->components < shape.components) continue;
     shape.components = field->components;
-    shape.component_jets = field->values + field->derivatives * term->call.dim;
+    shape.component_jets = field->values + field->derivatives * term->cell_dim;
   }
   return shape;
 }
@@ -77,7 +69,7 @@ static int choose_cells(const SumacShape *shape, int lines, int most, int warp) 
   return best;
 }
 
-static int count_resident_blocks(const SumacTarget *target, int planned_registers, const SumacShape *shape) {
+int sumac_count_resident_blocks(const SumacTarget *target, int planned_registers, const SumacShape *shape) {
   const SumacUnit *unit = &target->unit;
   const int registers = planned_registers * (unit->registers / PLANNED_REGISTERS);
   const int by_registers = unit->registers / (registers * shape->threads);
@@ -114,11 +106,11 @@ static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarge
   shape->shared_bytes =
       (int)(shape->cells * (geometry + (shape->work_is_shared ? shape->cell_work : 0)) * (SumacSize)sizeof(SumacReal));
 
-  shape->resident_blocks = count_resident_blocks(target, plan.registers, shape);
+  shape->resident_blocks = sumac_count_resident_blocks(target, plan.registers, shape);
 }
 
 SumacShape sumac_shape(const SumacKernelDescription *kernel, const SumacTarget *target) {
-  const bool is_hot = kernel->kind == SUMAC_KERNEL_PRODUCT || kernel->kind == SUMAC_KERNEL_TRANSPOSE;
+  const bool is_hot = sumac_is_hot(kernel);
   SumacShape shape = measure(kernel);
   if (sumac_target_is_gpu(target))
     shape_for_gpu(kernel, target, is_hot, &shape);

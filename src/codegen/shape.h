@@ -28,6 +28,10 @@ typedef struct {
   int shared_bytes;
 } SumacShape;
 
+/* Of a tensor term. */
 SumacShape sumac_shape(const SumacKernelDescription *kernel, const SumacTarget *target);
+
+/* The blocks that fit on one unit of a GPU, if a thread is to have about so many registers. */
+int sumac_count_resident_blocks(const SumacTarget *target, int planned_registers, const SumacShape *shape);
 
 #endif

@@ -2,7 +2,7 @@
 #include "codegen/term.h"
 
 #include "codegen/matrices.h"
-#include "codegen/shape.h"
+#include "codegen/tiling.h"
 
 static void define(FILE *out, const char *name, SumacSize value) {
   fprintf(out, "#define SUMAC_%s %" PRId64 "\n", name, value);
@@ -19,8 +19,10 @@ static SumacRole role_of_read_fields(SumacKernelKind kind) {
 
 static void write_sizes(const SumacKernelDescription *kernel, const SumacTarget *target, FILE *out) {
   const SumacTermDescription *term = kernel->term;
-  const SumacFrame frame = sumac_frame(term->call.dim, kernel->face, false);
+  const SumacFrame frame = sumac_frame(term, kernel->face, false);
   const int passive_jets = sumac_count_jets(term, SUMAC_ROLE_PASSIVE);
+  define(out, "CELL_DIM", term->cell_dim);
+  define(out, "IS_TABULATED", kernel->tables != NULL);
   define(out, "KIND", kernel->kind);
   define(out, "ROUTED", sumac_is_routed(target, kernel->deterministic));
   define(out, "IS_SYMMETRIC", term->linearity == SUMAC_SYMMETRIC);
@@ -36,7 +38,7 @@ static void write_sizes(const SumacKernelDescription *kernel, const SumacTarget 
   define(out, "NEEDS_JACOBIAN", sumac_needs_jacobian(kernel));
   define(out, "SCALES_ONCE", sumac_scales_once(kernel));
   define(out, "NEEDS_POSITION", sumac_term_takes(term, SUMAC_FIELD_POSITION));
-  define(out, "FACE_SIDE", kernel->face == SUMAC_NONE ? 0 : kernel->face % 2 * 2 - 1);
+  define(out, "FACE_SIDE", kernel->face == SUMAC_NONE ? 0 : kernel->tables ? 1 : kernel->face % 2 * 2 - 1);
   define(out, "ORIENTATION", frame.coordinate[0] == 1 ? -1 : 1);
   define_three(out, "COORDINATE", frame.coordinate);
 }
@@ -50,6 +52,7 @@ static void write_shape(const SumacShape *shape, FILE *out) {
   define(out, "CUBE_JET", shape->cube.jet);
   define_three(out, "CUBE", shape->cube.axis);
   define(out, "PLANE_IS_OWN", shape->own_plane);
+  define(out, "PLANE_AT", (SumacSize)shape->jets * shape->cube.jet);
   define(out, "PLANE_JET", shape->plane.jet);
   define_three(out, "PLANE", shape->plane.axis);
   define(out, "CELL_WORK", shape->cell_work);
@@ -58,6 +61,30 @@ static void write_shape(const SumacShape *shape, FILE *out) {
   define(out, "ROUNDS_AT_ONCE", shape->rounds_at_once);
   define(out, "RESIDENT_BLOCKS", shape->resident_blocks);
   define(out, "WORK_IS_SHARED", shape->work_is_shared);
+}
+
+static void write_tiling(const SumacKernelDescription *kernel, const SumacTiling *tiling, FILE *out) {
+  const SumacTables *tables = kernel->tables;
+  define(out, "POINTS", tables->num_points);
+  define(out, "IS_CONDENSED", tables->is_condensed);
+  define(out, "WEIGHTS_AT", tables->weights_at);
+  define(out, "PLACES_AT", tables->places_at);
+  define(out, "IN_REGISTERS", tiling->shape.in_registers);
+  define(out, "WORKERS", tiling->workers);
+  define(out, "CHUNK", tiling->chunk);
+  define(out, "POINT_BLOCK", tiling->point_block);
+  define(out, "MOST_SUMS", tiling->most_sums);
+  define(out, "ROUNDS_OF_DIAGONAL", tiling->rounds);
+  define(out, "SUMS_AT", tiling->sums_at);
+  define(out, "JETS_AT", tiling->jets_at);
+  define(out, "WRITTEN_VALUES", sumac_count_dofs(kernel, sumac_role_written(kernel->kind)));
+  if (!tiling->shape.in_registers) return;
+  fputs("SUMAC_CONSTANT SumacReal sumac_numbers[] = {", out);
+  for (SumacSize i = 0; i < tables->length; i++) {
+    if (i % 8 == 0) fputc('\n', out);
+    sumac_write_number(tables->numbers[i], out);
+  }
+  fputs("};\n", out);
 }
 
 static void write_samples(SumacSamples samples, FILE *out) {
@@ -112,27 +139,34 @@ static void write_jets(const SumacKernelDescription *kernel, int field, FILE *ou
   const SumacRole role = sumac_role(term, field);
   const int slot = term->fields[field].space == SUMAC_NONE ? field : term->fields[field].space;
   const int first = role == role_of_read_fields(kernel->kind) ? sumac_count_jets(term, SUMAC_ROLE_PASSIVE) : 0;
-  fprintf(out, "{%d, %d, %d, %d, %d}", slot, term->fields[field].components,
-          first + sumac_count_jets_before(term, role, slot), term->fields[slot].values, term->fields[slot].derivatives);
+  fprintf(out, "{%d, %d, %d, %d, %d, %d}", slot, term->fields[field].components * term->fields[field].width,
+          term->fields[field].width, first + sumac_count_jets_before(term, role, slot), term->fields[slot].values,
+          term->fields[slot].derivatives);
 }
 
-static void write_space(const SumacKernelDescription *kernel, int space, const SumacMatrix forms[6], FILE *out) {
+static void write_space(const SumacKernelDescription *kernel, int space, const SumacMatrix forms[6], SumacTableUse use,
+                        FILE *out) {
   const SumacRole role = sumac_role(kernel->term, space);
   fprintf(out, "SUMAC_CONSTANT SumacSpace sumac_space_%d = {", space);
   write_jets(kernel, space, out);
-  fprintf(out, ", %d, %d, {%d, %d, %d}", role != SUMAC_ROLE_PASSIVE, sumac_count_dofs_before(kernel, role, space),
-          sumac_axis_nodes(kernel, space, 0), sumac_axis_nodes(kernel, space, 1), sumac_axis_nodes(kernel, space, 2));
+  fprintf(out, ", %d, %d, %d, {%d, %d, %d}", role != SUMAC_ROLE_PASSIVE, kernel->term->fields[space].is_signed,
+          sumac_count_dofs_before(kernel, role, space), sumac_axis_nodes(kernel, space, 0),
+          sumac_axis_nodes(kernel, space, 1), sumac_axis_nodes(kernel, space, 2));
   for (int m = 0; m < 6; m++)
     fprintf(out, ", %s{(SumacMatrixKind)%d, %d, %d, %d}%s", m % 3 == 0 ? "{" : "", forms[m].kind, forms[m].rows,
             forms[m].columns, forms[m].at, m % 3 == 2 ? "}" : "");
-  fputs("};\n", out);
+  fprintf(out, ", {%d, %d, %d, %d, %d}};\n", use.at, use.stride, use.first_value, use.components, use.nodes);
 }
 
 static void write_field(const SumacKernelDescription *kernel, int f, FILE *out) {
   const SumacFieldDescription *field = &kernel->term->fields[f];
-  const bool weighted = sumac_role(kernel->term, f) == SUMAC_ROLE_OUTPUT && field->nodes.count > 0;
-  fprintf(out, "SUMAC_CONSTANT SumacField sumac_field_%d = {(SumacFieldKind)%d, %d, %d, %d, ", f, field->kind,
-          sumac_call_first_value(&kernel->term->call, f), field->mapped, weighted);
+  const bool weighted = sumac_role(kernel->term, f) == SUMAC_ROLE_OUTPUT && sumac_has_basis(field);
+  const SumacPiola piola = field->mapping == SUMAC_MAPPING_COVARIANT       ? SUMAC_PIOLA_COVARIANT
+                           : field->mapping == SUMAC_MAPPING_CONTRAVARIANT ? SUMAC_PIOLA_CONTRAVARIANT
+                                                                           : SUMAC_PIOLA_NONE;
+  fprintf(out, "SUMAC_CONSTANT SumacField sumac_field_%d = {(SumacFieldKind)%d, %d, %d, %d, (SumacPiola)%d, ", f,
+          field->kind, sumac_call_first_value(&kernel->term->call, f), field->mapping != SUMAC_MAPPING_NONE, weighted,
+          piola);
   write_jets(kernel, f, out);
   fputs("};\n", out);
 }
@@ -146,6 +180,18 @@ static void write_list(const SumacTermDescription *term, const char *name, bool 
   fputc('\n', out);
 }
 
+/* Each written space with its trial space in a diagonal. One that has none is left out, or is paired with itself. */
+static void write_pairs(const SumacKernelDescription *kernel, const char *name, bool with_all, FILE *out) {
+  const SumacTermDescription *term = kernel->term;
+  fprintf(out, "#define SUMAC_%s(X)", name);
+  for (int s = 0; s < term->call.num_arguments; s++) {
+    const int trial = kernel->kind == SUMAC_KERNEL_DIAGONAL ? term->fields[s].trial : SUMAC_NONE;
+    if (sumac_is_space(term, s, sumac_role_written(kernel->kind)) && (with_all || trial != SUMAC_NONE))
+      fprintf(out, " X(sumac_space_%d, sumac_space_%d)", s, trial == SUMAC_NONE ? s : trial);
+  }
+  fputc('\n', out);
+}
+
 static void write_lists(const SumacKernelDescription *kernel, FILE *out) {
   const SumacTermDescription *term = kernel->term;
   const SumacRole written = sumac_role_written(kernel->kind);
@@ -154,26 +200,28 @@ static void write_lists(const SumacKernelDescription *kernel, FILE *out) {
   write_list(term, "WRITTEN_SPACES", true, written, written, out);
   write_list(term, "WRITTEN_FIELDS", false, written,
              kernel->kind == SUMAC_KERNEL_PRODUCT ? SUMAC_ROLE_STORED_OUTPUT : written, out);
-  fputs("#define SUMAC_DIAGONAL_PAIRS(X)", out);
-  for (int s = 0; s < term->call.num_arguments && kernel->kind == SUMAC_KERNEL_DIAGONAL; s++)
-    if (sumac_is_space(term, s, SUMAC_ROLE_OUTPUT) && term->fields[s].trial != SUMAC_NONE)
-      fprintf(out, " X(sumac_space_%d, sumac_space_%d)", s, term->fields[s].trial);
-  fputc('\n', out);
+  write_pairs(kernel, "DIAGONAL_PAIRS", false, out);
+  write_pairs(kernel, "WRITTEN_PAIRS", true, out);
 }
 
 void sumac_write_term(const void *description, const SumacTarget *target, FILE *out) {
   const SumacKernelDescription *kernel = description;
   const SumacCall *call = &kernel->term->call;
-  const SumacShape shape = sumac_shape(kernel, target);
+  const SumacTiling tiling =
+      kernel->tables ? sumac_tiling(kernel, target) : (SumacTiling){.shape = sumac_shape(kernel, target)};
   SumacMatrix forms[SUMAC_MAX_FIELDS][6] = {0};
   fputs("#include \"term/types.h\"\n", out);
   sumac_write_call_declaration(call, out);
   write_sizes(kernel, target, out);
-  write_shape(&shape, out);
-  write_line_numbers(kernel, out);
-  write_uniform_numbers(kernel, forms, out);
+  write_shape(&tiling.shape, out);
+  if (kernel->tables) {
+    write_tiling(kernel, &tiling, out);
+  } else {
+    write_line_numbers(kernel, out);
+    write_uniform_numbers(kernel, forms, out);
+  }
   for (int f = 0; f < call->num_arguments; f++) {
-    if (is_listed_space(kernel, f)) write_space(kernel, f, forms[f], out);
+    if (is_listed_space(kernel, f)) write_space(kernel, f, forms[f], tiling.uses[f], out);
     write_field(kernel, f, out);
   }
   write_lists(kernel, out);

@@ -5,9 +5,6 @@
 
 #include <math.h>
 
-/* A part of the map that is this small, against the cell's own size in that direction, is taken for rounding. */
-#define NEGLIGIBLE 2e-13
-
 SumacReal sumac_cell_nodes(SumacGeometry geometry, SumacIndex cell, int coordinate, SumacReal *nodes) {
   SumacRestriction r = geometry->restriction;
   const SumacReal origin = geometry->coordinates[sumac_restriction_entry(r, cell, coordinate, 0)];
@@ -17,90 +14,62 @@ SumacReal sumac_cell_nodes(SumacGeometry geometry, SumacIndex cell, int coordina
 }
 
 void sumac_cell_polynomial(SumacGeometry geometry, SumacIndex cell, SumacReal coefficients[3][27]) {
-  const SumacTable *const tables[3] = {&geometry->to_powers, &geometry->to_powers, &geometry->to_powers};
+  const SumacLineTable *const tables[3] = {&geometry->to_powers, &geometry->to_powers, &geometry->to_powers};
   SumacReal nodes[SUMAC_MAX_CELL_NODES], result[3 * SUMAC_MAX_NODES * SUMAC_MAX_NODES], work[9 * SUMAC_MAX_NODES];
   for (int i = 0; i < geometry->dim; i++) {
     const SumacReal origin = sumac_cell_nodes(geometry, cell, i, nodes);
-    sumac_tensor_apply(geometry->dim, tables, nodes, result, work);
+    sumac_tensor_apply(geometry->cell_dim, tables, nodes, result, work);
     result[0] += origin;
-    memcpy(coefficients[i], result, (size_t)sumac_power(geometry->to_powers.rows, geometry->dim) * sizeof *result);
+    memcpy(coefficients[i], result, (size_t)sumac_power(geometry->to_powers.rows, geometry->cell_dim) * sizeof *result);
   }
-}
-
-static SumacReal cofactor(int dim, SumacReal m[3][3], int row, int column) {
-  const int r = (row + 1) % dim, s = (row + 2) % 3, c = (column + 1) % dim, d = (column + 2) % 3;
-  if (dim == 3) return m[r][c] * m[s][d] - m[r][d] * m[s][c];
-  return dim == 1 ? 1 : row == column ? m[r][c] : -m[r][c];
-}
-
-SumacReal sumac_determinant(int dim, SumacReal m[3][3]) {
-  SumacReal det = 0;
-  for (int i = 0; i < dim; i++) det += m[0][i] * cofactor(dim, m, 0, i);
-  return det;
 }
 
 /* What classifying needs besides the geometry. */
 typedef struct {
-  SumacTable from_powers;
+  SumacLineTable from_powers;
   SumacReal nodes[SUMAC_MAX_CELL_NODES], misfit[3][SUMAC_MAX_CELL_NODES], work[SUMAC_MAX_CELL_NODES];
-  SumacReal inverse[3][3]; /* Of the Jacobian at the cell's centre, as [reference coordinate][coordinate]. */
+  SumacJacobian inverse; /* At the cell's centre. */
 } Classifier;
 
-/* The length of a physical vector in the reference cell. */
-static SumacReal reference_length(const Classifier *c, int dim, const SumacReal *vector, int stride) {
-  SumacReal longest = 0;
-  for (int d = 0; d < dim; d++) {
-    SumacReal sum = 0;
-    for (int i = 0; i < dim; i++) sum += c->inverse[d][i] * vector[(ptrdiff_t)i * stride];
-    longest = SUMAC_MAX(longest, fabs(sum));
-  }
-  return longest;
-}
-
 static bool polynomial_fits(SumacGeometry g, SumacIndex cell, SumacReal coefficients[3][27], Classifier *c) {
-  const SumacTable *const tables[3] = {&c->from_powers, &c->from_powers, &c->from_powers};
+  const SumacLineTable *const tables[3] = {&c->from_powers, &c->from_powers, &c->from_powers};
   for (int i = 0; i < g->dim; i++) {
     coefficients[i][0] = 0;
     sumac_cell_nodes(g, cell, i, c->nodes);
-    sumac_tensor_apply(g->dim, tables, coefficients[i], c->misfit[i], c->work);
+    sumac_tensor_apply(g->cell_dim, tables, coefficients[i], c->misfit[i], c->work);
     for (int n = g->restriction->num_nodes - 1; n >= 0; n--) c->misfit[i][n] -= c->nodes[n] + c->misfit[i][0];
   }
   for (int n = 1; n < g->restriction->num_nodes; n++)
-    if (reference_length(c, g->dim, &c->misfit[0][n], SUMAC_MAX_CELL_NODES) > NEGLIGIBLE) return false;
+    if (sumac_reference_length(&c->inverse, &c->misfit[0][n], SUMAC_MAX_CELL_NODES) > SUMAC_NEGLIGIBLE) return false;
   return true;
 }
 
 /* J is the centre's Jacobian times 1 + E. The higher coefficients bound the norm of E, and below 1 det J keeps its
  * sign. */
 static SumacCellClass classify(SumacGeometry g, SumacIndex cell, Classifier *c) {
-  const int dim = g->dim, powers = g->to_powers.rows;
+  const int dim = g->cell_dim, powers = g->to_powers.rows;
   const SumacCellClass general = {powers == 2 ? SUMAC_GEOMETRY_MULTILINEAR : SUMAC_GEOMETRY_STORED, false};
-  SumacReal coefficients[3][27], centre[3][3], volume = 1;
+  SumacJacobian centre = {dim, g->dim, {{0}}};
+  SumacReal coefficients[3][27];
   sumac_cell_polynomial(g, cell, coefficients);
-  for (int d = 0; d < dim; d++) {
-    SumacReal edge = 0;
-    for (int i = 0; i < dim; i++) edge += fabs(centre[d][i] = coefficients[i][sumac_power(powers, d)]);
-    volume *= edge;
-  }
-  const SumacReal det = sumac_determinant(dim, centre);
-  if (!(det > 1e-8 * volume)) return general;
   for (int d = 0; d < dim; d++)
-    for (int i = 0; i < dim; i++) c->inverse[d][i] = cofactor(dim, centre, d, i) / det;
+    for (int i = 0; i < g->dim; i++) centre.at[d][i] = coefficients[i][sumac_power(powers, d)];
+  if (!sumac_invert(centre, &c->inverse)) return general;
 
   SumacGeometryKind kind = SUMAC_GEOMETRY_AFFINE;
   SumacReal bound = 0;
   for (int m = 0; m < sumac_power(powers, dim); m++) {
     const int x = m % powers, y = m / powers % powers, z = m / powers / powers;
-    const SumacReal length = x + y + z < 2 ? 0 : reference_length(c, dim, &coefficients[0][m], 27);
+    const SumacReal length = x + y + z < 2 ? 0 : sumac_reference_length(&c->inverse, &coefficients[0][m], 27);
     const SumacGeometryKind needed = x < 2 && y < 2 && z < 2 ? SUMAC_GEOMETRY_MULTILINEAR : SUMAC_GEOMETRY_QUADRATIC;
-    if (length > NEGLIGIBLE) kind = SUMAC_MAX(kind, needed);
+    if (length > SUMAC_NEGLIGIBLE) kind = SUMAC_MAX(kind, needed);
     bound += (x + y + z) * length;
   }
   if (g->nodes.count > 3 && !polynomial_fits(g, cell, coefficients, c)) return general;
   return (SumacCellClass){kind, bound < 0.999};
 }
 
-static void make_tables(SumacGeometry g, SumacTable *from_powers) {
+static void make_tables(SumacGeometry g, SumacLineTable *from_powers) {
   const int count = g->nodes.count, powers = SUMAC_MIN(count, 3);
   g->to_powers.rows = from_powers->columns = powers;
   g->to_powers.columns = from_powers->rows = count;
@@ -116,46 +85,76 @@ static void make_tables(SumacGeometry g, SumacTable *from_powers) {
   }
 }
 
-static SumacStatus take_cells(SumacGeometry g, const SumacReal *coordinates) {
-  SumacRestriction r = g->restriction;
+static SumacStatus classify_cells(SumacGeometry g) {
   SUMAC_SCOPED Classifier *classifier = NULL;
   SUMAC_NEW(g->device, 1, classifier);
-  SUMAC_NEW(g->device, r->num_elements, g->cells);
+  SUMAC_NEW(g->device, g->restriction->num_elements, g->cells);
+  make_tables(g, &classifier->from_powers);
+  for (SumacIndex cell = 0; cell < g->restriction->num_elements; cell++)
+    if (sumac_geometry_has_cell(g, cell)) g->cells[cell] = classify(g, cell, classifier);
+  return SUMAC_SUCCESS;
+}
+
+/* The functions sum to 1, so there can be only as many linear ones as a simplex has vertices. */
+static bool is_linear(const SumacTabulation *t) {
+  bool linear = t->num_nodes == t->dim + 1;
+  for (int face = SUMAC_NONE; linear && face < t->num_faces; face++)
+    for (int q = 0; q < sumac_sheet(t, face)->num_points; q++)
+      linear &= sumac_numbers_equal(t->dim * t->num_nodes, sumac_sheet_row(t, face, q, 0, 1),
+                                    sumac_sheet_row(t, face, 0, 0, 1));
+  return linear;
+}
+
+static SumacStatus take_cells(SumacGeometry g, const SumacReal *coordinates) {
+  SumacRestriction r = g->restriction;
   SUMAC_NEW(g->device, r->length, g->coordinates);
   if (r->num_elements > 0) memcpy(g->coordinates, coordinates, (size_t)r->length * sizeof *coordinates);
-  make_tables(g, &classifier->from_powers);
   for (SumacIndex cell = 0; cell < r->num_elements; cell++) {
+    const bool is_there = sumac_geometry_has_cell(g, cell);
     for (int i = 0; i < g->dim; i++) {
       for (int n = 0; n < r->num_nodes; n++) {
         const SumacSize entry = sumac_restriction_entry(r, cell, i, n);
-        SUMAC_CHECK_ARGUMENT(entry >= 0 && isfinite(coordinates[entry]), g->device,
-                             "cell %d has a coordinate that is %s", cell, entry < 0 ? "missing" : "not finite");
+        SUMAC_CHECK_ARGUMENT((entry >= 0) == is_there, g->device, "cell %d has a coordinate that is missing", cell);
+        SUMAC_CHECK_ARGUMENT(!is_there || isfinite(coordinates[entry]), g->device,
+                             "cell %d has a coordinate that is not finite", cell);
       }
     }
-    g->cells[cell] = classify(g, cell, classifier);
   }
+  if (!g->tabulation) return classify_cells(g);
+  g->is_linear = is_linear(g->tabulation);
   return SUMAC_SUCCESS;
+}
+
+/* A cell's coordinates are taken less those of its first node, which is right only if the functions sum to 1. */
+static bool is_nodal(const SumacTabulation *t) {
+  SumacReal sum = 0;
+  for (int n = 0; n < t->num_nodes; n++) sum += sumac_sheet_row(t, SUMAC_NONE, 0, 0, 0)[n];
+  return t->width == 1 && t->num_nodes > t->dim && fabs(sum - 1) < 1e-9;
 }
 
 SumacStatus SumacGeometryCreate(SumacRestriction restriction, SumacBasis basis, const SumacReal *coordinates,
                                 SumacGeometry *geometry) {
   SumacDevice device = restriction->device;
   *geometry = NULL;
-  SUMAC_CHECK_ARGUMENT(basis && basis->nodes.count > 1, device, "coordinates need a basis of degree 1 or more");
+  SUMAC_CHECK_ARGUMENT(basis && (basis->tabulation ? is_nodal(basis->tabulation) : basis->nodes.count > 1), device,
+                       "coordinates need a basis of degree 1 or more, whose functions are scalar and sum to 1");
   SUMAC_CHECK_ARGUMENT(coordinates || restriction->num_elements == 0, device, "the coordinates are NULL");
-  SUMAC_CHECK(restriction->num_components == basis->dim, device,
-              restriction->num_components > basis->dim ? SUMAC_ERROR_UNSUPPORTED : SUMAC_ERROR_ARGUMENT,
-              "cells of dimension %d have %d coordinates. Embedded curves and surfaces are not supported", basis->dim,
-              restriction->num_components);
-  SUMAC_CHECK_ARGUMENT(restriction->num_nodes == sumac_power(basis->nodes.count, basis->dim), device,
+  SUMAC_CHECK_ARGUMENT(!restriction->negated, device, "the coordinates' restriction cannot have signs");
+  SUMAC_CHECK(restriction->num_components >= basis->dim && restriction->num_components <= 3, device,
+              restriction->num_components > 3 ? SUMAC_ERROR_UNSUPPORTED : SUMAC_ERROR_ARGUMENT,
+              "cells of dimension %d have %d coordinates, and can have %d to 3", basis->dim,
+              restriction->num_components, basis->dim);
+  SUMAC_CHECK_ARGUMENT(restriction->num_nodes == sumac_basis_count_nodes(basis), device,
                        "the coordinates' restriction has %d nodes in an element, but their basis has %d",
-                       restriction->num_nodes, sumac_power(basis->nodes.count, basis->dim));
+                       restriction->num_nodes, sumac_basis_count_nodes(basis));
   SumacGeometry g;
   SUMAC_NEW(device, 1, g);
   g->references = 1;
   g->device = sumac_device_retain(device);
   g->restriction = sumac_restriction_retain(restriction);
-  g->dim = basis->dim;
+  g->cell_dim = basis->dim;
+  g->dim = restriction->num_components;
+  g->tabulation = sumac_tabulation_retain(basis->tabulation);
   g->nodes = basis->nodes;
   g->points = basis->points;
   g->weights = basis->weights;
@@ -170,6 +169,7 @@ void SumacGeometryDestroy(SumacGeometry *geometry) {
   *geometry = NULL;
   if (!g || --g->references > 0) return;
   SumacRestrictionDestroy(&g->restriction);
+  sumac_tabulation_release(&g->tabulation);
   SumacDeviceDestroy(&g->device);
   free(g->coordinates);
   free(g->cells);

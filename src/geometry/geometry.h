@@ -2,6 +2,7 @@
 #define SUMAC_GEOMETRY_GEOMETRY_H
 
 #include "codegen/description.h"
+#include "geometry/jacobian.h"
 #include "restriction/restriction.h"
 
 #include <sumac/geometry.h>
@@ -14,14 +15,19 @@ typedef struct {
 struct SumacGeometryData {
   int references;
   SumacDevice device;
-  int dim;
+  int cell_dim, dim;
   SumacRestriction restriction;
   SumacReal *coordinates;
+
+  /* With a tabulated basis, each term classifies the cells by its own points. */
+  SumacTabulation *tabulation;
+  bool is_linear; /* Every function of that basis is. */
+
   SumacSamples nodes, points, weights;
   SumacCellClass *cells;
 
   /* From values at the nodes to the coefficients of 1, ξ and, with more than two nodes, ξ². */
-  SumacTable to_powers;
+  SumacLineTable to_powers;
 };
 
 static inline SumacGeometry sumac_geometry_retain(SumacGeometry geometry) {
@@ -38,7 +44,12 @@ SumacReal sumac_cell_nodes(SumacGeometry geometry, SumacIndex cell, int coordina
 /* The cell's map as `coefficients[coordinate][powers of the reference coordinates, the first fastest]`. */
 void sumac_cell_polynomial(SumacGeometry geometry, SumacIndex cell, SumacReal coefficients[3][27]);
 
-/* Of the leading dim by dim part. */
-SumacReal sumac_determinant(int dim, SumacReal m[3][3]);
+static inline bool sumac_geometry_has_cell(SumacGeometry geometry, SumacIndex cell) {
+  return sumac_restriction_entry(geometry->restriction, cell, 0, 0) != SUMAC_NO_OFFSET;
+}
+
+static inline int sumac_geometry_count_faces(SumacGeometry geometry) {
+  return geometry->tabulation ? geometry->tabulation->num_faces : 2 * geometry->cell_dim;
+}
 
 #endif

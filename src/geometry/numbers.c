@@ -6,7 +6,7 @@
  * two work arrays. Each array is `room` long. */
 struct SumacSampler {
   SumacGeometry geometry;
-  SumacTable tables[3][2]; /* At the points, at -1 and at 1: values, then derivatives. */
+  SumacLineTable tables[3][2]; /* At the points, at -1 and at 1: values, then derivatives. */
   int num_points;
   SumacSize room;
   SumacReal samples[];
@@ -15,14 +15,17 @@ struct SumacSampler {
 enum { POSITION = 3, NODES = 12, WORK = 13, NUM_ARRAYS = 14 };
 
 SumacStatus sumac_sampler_create(SumacGeometry geometry, const SumacSamples *points, SumacSampler **sampler) {
-  const SumacSize room = sumac_power(SUMAC_MAX(points->count, geometry->nodes.count), geometry->dim);
+  const SumacTabulation *t = geometry->tabulation;
+  SumacSize room = t ? t->num_nodes : sumac_power(SUMAC_MAX(points->count, geometry->nodes.count), geometry->cell_dim);
+  for (int face = SUMAC_NONE; t && face < t->num_faces; face++)
+    room = SUMAC_MAX(room, sumac_sheet(t, face)->num_points);
   SumacSampler *s = *sampler =
       sumac_host_allocate(geometry->device, 1, sizeof *s + (size_t)room * NUM_ARRAYS * sizeof(SumacReal));
   if (!s) return SUMAC_ERROR_MEMORY;
   s->geometry = geometry;
   s->room = room;
   const SumacSamples places[3] = {*points, {1, {-1}}, {1, {1}}};
-  for (int p = 0; p < 3; p++)
+  for (int p = 0; p < 3 && !t; p++)
     for (int derivative = 0; derivative < 2; derivative++)
       sumac_lagrange(&geometry->nodes, &places[p], derivative, &s->tables[p][derivative]);
   return SUMAC_SUCCESS;
@@ -30,58 +33,99 @@ SumacStatus sumac_sampler_create(SumacGeometry geometry, const SumacSamples *poi
 
 static SumacReal *array(SumacSampler *s, int number) { return s->samples + number * s->room; }
 
-static void sample(SumacSampler *s, SumacIndex cell, int face, bool with_position) {
-  const int dim = s->geometry->dim;
-  s->num_points = sumac_power(s->tables[0][0].rows, dim - (face != SUMAC_NONE));
-  for (int i = 0; i < dim; i++) {
-    const SumacReal origin = sumac_cell_nodes(s->geometry, cell, i, array(s, NODES));
-    for (int by = 0; by <= POSITION; by++) {
-      if (by >= dim && !(by == POSITION && with_position)) continue;
-      const SumacTable *tables[3];
-      for (int d = 0; d < dim; d++)
-        tables[d] = &s->tables[face != SUMAC_NONE && face / 2 == d ? 1 + face % 2 : 0][d == by];
-      sumac_tensor_apply(dim, tables, array(s, NODES), array(s, 3 * by + i), array(s, WORK));
-    }
-    for (int q = 0; with_position && q < s->num_points; q++) array(s, 3 * POSITION + i)[q] += origin;
+/* From the nodes' values of one coordinate to its derivative `by` a reference one, or to the POSITION. */
+static void evaluate(SumacSampler *s, int face, int by, SumacReal *to) {
+  const SumacTabulation *t = s->geometry->tabulation;
+  const SumacReal *nodes = array(s, NODES);
+  if (!t) {
+    const SumacLineTable *tables[3];
+    for (int d = 0; d < s->geometry->cell_dim; d++)
+      tables[d] = &s->tables[face != SUMAC_NONE && face / 2 == d ? 1 + face % 2 : 0][d == by];
+    sumac_tensor_apply(s->geometry->cell_dim, tables, nodes, to, array(s, WORK));
+    return;
+  }
+  for (int q = 0; q < s->num_points; q++) {
+    const SumacReal *row = sumac_sheet_row(t, face, q, 0, by == POSITION ? 0 : 1 + by);
+    SumacReal sum = 0;
+    for (int n = 0; n < t->num_nodes; n++) sum += row[n] * nodes[n];
+    to[q] = sum;
   }
 }
 
-static void get_jacobian(SumacSampler *s, SumacFrame frame, int point, SumacReal jacobian[3][3]) {
-  for (int d = 0; d < frame.dim; d++)
-    for (int i = 0; i < frame.dim; i++)
-      jacobian[d][i] = (d == 0 && frame.flipped ? -1 : 1) * array(s, 3 * frame.coordinate[d] + i)[point];
+typedef enum { NO_POSITION, RELATIVE_POSITION, ABSOLUTE_POSITION } Position;
+
+/* The first point alone serves a tabulated cell that is affine. */
+static void sample(SumacSampler *s, SumacIndex cell, int face, bool only_first, Position position) {
+  SumacGeometry g = s->geometry;
+  s->num_points = only_first      ? 1
+                  : g->tabulation ? sumac_sheet(g->tabulation, face)->num_points
+                                  : sumac_power(s->tables[0][0].rows, g->cell_dim - (face != SUMAC_NONE));
+  for (int i = 0; i < g->dim; i++) {
+    const SumacReal origin = sumac_cell_nodes(g, cell, i, array(s, NODES));
+    for (int by = 0; by < g->cell_dim; by++) evaluate(s, face, by, array(s, 3 * by + i));
+    if (position != NO_POSITION) evaluate(s, face, POSITION, array(s, 3 * POSITION + i));
+    for (int q = 0; position == ABSOLUTE_POSITION && q < s->num_points; q++) array(s, 3 * POSITION + i)[q] += origin;
+  }
 }
 
-SumacStatus sumac_check_cell(SumacSampler *sampler, SumacIndex cell, int face) {
-  SumacGeometry geometry = sampler->geometry;
-  if (geometry->cells[cell].is_sound) return SUMAC_SUCCESS;
-  const SumacFrame reference = {.dim = geometry->dim, .coordinate = {0, 1, 2}};
-  sample(sampler, cell, face, false);
+static SumacJacobian get_jacobian(SumacSampler *s, SumacFrame frame, int point) {
+  SumacJacobian jacobian = {frame.dim, s->geometry->dim, {{0}}};
+  for (int d = 0; d < frame.dim; d++)
+    for (int i = 0; i < jacobian.dim; i++)
+      jacobian.at[d][i] = (d == 0 && frame.flipped ? -1 : 1) * array(s, 3 * frame.coordinate[d] + i)[point];
+  return jacobian;
+}
+
+/* Whether the first point's Jacobian and position give those of all. */
+static bool samples_are_affine(SumacSampler *s, int face) {
+  const int dim = s->geometry->cell_dim;
+  const SumacReal *points = sumac_sheet(s->geometry->tabulation, face)->points;
+  const SumacJacobian first = get_jacobian(s, sumac_plain_frame(dim, face), 0);
+  SumacJacobian inverse;
+  if (s->num_points > 1 && !sumac_invert(first, &inverse)) return false;
+  for (int q = 1; q < s->num_points; q++) {
+    for (int by = 0; by <= POSITION; by++) {
+      SumacReal misfit[3] = {0};
+      for (int i = 0; i < first.dim && (by < dim || by == POSITION); i++) {
+        misfit[i] = array(s, 3 * by + i)[q] - array(s, 3 * by + i)[0];
+        for (int d = 0; d < dim && by == POSITION; d++) misfit[i] -= first.at[d][i] * (points[q * dim + d] - points[d]);
+      }
+      if (sumac_reference_length(&inverse, misfit, 1) > SUMAC_NEGLIGIBLE) return false;
+    }
+  }
+  return true;
+}
+
+SumacStatus sumac_check_cell(SumacSampler *sampler, SumacIndex cell, int face, SumacGeometryKind *kind) {
+  SumacGeometry g = sampler->geometry;
+  SUMAC_CHECK_ARGUMENT(sumac_geometry_has_cell(g, cell), g->device, "the coordinates of cell %d are missing", cell);
+  if (!g->tabulation) *kind = g->cells[cell].kind;
+  if (!g->tabulation && g->cells[cell].is_sound) return SUMAC_SUCCESS;
+  sample(sampler, cell, face, g->is_linear, g->tabulation && !g->is_linear ? RELATIVE_POSITION : NO_POSITION);
   for (int q = 0; q < sampler->num_points; q++) {
-    SumacReal jacobian[3][3] = {{0}}, rounding = 1e-14;
-    get_jacobian(sampler, reference, q, jacobian);
-    for (int d = 0; d < geometry->dim; d++)
-      rounding *= fabs(jacobian[d][0]) + fabs(jacobian[d][1]) + fabs(jacobian[d][2]);
-    const SumacReal det = sumac_determinant(geometry->dim, jacobian);
-    SUMAC_CHECK_ARGUMENT(det >= -rounding, geometry->device,
+    const SumacJacobian jacobian = get_jacobian(sampler, sumac_plain_frame(g->cell_dim, face), q);
+    const SumacReal det = sumac_determinant(jacobian), rounding = 1e-14 * sumac_jacobian_size(&jacobian);
+    SUMAC_CHECK_ARGUMENT(det >= -rounding, g->device,
                          "cell %d is inverted (det J = %.2g). Check the mesh's vertex order", cell, det);
-    SUMAC_CHECK_ARGUMENT(det > rounding && isnormal(det), geometry->device,
+    SUMAC_CHECK_ARGUMENT(det > rounding && isnormal(det), g->device,
                          "cell %d is flat (det J = %.2g). Check the mesh for vertices that coincide", cell, det);
   }
+  if (g->tabulation) *kind = samples_are_affine(sampler, face) ? SUMAC_GEOMETRY_AFFINE : SUMAC_GEOMETRY_STORED;
   return SUMAC_SUCCESS;
 }
 
 static void stored_numbers(SumacSampler *s, const SumacKernelDescription *kernel, SumacIndex cell, SumacFrame frame,
                            int stride, SumacReal *numbers) {
   const bool with_position = sumac_term_takes(kernel->term, SUMAC_FIELD_POSITION), whole = sumac_needs_jacobian(kernel);
-  const int dim = frame.dim;
-  sample(s, cell, frame.face, with_position);
+  const int dim = s->geometry->dim;
+  sample(s, cell, frame.face, kernel->geometry == SUMAC_GEOMETRY_AFFINE,
+         with_position ? ABSOLUTE_POSITION : NO_POSITION);
   const SumacSize step = (SumacSize)s->num_points * stride;
   for (int q = 0; q < s->num_points; q++) {
-    SumacReal jacobian[3][3] = {0}, *to = numbers + (SumacSize)q * stride;
-    get_jacobian(s, frame, q, jacobian);
-    for (int k = 0; k < (whole ? dim * dim : 1); k++, to += step)
-      *to = whole ? jacobian[k / dim][k % dim] : sumac_determinant(dim, jacobian);
+    const SumacJacobian jacobian = get_jacobian(s, frame, q);
+    SumacReal *to = numbers + (SumacSize)q * stride;
+    for (int k = 0; k < (whole ? frame.dim * dim : 1); k++, to += step)
+      *to = whole ? jacobian.at[k / dim][k % dim] : sumac_determinant(jacobian);
     for (int i = 0; i < dim && with_position; i++, to += step) *to = array(s, 3 * POSITION + i)[q];
   }
 }
@@ -97,7 +141,7 @@ static SumacReal coefficient(SumacGeometry geometry, const SumacReal *coefficien
 
 void sumac_cell_numbers(SumacSampler *sampler, const SumacKernelDescription *kernel, SumacIndex cell, SumacFrame frame,
                         int stride, SumacReal *numbers) {
-  if (kernel->geometry == SUMAC_GEOMETRY_STORED) {
+  if (kernel->geometry == SUMAC_GEOMETRY_STORED || kernel->tables) {
     stored_numbers(sampler, kernel, cell, frame, stride, numbers);
     return;
   }
@@ -108,7 +152,7 @@ void sumac_cell_numbers(SumacSampler *sampler, const SumacKernelDescription *ker
   sumac_cell_polynomial(sampler->geometry, cell, coefficients);
   for (int m = 0; m < count; m++) {
     const int powers[3] = {affine ? m == 1 : m % n, affine ? m == 2 : m / n % n, affine ? m == 3 : m / n / n};
-    for (int i = 0; i < frame.dim; i++)
+    for (int i = 0; i < sampler->geometry->dim; i++)
       numbers[(SumacSize)(i * count + m) * stride] = coefficient(sampler->geometry, coefficients[i], frame, powers);
   }
 }

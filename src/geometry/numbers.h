@@ -4,12 +4,14 @@
 
 #include "geometry/geometry.h"
 
-/* Tables and work arrays for one geometry and one set of points. It is one block, which free() releases. */
+/* Tables and work arrays for one geometry and one set of points, which a tabulated one has itself. It is one block,
+ * which free() releases. */
 typedef struct SumacSampler SumacSampler;
 SumacStatus sumac_sampler_create(SumacGeometry geometry, const SumacSamples *points, SumacSampler **sampler);
 
-/* Fails, naming the cell, unless det J is positive at the points of the cell or of its face. */
-SumacStatus sumac_check_cell(SumacSampler *sampler, SumacIndex cell, int face);
+/* Gives the cheapest kind of geometry that serves the cell or its face. Fails, naming the cell, unless det J is
+ * positive at their points. */
+SumacStatus sumac_check_cell(SumacSampler *sampler, SumacIndex cell, int face, SumacGeometryKind *kind);
 
 /* Writes the cell's numbers for a kernel, `stride` apart. */
 void sumac_cell_numbers(SumacSampler *sampler, const SumacKernelDescription *kernel, SumacIndex cell, SumacFrame frame,

@@ -46,7 +46,7 @@ static bool needs_pass(SumacOperator op, int pass) {
     for (int f = 0; f < d->call.num_arguments; f++) {
       if (d->fields[f].trial == SUMAC_NONE) continue;
       const SumacFieldDescription *trial = &d->fields[d->fields[f].trial];
-      if (pass < 0 ? trial->values : trial->derivatives && pass < d->call.dim) return true;
+      if (pass < 0 ? trial->values : trial->derivatives && pass < d->cell_dim) return true;
     }
   }
   return false;

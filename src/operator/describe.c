@@ -11,8 +11,12 @@ static double line_flops(SumacMatrix m) {
 static double contraction_flops(const SumacKernelDescription *kernel, int space) {
   const SumacFieldDescription *field = &kernel->term->fields[space];
   double flops = 0, lines = sumac_count_nodes(kernel, space);
+  if (kernel->tables)
+    return field->tabulation
+               ? 2 * lines * field->components * sumac_table_rows(kernel->term, space) * sumac_count_points(kernel)
+               : 0;
   for (int axis = 0; axis < 3; axis++) {
-    const int direction = sumac_direction(kernel->term->call.dim, axis);
+    const int direction = sumac_direction(kernel->term->cell_dim, axis);
     if (direction == SUMAC_NONE) continue;
     const int interpolated = (axis < 2 || field->values) + field->derivatives * direction;
     lines /= sumac_axis_nodes(kernel, space, axis);
@@ -26,19 +30,21 @@ static double contraction_flops(const SumacKernelDescription *kernel, int space)
 static double item_flops(const SumacKernelDescription *kernel) {
   static const double jacobian_in_3d[SUMAC_NUM_GEOMETRY_KINDS] = {0, 44, 62, 32};
   const SumacTermDescription *d = kernel->term;
-  const double dim = d->call.dim;
+  const double dim = d->cell_dim;
   double flops = 0, at_a_point = jacobian_in_3d[kernel->geometry] * dim * dim * dim / 27;
   for (int f = 0; f < d->call.num_arguments; f++) {
     if (d->fields[f].space == f) flops += contraction_flops(kernel, f);
     if (d->fields[f].space != SUMAC_NONE)
-      at_a_point += d->fields[f].components * (d->fields[f].kind == SUMAC_FIELD_VALUE ? 1 : 2 * dim * dim);
+      at_a_point +=
+          d->fields[f].components * d->fields[f].width * (d->fields[f].kind == SUMAC_FIELD_VALUE ? 1 : 2 * dim * dim);
   }
   return flops + at_a_point * sumac_count_points(kernel);
 }
 
 static SumacSize part_bytes(const SumacPart *part) {
-  SumacSize bytes = part->items.bytes + part->geometry.bytes + part->regular.bytes;
-  for (int f = 0; f < SUMAC_MAX_FIELDS; f++) bytes += part->offsets[f].buffer.bytes + part->routes[f].buffer.bytes;
+  SumacSize bytes = part->items.bytes + part->geometry.bytes + part->regular.bytes + part->device_tables.bytes;
+  for (int f = 0; f < SUMAC_MAX_FIELDS; f++)
+    bytes += part->offsets[f].buffer.bytes + part->offsets[f].signs.bytes + part->routes[f].buffer.bytes;
   return bytes;
 }
 
@@ -61,9 +67,13 @@ static SumacStatus describe_part(SumacDevice device, const SumacPart *part, FILE
   static const char *const geometries[SUMAC_NUM_GEOMETRY_KINDS] = {"affine", "multilinear (recomputed)",
                                                                    "curved (quadratic, recomputed)", "curved (stored)"};
   const SumacTarget *target = sumac_device_target(device);
-  const SumacShape shape = sumac_shape(&part->description, target);
-  fprintf(out, "  %d %s, geometry %s; kernel: ", part->count, part->description.face == SUMAC_NONE ? "cells" : "faces",
+  const SumacShape shape = sumac_kernel_shape(&part->description, target);
+  fprintf(out, "  %d %s, geometry %s", part->count, part->description.face == SUMAC_NONE ? "cells" : "faces",
           geometries[part->description.geometry]);
+  if (part->tables)
+    fprintf(out, ", %d points", sumac_count_term_points(part->description.term, part->description.face));
+  if (part->tables && part->tables->is_condensed) fprintf(out, " condensed to %d", part->tables->num_points);
+  fputs("; kernel: ", out);
   if (!sumac_target_is_gpu(target)) {
     fprintf(out, "%d cells in SIMD lanes\n", shape.cells);
     return SUMAC_SUCCESS;
@@ -80,19 +90,26 @@ static SumacStatus describe_part(SumacDevice device, const SumacPart *part, FILE
   return SUMAC_SUCCESS;
 }
 
-SumacStatus SumacOperatorDescribe(SumacOperator op, char **text) {
+static void describe_term(const SumacTermDescription *d, FILE *out) {
   static const char *const linearities[] = {"nonlinear", "linear", "symmetric"};
+  int nodes = 0;
+  for (const SumacFieldDescription *field = d->fields; field < d->fields + d->call.num_arguments; field++)
+    nodes = SUMAC_MAX(nodes, field->tabulation ? field->tabulation->num_nodes : field->nodes.count);
+  fprintf(out, "term %s: %s, %d nodes", d->call.name, linearities[d->linearity], nodes);
+  if (d->rule)
+    fputs(", tabulated\n", out);
+  else
+    fprintf(out, " and %d points a direction\n", d->points.count);
+}
+
+SumacStatus SumacOperatorDescribe(SumacOperator op, char **text) {
   SUMAC_SCOPED_TEXT description = {0};
   *text = NULL;
   SUMAC_TRY(sumac_operator_fix(op));
   SUMAC_TRY(sumac_text_begin(op->device, &description));
   const SumacPart *part = op->parts;
   for (int t = 0; t < op->num_terms; t++) {
-    const SumacTermDescription *d = &op->terms[t]->description;
-    int nodes = 0;
-    for (int f = 0; f < d->call.num_arguments; f++) nodes = SUMAC_MAX(nodes, d->fields[f].nodes.count);
-    fprintf(description.stream, "term %s: %s, %d nodes and %d points a direction\n", d->call.name,
-            linearities[d->linearity], nodes, d->points.count);
+    describe_term(&op->terms[t]->description, description.stream);
     for (; part && part->term_number == t; part = part->next)
       SUMAC_TRY(describe_part(op->device, part, description.stream));
   }

@@ -73,7 +73,7 @@ SumacStatus sumac_kernel_load(SumacOperator op, SumacPart *part, SumacKernelKind
   part->term->qfunction->size_is_fixed = true;
 
   const SumacShape *shape = &kernel->shape;
-  kernel->shape = sumac_shape(&description, target);
+  kernel->shape = sumac_kernel_shape(&description, target);
   const int each = blocks_for_each_group(part, kind);
   const SumacSize blocks =
       shape->threads == 0 ? 1 : SUMAC_MIN(most_groups(op->device, shape, each), part->count) * each;
@@ -109,6 +109,7 @@ SumacStatus sumac_kernel_launch(SumacOperator op, const SumacPart *part, SumacKe
     slots[f].array = part->term->arrays[f];
   }
   launch.geometry = part->geometry.data;
+  launch.tables = part->device_tables.data;
   launch.items = part->items.data;
   launch.regular = part->regular.data;
   launch.workspace = op->workspace.data;

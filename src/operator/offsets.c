@@ -8,7 +8,7 @@ static void order_nodes(const SumacKernelDescription *kernel, int space, SumacFr
                     sumac_axis_nodes(kernel, space, 2)};
   for (int i = 0; i < n[0] * n[1] * n[2]; i++) {
     const int at[3] = {i / n[1] / n[2], i % n[1], i / n[1] % n[2]};
-    order[i] = count == 0 ? (at[2] * n[0] + at[0]) * n[1] + at[1] : 0;
+    order[i] = kernel->tables ? i : count == 0 ? (at[2] * n[0] + at[0]) * n[1] + at[1] : 0;
     for (int axis = 0; axis < 3 && count > 0; axis++) {
       const int d = sumac_direction(frame.dim, axis);
       if (d != SUMAC_NONE)
@@ -22,18 +22,20 @@ static SumacStatus pack_space(SumacPart *part, int space, const SumacIndex *item
                               unsigned char *regular) {
   SumacTerm term = part->term;
   SumacRestriction r = term->restrictions[space];
-  const int lanes = sumac_device_target(r->device)->lanes, nodes = r->num_nodes, dim = term->geometry->dim;
+  const int lanes = sumac_device_target(r->device)->lanes, nodes = r->num_nodes;
+  const int faces = term->faces ? sumac_geometry_count_faces(term->geometry) : 1;
   const int components = sumac_restriction_is_by_component(r) ? r->num_components : 1;
   const SumacSize batches = sumac_divide_up(part->count, lanes), step = (SumacSize)nodes * lanes;
   const SumacSize reach = (r->num_components - 1) * r->component_stride;
   SUMAC_SCOPED int *orders = NULL;
   SUMAC_SCOPED SumacIndex *packed = NULL;
-  SUMAC_NEW(r->device, (SumacSize)nodes * 2 * dim, orders);
+  SUMAC_NEW(r->device, (SumacSize)nodes * faces, orders);
   SUMAC_NEW(r->device, batches * components * step, packed);
-  for (int face = 0; face < (term->faces ? 2 * dim : 1); face++)
-    order_nodes(&part->description, space,
-                sumac_frame(dim, term->faces ? face : SUMAC_NONE, sumac_faces_look_alike(&term->description)),
-                orders + (SumacSize)face * nodes);
+  for (int face = 0; face < faces; face++)
+    order_nodes(
+        &part->description, space,
+        sumac_frame(&term->description, term->faces ? face : SUMAC_NONE, sumac_faces_look_alike(&term->description)),
+        orders + (SumacSize)face * nodes);
 
   for (SumacSize i = 0; i < batches * lanes; i++) {
     const SumacIndex element = sumac_term_element(term, space, items[i]);
@@ -59,6 +61,21 @@ static SumacStatus pack_space(SumacPart *part, int space, const SumacIndex *item
   return SUMAC_SUCCESS;
 }
 
+static SumacStatus pack_signs(SumacPart *part, int space, const SumacIndex *items) {
+  SumacRestriction r = part->term->restrictions[space];
+  const SumacSize lanes = sumac_device_target(r->device)->lanes, nodes = r->num_nodes;
+  const SumacSize padded = sumac_divide_up(part->count, lanes) * lanes;
+  SUMAC_SCOPED unsigned char *packed = NULL;
+  SUMAC_NEW(r->device, padded * nodes, packed);
+  for (SumacSize i = 0; i < padded; i++)
+    for (SumacSize n = 0; n < nodes; n++)
+      packed[(i / lanes * nodes + n) * lanes + i % lanes] =
+          r->negated[sumac_term_element(part->term, space, items[i]) * nodes + n];
+  SUMAC_TRY(sumac_buffer_upload(r->device, padded * nodes, packed, &part->offsets[space].signs));
+  part->offsets[space].slot.negated = part->offsets[space].signs.data;
+  return SUMAC_SUCCESS;
+}
+
 /* An output usually has the offsets of an input. */
 static int find_twin(const SumacPart *part, int space, const SumacExtent extents[2]) {
   const SumacTermDescription *d = part->description.term;
@@ -79,9 +96,10 @@ SumacStatus sumac_part_make_offsets(SumacPart *part, const SumacIndex *items, co
     SumacRestriction r = part->term->restrictions[f];
     const SumacRole role = sumac_role(d, f);
     if (d->fields[f].kind == SUMAC_FIELD_STORED)
-      part->offsets[f].slot = (SumacSlot){NULL, NULL, r->element_stride, r->component_stride, r->node_stride};
-    else if (d->fields[f].space == f && find_twin(part, f, extents) == SUMAC_NONE)
-      SUMAC_TRY(pack_space(part, f, items, role == SUMAC_ROLE_PASSIVE ? r->length : extents[role].owned, regular));
+      part->offsets[f].slot = (SumacSlot){NULL, NULL, NULL, r->element_stride, r->component_stride, r->node_stride};
+    if (d->fields[f].space != f || find_twin(part, f, extents) != SUMAC_NONE) continue;
+    SUMAC_TRY(pack_space(part, f, items, role == SUMAC_ROLE_PASSIVE ? r->length : extents[role].owned, regular));
+    if (r->negated) SUMAC_TRY(pack_signs(part, f, items));
   }
   for (int f = 0; f < d->call.num_arguments; f++)
     if (find_twin(part, f, extents) != SUMAC_NONE)

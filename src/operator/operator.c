@@ -122,8 +122,8 @@ static bool term_is_symmetric(const SumacTermDescription *d) {
   int i = next_field(d, SUMAC_ROLE_INPUT, -1), o = next_field(d, SUMAC_ROLE_OUTPUT, -1);
   for (; i < end && o < end; i = next_field(d, SUMAC_ROLE_INPUT, i), o = next_field(d, SUMAC_ROLE_OUTPUT, o)) {
     const SumacFieldDescription *in = &d->fields[i], *out = &d->fields[o];
-    if (in->kind != out->kind || in->mapped != out->mapped || d->fields[out->space].trial != in->space ||
-        in->nodes.count == 0 || !sumac_samples_equal(&in->nodes, &out->nodes))
+    if (in->kind != out->kind || in->mapping != out->mapping || d->fields[out->space].trial != in->space ||
+        !sumac_has_basis(in) || !sumac_have_same_basis(in, out))
       return false;
   }
   return true;

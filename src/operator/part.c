@@ -48,9 +48,9 @@ static SumacStatus label_items(const Splitter *s) {
   const bool alike = sumac_faces_look_alike(&term->description);
   for (SumacIndex i = 0; i < term->count; i++) {
     const SumacIndex cell = sumac_term_cell(term, i);
-    SUMAC_TRY(sumac_check_cell(s->sampler, cell, sumac_term_face(term, i)));
-    s->labels[i] =
-        (Label){term->geometry->cells[cell].kind, term->faces && !alike ? term->faces[i] : 0, has_ghost(s, i)};
+    SumacGeometryKind kind = SUMAC_GEOMETRY_STORED;
+    SUMAC_TRY(sumac_check_cell(s->sampler, cell, sumac_term_face(term, i), &kind));
+    s->labels[i] = (Label){kind, term->faces && !alike ? term->faces[i] : 0, has_ghost(s, i)};
   }
   merge_rare_kinds(s);
   return SUMAC_SUCCESS;
@@ -65,9 +65,16 @@ static SumacStatus make_geometry(const Splitter *s, SumacPart *part, const Sumac
   SUMAC_NEW(device, padded * numbers, all);
   for (SumacSize i = 0; i < padded; i++)
     sumac_cell_numbers(s->sampler, &part->description, sumac_term_cell(s->term, items[i]),
-                       sumac_frame(s->term->geometry->dim, sumac_term_face(s->term, items[i]), alike), lanes,
+                       sumac_frame(&s->term->description, sumac_term_face(s->term, items[i]), alike), lanes,
                        all + i / lanes * numbers * lanes + i % lanes);
   return sumac_buffer_upload(device, padded * numbers * (SumacSize)sizeof *all, all, &part->geometry);
+}
+
+static SumacStatus make_tables(SumacDevice device, SumacPart *part) {
+  SUMAC_TRY(sumac_tables_create(device, &part->description, &part->tables));
+  part->description.tables = part->tables;
+  return sumac_buffer_upload(device, part->tables->length * (SumacSize)sizeof(SumacReal), part->tables->numbers,
+                             &part->device_tables);
 }
 
 /* Items without ghosts come first. Half of them run while the ghosts of x travel, and half while those of y do. Phases
@@ -96,13 +103,14 @@ static SumacStatus fill_part(const Splitter *s, Label label, SumacPart *part) {
 
   if (sumac_term_takes(&s->term->description, SUMAC_FIELD_STORED))
     SUMAC_TRY(sumac_buffer_upload(device, padded * (SumacSize)sizeof *items, items, &part->items));
+  if (s->term->description.rule) SUMAC_TRY(make_tables(device, part));
   SUMAC_TRY(make_geometry(s, part, items, padded));
   return sumac_part_make_offsets(part, items, s->extents);
 }
 
 SumacStatus sumac_parts_create(SumacTerm term, int term_number, const SumacExtent extents[2], bool deterministic,
                                SumacPart **link) {
-  enum { FACES = 6 };
+  enum { FACES = SUMAC_MAX_FACES };
   SumacDevice device = term->qfunction->device;
   SUMAC_SCOPED SumacSampler *sampler = NULL;
   SUMAC_SCOPED Label *labels = NULL;
@@ -122,8 +130,9 @@ SumacStatus sumac_parts_create(SumacTerm term, int term_number, const SumacExten
     part->term = term;
     part->term_number = term_number;
     part->count = counts[k];
-    part->description = (SumacKernelDescription){&term->description, SUMAC_KERNEL_PRODUCT, label.geometry,
-                                                 term->faces ? label.face : SUMAC_NONE, deterministic};
+    part->description = (SumacKernelDescription){&term->description, SUMAC_KERNEL_PRODUCT,
+                                                 label.geometry,     term->faces ? label.face : SUMAC_NONE,
+                                                 deterministic,      NULL};
     SUMAC_TRY(fill_part(&splitter, label, part));
   }
   return SUMAC_SUCCESS;
@@ -136,11 +145,14 @@ void sumac_parts_free(SumacDevice device, SumacPart **first) {
     for (int k = 0; k < SUMAC_NUM_KERNEL_KINDS; k++) sumac_module_release(device, &part->kernels[k].module);
     for (int f = 0; f < SUMAC_MAX_FIELDS; f++) {
       sumac_buffer_free(device, &part->offsets[f].buffer);
+      sumac_buffer_free(device, &part->offsets[f].signs);
       sumac_buffer_free(device, &part->routes[f].buffer);
     }
     sumac_buffer_free(device, &part->items);
     sumac_buffer_free(device, &part->geometry);
     sumac_buffer_free(device, &part->regular);
+    sumac_buffer_free(device, &part->device_tables);
+    free(part->tables);
     free(part);
   }
 }

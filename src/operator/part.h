@@ -4,7 +4,7 @@
 #ifndef SUMAC_OPERATOR_PART_H
 #define SUMAC_OPERATOR_PART_H
 
-#include "codegen/shape.h"
+#include "codegen/tiling.h"
 #include "operator/term.h"
 
 #include <sumac/operator.h>
@@ -20,7 +20,7 @@ typedef struct {
  * their offsets. The buffer is empty where the slot has none, or those of another. */
 typedef struct {
   SumacSlot slot;
-  SumacBuffer buffer;
+  SumacBuffer buffer, signs;
 } SumacOffsets;
 
 typedef struct {
@@ -37,7 +37,8 @@ typedef struct SumacPart {
 
   SumacIndex count;
   SumacIndex begin[3], end[3]; /* By SumacPhase. */
-  SumacBuffer items, geometry, regular;
+  SumacTables *tables;
+  SumacBuffer items, geometry, regular, device_tables;
   SumacOffsets offsets[SUMAC_MAX_FIELDS];
   SumacOffsets routes[SUMAC_MAX_FIELDS]; /* Where a deterministic GPU kernel puts the results of a space. */
   SumacKernel kernels[SUMAC_NUM_KERNEL_KINDS];

@@ -120,7 +120,8 @@ static SumacStatus route_space(Router *r, SumacPart *part, const SumacHostOffset
   const bool shared = sumac_offsets_compress(part->count, components, nodes, table, &stride);
   const SumacSize size = shared ? nodes : nodes * components;
   SUMAC_TRY(sumac_buffer_upload(r->device, part->count * size * (SumacSize)sizeof *table, table, &routes->buffer));
-  routes->slot = (SumacSlot){routes->buffer.data, NULL, size, stride, shared ? 0 : nodes};
+  routes->slot =
+      (SumacSlot){routes->buffer.data, part->offsets[space].slot.negated, NULL, size, stride, shared ? 0 : nodes};
   return SUMAC_SUCCESS;
 }
 

@@ -16,6 +16,8 @@ SumacStatus SumacTermCreate(SumacGeometry geometry, SumacQFunction qfunction, Su
   (*term)->count = geometry->restriction->num_elements;
   (*term)->description.call = sumac_qfunction_begin_call(qfunction, geometry->dim);
   (*term)->description.linearity = linearity;
+  (*term)->description.cell_dim = geometry->cell_dim;
+  (*term)->description.rule = sumac_tabulation_retain(geometry->tabulation);
   return SUMAC_SUCCESS;
 }
 
@@ -31,6 +33,8 @@ void sumac_term_drop_mesh(SumacTerm term) {
 void SumacTermDestroy(SumacTerm *term) {
   if (!*term) return;
   sumac_term_drop_mesh(*term);
+  for (int f = 0; f < SUMAC_MAX_FIELDS; f++) sumac_tabulation_release(&(*term)->description.fields[f].tabulation);
+  sumac_tabulation_release(&(*term)->description.rule);
   SumacQFunctionDestroy(&(*term)->qfunction);
   free(*term);
   *term = NULL;
@@ -40,6 +44,7 @@ static SumacStatus set_domain(SumacTerm term, SumacIndex count, const SumacIndex
                               const int *faces) {
   SumacDevice device = term->qfunction->device;
   const SumacIndex num_cells = term->geometry->restriction->num_elements;
+  const int num_faces = sumac_geometry_count_faces(term->geometry);
   SUMAC_CHECK_ARGUMENT(count == 0 || (count > 0 && cells && (faces || !on_faces)), device,
                        "a domain of %d cells or faces needs a list of them", count);
   SUMAC_SCOPED SumacIndex *own_cells = NULL;
@@ -50,9 +55,9 @@ static SumacStatus set_domain(SumacTerm term, SumacIndex count, const SumacIndex
     SUMAC_CHECK_ARGUMENT(cells[i] >= 0 && cells[i] < num_cells, device,
                          "cell %d, number %d of a term's domain, is out of range: the geometry has %d cells", cells[i],
                          i, num_cells);
-    SUMAC_CHECK_ARGUMENT(!on_faces || (faces[i] >= 0 && faces[i] < 2 * term->geometry->dim), device,
+    SUMAC_CHECK_ARGUMENT(!on_faces || (faces[i] >= 0 && faces[i] < num_faces), device,
                          "face %d, number %d of a term's domain, is out of range: a cell has %d faces", faces[i], i,
-                         2 * term->geometry->dim);
+                         num_faces);
     own_cells[i] = cells[i];
     if (on_faces) own_faces[i] = faces[i];
   }
@@ -77,11 +82,20 @@ SumacStatus SumacTermSetFaces(SumacTerm term, SumacIndex count, const SumacIndex
 static SumacStatus check_basis(SumacTerm term, SumacRestriction restriction, SumacBasis basis) {
   const SumacTermDescription *d = &term->description;
   SumacDevice device = term->qfunction->device;
-  const int field = d->call.num_arguments, nodes = sumac_power(basis->nodes.count, basis->dim);
+  const int field = d->call.num_arguments, nodes = sumac_basis_count_nodes(basis);
   const SumacIndex cells = term->geometry->restriction->num_elements;
-  SUMAC_CHECK_ARGUMENT(basis->dim == d->call.dim, device,
+  SUMAC_CHECK_ARGUMENT(basis->dim == d->cell_dim, device,
                        "the basis of field %d of %s has %d dimensions, but the geometry has %d", field, d->call.name,
-                       basis->dim, d->call.dim);
+                       basis->dim, d->cell_dim);
+  SUMAC_CHECK_ARGUMENT(
+      !basis->tabulation == !d->rule, device,
+      "the basis of field %d of %s is %s, and the geometry's is not. All bases of a term are of one kind", field,
+      d->call.name, d->rule ? "a tensor basis" : "tabulated");
+  SUMAC_CHECK_ARGUMENT(sumac_basis_width(basis) == 1 || restriction->num_components == 1, device,
+                       "the basis of field %d of %s has %d components, so its restriction needs 1, not %d", field,
+                       d->call.name, sumac_basis_width(basis), restriction->num_components);
+  SUMAC_CHECK(basis->mapping <= SUMAC_MAPPING_NONE || d->cell_dim == d->call.dim, device, SUMAC_ERROR_UNSUPPORTED,
+              "field %d of %s has a Piola map on embedded cells, which is not supported", field, d->call.name);
   SUMAC_CHECK_ARGUMENT(restriction->num_nodes == nodes, device,
                        "the restriction of field %d of %s has %d nodes in an element, but its basis has %d", field,
                        d->call.name, restriction->num_nodes, nodes);
@@ -109,9 +123,9 @@ static SumacStatus describe_evaluation(SumacTerm term, SumacEvaluation evaluatio
       [SUMAC_CURL] = {SUMAC_FIELD_CURL, "an input's curl", "an output against a curl"}};
   const SumacCall *call = &term->description.call;
   SumacDevice device = term->qfunction->device;
-  const int n = field->components, dim = call->dim;
+  const int n = field->components * field->width, dim = call->dim;
   SUMAC_CHECK_ARGUMENT((unsigned)evaluation <= SUMAC_CURL, device, "%d is not an evaluation", (int)evaluation);
-  SUMAC_CHECK_ARGUMENT(evaluation == SUMAC_VALUE || field->nodes.count > 0, device,
+  SUMAC_CHECK_ARGUMENT(evaluation == SUMAC_VALUE || sumac_has_basis(field), device,
                        "field %d of %s has no basis, so it only has a value", call->num_arguments, call->name);
   SUMAC_CHECK_ARGUMENT(evaluation <= SUMAC_GRADIENT || (n == dim && (evaluation != SUMAC_CURL || dim > 1)), device,
                        "field %d of %s has %d components in %d dimensions, so it has no %s", call->num_arguments,
@@ -134,10 +148,15 @@ static SumacStatus add_field(SumacTerm term, SumacRole role, SumacEvaluation eva
                        "field %d of %s is a stored output, so it needs strides that give each value its own entry", f,
                        d->call.name);
   if (basis) SUMAC_TRY(check_basis(term, restriction, basis));
-  SumacFieldDescription field = {.components = restriction->num_components};
+  SUMAC_CHECK(!restriction->negated || d->rule, device, SUMAC_ERROR_UNSUPPORTED,
+              "field %d of %s has signs, which only a term with tabulated bases takes", f, d->call.name);
+  SumacFieldDescription field = {
+      .components = restriction->num_components, .width = 1, .is_signed = restriction->negated};
   if (basis) {
     field.nodes = basis->nodes;
-    field.mapped = basis->mapping == SUMAC_MAPPING_IDENTITY;
+    field.tabulation = basis->tabulation;
+    field.width = sumac_basis_width(basis);
+    field.mapping = basis->mapping;
   }
   SumacArgument argument = {.role = role};
   const bool is_output = role == SUMAC_ROLE_OUTPUT || role == SUMAC_ROLE_STORED_OUTPUT;
@@ -149,6 +168,7 @@ static SumacStatus add_field(SumacTerm term, SumacRole role, SumacEvaluation eva
   SUMAC_TRY(sumac_call_add(device, &d->call, argument));
 
   d->fields[f] = field;
+  sumac_tabulation_retain(field.tabulation);
   term->restrictions[f] = sumac_restriction_retain(restriction);
   term->arrays[f] = (SumacReal *)array;
   if (basis && d->points.count == 0) {
@@ -190,7 +210,8 @@ SumacStatus SumacTermAddBuiltin(SumacTerm term, SumacBuiltin builtin) {
   SUMAC_CHECK_ARGUMENT((unsigned)builtin <= SUMAC_DETERMINANT, device, "%d is not a built-in input", (int)builtin);
   const int size = builtin >= SUMAC_TIME ? 1 : d->call.dim;
   SUMAC_TRY(sumac_call_add(device, &d->call, (SumacArgument){SUMAC_ROLE_PASSIVE, size, builtins[builtin].what}));
-  d->fields[d->call.num_arguments - 1] = (SumacFieldDescription){.kind = builtins[builtin].kind, .components = size};
+  d->fields[d->call.num_arguments - 1] =
+      (SumacFieldDescription){.kind = builtins[builtin].kind, .components = size, .width = 1};
   return SUMAC_SUCCESS;
 }
 
@@ -201,19 +222,37 @@ SumacStatus SumacTermSkipArgument(SumacTerm term, int size, bool is_output) {
   SUMAC_TRY(sumac_call_add(device, &d->call,
                            is_output ? (SumacArgument){SUMAC_ROLE_STORED_OUTPUT, size, "a skipped output"}
                                      : (SumacArgument){SUMAC_ROLE_PASSIVE, size, "a skipped input"}));
-  d->fields[d->call.num_arguments - 1] = (SumacFieldDescription){.kind = SUMAC_FIELD_SKIPPED, .components = size};
+  d->fields[d->call.num_arguments - 1] =
+      (SumacFieldDescription){.kind = SUMAC_FIELD_SKIPPED, .components = size, .width = 1};
   return SUMAC_SUCCESS;
 }
 
-static SumacStatus check_fields_at_points(SumacTerm term) {
+static SumacStatus check_points_of(SumacTerm term, int face) {
   const SumacTermDescription *d = &term->description;
-  const int points = sumac_power(d->points.count, d->call.dim - (term->faces != NULL));
+  SumacDevice device = term->qfunction->device;
+  const int points = sumac_count_term_points(d, face);
   for (int f = 0; f < d->call.num_arguments; f++) {
+    const SumacFieldDescription *field = &d->fields[f];
     SumacRestriction r = term->restrictions[f];
+    SUMAC_CHECK_ARGUMENT(!r || sumac_has_basis(field) || (r->num_nodes == points && r->num_elements == term->count),
+                         device, "field %d of %s lies at the points, so it needs %d elements of %d nodes, not %d of %d",
+                         f, d->call.name, term->count, points, r->num_elements, r->num_nodes);
     SUMAC_CHECK_ARGUMENT(
-        !r || d->fields[f].nodes.count > 0 || (r->num_nodes == points && r->num_elements == term->count),
-        term->qfunction->device, "field %d of %s lies at the points, so it needs %d elements of %d nodes, not %d of %d",
-        f, d->call.name, term->count, points, r->num_elements, r->num_nodes);
+        !field->tabulation || sumac_tabulations_share_points(field->tabulation, d->rule, face), device,
+        "the basis of field %d of %s has other points or weights than the geometry's, on %s. All bases "
+        "of a term need the same",
+        f, d->call.name, face == SUMAC_NONE ? "the cell" : "a face");
+  }
+  return SUMAC_SUCCESS;
+}
+
+/* The faces of a tabulated cell may differ in their points. */
+static SumacStatus check_points(SumacTerm term) {
+  if (!term->faces || !term->description.rule) return check_points_of(term, term->faces ? 0 : SUMAC_NONE);
+  bool is_checked[SUMAC_MAX_FACES] = {false};
+  for (const int *face = term->faces; face < term->faces + term->count; face++) {
+    if (!is_checked[*face]) SUMAC_TRY(check_points_of(term, *face));
+    is_checked[*face] = true;
   }
   return SUMAC_SUCCESS;
 }
@@ -235,7 +274,7 @@ static SumacStatus check_arguments(SumacTerm term) {
 
 static bool share_a_space(SumacTerm term, int f, int g) {
   const SumacTermDescription *d = &term->description;
-  return sumac_is_space(d, g, sumac_role(d, f)) && sumac_samples_equal(&d->fields[f].nodes, &d->fields[g].nodes) &&
+  return sumac_is_space(d, g, sumac_role(d, f)) && sumac_have_same_basis(&d->fields[f], &d->fields[g]) &&
          (sumac_role(d, f) != SUMAC_ROLE_PASSIVE || (term->arrays[f] && term->arrays[f] == term->arrays[g])) &&
          sumac_restrictions_equal(term->restrictions[f], term->restrictions[g]);
 }
@@ -256,7 +295,9 @@ static void group_into_spaces(SumacTerm term) {
   }
   for (int test = 0; test < d->call.num_arguments; test++)
     for (int trial = 0; trial < d->call.num_arguments && sumac_is_space(d, test, SUMAC_ROLE_OUTPUT); trial++)
-      if (sumac_is_space(d, trial, SUMAC_ROLE_INPUT) && !d->fields[test].nodes.count == !d->fields[trial].nodes.count &&
+      if (sumac_is_space(d, trial, SUMAC_ROLE_INPUT) &&
+          sumac_has_basis(&d->fields[test]) == sumac_has_basis(&d->fields[trial]) &&
+          d->fields[test].width == d->fields[trial].width &&
           sumac_restrictions_equal(term->restrictions[test], term->restrictions[trial]))
         d->fields[test].trial = trial;
 }
@@ -267,13 +308,14 @@ static SumacStatus fill_copy(SumacTerm term, SumacTerm copy) {
   for (int f = 0; f < SUMAC_MAX_FIELDS; f++) {
     copy->restrictions[f] = sumac_restriction_retain(term->restrictions[f]);
     copy->arrays[f] = term->arrays[f];
+    sumac_tabulation_retain(copy->description.fields[f].tabulation);
   }
   if (copy->description.points.count == 0) {
     copy->description.points = term->geometry->points;
     copy->description.weights = term->geometry->weights;
   }
   SUMAC_TRY(check_arguments(copy));
-  SUMAC_TRY(check_fields_at_points(copy));
+  SUMAC_TRY(check_points(copy));
   group_into_spaces(copy);
   return SUMAC_SUCCESS;
 }

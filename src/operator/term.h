@@ -27,7 +27,7 @@ static inline int sumac_term_face(const struct SumacTermData *term, SumacIndex i
 
 /* The element of a field's restriction that belongs to an item of the domain. */
 static inline SumacIndex sumac_term_element(const struct SumacTermData *term, int field, SumacIndex item) {
-  return term->description.fields[field].nodes.count == 0 ? item : sumac_term_cell(term, item);
+  return sumac_has_basis(&term->description.fields[field]) ? sumac_term_cell(term, item) : item;
 }
 
 /* Makes a copy, checks it as a whole, and groups its fields into spaces. */

@@ -2,10 +2,17 @@
 #include "kernels/arguments.h"
 #include "restriction/restriction.h"
 
+static SumacStatus upload_signs(SumacRestriction r) {
+  if (!r->negated || r->device_negated.data) return SUMAC_SUCCESS;
+  return sumac_buffer_upload(r->device, SumacRestrictionGetElementLength(r), r->negated, &r->device_negated);
+}
+
 static SumacStatus run(SumacRestriction r, const char *kernel, const SumacReal *from, SumacReal *to) {
+  SUMAC_TRY(upload_signs(r));
   const SumacSize offset_bytes = r->offsets ? r->num_elements * r->element_stride * (SumacSize)sizeof *r->offsets : 0;
   if (!r->device_offsets.data) SUMAC_TRY(sumac_buffer_upload(r->device, offset_bytes, r->offsets, &r->device_offsets));
   SumacRestrictArguments arguments = {.offsets = r->device_offsets.data,
+                                      .negated = r->device_negated.data,
                                       .from = from,
                                       .to = to,
                                       .count = SumacRestrictionGetElementLength(r),
@@ -75,9 +82,11 @@ SumacStatus SumacRestrictionApplyTranspose(SumacRestriction restriction, SumacMo
   if (!in_any_order && !r->starts.data) SUMAC_TRY(transpose_offsets(r));
   if (mode == SUMAC_OVERWRITE) SUMAC_TRY(sumac_device_zero(r->device, r->length, local));
   if (in_any_order) return run(r, "sumac_scatter", elements, local);
+  SUMAC_TRY(upload_signs(r));
   SumacCollectArguments arguments = {.targets = r->targets.data,
                                      .starts = r->starts.data,
                                      .sources = r->sources.data,
+                                     .negated = r->device_negated.data,
                                      .from = elements,
                                      .to = local,
                                      .count = r->targets.bytes / (SumacSize)sizeof(SumacIndex)};

@@ -71,6 +71,21 @@ SumacStatus SumacRestrictionCreateByComponent(SumacDevice device, SumacIndex num
   return keep_if(take_offsets(*restriction, num_components, offsets), restriction);
 }
 
+static SumacStatus take_signs(SumacRestriction r, const bool *negated) {
+  const SumacSize count = SumacRestrictionGetElementLength(r);
+  SUMAC_CHECK_ARGUMENT(negated || count == 0, r->device, "a restriction's signs are NULL");
+  SUMAC_NEW(r->device, count, r->negated);
+  if (count > 0) memcpy(r->negated, negated, (size_t)count * sizeof *negated);
+  return SUMAC_SUCCESS;
+}
+
+SumacStatus SumacRestrictionCreateSigned(SumacDevice device, SumacIndex num_elements, int num_nodes, SumacSize length,
+                                         const SumacIndex *offsets, const bool *negated,
+                                         SumacRestriction *restriction) {
+  SUMAC_TRY(SumacRestrictionCreate(device, num_elements, num_nodes, 1, 0, length, offsets, restriction));
+  return keep_if(take_signs(*restriction, negated), restriction);
+}
+
 static SumacStatus check_strides(SumacRestriction r) {
   SUMAC_CHECK_ARGUMENT(r->node_stride >= 0 && r->component_stride >= 0 && r->element_stride >= 0, r->device,
                        "a restriction's strides cannot be negative");
@@ -99,11 +114,13 @@ void SumacRestrictionDestroy(SumacRestriction *restriction) {
   *restriction = NULL;
   if (!r || --r->references > 0) return;
   sumac_buffer_free(r->device, &r->device_offsets);
+  sumac_buffer_free(r->device, &r->device_negated);
   sumac_buffer_free(r->device, &r->targets);
   sumac_buffer_free(r->device, &r->starts);
   sumac_buffer_free(r->device, &r->sources);
   SumacDeviceDestroy(&r->device);
   free(r->offsets);
+  free(r->negated);
   free(r);
 }
 
@@ -119,9 +136,10 @@ bool sumac_restrictions_equal(SumacRestriction a, SumacRestriction b) {
   if (a == b) return true;
   if (a->num_elements != b->num_elements || a->num_nodes != b->num_nodes || a->num_components != b->num_components ||
       a->length != b->length || a->element_stride != b->element_stride || a->node_stride != b->node_stride ||
-      a->component_stride != b->component_stride || !a->offsets != !b->offsets)
+      a->component_stride != b->component_stride || !a->offsets != !b->offsets || !a->negated != !b->negated)
     return false;
   const size_t count = (size_t)(a->num_elements * a->element_stride);
+  if (a->negated && memcmp(a->negated, b->negated, count * sizeof *a->negated) != 0) return false;
   return !a->offsets || memcmp(a->offsets, b->offsets, count * sizeof *a->offsets) == 0;
 }
 

@@ -18,9 +18,10 @@ struct SumacRestrictionData {
    * components share their offsets. */
   SumacIndex *offsets;
   SumacSize element_stride, component_stride, node_stride;
+  bool *negated; /* Of each offset, or NULL. */
 
   /* Made when the restriction is first applied alone. */
-  SumacBuffer device_offsets, targets, starts, sources;
+  SumacBuffer device_offsets, device_negated, targets, starts, sources;
 };
 
 static inline SumacRestriction sumac_restriction_retain(SumacRestriction restriction) {

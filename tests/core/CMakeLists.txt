@@ -22,6 +22,7 @@ add_core_test(bases cpu cuda)
 add_core_test(qfunctions cpu cuda nvrtc)
 add_core_test(cell_terms cpu cuda nvrtc)
 add_core_test(face_terms cpu cuda nvrtc)
+add_core_test(tabulated_terms cpu cuda nvrtc)
 add_core_test(operators cpu cuda nvrtc)
 add_core_test(bad_input cpu cuda)
 set_tests_properties(core.bad_input.cuda PROPERTIES RUN_SERIAL ON) # It takes all of the GPU's memory.

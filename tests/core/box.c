@@ -66,12 +66,16 @@ static double deform(const Box *box, Shape shape, const double p[3], int i) {
 static int digit(int number, int base, int place) { return number / power(base, place) % base; }
 
 Box box_create(int dim, int cells_a_side, Shape shape, int degree) {
-  Box box = {dim, cells_a_side, power(cells_a_side, dim), chebyshev_nodes(degree + 1), NULL};
+  return box_embed(dim, dim, cells_a_side, shape, degree);
+}
+
+Box box_embed(int dim, int space_dim, int cells_a_side, Shape shape, int degree) {
+  Box box = {dim, cells_a_side, power(cells_a_side, dim), chebyshev_nodes(degree + 1), NULL, space_dim};
   const int nodes = power(degree + 1, dim);
   EXPECT(shape != DISTORTED || degree == 1);
-  double *x = box.coordinates = zeros((SumacSize)box.num_cells * dim * nodes);
+  double *x = box.coordinates = zeros((SumacSize)box.num_cells * space_dim * nodes);
   for (int cell = 0; cell < box.num_cells; cell++) {
-    for (int k = 0; k < dim * nodes; k++) {
+    for (int k = 0; k < space_dim * nodes; k++) {
       double p[3] = {0};
       for (int d = 0; d < dim; d++)
         p[d] = (digit(cell, cells_a_side, d) + (box.nodes.at[digit(k % nodes, degree + 1, d)] + 1) / 2) / cells_a_side;
@@ -87,13 +91,61 @@ SumacBasis make_basis(int dim, const Rule *nodes, const Rule *points) {
   return basis;
 }
 
+double tensor_function(int dim, const Rule *nodes, int node, const double *reference, int by) {
+  double product = 1;
+  for (int d = 0; d < dim; d++, node /= nodes->count)
+    product *= lagrange(nodes, node % nodes->count, reference[d], d == by);
+  return product;
+}
+
+double tensor_point(int dim, const Rule *points, int face, int q, double *reference) {
+  double weight = 1;
+  for (int d = 0; d < dim; d++) {
+    const bool is_normal = face >= 0 && d == face / 2;
+    reference[d] = is_normal ? 2 * (face % 2) - 1 : points->at[q % points->count];
+    if (is_normal) continue;
+    weight *= points->weights[q % points->count];
+    q /= points->count;
+  }
+  return weight;
+}
+
+double vector_part(int width, int c, int k) { return c == k ? 1 : k == (c + 1) % width ? 0.3 : 0; }
+
+SumacBasis make_tabulated_basis(int dim, const Rule *nodes, const Rule *points, int width) {
+  const int scalars = power(nodes->count, dim), size = scalars * width * width;
+  SumacBasis basis = NULL;
+  for (int face = -1; face < 2 * dim; face++) {
+    const SumacSize count = power(points->count, dim - (face >= 0));
+    double *places = zeros(count * dim), *weights = zeros(count), normal[3] = {0};
+    double *values = zeros(count * size), *gradients = zeros(count * size * dim);
+    for (SumacSize i = 0; i < count * size; i++) {
+      const int q = (int)(i / size), function = (int)(i % size / width);
+      const double part = vector_part(width, function / scalars, (int)(i % width));
+      double *place = places + (ptrdiff_t)q * dim;
+      weights[q] = tensor_point(dim, points, face, q, place);
+      values[i] = part * tensor_function(dim, nodes, function % scalars, place, -1);
+      for (int d = 0; d < dim; d++)
+        gradients[i * dim + d] = part * tensor_function(dim, nodes, function % scalars, place, d);
+    }
+    const SumacTable table = {(int)count, places, weights, values, gradients};
+    if (face >= 0) normal[face / 2] = 2 * (face % 2) - 1;
+    OK(face < 0 ? SumacBasisCreateTabulated(device, dim, scalars * width, width, &table, &basis)
+                : SumacBasisAddFace(basis, normal, &table));
+  }
+  return basis;
+}
+
 SumacGeometry box_geometry(const Box *box, const Rule *points) {
-  const SumacSize nodes = power(box->nodes.count, box->dim), size = nodes * box->dim;
-  SumacBasis basis = make_basis(box->dim, &box->nodes, points);
+  return box_geometry_with(box, make_basis(box->dim, &box->nodes, points));
+}
+
+SumacGeometry box_geometry_with(const Box *box, SumacBasis basis) {
+  const SumacSize nodes = power(box->nodes.count, box->dim), size = nodes * box->space_dim;
   SumacRestriction restriction;
   SumacGeometry geometry;
-  OK(SumacRestrictionCreateStrided(device, box->num_cells, (int)nodes, box->dim, 1, nodes, size, size * box->num_cells,
-                                   &restriction));
+  OK(SumacRestrictionCreateStrided(device, box->num_cells, (int)nodes, box->space_dim, 1, nodes, size,
+                                   size * box->num_cells, &restriction));
   OK(SumacGeometryCreate(restriction, basis, box->coordinates, &geometry));
   SumacRestrictionDestroy(&restriction);
   SumacBasisDestroy(&basis);

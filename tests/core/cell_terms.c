@@ -32,10 +32,14 @@ static const TermCase cases[] = {
   {"q2_to_q1_block", 3, 2, 3, DISTORTED, .spaces = {{2, 3}, {1, 1}}, .fields = {{'i', 0, SUMAC_DIVERGENCE}, {'o', 1, V}}},
   {"symmetric_qfunction_between_two_spaces", 3, 2, 3, DISTORTED, .spaces = {{1, 1}, {2, 3}},
    .fields = {{'i', 0, G}, {'o', 1, V}}, .symmetric = true, .lopsided = true},
-  {"reference_derivatives", 3, 2, 3, DISTORTED, .spaces = {{2, 1, true}, {1, 1}},
+  {"reference_derivatives", 3, 2, 3, DISTORTED, .spaces = {{2, 1, SUMAC_MAPPING_NONE}, {1, 1}},
    .fields = {{'i', 0, G}, {'o', 0, G}, {'o', 1, G}}},
   {"values_at_the_points", 3, 2, 3, DISTORTED, .spaces = {{1, 1}, {AT_POINTS, 2}}, .subset = true,
    .fields = {{'i', 0, G}, {'i', 1, V}, {'o', 1, V}, {'o', 0, V}}},
+  {"curve_in_space", 1, 5, 4, CURVED, 3, {{2, 1}}, {{'i', 0, G}, {'i', 0, V}, {'o', 0, G}}, .codim = 2, .described = "stored"},
+  {"surface_divergence", 2, 3, 3, DISTORTED, .spaces = {{2, 3}}, .fields = {{'i', 0, SUMAC_DIVERGENCE}, {'o', 0, G}}, .codim = 1,
+   .described = "multilinear"},
+  {"mass_on_a_curved_surface", 2, 3, 3, CURVED, 3, {{2, 1}}, {{'i', 0, V}, {'o', 0, V}}, .codim = 1, .described = "stored"},
   {"many_points", 3, 1, 24, DISTORTED, .spaces = {{1, 3}}, .fields = {{'i', 0, G}, {'i', 0, V}, {'o', 0, V}}},
 };
 // clang-format on

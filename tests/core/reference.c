@@ -14,7 +14,7 @@ typedef struct {
 } Problem;
 
 typedef struct {
-  double reference[3], x[3], normal[3], inverse[3][3], measure;
+  double reference[3], x[3], normal[3], jacobian[3][3], inverse[3][3], det, measure;
 } Point;
 
 static int nodes_of(const Problem *p, int space) {
@@ -22,16 +22,8 @@ static int nodes_of(const Problem *p, int space) {
 }
 
 static int size_of(const TermCase *c, FieldCase field) {
-  const int n = c->spaces[field.space].components, sizes[] = {n, n * c->dim, 1, c->dim == 3 ? 3 : 1};
+  const int n = c->spaces[field.space].components, dim = c->dim + c->codim, sizes[] = {n, n * dim, 1, dim == 3 ? 3 : 1};
   return sizes[field.evaluation];
-}
-
-/* A tensor function's value, or with `by` >= 0 its derivative by that reference coordinate. */
-static double tensor_function(int dim, const Rule *nodes, int node, const double *reference, int by) {
-  double product = 1;
-  for (int d = 0; d < dim; d++, node /= nodes->count)
-    product *= lagrange(nodes, node % nodes->count, reference[d], d == by);
-  return product;
 }
 
 static double invert(double m[3][3], double inverse[3][3]) {
@@ -46,49 +38,65 @@ static double invert(double m[3][3], double inverse[3][3]) {
   return det;
 }
 
+/* The inverse is that of the metric times the Jacobian's transpose, which serves embedded cells too. */
 static Point locate(const Problem *p, int item, int q) {
-  const int dim = p->c->dim, face = p->faces ? p->faces[item] : -2, corners = power(p->box.nodes.count, dim);
-  Point point = {.measure = 1};
-  for (int d = 0; d < dim; d++) {
-    point.reference[d] = d == face / 2 ? 2 * (face % 2) - 1 : p->points.at[q % p->points.count];
-    if (d == face / 2) continue;
-    point.measure *= p->points.weights[q % p->points.count];
-    q /= p->points.count;
-  }
-  double jacobian[3][3] = {{0}, {0, dim < 2}, {0, 0, dim < 3}};
-  for (int k = 0; k < dim * corners; k++) {
-    const double coordinate = p->box.coordinates[p->cells[item] * dim * corners + k];
+  const int dim = p->c->dim, face = p->faces ? p->faces[item] : -1, corners = power(p->box.nodes.count, dim);
+  const int size = p->box.space_dim * corners;
+  Point point = {0};
+  point.measure = tensor_point(dim, &p->points, face, q, point.reference);
+  for (int k = 0; k < size; k++) {
+    const double coordinate = p->box.coordinates[p->cells[item] * size + k];
     point.x[k / corners] += coordinate * tensor_function(dim, &p->box.nodes, k % corners, point.reference, -1);
     for (int d = 0; d < dim; d++)
-      jacobian[k / corners][d] += coordinate * tensor_function(dim, &p->box.nodes, k % corners, point.reference, d);
+      point.jacobian[d][k / corners] +=
+          coordinate * tensor_function(dim, &p->box.nodes, k % corners, point.reference, d);
   }
-  point.measure *= invert(jacobian, point.inverse);
+  double metric[3][3], inverse[3][3];
+  for (int d = 0; d < 3; d++)
+    for (int e = 0; e < 3; e++) metric[d][e] = d < dim ? dot(3, point.jacobian[d], point.jacobian[e]) : d == e;
+  point.det = sqrt(invert(metric, inverse));
+  for (int k = 0; k < 27; k++)
+    point.inverse[k / 9][k % 3] += inverse[k / 9][k / 3 % 3] * point.jacobian[k / 3 % 3][k % 3];
+  point.measure *= point.det;
   if (face < 0) return point;
   const double *gradient = point.inverse[face / 2], length = sqrt(dot(3, gradient, gradient));
-  for (int i = 0; i < dim; i++) point.normal[i] = point.reference[face / 2] * gradient[i] / length;
+  for (int i = 0; i < 3; i++) point.normal[i] = point.reference[face / 2] * gradient[i] / length;
   point.measure *= length;
   return point;
 }
 
-/* What a field's evaluation gives for the function of one node and component. */
-static void evaluate(const Problem *p, FieldCase field, const Point *point, int q, int node, int c, double *values) {
+/* The vector by which the functions of component c multiply their scalar function. */
+static void direct(SpaceCase space, const Point *point, int c, double e[3]) {
+  for (int k = 0; k < space.components; k++) {
+    const double part = space.is_vector ? vector_part(space.components, c, k) : c == k;
+    for (int i = 0; i < 3; i++)
+      e[i] += part * (space.mapping == SUMAC_MAPPING_COVARIANT       ? point->inverse[k][i]
+                      : space.mapping == SUMAC_MAPPING_CONTRAVARIANT ? point->jacobian[k][i] / point->det
+                                                                     : i == k);
+  }
+}
+
+/* What a field's evaluation gives for the element's function number k. */
+static void evaluate(const Problem *p, FieldCase field, const Point *point, int q, int k, double *values) {
   const SpaceCase space = p->c->spaces[field.space];
-  const int dim = p->c->dim;
+  const int dim = p->box.space_dim, node = k % nodes_of(p, field.space), c = k / nodes_of(p, field.space);
+  const Rule *nodes = &p->nodes[field.space];
   if (space.degree == AT_POINTS) {
     values[c] = node == q;
     return;
   }
-  double g[3] = {0};
-  for (int d = 0; d < dim; d++) {
-    const double slope = tensor_function(dim, &p->nodes[field.space], node, point->reference, d);
-    for (int i = 0; i < dim; i++) g[i] += slope * (space.unmapped ? d == i : point->inverse[d][i]);
+  double g[3] = {0}, e[3] = {0};
+  direct(space, point, c, e);
+  for (int d = 0; d < p->c->dim; d++) {
+    const double slope = tensor_function(p->c->dim, nodes, node, point->reference, d);
+    for (int i = 0; i < dim; i++) g[i] += slope * (space.mapping == SUMAC_MAPPING_NONE ? d == i : point->inverse[d][i]);
   }
-  if (field.evaluation == SUMAC_VALUE)
-    values[c] = tensor_function(dim, &p->nodes[field.space], node, point->reference, -1);
-  if (field.evaluation == SUMAC_GRADIENT) memcpy(&values[(ptrdiff_t)c * dim], g, (size_t)dim * sizeof *g);
-  if (field.evaluation == SUMAC_DIVERGENCE) values[0] = g[c];
+  for (int i = 0; field.evaluation == SUMAC_VALUE && i < space.components; i++)
+    values[i] = e[i] * tensor_function(p->c->dim, nodes, node, point->reference, -1);
+  for (int i = 0; field.evaluation == SUMAC_GRADIENT && i < space.components * dim; i++)
+    values[i] = e[i / dim] * g[i % dim];
+  if (field.evaluation == SUMAC_DIVERGENCE) values[0] = dot(3, g, e);
   if (field.evaluation != SUMAC_CURL) return;
-  const double e[3] = {c == 0, c == 1, c == 2};
   const double curl[3] = {g[1] * e[2] - g[2] * e[1], g[2] * e[0] - g[0] * e[2], g[0] * e[1] - g[1] * e[0]};
   memcpy(values, dim == 3 ? curl : curl + 2, (dim == 3 ? 3 : 1) * sizeof *curl);
 }
@@ -98,7 +106,7 @@ static void evaluate_role(const Problem *p, char role, int space, int k, const P
   memset(values, 0, MOST_VALUES * sizeof *values);
   for (const FieldCase *field = p->c->fields; field->role; field++) {
     if (field->role != role) continue;
-    if (field->space == space) evaluate(p, *field, point, q, k % nodes_of(p, space), k / nodes_of(p, space), values);
+    if (field->space == space) evaluate(p, *field, point, q, k, values);
     values += size_of(p->c, *field);
   }
 }
@@ -108,10 +116,12 @@ static void evaluate_role(const Problem *p, char role, int space, int k, const P
 #define EXPANDED_TEXT(text) TEXT(text)
 
 static double coefficient(const TermCase *c, const Point *point, int i, int j) {
-  const int SKEW = !c->symmetric, DIM = c->dim;
-  const double *x = point->x, *n = point->normal;
+  const int SKEW = !c->symmetric, DIM = c->dim + c->codim;
+  const double origin[3] = {0}, *x = c->uniform ? origin : point->x, *n = point->normal;
   return COEFFICIENT;
 }
+
+static bool is_negated(SpaceCase space, int value) { return space.is_vector && value % 5 < 2; }
 
 static void add_point(Problem *p, int item, int q, double (*tests)[MOST_VALUES], SumacIndex *rows) {
   const Point point = locate(p, item, q);
@@ -127,6 +137,8 @@ static void add_point(Problem *p, int item, int q, double (*tests)[MOST_VALUES],
         const SumacIndex entry = p->offsets[s][(at_points ? item : p->cells[item]) * size + k];
         if (entry < 0) continue;
         evaluate_role(p, pass == 0 ? 'o' : 'i', s, k, &point, q, pass == 0 ? tests[count] : trial);
+        for (int i = 0; is_negated(p->c->spaces[s], p->cells[item] * size + k) && i < MOST_VALUES; i++)
+          (pass == 0 ? tests[count] : trial)[i] *= -1;
         for (int i = 0; pass == 0 && !at_points && i < p->sizes[1]; i++) tests[count][i] *= point.measure;
         if (pass == 0) rows[count++] = entry;
         for (int i = 0; pass == 1 && i < p->sizes[1]; i++) flux[i] = dot(p->sizes[0], coupling[i], trial);
@@ -167,7 +179,7 @@ static void number_space(Problem *p, int s) {
 static Problem pose(const TermCase *c) {
   Problem p = {.c = c, .points = c->collocated ? chebyshev_nodes(c->num_points) : gauss_rule(c->num_points)};
   if (c->lopsided) p.points = lopsided(p.points);
-  p.box = box_create(c->dim, c->cells_a_side, c->shape, c->geometry_degree ? c->geometry_degree : 1);
+  p.box = box_embed(c->dim, c->dim + c->codim, c->cells_a_side, c->shape, c->geometry_degree ? c->geometry_degree : 1);
   p.points_an_item = power(c->num_points, c->dim - c->faces);
   choose_domain(&p);
   for (int s = 0; s < 2; s++) number_space(&p, s);
@@ -206,9 +218,28 @@ static SumacQFunction make_qfunction(const Problem *p) {
   return qfunction;
 }
 
+static SumacBasis basis_of(const Problem *p, const Rule *nodes, int width) {
+  return p->c->tabulated ? make_tabulated_basis(p->c->dim, nodes, &p->points, width)
+                         : make_basis(p->c->dim, nodes, &p->points);
+}
+
+static SumacRestriction restriction_of(const Problem *p, int s) {
+  const SpaceCase space = p->c->spaces[s];
+  const int elements = space.degree == AT_POINTS ? p->num_items : p->box.num_cells,
+            size = nodes_of(p, s) * space.components;
+  bool *negated = host_array((SumacSize)elements * size, sizeof *negated);
+  SumacRestriction restriction;
+  for (int i = 0; i < elements * size; i++) negated[i] = is_negated(space, i);
+  OK(space.is_vector
+         ? SumacRestrictionCreateSigned(device, elements, size, p->length, p->offsets[s], negated, &restriction)
+         : SumacRestrictionCreateByComponent(device, elements, nodes_of(p, s), space.components, p->length,
+                                             p->offsets[s], &restriction));
+  return restriction;
+}
+
 static SumacOperator make_operator(const Problem *p, bool deterministic) {
   const TermCase *c = p->c;
-  SumacGeometry geometry = box_geometry(&p->box, &p->points);
+  SumacGeometry geometry = box_geometry_with(&p->box, basis_of(p, &p->box.nodes, 1));
   SumacQFunction qfunction = make_qfunction(p);
   SumacTerm term;
   OK(SumacTermCreate(geometry, qfunction, c->symmetric ? SUMAC_SYMMETRIC : SUMAC_LINEAR, &term));
@@ -218,16 +249,15 @@ static SumacOperator make_operator(const Problem *p, bool deterministic) {
     OK(SumacTermSetCells(term, p->num_items, p->cells));
   for (const FieldCase *field = c->fields; field->role; field++) {
     const SpaceCase space = c->spaces[field->space];
-    SumacBasis basis = space.degree == AT_POINTS ? NULL : make_basis(c->dim, &p->nodes[field->space], &p->points);
-    SumacRestriction restriction;
-    if (space.unmapped) OK(SumacBasisSetMapping(basis, SUMAC_MAPPING_NONE));
-    OK(SumacRestrictionCreateByComponent(device, basis ? p->box.num_cells : p->num_items, nodes_of(p, field->space),
-                                         space.components, p->length, p->offsets[field->space], &restriction));
+    SumacBasis basis =
+        space.degree == AT_POINTS ? NULL : basis_of(p, &p->nodes[field->space], space.is_vector ? space.components : 1);
+    SumacRestriction restriction = restriction_of(p, field->space);
+    if (basis) OK(SumacBasisSetMapping(basis, space.mapping));
     OK((field->role == 'i' ? SumacTermAddInput : SumacTermAddOutput)(term, field->evaluation, restriction, basis));
     SumacRestrictionDestroy(&restriction);
     SumacBasisDestroy(&basis);
   }
-  OK(SumacTermAddBuiltin(term, SUMAC_POSITION));
+  OK(c->uniform ? SumacTermSkipArgument(term, c->dim + c->codim, false) : SumacTermAddBuiltin(term, SUMAC_POSITION));
   if (c->faces) OK(SumacTermAddBuiltin(term, SUMAC_NORMAL));
   SumacGeometryDestroy(&geometry);
   SumacQFunctionDestroy(&qfunction);

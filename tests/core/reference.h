@@ -9,7 +9,8 @@ enum { AT_POINTS = -1 };
 
 typedef struct {
   int degree, components; /* A space with no components is absent. */
-  bool unmapped;
+  SumacMapping mapping;
+  bool is_vector; /* Its functions are, and its restriction has one component and signs. */
 } SpaceCase;
 
 typedef struct {
@@ -25,7 +26,9 @@ typedef struct {
   int geometry_degree; /* 0 stands for 1. */
   SpaceCase spaces[2];
   FieldCase fields[7];
-  bool symmetric, faces, subset, essential, ghosts, lopsided, collocated;
+  bool symmetric, faces, subset, essential, ghosts, lopsided, collocated, tabulated;
+  bool uniform; /* The coefficients do not depend on the position. */
+  int codim;
   const char *described; /* Words that SumacOperatorDescribe() has to give. */
 } TermCase;
 

@@ -1,6 +1,6 @@
 add_executable(petsc-tests main.c assembly.c blocks.c closure.c errors.c fallback.c forms.c matrix.c mesh.c
                preconditioners.c reference.c solvers.c support.c takeover.c
-               "${PROJECT_SOURCE_DIR}/petsc-plugin/plex/closure.c")
+               "${PROJECT_SOURCE_DIR}/petsc-plugin/plex/closure.c" "${PROJECT_SOURCE_DIR}/petsc-plugin/plex/shape.c")
 target_include_directories(petsc-tests PRIVATE "${PROJECT_SOURCE_DIR}/petsc-plugin")
 target_link_libraries(petsc-tests PRIVATE sumac)
 add_executable(petsc-unlinked unlinked.c)

@@ -5,18 +5,19 @@
 #include <string.h>
 
 static PetscErrorCode ExpectPetscsClosures(DM *dm) {
-  PetscInt dim, depth, num_cells;
+  PetscInt depth, num_cells;
 
   PetscFunctionBeginUser;
-  PetscCall(DMGetDimension(*dm, &dim));
   PetscCall(DMPlexGetDepth(*dm, &depth));
   PetscCall(DMPlexGetHeightStratum(*dm, 0, NULL, &num_cells));
   Expect(num_cells > 0);
   for (PetscInt cell = 0; cell < num_cells; cell++) {
     PetscInt count, *points = NULL;
     PlexClosure closure = {0};
+    DMPolytopeType type;
 
-    PetscCall(PlexGetClosure(*dm, (int)dim, depth, cell, &closure));
+    PetscCall(DMPlexGetCellType(*dm, cell, &type));
+    PetscCall(PlexGetClosure(*dm, PlexGetShape(type), depth, cell, &closure));
     PetscCall(DMPlexGetTransitiveClosure(*dm, cell, PETSC_TRUE, &count, &points));
     Expect(closure.count == count && memcmp(closure.points, points, 2 * (size_t)count * sizeof *points) == 0);
     PetscCall(DMPlexRestoreTransitiveClosure(*dm, cell, PETSC_TRUE, &count, &points));

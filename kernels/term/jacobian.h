@@ -1,0 +1,91 @@
+/* From the Jacobian at a point to all else that fields need. Whatever of it a term does not use, the compiler drops. */
+#ifndef SUMAC_KERNELS_TERM_JACOBIAN_H
+#define SUMAC_KERNELS_TERM_JACOBIAN_H
+
+typedef struct {
+  SumacLane position[3], normal[3];
+  SumacLane jacobian[3][3];  /* [direction][coordinate] */
+  SumacLane cofactors[3][3]; /* Row d is det J times the gradient of the reference coordinate d. */
+  SumacLane det;             /* Of the cell or of the face, and positive. */
+  SumacLane inverse_det;
+  SumacLane measure, measure_over_det; /* With the quadrature weight. */
+} SumacPointGeometry;
+
+SUMAC_INLINE SumacLane sumac_dot(const SumacLane *a, const SumacLane *b) {
+  SumacLane sum = SUMAC_EMPTY_SUM;
+  SUMAC_UNROLLED (i, SUMAC_DIM) sum += a[i] * b[i];
+  return sum;
+}
+
+SUMAC_INLINE void sumac_cofactors(SumacLane jacobian[3][3], SumacLane cofactors[3][3]) {
+  SUMAC_UNROLLED (d, SUMAC_DIM) {
+    SUMAC_UNROLLED (i, SUMAC_DIM) {
+      const int e = (d + 1) % SUMAC_DIM, f = (d + 2) % 3, j = (i + 1) % SUMAC_DIM, k = (i + 2) % 3;
+      if (SUMAC_DIM == 1)
+        cofactors[d][i] = sumac_splat(1);
+      else if (SUMAC_DIM == 2)
+        cofactors[d][i] = d == i ? jacobian[e][j] : -jacobian[e][j];
+      else
+        cofactors[d][i] = jacobian[e][j] * jacobian[f][k] - jacobian[e][k] * jacobian[f][j];
+    }
+  }
+}
+
+SUMAC_INLINE void sumac_normalize(const SumacLane *vector, SumacLane *unit) {
+  const SumacLane length = sumac_lanes_sqrt(sumac_dot(vector, vector));
+  SUMAC_UNROLLED (i, SUMAC_DIM) unit[i] = vector[i] / length;
+}
+
+/* Sets the cofactors and the signed determinant. A surface's normal makes its Jacobian square. */
+SUMAC_INLINE void sumac_invert(SumacPointGeometry *p) {
+  if (SUMAC_CELL_DIM == 2 && SUMAC_DIM == 3) {
+    SUMAC_UNROLLED (i, 3) p->jacobian[2][i] = sumac_splat(0);
+    sumac_cofactors(p->jacobian, p->cofactors);
+    sumac_normalize(p->cofactors[2], p->jacobian[2]);
+  }
+  if (SUMAC_CELL_DIM == 1 && SUMAC_DIM > 1)
+    sumac_normalize(p->jacobian[0], p->cofactors[0]);
+  else
+    sumac_cofactors(p->jacobian, p->cofactors);
+  p->det = sumac_dot(p->jacobian[SUMAC_CELL_DIM - 1], p->cofactors[SUMAC_CELL_DIM - 1]);
+}
+
+/* The same from stored numbers: the Jacobian, or its determinant alone where SUMAC_NEEDS_JACOBIAN is 0, and then the
+ * position if the term takes it. */
+SUMAC_INLINE void sumac_load_geometry(const SumacLane *numbers, int stride, SumacPointGeometry *p) {
+  SUMAC_UNROLLED (i, SUMAC_DIM) {
+    SUMAC_UNROLLED (d, SUMAC_CELL_DIM) p->jacobian[d][i] = numbers[SUMAC_NEEDS_JACOBIAN * (d * SUMAC_DIM + i) * stride];
+    if (SUMAC_NEEDS_POSITION)
+      p->position[i] = numbers[((SUMAC_NEEDS_JACOBIAN ? SUMAC_CELL_DIM * SUMAC_DIM : 1) + i) * stride];
+  }
+  sumac_invert(p);
+  if (!SUMAC_NEEDS_JACOBIAN) p->det = numbers[0];
+}
+
+/* Turns the determinant into the measure of the cell, or of the face that has this normal in the reference cell. */
+SUMAC_INLINE void sumac_orient(const SumacReal normal[3], SumacPointGeometry *p) {
+  p->inverse_det = sumac_reciprocal(p->det);
+  if (SUMAC_FACE_SIDE == 0) {
+    p->det = (SumacReal)SUMAC_ORIENTATION * p->det;
+    return;
+  }
+  SumacLane across[3], outward[3];
+  SUMAC_UNROLLED (i, SUMAC_DIM) {
+    across[i] = SUMAC_EMPTY_SUM;
+    SUMAC_UNROLLED (d, SUMAC_IS_TABULATED ? SUMAC_CELL_DIM : 1) across[i] += normal[d] * p->cofactors[d][i];
+    outward[i] = p->inverse_det * across[i];
+  }
+  sumac_normalize(outward, p->normal);
+  p->det = sumac_lanes_sqrt(sumac_dot(across, across));
+}
+
+SUMAC_INLINE void sumac_weigh(SumacReal weight, SumacPointGeometry *p) {
+  p->measure = weight * p->det;
+  p->measure_over_det = SUMAC_FACE_SIDE == 0 ? sumac_splat(SUMAC_ORIENTATION * weight) : p->measure * p->inverse_det;
+  if (SUMAC_SCALES_ONCE) {
+    p->inverse_det *= p->measure_over_det;
+    p->measure_over_det = sumac_splat(1);
+  }
+}
+
+#endif

@@ -1,0 +1,120 @@
+/* The interpolation from a space of lower degree. */
+#include "pc/pc.h"
+
+/* Gives the space in which one cell of one rank has each entry: of its owner, if that has any. */
+static PetscErrorCode CreateUnshared(Space *space, Space **unshared) {
+  const SumacSize size = SpaceCountWithGhosts(space);
+  PetscMPIInt rank, num_ranks;
+  PetscInt *claims;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(space->comm, &rank));
+  PetscCallMPI(MPI_Comm_size(space->comm, &num_ranks));
+  PetscCall(SpaceCreateCopy(space, unshared));
+  PetscCall(PetscCalloc1(size + 1, &claims));
+  for (const PlexField *field = space->fields; field < space->fields + space->num_fields; field++)
+    for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++)
+      if (field->offsets[i] >= 0)
+        claims[field->offsets[i]] = 1 + (field->offsets[i] < space->length ? num_ranks : rank);
+  PetscCall(ExchangeAgreeOnLargest(space->exchange, claims));
+  for (PlexField *field = (*unshared)->fields; field < (*unshared)->fields + space->num_fields; field++) {
+    for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++) {
+      const SumacIndex entry = field->offsets[i];
+
+      if (entry < 0) continue;
+      if (claims[entry] != 1 + (entry < space->length ? num_ranks : rank)) field->offsets[i] = SUMAC_NO_OFFSET;
+      claims[entry] = 0;
+    }
+  }
+  PetscCall(PetscFree(claims));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The transfer needs no geometry, so every cell is the reference one. */
+static PetscErrorCode CreateReferenceCells(const PlexField *model, PlexField *field) {
+  const PlexShape *shape = model->element.shape;
+  PetscReal *vertices;
+
+  PetscFunctionBegin;
+  PetscCall(PlexElementCreateLagrange(shape, shape->dim, 1, &field->element));
+  PetscCall(PlexFieldAllocate(model->num_cells, 2, field));
+  PetscCall(PlexElementGetNodes(&field->element, &vertices));
+  for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++)
+    field->offsets[i] = vertices[i % shape->num_vertices * shape->dim + i / shape->num_vertices % shape->dim] > 0;
+  PetscCall(PetscFree(vertices));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* An element that is not nodal is only ever copied, for which any points will do. */
+static PetscErrorCode CreateRuleOnNodes(Recipe *recipe, const PlexElement *element, PlexRule *rule) {
+  PetscReal *nodes, *weights;
+  PetscQuadrature quadrature;
+
+  PetscFunctionBegin;
+  *rule = PlexRuleOnNodes(element);
+  if (rule->size > 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PlexElementGetNodes(element, &nodes));
+  PetscCall(PetscCalloc1(element->num_nodes, &weights));
+  PetscCall(PetscQuadratureCreate(PETSC_COMM_SELF, &quadrature));
+  PetscCall(PetscQuadratureSetData(quadrature, element->shape->dim, 1, element->num_nodes, nodes, weights));
+  PetscCall(RecipeKeep(recipe, quadrature));
+  *rule = (PlexRule){.shape = element->shape, .cell = quadrature, .num_points = element->num_nodes};
+  PetscCall(PetscQuadratureDestroy(&quadrature));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* With the fine nodes as points, the coarse field's values there are the result. */
+static PetscErrorCode DescribeTransfer(const Space *coarse, const Space *fine, Recipe *recipe) {
+  PlexCoordinates *coordinates = &recipe->coordinates;
+  SumacQFunction *copy;
+  RecipeTerm *term;
+
+  PetscFunctionBegin;
+  for (int shape = 0; shape < fine->num_shapes; shape++)
+    PetscCall(CreateReferenceCells(&RecipeGetCoordinates(recipe->parent)->fields[shape], &coordinates->fields[shape]));
+  PetscCall(PetscMalloc1(2, &coordinates->values));
+  coordinates->values[0] = -1;
+  coordinates->values[1] = 1;
+  PetscCall(RecipeAddQFunction(recipe, &copy));
+  PluginCallCore(recipe->device, SumacQFunctionCreateFromGallery(recipe->device->core, "mass", copy));
+  for (int f = 0; f < fine->num_fields; f++) {
+    const PlexElement *element = &fine->fields[f].element;
+    const bool is_kept = coarse->fields[f].element.num_nodes == element->num_nodes;
+
+    if (!fine->fields[f].offsets) continue;
+    PetscCall(RecipeAddTerm(recipe, &term));
+    *term = (RecipeTerm){.qfunction = *copy,
+                         .linearity = SUMAC_SYMMETRIC,
+                         .domain.count = fine->fields[f].num_cells,
+                         .num_ingredients = 2,
+                         .ingredients = {{.kind = INGREDIENT_INPUT, .field = f, .at_points = is_kept},
+                                         {.kind = INGREDIENT_OUTPUT, .field = f, .at_points = true}}};
+    PetscCall(CreateRuleOnNodes(recipe, element, &term->rule));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode BuildTransfer(Recipe *recipe, Space *coarse, Space *unshared, ParallelOperator **transfer) {
+  PetscFunctionBegin;
+  PluginCallAgreed(recipe->comm, DescribeTransfer(coarse, unshared, recipe));
+  PetscCall(ParallelOperatorCreate(recipe, coarse, unshared, transfer));
+  PetscCall(ParallelOperatorSetUp(*transfer, SUMAC_PRODUCT));
+  PetscCall(ParallelOperatorSetUp(*transfer, SUMAC_TRANSPOSE));
+  PetscCall(SpaceForgetFields(unshared));
+  PetscCall(RecipeForgetMesh(recipe));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TransferCreate(Recipe *recipe, Space *coarse, Space *fine, ParallelOperator **transfer) {
+  Space *unshared;
+  Recipe *own;
+
+  PetscFunctionBegin;
+  PetscCall(CreateUnshared(fine, &unshared));
+  PetscCall(RecipeCreateChild(recipe, &own));
+  const PetscErrorCode code = BuildTransfer(own, coarse, unshared, transfer);
+  PetscCall(RecipeDestroy(&own));
+  PetscCall(SpaceDestroy(&unshared));
+  PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

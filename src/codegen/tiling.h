@@ -1,0 +1,25 @@
+/* How the kernel of a tabulated term cuts up its work. See kernels/term/tables.h. */
+#ifndef SUMAC_CODEGEN_TILING_H
+#define SUMAC_CODEGEN_TILING_H
+
+#include "codegen/shape.h"
+#include "codegen/tables.h"
+
+typedef struct {
+  SumacShape shape;
+  int workers;            /* Of a cell. */
+  int chunk, point_block; /* In points. The first is all of them, or a multiple of the second. */
+  int most_sums;          /* Of one task. */
+  int rounds;             /* Of a diagonal. */
+  int sums_at, jets_at;   /* In a cell's work array. */
+  SumacTableUse uses[SUMAC_MAX_FIELDS];
+} SumacTiling;
+
+SumacTiling sumac_tiling(const SumacKernelDescription *kernel, const SumacTarget *target);
+
+/* Of any term. */
+static inline SumacShape sumac_kernel_shape(const SumacKernelDescription *kernel, const SumacTarget *target) {
+  return kernel->tables ? sumac_tiling(kernel, target).shape : sumac_shape(kernel, target);
+}
+
+#endif
