@@ -78,7 +78,10 @@ int main(int argc, char **argv) {
   PetscCall(DMCreateLocalVector(ours.dm, &ours.state));
   theirs = ours;
 
-  CallCore(device, SumacDeviceCreate(strstr(type, "cusparse") ? SUMAC_BACKEND_CUDA : SUMAC_BACKEND_CPU, 0, &device));
+  const SumacBackend backend = strstr(type, "cusparse")    ? SUMAC_BACKEND_CUDA
+                               : strstr(type, "hipsparse") ? SUMAC_BACKEND_HIP
+                                                           : SUMAC_BACKEND_CPU;
+  CallCore(device, SumacDeviceCreate(backend, 0, &device));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "contender,pattern_seconds,first_fill_seconds,refill_seconds\n"));
   PetscCall(Run(device, "sumac", FillBySumac, &ours));
   PetscCall(Run(device, "petsc", FillByPetsc, &theirs));

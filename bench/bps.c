@@ -18,7 +18,8 @@ typedef struct {
 
 typedef struct {
   Options options;
-  bool is_gpu;
+  SumacBackend backend;
+  MatType aij; /* For the vectors' type. */
   SumacDevice device;
   double peak_bytes, peak_flops;
 } Bench;
@@ -41,14 +42,16 @@ static PetscErrorCode SetDefault(const char name[], const char value[]) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ReadOptions(bool is_gpu, Options *o) {
+static PetscErrorCode ReadOptions(SumacBackend backend, Options *o) {
+  static const char *const libceed[] = {"/cpu/self", "/gpu/cuda/gen", "/gpu/hip/gen"};
+
   PetscFunctionBeginUser;
   *o = (Options){MOST, MOST, MOST, MOST, MOST, .most_entries = 3e7};
   PetscCall(SetDefault("-problem", "bp1,bp2,bp3,bp4,bp5,bp6,neo_hooke"));
   PetscCall(SetDefault("-mesh", "distorted"));
   PetscCall(SetDefault("-degree", "1,2,3,4,5,6,7,8"));
   PetscCall(SetDefault("-dofs", "1e5"));
-  PetscCall(SetDefault("-libceed", is_gpu ? "/gpu/cuda/gen" : "/cpu/self"));
+  PetscCall(SetDefault("-libceed", libceed[backend]));
   PetscOptionsBegin(PETSC_COMM_WORLD, NULL, "Options of the benchmark; lists have commas", NULL);
   PetscCall(PetscOptionsStringArray("-problem", "bp1 to bp6, neo_hooke", NULL, o->problems, &o->num_problems, NULL));
   PetscCall(
@@ -74,14 +77,17 @@ static PetscErrorCode OpenDevice(Bench *s) {
   PetscInt ordinal = 0;
 
   PetscFunctionBeginUser;
-#if defined(PETSC_HAVE_CUDA)
-  PetscDevice device;
+#if defined(PETSC_HAVE_CUDA) || defined(PETSC_HAVE_HIP)
+  if (strcmp(s->aij, MATAIJ) != 0) {
+    PetscDevice device;
 
-  if (s->is_gpu) PetscCall(PetscDeviceCreate(PETSC_DEVICE_CUDA, PETSC_DECIDE, &device));
-  if (s->is_gpu) PetscCall(PetscDeviceGetDeviceId(device, &ordinal));
-  if (s->is_gpu) PetscCall(PetscDeviceDestroy(&device));
+    PetscCall(PetscDeviceCreate(s->backend == SUMAC_BACKEND_HIP ? PETSC_DEVICE_HIP : PETSC_DEVICE_CUDA, PETSC_DECIDE,
+                                &device));
+    PetscCall(PetscDeviceGetDeviceId(device, &ordinal));
+    PetscCall(PetscDeviceDestroy(&device));
+  }
 #endif
-  CallCore(s->device, SumacDeviceCreate(s->is_gpu ? SUMAC_BACKEND_CUDA : SUMAC_BACKEND_CPU, (int)ordinal, &s->device));
+  CallCore(s->device, SumacDeviceCreate(s->backend, (int)ordinal, &s->device));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -150,7 +156,7 @@ static PetscErrorCode EnterOthers(const Bench *s, Round *round) {
   if (entries > s->options.most_entries) {
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, "# aij is left out; it needs -aij_entries %.2g\n", 1.1 * entries));
   } else {
-    PetscCall(EnterAij(&round->arena, s->is_gpu, &round->contenders[round->count++]));
+    PetscCall(EnterAij(&round->arena, s->aij, &round->contenders[round->count++]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -210,7 +216,7 @@ static PetscErrorCode RunCase(Bench *s, const Case *c) {
   PetscCall(EnterAll(s, &round));
   PetscCall(TakeTurn(TURN_TIME));
   if (s->peak_bytes == 0) {
-    PetscCall(MeasureRoofs(s->device, s->is_gpu, &s->peak_bytes, &s->peak_flops));
+    PetscCall(MeasureRoofs(s->device, s->backend != SUMAC_BACKEND_CPU, &s->peak_bytes, &s->peak_flops));
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, "# %s, measured at %.0f GB/s and %.0f Gflop/s\n",
                           SumacDeviceGetName(s->device), 1e-9 * s->peak_bytes, 1e-9 * s->peak_flops));
   }
@@ -220,15 +226,28 @@ static PetscErrorCode RunCase(Bench *s, const Case *c) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* With vectors on the host, only the local operator runs on a GPU without copies. */
+static PetscErrorCode ChooseHardware(Bench *s) {
+  char type[64] = "", backend[64] = "";
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-dm_vec_type", type, sizeof type, NULL));
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-mat_sumac_backend", backend, sizeof backend, NULL));
+  s->aij = strcmp(type, VECCUDA) == 0 ? MATAIJCUSPARSE : strcmp(type, VECHIP) == 0 ? MATAIJHIPSPARSE : MATAIJ;
+  const char *name = strcmp(s->aij, MATAIJ) == 0 ? backend : type;
+  s->backend = strcmp(name, "cuda") == 0  ? SUMAC_BACKEND_CUDA
+               : strcmp(name, "hip") == 0 ? SUMAC_BACKEND_HIP
+                                          : SUMAC_BACKEND_CPU;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 int main(int argc, char **argv) {
-  char type[64] = "";
   Bench s = {0};
   Options *o = &s.options;
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-dm_vec_type", type, sizeof type, NULL));
-  s.is_gpu = strcmp(type, VECCUDA) == 0;
-  PetscCall(ReadOptions(s.is_gpu, o));
+  PetscCall(ChooseHardware(&s));
+  PetscCall(ReadOptions(s.backend, o));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s", header));
 #if !defined(SUMAC_BENCH_HAS_LIBCEED)
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "# libCEED is left out; pkg-config found no ceed when CMake ran\n"));

@@ -1,5 +1,5 @@
 /* The core with no PETSc: a code with its own mesh applies the mass matrix of a piece of a ring, and finds its area.
- * Usage: core_alone [cpu|cuda] */
+ * Usage: core_alone [cpu|cuda|hip] */
 #include <sumac.h>
 
 #include <math.h>
@@ -38,8 +38,8 @@ int main(int argc, char **argv) {
   SumacRestriction scalars, vectors;
   SumacBasis basis;
   SumacGeometry geometry;
-  const bool on_gpu = argc > 1 && strcmp(argv[1], "cuda") == 0;
-  check(SumacDeviceCreate(on_gpu ? SUMAC_BACKEND_CUDA : SUMAC_BACKEND_CPU, 0, &device));
+  const bool cuda = argc > 1 && strcmp(argv[1], "cuda") == 0, hip = argc > 1 && strcmp(argv[1], "hip") == 0;
+  check(SumacDeviceCreate(cuda ? SUMAC_BACKEND_CUDA : hip ? SUMAC_BACKEND_HIP : SUMAC_BACKEND_CPU, 0, &device));
   check(SumacRestrictionCreate(device, CELLS, CELL_NODES, 1, 1, NODES, *offsets, &scalars));
   check(SumacRestrictionCreate(device, CELLS, CELL_NODES, 2, NODES, 2 * NODES, *offsets, &vectors));
   check(SumacBasisCreateLagrange(device, 2, DEGREE, SUMAC_GAUSS, DEGREE + 1, &basis));

@@ -14,20 +14,9 @@ typedef double SumacReal;
 #if SUMAC_GPU
 
 #ifdef __HIP__
-/* hipRTC takes an unmarked function, such as a QFunction's helper, for the host's. */
-#pragma clang force_cuda_host_device begin
-#define __grid_constant__
-
-/* Its header makes these long long. */
-#define int64_t sumac_int64_t
-#define uint64_t sumac_uint64_t
-
-/* Kernels give the resident blocks of a unit, as CUDA has it, and HIP wants the wavefronts of one SIMD. */
-#undef __launch_bounds__
-#define __launch_bounds__(...) SUMAC_BOUNDS(__VA_ARGS__, 1, ~)
-#define SUMAC_BOUNDS(threads, blocks, ...)                                                                             \
-  __attribute__((amdgpu_flat_work_group_size(1, threads),                                                              \
-                 amdgpu_waves_per_eu(((threads) / SUMAC_WARP * (blocks) + SUMAC_SIMDS - 1) / SUMAC_SIMDS)))
+#include "hip.h"
+#else
+#define SUMAC_UNROLL SUMAC_PRAGMA(unroll)
 #endif
 
 #include "standard.h"
@@ -35,12 +24,7 @@ typedef double SumacReal;
 #define SUMAC_INLINE static __device__ __forceinline__
 #define SUMAC_CONSTANT static __device__ const
 #define SUMAC_TABLE __constant__ /* For numbers that are looked up by a variable. */
-#ifdef __HIP__ /* Under a plain "unroll", ROCm 5 unrolls a loop in part before it knows the count, and no more after.  \
-                */
-#define SUMAC_UNROLLED(i, n) SUMAC_PRAGMA(clang loop unroll(full)) for (int i = 0; i < (n); i++)
-#else
-#define SUMAC_UNROLLED(i, n) SUMAC_PRAGMA(unroll) for (int i = 0; i < (n); i++)
-#endif
+#define SUMAC_UNROLLED(i, n) SUMAC_UNROLL for (int i = 0; i < (n); i++)
 #define SUMAC_ROLLED(i, n) SUMAC_PRAGMA(unroll 1) for (int i = 0; i < (n); i++)
 
 typedef SumacReal SumacLane;
@@ -122,17 +106,8 @@ SUMAC_INLINE void sumac_atomic_add_directly(bool directly, SumacReal *sum, Sumac
   sumac_atomic_add(sum, value);
 }
 
-/* A matrix of `count` numbers from a SUMAC_CONSTANT array. Compilers write its entries into the instructions. AMD's
- * take scalar registers for that, too many for a large matrix, so there each use loads it anew through the scalar
- * cache. */
-#ifdef __HIP__
-typedef const __attribute__((address_space(4))) SumacReal *SumacNumbers;
-SUMAC_INLINE SumacNumbers sumac_matrix_numbers(const SumacReal *numbers, int count) {
-  SumacNumbers hidden = (SumacNumbers)numbers;
-  if (count > 64) asm volatile("" : "+s"(hidden));
-  return hidden;
-}
-#else
+/* A matrix of `count` numbers in a SUMAC_CONSTANT array, for one contraction. */
+#if !SUMAC_GPU || !defined(__HIP__)
 typedef const SumacReal *SumacNumbers;
 SUMAC_INLINE SumacNumbers sumac_matrix_numbers(const SumacReal *numbers, int count) { return numbers; }
 #endif

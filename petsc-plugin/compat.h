@@ -7,6 +7,7 @@
 #include <petscds.h>
 #include <petscksp.h>
 #include <stdbool.h>
+#include <string.h>
 
 #if PETSC_VERSION_LT(3, 18, 0) || defined(PETSC_USE_COMPLEX) || !defined(PETSC_USE_REAL_DOUBLE)
 #error "Sumac needs PETSc 3.18 or later, with real scalars in double precision"
@@ -131,41 +132,69 @@ static inline PetscErrorCode CompatSetGamgFromOptions(PC pc, PetscInt aggressive
 #define CompatKspHasRareTest(ksp) ((ksp)->converged_neg_curve || (ksp)->min_it > 0)
 #endif
 
-#if defined(PETSC_HAVE_CUDA) && PETSC_VERSION_LT(3, 20, 0)
-/* PETSc's own declaration is in a header that needs those of CUDA. */
-PETSC_EXTERN struct CUstream_st *PetscDefaultCudaStream;
+#if defined(PETSC_HAVE_CUDA) || defined(PETSC_HAVE_HIP)
+#define COMPAT_HAS_GPU
 #endif
 
-/** Gives the CUDA device that PETSc works on and its present stream, or the ordinal -1 if PETSc uses none. */
-static inline PetscErrorCode CompatGetCudaDevice(PetscInt *ordinal, void **stream) {
+/* PETSc's own declarations are in headers that need those of CUDA and HIP. */
+#if defined(PETSC_HAVE_CUDA) && PETSC_VERSION_LT(3, 20, 0)
+PETSC_EXTERN struct CUstream_st *PetscDefaultCudaStream;
+#endif
+#if defined(PETSC_HAVE_HIP) && PETSC_VERSION_LT(3, 20, 0)
+PETSC_EXTERN struct ihipStream_t *PetscDefaultHipStream;
+#endif
+
+/** The GPU that PETSc works on at present. */
+typedef struct {
+  PetscInt ordinal; /* -1 if there is none. */
+  bool is_hip;
+  void *stream;
+  bool orders_kokkos; /* Work on that stream stays in order with that of PETSc's Kokkos vectors. */
+} CompatGpu;
+
+static inline PetscErrorCode CompatGetGpu(CompatGpu *gpu) {
   PetscFunctionBegin;
-  *ordinal = -1;
-  *stream = NULL;
-#if defined(PETSC_HAVE_CUDA)
+  *gpu = (CompatGpu){.ordinal = -1};
+#if defined(COMPAT_HAS_GPU)
   PetscDeviceContext context;
   PetscDeviceType type;
   PetscDevice device;
 
   PetscCall(PetscDeviceContextGetCurrentContext(&context));
   PetscCall(PetscDeviceContextGetDeviceType(context, &type));
-  if (type != PETSC_DEVICE_CUDA) PetscFunctionReturn(PETSC_SUCCESS);
+  if (type != PETSC_DEVICE_CUDA && type != PETSC_DEVICE_HIP) PetscFunctionReturn(PETSC_SUCCESS);
+  gpu->is_hip = type == PETSC_DEVICE_HIP;
   PetscCall(PetscDeviceContextGetDevice(context, &device));
-  PetscCall(PetscDeviceGetDeviceId(device, ordinal));
-#if PETSC_VERSION_LT(3, 20, 0)
-  *stream = PetscDefaultCudaStream;
-#else
+  PetscCall(PetscDeviceGetDeviceId(device, &gpu->ordinal));
+#if PETSC_VERSION_GE(3, 20, 0)
   void *handle;
 
   PetscCall(PetscDeviceContextGetStreamHandle(context, &handle));
-  *stream = *(void **)handle;
+  gpu->stream = *(void **)handle;
+#if defined(PETSC_HAVE_KOKKOS)
+  const char *name;
+
+  /* Kokkos keeps the stream that it started on, which is that of the first context. */
+  PetscCall(PetscObjectGetName((PetscObject)context, &name));
+  gpu->orders_kokkos = strcmp(name, "global root") == 0;
 #endif
+#else
+#if defined(PETSC_HAVE_CUDA)
+  if (!gpu->is_hip) gpu->stream = PetscDefaultCudaStream;
+#endif
+#if defined(PETSC_HAVE_HIP)
+  if (gpu->is_hip) gpu->stream = PetscDefaultHipStream;
+#endif
+#endif
+  /* The default stream waits for any that Kokkos made for itself, and they wait for it. */
+  if (!gpu->stream) gpu->orders_kokkos = true;
 #endif
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static inline PetscErrorCode CompatAwaitDevice(void) {
   PetscFunctionBegin;
-#if defined(PETSC_HAVE_CUDA)
+#if defined(COMPAT_HAS_GPU)
   PetscDeviceContext context;
 
   PetscCall(PetscDeviceContextGetCurrentContext(&context));
@@ -174,8 +203,8 @@ static inline PetscErrorCode CompatAwaitDevice(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Only a PETSc with CUDA has a GPU's columns in -log_view. */
-#if defined(PETSC_HAVE_CUDA)
+/* Only a PETSc for a GPU has a GPU's columns in -log_view. */
+#if defined(COMPAT_HAS_GPU)
 #define CompatLogFlops(on_gpu, flops) ((on_gpu) ? PetscLogGpuFlops(flops) : PetscLogFlops(flops))
 #define CompatLogGpuTimeBegin() PetscLogGpuTimeBegin()
 #define CompatLogGpuTimeEnd() PetscLogGpuTimeEnd()

@@ -6,13 +6,40 @@
 
 static PluginDevice devices[SUMAC_BACKEND_HIP + 1];
 
-bool PluginIsCudaVecType(VecType type) {
-  return strstr(type, "cuda") || (PetscDefined(HAVE_CUDA) && strstr(type, "kokkos"));
-}
+static bool IsKokkos(VecType type) { return strstr(type, "kokkos"); }
+
+/* Kokkos takes CUDA in a PETSc that has both. */
+static bool IsCuda(VecType type) { return strstr(type, "cuda") || (PetscDefined(HAVE_CUDA) && IsKokkos(type)); }
+static bool IsHip(VecType type) { return strstr(type, "hip") || (PetscDefined(HAVE_HIP) && IsKokkos(type)); }
 
 bool PluginIsGpuVecType(VecType type) {
-  return PluginIsCudaVecType(type) || strstr(type, "hip") || strstr(type, "viennacl") ||
-         ((PetscDefined(HAVE_HIP) || PetscDefined(HAVE_SYCL)) && strstr(type, "kokkos"));
+  return IsCuda(type) || IsHip(type) || strstr(type, "viennacl") || (PetscDefined(HAVE_SYCL) && IsKokkos(type));
+}
+
+MatType PluginAijTypeFor(VecType type) {
+  if (IsKokkos(type)) return PluginIsGpuVecType(type) ? MATAIJKOKKOS : MATAIJ;
+  if (IsCuda(type) && PetscDefined(HAVE_CUDA)) return MATAIJCUSPARSE;
+  return IsHip(type) && PetscDefined(HAVE_HIP) ? MATAIJHIPSPARSE : MATAIJ;
+}
+
+/* The back end for PETSc's CUDA. The build that tests HIP on an NVIDIA GPU takes HIP wherever ROCM_PATH offers it. */
+static SumacBackend BackendForCuda(void) {
+#if defined(SUMAC_HIP_ON_NVIDIA)
+  static int count = -1;
+
+  if (count < 0) count = SumacBackendCountDevices(SUMAC_BACKEND_HIP);
+  if (count > 0) return SUMAC_BACKEND_HIP;
+#endif
+  return SUMAC_BACKEND_CUDA;
+}
+
+static SumacBackend BackendFor(VecType type) {
+  return IsCuda(type) ? BackendForCuda() : IsHip(type) ? SUMAC_BACKEND_HIP : SUMAC_BACKEND_CPU;
+}
+
+bool PluginDeviceReaches(const PluginDevice *device, VecType type) {
+  if (!device->is_petscs || (IsKokkos(type) && !device->orders_kokkos)) return false;
+  return !PluginIsGpuVecType(type) || BackendFor(type) == device->backend;
 }
 
 static SumacBackend ChooseBackend(PluginBackend choice, VecType type) {
@@ -20,7 +47,7 @@ static SumacBackend ChooseBackend(PluginBackend choice, VecType type) {
   case PLUGIN_BACKEND_CPU: return SUMAC_BACKEND_CPU;
   case PLUGIN_BACKEND_CUDA: return SUMAC_BACKEND_CUDA;
   case PLUGIN_BACKEND_HIP: return SUMAC_BACKEND_HIP;
-  default: return PluginIsCudaVecType(type) ? SUMAC_BACKEND_CUDA : SUMAC_BACKEND_CPU;
+  default: return BackendFor(type);
   }
 }
 
@@ -37,14 +64,14 @@ static PetscErrorCode GetRankOnNode(MPI_Comm comm, PetscMPIInt *rank) {
 /* Takes PETSc's GPU if it has one, and otherwise spreads a node's ranks over its GPUs. */
 static PetscErrorCode Open(SumacBackend backend, PetscMPIInt rank_on_node, PluginDevice *device) {
   const int count = SumacBackendCountDevices(backend);
-  PetscInt ordinal = -1;
-  void *stream;
+  CompatGpu gpu = {.ordinal = -1};
 
   PetscFunctionBegin;
-  if (backend == SUMAC_BACKEND_CUDA && count > 0) PetscCall(CompatGetCudaDevice(&ordinal, &stream));
+  device->backend = backend;
   device->is_gpu = backend != SUMAC_BACKEND_CPU;
-  device->is_petscs = ordinal >= 0;
-  if (ordinal < 0) ordinal = rank_on_node % PetscMax(count, 1);
+  if (device->is_gpu && count > 0) PetscCall(CompatGetGpu(&gpu));
+  device->is_petscs = gpu.ordinal >= 0 && backend == (gpu.is_hip ? SUMAC_BACKEND_HIP : BackendForCuda());
+  const PetscInt ordinal = device->is_petscs ? gpu.ordinal : rank_on_node % PetscMax(count, 1);
   const SumacStatus status = SumacDeviceCreate(backend, (int)ordinal, &device->core);
   const PetscErrorCode code = PluginRaiseStatus(device->core, status);
   if (code) SumacDeviceDestroy(&device->core);
@@ -76,13 +103,13 @@ PetscErrorCode PluginDeviceGet(MPI_Comm comm, const PluginOptions *options, VecT
 }
 
 PetscErrorCode PluginDeviceFollowStream(PluginDevice *device) {
-  PetscInt ordinal;
-  void *stream;
+  CompatGpu gpu;
 
   PetscFunctionBegin;
   if (!device->is_petscs) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(CompatGetCudaDevice(&ordinal, &stream));
-  SumacDeviceSetStream(device->core, stream);
+  PetscCall(CompatGetGpu(&gpu));
+  SumacDeviceSetStream(device->core, gpu.stream);
+  device->orders_kokkos = gpu.orders_kokkos;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -98,13 +98,20 @@ PetscErrorCode PluginOptionsRead(CompatOptionItems PetscOptionsObject, PluginOpt
 /** A process has one for each back end, until PetscFinalize(), so that all its operators share their kernels. */
 typedef struct {
   SumacDevice core;
+  SumacBackend backend;
   bool is_gpu;
-  bool is_petscs; /* PETSc works on this GPU too. */
+  bool is_petscs;     /* PETSc works on this GPU too. */
+  bool orders_kokkos; /* As CompatGetGpu() last said. */
 } PluginDevice;
 
 /** Tells whether vectors of this type live on a GPU. */
 bool PluginIsGpuVecType(VecType type);
-bool PluginIsCudaVecType(VecType type);
+
+/** Gives the assembled type whose products take vectors of this type where they live. */
+MatType PluginAijTypeFor(VecType type);
+
+/** Tells whether the device may work in the memory that vectors of this type report, in order with their own work. */
+bool PluginDeviceReaches(const PluginDevice *device, VecType type);
 
 /** Gives the device that `options` choose for vectors of `type`. Collective. */
 PetscErrorCode PluginDeviceGet(MPI_Comm comm, const PluginOptions *options, VecType type, PluginDevice **device);

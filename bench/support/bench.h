@@ -97,7 +97,7 @@ typedef struct {
 } Contender;
 
 PetscErrorCode EnterSumac(const Arena *arena, Contender *contender);
-PetscErrorCode EnterAij(const Arena *arena, bool is_gpu, Contender *contender);
+PetscErrorCode EnterAij(const Arena *arena, MatType type, Contender *contender);
 
 /** The matrix has the diagonal of `reference`, so that all contenders get the same preconditioner. */
 PetscErrorCode EnterLibceed(const Arena *arena, const char backend[], Mat reference, Contender *contender);

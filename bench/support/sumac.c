@@ -139,12 +139,12 @@ PetscErrorCode EnterSumac(const Arena *arena, Contender *contender) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode EnterAij(const Arena *arena, bool is_gpu, Contender *contender) {
+PetscErrorCode EnterAij(const Arena *arena, MatType type, Contender *contender) {
   MatInfo info;
 
   PetscFunctionBeginUser;
   contender->name = "aij";
-  PetscCall(Fill(arena->dm, is_gpu ? MATAIJCUSPARSE : MATAIJ, contender));
+  PetscCall(Fill(arena->dm, type, contender));
   PetscCall(MatGetInfo(contender->A, MAT_LOCAL, &info));
   contender->bytes = info.nz_used * (sizeof(PetscScalar) + sizeof(PetscInt));
   contender->flops = 2 * info.nz_used;

@@ -6,7 +6,7 @@
  *  its Jacobian and a simpler operator to precondition with.
  *
  *  Options of a `sumac` matrix, under its prefix:
- *  - `-mat_sumac_backend auto|cpu|cuda`: where kernels run. `auto` follows the DM's vectors.
+ *  - `-mat_sumac_backend auto|cpu|cuda|hip`: where kernels run. `auto` follows the DM's vectors.
  *  - `-mat_sumac_deterministic <true>`: sum in a fixed order, so that runs repeat bit for bit.
  *  - `-mat_sumac_strict`: fail wherever a matrix would be assembled unasked.
  *  - `-mat_sumac_precompile <target,...>`: fill the kernel cache for these targets too.

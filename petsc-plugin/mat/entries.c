@@ -3,9 +3,7 @@
 
 #include <petscdmplex.h>
 
-PetscErrorCode MatSumacSetAssembledType(Mat A, VecType type) {
-  return MatSetType(A, PluginIsCudaVecType(type) && PetscDefined(HAVE_CUDA) ? MATAIJCUSPARSE : MATAIJ);
-}
+PetscErrorCode MatSumacSetAssembledType(Mat A, VecType type) { return MatSetType(A, PluginAijTypeFor(type)); }
 
 PetscErrorCode MatSumacCreateLike(Mat A, MatType type, Mat *B) {
   PetscInt sizes[4], blocks[2];

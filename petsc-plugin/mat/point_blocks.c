@@ -216,7 +216,7 @@ static PetscErrorCode Renew(Mat A, Mat flat, bool variable, PointBlocks *blocks,
   /* Each renewal lends a new matrix, since PETSc 3.25 never forgets the inverses that one keeps. */
   PetscCall(MatGetVecType(A, &type));
   PetscCall(MatDestroy(&blocks->lent));
-  PetscCall(MatConvert(blocks->matrix, PluginIsCudaVecType(type) ? MATAIJCUSPARSE : MATSAME, MAT_INITIAL_MATRIX,
+  PetscCall(MatConvert(blocks->matrix, PluginIsGpuVecType(type) ? PluginAijTypeFor(type) : MATSAME, MAT_INITIAL_MATRIX,
                        &blocks->lent));
   if (variable) PetscCall(MatSetVariableBlockSizes(blocks->lent, count, (PetscInt *)sizes));
   PetscCall(PluginGetState((PetscObject)A, &blocks->state));

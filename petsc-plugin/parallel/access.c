@@ -6,18 +6,21 @@ PetscErrorCode AccessAwaitUpload(Vec vec) {
 
   PetscFunctionBegin;
   PetscCall(VecGetType(vec, &type));
-  if (PluginIsCudaVecType(type)) PetscCall(CompatAwaitDevice());
+  if (PluginIsGpuVecType(type)) PetscCall(CompatAwaitDevice());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Borrow(PluginDevice *device, Vec vec, AccessIntent intent, Access *access) {
   PetscScalar **values = &access->values;
   PetscMemType *memory = &access->memory;
+  VecType type;
 
   PetscFunctionBegin;
   *access = (Access){.vec = vec, .intent = intent, .memory = PETSC_MEMTYPE_HOST};
   PetscCall(VecGetLocalSize(vec, &access->length));
-  if (device->is_petscs) {
+  PetscCall(VecGetType(vec, &type));
+  access->in_place = PluginDeviceReaches(device, type);
+  if (access->in_place) {
     if (intent == ACCESS_READ) PetscCall(VecGetArrayReadAndMemType(vec, (const PetscScalar **)values, memory));
     if (intent == ACCESS_WRITE) PetscCall(VecGetArrayWriteAndMemType(vec, values, memory));
     if (intent == ACCESS_UPDATE) PetscCall(VecGetArrayAndMemType(vec, values, memory));
@@ -31,13 +34,13 @@ static PetscErrorCode Borrow(PluginDevice *device, Vec vec, AccessIntent intent,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Restore(PluginDevice *device, Access *access) {
+static PetscErrorCode Restore(Access *access) {
   const AccessIntent intent = access->intent;
   PetscScalar **values = &access->values;
   Vec vec = access->vec;
 
   PetscFunctionBegin;
-  if (device->is_petscs) {
+  if (access->in_place) {
     if (intent == ACCESS_READ) PetscCall(VecRestoreArrayReadAndMemType(vec, (const PetscScalar **)values));
     if (intent == ACCESS_WRITE) PetscCall(VecRestoreArrayWriteAndMemType(vec, values));
     if (intent == ACCESS_UPDATE) PetscCall(VecRestoreArrayAndMemType(vec, values));
@@ -88,7 +91,7 @@ PetscErrorCode AccessEnd(PluginDevice *device, Access *access) {
   PetscFunctionBegin;
   if (!access->vec) PetscFunctionReturn(PETSC_SUCCESS);
   if (access->staged && access->intent != ACCESS_READ) PetscCall(Download(device, access, access->array));
-  PetscCall(Restore(device, access));
+  PetscCall(Restore(access));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -98,6 +101,6 @@ PetscErrorCode AccessCopy(PluginDevice *device, Vec vec, AccessIntent intent, Su
   PetscFunctionBegin;
   PetscCall(Borrow(device, vec, intent, &access));
   PetscCall(intent == ACCESS_READ ? Upload(device, &access, array) : Download(device, &access, array));
-  PetscCall(Restore(device, &access));
+  PetscCall(Restore(&access));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -196,11 +196,12 @@ static PetscErrorCode FillInPlace(ParallelOperator *op, const PetscInt blocks[],
 }
 
 PetscErrorCode ParallelPrefersCOO(Mat A, bool *prefers) {
-  PetscBool is_cusparse;
+  PetscBool is_gpus;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)A, &is_cusparse, MATSEQAIJCUSPARSE, MATMPIAIJCUSPARSE, ""));
-  *prefers = is_cusparse;
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)A, &is_gpus, MATSEQAIJCUSPARSE, MATMPIAIJCUSPARSE,
+                                      MATSEQAIJHIPSPARSE, MATMPIAIJHIPSPARSE, MATSEQAIJKOKKOS, MATMPIAIJKOKKOS, ""));
+  *prefers = is_gpus;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -107,7 +107,8 @@ static PetscErrorCode Copy(Exchange *exchange, SumacDirection direction, PetscIn
 
 /* Messages use buffers in the same memory as the vector's own array: PETSc can reach no other. */
 static PetscMemType BufferMemory(const Access *access) {
-  return PetscMemTypeHost(access->memory) ? PETSC_MEMTYPE_HOST : PETSC_MEMTYPE_CUDA;
+  if (PetscMemTypeHost(access->memory)) return PETSC_MEMTYPE_HOST;
+  return PetscMemTypeHIP(access->memory) ? PETSC_MEMTYPE_HIP : PETSC_MEMTYPE_CUDA;
 }
 
 PetscErrorCode ExchangeFetchBegin(Exchange *exchange, const Access *in) {

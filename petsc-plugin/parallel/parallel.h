@@ -21,6 +21,7 @@ typedef struct {
   PetscInt length;
   AccessIntent intent;
   PetscMemType memory; /* Where PETSc's array is. */
+  bool in_place;       /* It was borrowed wherever it was, rather than on the host. */
   bool staged;         /* `array` is a copy, since the device is a GPU and PETSc's array is on the host. */
 } Access;
 

@@ -1,7 +1,6 @@
 /* CUDA's table, on the driver's interface. Work goes to the device's primary context, which is the one that PETSc and
  * the CUDA runtime library use. */
 #include "runtime/gpu.h"
-#include "runtime/library.h"
 
 #include <dlfcn.h>
 
@@ -27,9 +26,9 @@ typedef struct {
 /* The driver is never unloaded: it leaves threads and exit handlers behind. */
 static const char *cuda_find_calls(SumacGpu *gpu) {
   Cuda *cuda = (Cuda *)gpu;
-  gpu->library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-  const char *missing = gpu->library ? NULL : "libcuda.so.1";
-#define FIND(member, name) sumac_find_function(gpu->library, name, &cuda->member, &missing)
+  gpu->library.handle = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  const char *missing = gpu->library.handle ? NULL : "libcuda.so.1";
+#define FIND(member, name) sumac_find_function(&gpu->library, name, &cuda->member, &missing)
   FIND(init, "cuInit");
   FIND(describe_error, "cuGetErrorString");
   FIND(gpu.count_devices, "cuDeviceGetCount");

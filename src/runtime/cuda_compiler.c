@@ -1,5 +1,4 @@
 /* Compiles for CUDA by NVRTC. */
-#include "runtime/library.h"
 #include "runtime/rtc.h"
 
 static const char *const options[] = {"--std=c++20", "--device-as-default-execution-space", "--disable-warnings", NULL};
@@ -13,9 +12,9 @@ static SumacStatus open_nvrtc(SumacDevice device, Nvrtc *nvrtc) {
   static const SumacToolkit toolkit = {"CUDA_HOME", "/usr/local/cuda", "/lib64/"};
   static const char *const names[] = {"libnvrtc.so", "libnvrtc.so.13", "libnvrtc.so.12", NULL};
   *nvrtc = (Nvrtc){.rtc = {.name = "NVRTC", .options = options, .architecture_option = "--gpu-architecture="}};
-  if (!device->nvrtc) device->nvrtc = sumac_library_open(&toolkit, names);
-  const char *missing = device->nvrtc ? NULL : names[0];
-#define FIND(member, name) sumac_find_function(device->nvrtc, name, &nvrtc->member, &missing)
+  sumac_library_open(&toolkit, names, &device->nvrtc);
+  const char *missing = device->nvrtc.handle ? NULL : names[0];
+#define FIND(member, name) sumac_find_function(&device->nvrtc, name, &nvrtc->member, &missing)
   FIND(version, "nvrtcVersion");
   FIND(rtc.describe_error, "nvrtcGetErrorString");
   FIND(rtc.create, "nvrtcCreateProgram");
@@ -27,9 +26,9 @@ static SumacStatus open_nvrtc(SumacDevice device, Nvrtc *nvrtc) {
   FIND(rtc.get_code, "nvrtcGetCUBIN");
   SUMAC_CHECK(
       !missing, device, SUMAC_ERROR_COMPILE,
-      "a kernel is not in the cache, and there is no NVRTC to make it: %s was not found. Set CUDA_HOME to a CUDA "
+      "a kernel is not in the cache, and there is no NVRTC to make it: %s was not found%s. Set CUDA_HOME to a CUDA "
       "toolkit from 12.0 on, or fill the cache on a machine that has one",
-      missing);
+      missing, device->nvrtc.trouble);
   return SUMAC_SUCCESS;
 }
 

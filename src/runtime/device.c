@@ -1,7 +1,5 @@
 #include "runtime/device.h"
 
-#include <dlfcn.h>
-
 static const SumacRuntime *runtime_of(SumacBackend backend) {
   if (backend == SUMAC_BACKEND_CPU) return &sumac_cpu_runtime;
   return backend == SUMAC_BACKEND_CUDA || backend == SUMAC_BACKEND_HIP ? &sumac_gpu_runtime : NULL;
@@ -29,9 +27,9 @@ void SumacDeviceDestroy(SumacDevice *device) {
   sumac_module_release(d, &d->arrays);
   sumac_binaries_free(d->binaries);
   if (d->runtime) d->runtime->close(d);
-  if (d->nvrtc) dlclose(d->nvrtc);
-  if (d->hiprtc) dlclose(d->hiprtc);
-  if (d->comgr) dlclose(d->comgr);
+  sumac_library_close(&d->nvrtc);
+  sumac_library_close(&d->hiprtc);
+  sumac_library_close(&d->comgr);
   free(d);
 }
 

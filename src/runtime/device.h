@@ -1,6 +1,7 @@
 #ifndef SUMAC_RUNTIME_DEVICE_H
 #define SUMAC_RUNTIME_DEVICE_H
 
+#include "runtime/library.h"
 #include "runtime/module.h"
 
 enum { SUMAC_MAX_TARGETS = 16 };
@@ -14,7 +15,7 @@ struct SumacDeviceData {
 
   SumacTarget targets[SUMAC_MAX_TARGETS]; /* The device's own, then those that it only compiles for. */
   int num_targets;
-  void *nvrtc, *hiprtc, *comgr; /* The compilers' libraries, opened when first needed. */
+  SumacLibrary nvrtc, hiprtc, comgr; /* The compilers' libraries, opened when first needed. */
   SumacBinary *binaries;
   SumacModule arrays; /* Of kernels/arrays.h, loaded when first needed. */
   char cache_trouble[512];

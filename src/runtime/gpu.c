@@ -1,7 +1,5 @@
 #include "runtime/gpu.h"
 
-#include <dlfcn.h>
-
 SumacStatus sumac_gpu_check(SumacDevice device, int result, const char *what) {
   if (!result) return SUMAC_SUCCESS;
   const SumacGpu *gpu = device->state;
@@ -35,7 +33,7 @@ static SumacGpu *create(SumacBackend backend) {
 
 static void destroy(SumacGpu *gpu) {
   if (gpu && gpu->vendor->close) gpu->vendor->close(gpu);
-  if (gpu && gpu->library) dlclose(gpu->library);
+  if (gpu) sumac_library_close(&gpu->library);
   free(gpu);
 }
 
@@ -53,8 +51,8 @@ static SumacStatus gpu_open(SumacDevice device, SumacBackend backend, int ordina
   const SumacGpuVendor *vendor = gpu->vendor;
   const char *missing = vendor->find_calls(gpu);
   SUMAC_CHECK(!missing, device, SUMAC_ERROR_DEVICE,
-              "the %s back end is absent: %s of %s was not found. Use the cpu back end", vendor->name, missing,
-              vendor->software);
+              "the %s back end is absent: %s of %s was not found%s. Use the cpu back end", vendor->name, missing,
+              vendor->software, gpu->library.trouble);
   int count = 0;
   SUMAC_TRY(sumac_gpu_check(device, vendor->start(gpu), "start"));
   SUMAC_TRY(sumac_gpu_check(device, gpu->count_devices(&count), "count its devices"));

@@ -13,7 +13,7 @@ typedef struct SumacGpuVendor SumacGpuVendor;
 /* The calls that both vendors have in the same form. This begins a vendor's own state. */
 typedef struct {
   const SumacGpuVendor *vendor;
-  void *library;
+  SumacLibrary library;
   int (*count_devices)(int *count);
   int (*allocate)(void **memory, size_t bytes);
   int (*free)(void *memory);

@@ -1,14 +1,12 @@
 /* HIP's table. */
 #include "runtime/hip.h"
 
-#include "runtime/library.h"
-
 static const char *hip_find_calls(SumacGpu *gpu) {
   static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", NULL};
   SumacHip *hip = (SumacHip *)gpu;
-  gpu->library = sumac_library_open_rocm(names);
-  const char *missing = gpu->library ? NULL : "libamdhip64.so";
-#define FIND(member, function) sumac_find_function(gpu->library, #function, &hip->member, &missing);
+  sumac_library_open_rocm(names, NULL, &gpu->library);
+  const char *missing = gpu->library.handle ? NULL : "libamdhip64.so";
+#define FIND(member, function) sumac_find_function(&gpu->library, #function, &hip->member, &missing);
   SUMAC_HIP_CALLS(FIND)
   return missing;
 }
@@ -40,8 +38,10 @@ static const char *hip_describe_error(const SumacGpu *gpu, int result) {
 
 static int hip_enter(SumacGpu *gpu) {
   SumacHip *hip = (SumacHip *)gpu;
-  const int result = hip->get_device(&hip->callers_ordinal);
-  return result ? result : hip->set_device(hip->ordinal);
+  int result = hip->get_device(&hip->callers_ordinal);
+  if (!result) result = hip->set_device(hip->ordinal);
+  if (result) hip->take_last_error();
+  return result;
 }
 
 /* HIP keeps a thread's last error, which PETSc would take for that of its own next launch. */

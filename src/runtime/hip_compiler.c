@@ -1,11 +1,7 @@
 /* Compiles for HIP by hipRTC. */
-#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for dlinfo() */
 #include "runtime/hip.h"
-#include "runtime/library.h"
 
-#include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
 
 /* C allows an initializer to narrow, and so does NVRTC. kernels/amd.h sees to it that atomic adds are safe. */
 static const char *const options[] = {"-std=c++17", "-w", "-Wno-c++11-narrowing", "-munsafe-fp-atomics", NULL};
@@ -20,29 +16,26 @@ static SumacStatus open_hiprtc(SumacDevice device, Hiprtc *hiprtc) {
   static const char *const names[] = {"libhiprtc.so.7", "libamdhip64.so.6", "libamdhip64.so.5", NULL};
   static const char *const comgr_names[] = {"libamd_comgr.so.3", "libamd_comgr.so.2", NULL};
   *hiprtc = (Hiprtc){.rtc = {.name = "hipRTC", .options = options, .architecture_option = "--offload-arch="}};
-  if (!device->hiprtc) device->hiprtc = sumac_library_open_rocm(names);
-  if (!device->comgr) device->comgr = sumac_library_open_rocm(comgr_names);
-  const char *missing = !device->hiprtc ? "its library" : !device->comgr ? "libamd_comgr.so" : NULL;
-#define FIND_RTC(member, function) sumac_find_function(device->hiprtc, #function, &hiprtc->rtc.member, &missing);
-#define FIND_COMGR(member, function) sumac_find_function(device->comgr, #function, &hiprtc->comgr.member, &missing);
+  sumac_library_open_rocm(names, NULL, &device->hiprtc);
+  if (device->hiprtc.handle) sumac_library_open_rocm(comgr_names, &device->hiprtc, &device->comgr);
+  const char *missing = !device->hiprtc.handle ? "its library" : !device->comgr.handle ? "libamd_comgr.so" : NULL;
+#define FIND_RTC(member, function) sumac_find_function(&device->hiprtc, #function, &hiprtc->rtc.member, &missing);
+#define FIND_COMGR(member, function) sumac_find_function(&device->comgr, #function, &hiprtc->comgr.member, &missing);
   SUMAC_HIPRTC_CALLS(FIND_RTC)
   SUMAC_COMGR_CALLS(FIND_COMGR)
   SUMAC_CHECK(!missing, device, SUMAC_ERROR_COMPILE,
-              "a kernel is not in the cache, and there is no hipRTC to make it: %s was not found. Set ROCM_PATH to "
+              "a kernel is not in the cache, and there is no hipRTC to make it: %s was not found%s%s. Set ROCM_PATH to "
               "ROCm 5 or later, or fill the cache on a machine that has it",
-              missing);
+              missing, device->hiprtc.trouble, device->comgr.trouble);
   return SUMAC_SUCCESS;
 }
 
 /* hiprtcVersion() gives 9.0 in every release, but the name of the library's file has the release and its build. */
 static SumacStatus hip_identify(SumacDevice device, SumacHash *identity) {
   Hiprtc hiprtc;
-  struct link_map *library = NULL;
   SUMAC_TRY(open_hiprtc(device, &hiprtc));
-  SUMAC_CHECK(dlinfo(device->hiprtc, RTLD_DI_LINKMAP, &library) == 0, device, SUMAC_ERROR_COMPILE,
-              "cannot tell which hipRTC this is: %s", dlerror());
-  SUMAC_SCOPED char *path = realpath(library->l_name, NULL);
-  SUMAC_CHECK(path, device, SUMAC_ERROR_COMPILE, "cannot find %s again: %s", library->l_name, strerror(errno));
+  SUMAC_SCOPED char *path = realpath(sumac_library_path(&device->hiprtc), NULL);
+  SUMAC_CHECK(path, device, SUMAC_ERROR_COMPILE, "cannot find hipRTC's file again: %s", strerror(errno));
   *identity = sumac_hash_string(SUMAC_HASH_SEED, strrchr(path, '/'));
   return SUMAC_SUCCESS;
 }

@@ -1,28 +1,39 @@
 add_compile_options(-Wno-missing-field-initializers ${SUMAC_SOURCE_OPTIONS})
 
 add_library(core-test-support STATIC harness.c box.c reference.c)
-target_link_libraries(core-test-support PUBLIC sumac-core m)
+target_link_libraries(core-test-support PUBLIC sumac-core m ${CMAKE_DL_LIBS})
 
-# Each program takes where to run: cpu, cuda, or nvrtc, which runs on the CPU and compiles every kernel for CUDA too.
+# add_core_run(<test's name> <where> <command>)
+function(add_core_run test where)
+  set(labels core ${where})
+  set(environment "SUMAC_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache" "TMPDIR=${CMAKE_CURRENT_BINARY_DIR}")
+  if(where STREQUAL hip)
+    list(APPEND environment ${HIP_ENVIRONMENT})
+  elseif(where MATCHES "^gfx")
+    set(labels core hip hiprtc)
+    list(APPEND environment ${HIPRTC_ENVIRONMENT})
+  endif()
+  add_test(NAME ${test} COMMAND ${ARGN})
+  set_tests_properties(${test} PROPERTIES LABELS "${labels}" SKIP_RETURN_CODE 77 TIMEOUT 1500 ENVIRONMENT "${environment}")
+endfunction()
+
+# Each program takes where to run, as harness.h lists.
 function(add_core_test name)
   add_executable(test-${name} ${name}.c)
   target_link_libraries(test-${name} core-test-support)
   set_target_properties(test-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
   foreach(where IN LISTS ARGN)
-    add_test(NAME core.${name}.${where} COMMAND test-${name} ${where})
-    set_tests_properties(core.${name}.${where} PROPERTIES
-      LABELS "core;${where}" SKIP_RETURN_CODE 77 TIMEOUT 1500
-      ENVIRONMENT "SUMAC_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache;TMPDIR=${CMAKE_CURRENT_BINARY_DIR}")
+    add_core_run(core.${name}.${where} ${where} test-${name} ${where})
   endforeach()
 endfunction()
 
-add_core_test(devices cpu cuda)
-add_core_test(restrictions cpu cuda)
-add_core_test(bases cpu cuda)
-add_core_test(qfunctions cpu cuda nvrtc)
-add_core_test(cell_terms cpu cuda nvrtc)
-add_core_test(face_terms cpu cuda nvrtc)
-add_core_test(operators cpu cuda nvrtc)
-add_core_test(bad_input cpu cuda)
-set_tests_properties(core.bad_input.cuda PROPERTIES RUN_SERIAL ON) # It takes all of the GPU's memory.
-add_core_test(compiling cpu cuda)
+add_core_test(devices cpu cuda hip)
+add_core_test(restrictions cpu cuda hip)
+add_core_test(bases cpu cuda hip)
+add_core_test(qfunctions cpu cuda hip nvrtc gfx90a)
+add_core_test(cell_terms cpu cuda hip nvrtc gfx90a)
+add_core_test(face_terms cpu cuda hip nvrtc gfx942)
+add_core_test(operators cpu cuda hip nvrtc gfx942)
+add_core_test(bad_input cpu cuda hip)
+set_tests_properties(core.bad_input.cuda core.bad_input.hip PROPERTIES RUN_SERIAL ON) # It takes all of the GPU's memory.
+add_core_test(compiling cpu cuda hip)

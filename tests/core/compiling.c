@@ -110,6 +110,7 @@ static void another_compiler_compiles_anew_and_none_takes_what_there_is(void) {
 static void the_cache_is_filled_for_another_target(void) {
   const char *other = strstr(SumacDeviceGetName(device), "(x86-64)") ? "x86-64-v3" : "x86-64";
   if (backend == SUMAC_BACKEND_CUDA) other = strstr(SumacDeviceGetName(device), "sm_80") ? "sm_90" : "sm_80";
+  if (backend == SUMAC_BACKEND_HIP) other = strstr(SumacDeviceGetName(device), "gfx908") ? "gfx90a" : "gfx908";
   use_new_cache();
   run(TWICE, false, 2, NULL);
   for (int round = 0; round < 2; round++) {

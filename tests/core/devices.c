@@ -1,10 +1,10 @@
 #include "harness.h"
 
 static void device_is_named_for_its_back_end(void) {
-  const char *start = backend == SUMAC_BACKEND_CPU ? "cpu (" : "cuda (";
-  EXPECT(strncmp(SumacDeviceGetName(device), start, strlen(start)) == 0);
-  EXPECT(backend == SUMAC_BACKEND_CPU || strstr(SumacDeviceGetName(device), ", sm_"));
-  EXPECT(SumacBackendCountDevices(SUMAC_BACKEND_CPU) == 1 && SumacBackendCountDevices(SUMAC_BACKEND_HIP) == 0);
+  const char *start = (const char *[]){"cpu (", "cuda (", "hip ("}[backend], *name = SumacDeviceGetName(device);
+  EXPECT(strncmp(name, start, strlen(start)) == 0);
+  EXPECT(backend == SUMAC_BACKEND_CPU || strstr(name, backend == SUMAC_BACKEND_HIP ? ", gfx" : ", sm_"));
+  EXPECT(SumacBackendCountDevices(SUMAC_BACKEND_CPU) == 1 && SumacBackendCountDevices((SumacBackend)3) == 0);
 }
 
 static void new_arrays_are_zero(void) {

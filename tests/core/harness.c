@@ -1,5 +1,6 @@
 #include "harness.h"
 
+#include <dlfcn.h>
 #include <ftw.h>
 #include <stdarg.h>
 #include <sys/stat.h>
@@ -9,7 +10,7 @@ enum { SKIPPED = 77, MOST_HELD = 1 << 14 };
 
 SumacBackend backend;
 SumacDevice device;
-bool also_compile_for_cuda;
+bool also_compile_for_cuda, kernels_run = true;
 
 static const char *prefix = "", *current = "";
 static int num_run;
@@ -58,24 +59,47 @@ void renew_device(void) {
   if (also_compile_for_cuda) OK(SumacDeviceAddTarget(device, "sm_90"));
 }
 
-static bool has_nvrtc(void) {
+void skip(const char *reason) {
+  printf("skipped: %s\n", reason);
+  exit(SKIPPED);
+}
+
+/* Skips where the compiler is absent, or too old for the architecture. Any other failure is the tests' to report. */
+static void need_compiler(void) {
+  static const char *const excuses[] = {"no NVRTC", "no hipRTC", "cannot compile for"};
   SumacOperator op;
+  char *cache = getenv("SUMAC_CACHE_DIR") ? strdup(getenv("SUMAC_CACHE_DIR")) : NULL;
+  put_variable("SUMAC_CACHE_DIR", "/dev/null"); /* What is in a cache needs no compiler. */
   renew_device();
   OK(SumacOperatorCreate(device, 0, 0, &op));
-  const bool absent = SumacOperatorCompile(op, SUMAC_PRODUCT) && strstr(SumacDeviceGetError(device), "no NVRTC");
+  const bool failed = SumacOperatorCompile(op, SUMAC_PRODUCT) != SUMAC_SUCCESS;
   SumacOperatorDestroy(&op);
+  put_variable("SUMAC_CACHE_DIR", cache);
+  free(cache);
+  for (int i = 0; failed && i < COUNT(excuses); i++)
+    if (strstr(SumacDeviceGetError(device), excuses[i])) skip(SumacDeviceGetError(device));
   SumacDeviceDestroy(&device);
-  return !absent;
+}
+
+/* Once tests/hip/dry.c is loaded, Sumac takes it for HIP's runtime. */
+static void use_dry_device(const char *architecture) {
+  const char *library = getenv("SUMAC_TEST_DRY_DEVICE");
+  if (!library || !*library) skip("HIP's headers were not found when the tests were built");
+  put_variable("SUMAC_TEST_ARCHITECTURE", architecture);
+  EXPECT(dlopen(library, RTLD_NOW | RTLD_LOCAL));
+  backend = SUMAC_BACKEND_HIP;
+  kernels_run = false;
 }
 
 void harness_start(int argc, char **argv) {
   const char *where = argc > 1 ? argv[1] : "cpu";
   if (argc > 2) prefix = argv[2];
-  backend = strcmp(where, "cuda") == 0 ? SUMAC_BACKEND_CUDA : SUMAC_BACKEND_CPU;
+  if (strcmp(where, "cuda") == 0) backend = SUMAC_BACKEND_CUDA;
+  if (strcmp(where, "hip") == 0) backend = SUMAC_BACKEND_HIP;
+  if (strncmp(where, "gfx", 3) == 0) use_dry_device(where);
   also_compile_for_cuda = strcmp(where, "nvrtc") == 0;
-  if (SumacBackendCountDevices(backend) > 0 && (!also_compile_for_cuda || has_nvrtc())) return;
-  printf("skipped: this machine has no %s\n", also_compile_for_cuda ? "NVRTC" : "CUDA device");
-  exit(SKIPPED);
+  if (kernels_run && SumacBackendCountDevices(backend) == 0) skip("this machine has no such GPU");
+  if (also_compile_for_cuda || !kernels_run) need_compiler();
 }
 
 void run_case(const char *name, void (*test)(const void *data), const void *data) {
@@ -115,6 +139,7 @@ void expect_failure(const char *file, int line, SumacStatus got, SumacStatus wan
 
 void expect_close(const char *file, int line, SumacSize length, const double *got, const double *wanted,
                   double tolerance) {
+  if (!kernels_run) return;
   double largest = 0;
   for (SumacSize i = 0; i < length; i++) largest = fmax(largest, fabs(wanted[i]));
   if (largest == 0) fail_at(file, line, "all the wanted values are zero");

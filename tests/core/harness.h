@@ -1,4 +1,9 @@
-/* Runs a program's named tests on the back end that its first argument names. A second one picks tests by prefix. */
+/* Runs a program's named tests on the back end that its first argument names. A second one picks tests by prefix.
+ *
+ *   cpu, cuda, hip   run there
+ *   nvrtc            runs on the CPU, and compiles every kernel for CUDA too
+ *   gfx90a, ...      compiles for that AMD architecture, and hands every launch to tests/hip/dry.c, which refuses one
+ *                    that would not fit. No kernel runs, so results are not compared. */
 #ifndef SUMAC_TESTS_HARNESS_H
 #define SUMAC_TESTS_HARNESS_H
 
@@ -13,7 +18,7 @@
 
 extern SumacBackend backend;
 extern SumacDevice device; /* A new one for each test. */
-extern bool also_compile_for_cuda;
+extern bool also_compile_for_cuda, kernels_run;
 
 /* main() is harness_start(), then RUN() or run_case() for each test, then `return harness_finish()`. */
 void harness_start(int argc, char **argv);
@@ -21,12 +26,14 @@ void run_case(const char *name, void (*test)(const void *data), const void *data
 void run_plain(const char *name, void (*test)(void));
 #define RUN(test) run_plain(#test, test)
 int harness_finish(void);
+_Noreturn void skip(const char *reason);
 
 /* Replaces `device` by a new one, which holds no kernels. */
 void renew_device(void);
 
 _Noreturn void fail_at(const char *file, int line, const char *format, ...) __attribute__((format(printf, 3, 4)));
 #define EXPECT(condition) ((condition) ? (void)0 : fail_at(__FILE__, __LINE__, "%s", #condition))
+#define EXPECT_RESULT(condition) EXPECT(!kernels_run || (condition)) /* Of numbers that a kernel gave. */
 #define OK(call) ((call) == SUMAC_SUCCESS ? (void)0 : fail_at(__FILE__, __LINE__, "%s", SumacDeviceGetError(device)))
 
 void expect_failure(const char *file, int line, SumacStatus got, SumacStatus wanted, const char *words);

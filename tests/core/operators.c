@@ -64,7 +64,7 @@ static void terms_add_up_and_parameters_change_with_no_compilation(void) {
 static void no_terms_give_zero(void) {
   SumacOperator op;
   OK(SumacOperatorCreate(device, 3, 70, &op));
-  EXPECT(same_bits(70, apply(op, 3, randoms(3), 70), zeros(70)));
+  EXPECT_RESULT(same_bits(70, apply(op, 3, randoms(3), 70), zeros(70)));
   SumacOperatorDestroy(&op);
 }
 
@@ -197,7 +197,7 @@ static void a_residual_stores_what_its_jacobian_reads(void) {
   OK(SumacOperatorSetArray(f, 0, 1, to_device(n, randoms(n))));
   double *thrice = apply(f, n, u, n);
   for (SumacSize i = 0; i < n; i++) thrice[i] *= 3;
-  EXPECT(fabs(sum(n, thrice) - 3 * 4 * -1.75) > 1);
+  EXPECT_RESULT(fabs(sum(n, thrice) - 3 * 4 * -1.75) > 1);
   CLOSE(n, apply(j, n, u, n), thrice);
   SumacOperatorDestroy(&f);
   SumacOperatorDestroy(&j);
@@ -231,7 +231,7 @@ static void hexahedra_of_degree_16_with_three_components(void) {
 static void products_repeat_bit_for_bit_and_annihilate_linear_fields_inside(void) {
   static const int degrees[] = {1, 2, 4, 7}, sides[] = {41, 29, 19, 11};
   for (int k = 0; k < COUNT(degrees); k++) {
-    const int cells = backend == SUMAC_BACKEND_CPU ? 3 : sides[k], side = cells * degrees[k] + 1;
+    const int cells = backend == SUMAC_BACKEND_CPU || !kernels_run ? 3 : sides[k], side = cells * degrees[k] + 1;
     Space space = space_create(box_create(3, cells, DISTORTED, 1), degrees[k], degrees[k] + 2, 1);
     const SumacSize n = space.length;
     SumacOperator op = operator_of(gallery_term(&space, "diffusion", SUMAC_GRADIENT), n, n);
@@ -239,10 +239,10 @@ static void products_repeat_bit_for_bit_and_annihilate_linear_fields_inside(void
     for (int i = 0; i < n; i++) {
       bool inside = true;
       for (int d = 0, rest = i; d < 3; d++, rest /= side) inside &= rest % side > 0 && rest % side < side - 1;
-      EXPECT(!inside || fabs(flux[i]) < 1e-12);
+      EXPECT_RESULT(!inside || fabs(flux[i]) < 1e-12);
     }
     const double *x = randoms(n), *first = apply(op, n, x, n);
-    EXPECT(dot(n, x, first) > 0);
+    EXPECT_RESULT(dot(n, x, first) > 0);
     for (int i = 0; i < 5; i++) EXPECT(same_bits(n, apply(op, n, x, n), first));
     SumacOperatorDestroy(&op);
     space_destroy(&space);

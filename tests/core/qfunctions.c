@@ -60,9 +60,9 @@ static void sums_repeat_bit_for_bit_beside_an_update_in_place(void) {
       OK(SumacQFunctionApply(qfunction, 1, *n, 4, arrays));
     }
     const double *got = to_host(4, sums);
-    EXPECT(got[0] == *n && fabs(got[1] - dot(*n, u, u)) <= 1e-12 * *n && same_bits(2, got, got + 2));
+    EXPECT_RESULT(got[0] == *n && fabs(got[1] - dot(*n, u, u)) <= 1e-12 * *n && same_bits(2, got, got + 2));
     for (int i = 0; i < *n; i++) u[i] = 2 * u[i] + 3;
-    EXPECT(same_bits(*n, to_host(*n, v), u));
+    EXPECT_RESULT(same_bits(*n, to_host(*n, v), u));
   }
   SumacQFunctionDestroy(&qfunction);
 }
@@ -100,7 +100,7 @@ static void the_language_has_what_c_and_cpp_share(void) {
                                         2,
                                         trunc(9 * x) * INT32_MAX / UINT32_MAX,
                                         sizeof x};
-    for (int k = 0; k < 8; k++) EXPECT(fabs(got[k * POINTS + i] - wanted[k]) < 1e-13);
+    for (int k = 0; k < 8; k++) EXPECT_RESULT(fabs(got[k * POINTS + i] - wanted[k]) < 1e-13);
   }
   SumacQFunctionDestroy(&qfunction);
 }
@@ -182,7 +182,7 @@ static void the_most_fields_and_parameters(void) {
       "many");
   OK(SumacQFunctionSetParameters(qfunction, PARAMETERS * sizeof *table, table));
   OK(SumacQFunctionApply(qfunction, 3, 1, FIELDS, arrays));
-  EXPECT(same_bits(FIELDS, to_host(FIELDS, got), table + PARAMETERS - FIELDS));
+  EXPECT_RESULT(same_bits(FIELDS, to_host(FIELDS, got), table + PARAMETERS - FIELDS));
   SumacQFunctionDestroy(&qfunction);
 }
 

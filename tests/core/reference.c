@@ -261,7 +261,7 @@ static void check_action(const Problem *p, SumacOperator op, SumacAction action,
   if (largest > 0)
     CLOSE(n, got, wanted);
   else
-    EXPECT(action == SUMAC_DIAGONAL && memcmp(got, wanted, (size_t)n * sizeof *got) == 0);
+    EXPECT_RESULT(action == SUMAC_DIAGONAL && memcmp(got, wanted, (size_t)n * sizeof *got) == 0);
 }
 
 static int add_element(void *problem, int num_rows, const SumacIndex *rows, int num_columns, const SumacIndex *columns,

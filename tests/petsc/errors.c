@@ -182,7 +182,7 @@ static PetscErrorCode AbsentBackend(void) {
   PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 2, false, &dm));
   PetscCall(AddGalleryTerm(dm, "a", "mass", 0, NULL));
   PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_backend", "hip"));
-  PetscCall(ExpectRefusal(dm, "a", "hip back end"));
+  if (SumacBackendCountDevices(SUMAC_BACKEND_HIP) == 0) PetscCall(ExpectRefusal(dm, "a", "hip back end"));
   PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_backend", "cuda"));
   if (SumacBackendCountDevices(SUMAC_BACKEND_CUDA) == 0) PetscCall(ExpectRefusal(dm, "a", "cuda back end"));
   PetscCall(DMDestroy(&dm));

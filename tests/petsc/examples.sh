@@ -49,7 +49,7 @@ elasticity_converges() {
 
 views_describe() {
   run 2 poisson -dm_plex_box_faces 5,4 -distort 0.15 -products 2 -ksp_view -log_view >"$work/view"
-  expect_lines "$work/view" 'type: sumac' 'back end: (cpu|cuda)' 'sums: deterministic' 'memory: [0-9.]+ MB' \
+  expect_lines "$work/view" 'type: sumac' 'back end: (cpu|cuda|hip)' 'sums: deterministic' 'memory: [0-9.]+ MB' \
     'a rank sends 1.0 messages and [1-9][0-9]+ bytes' 'multilinear' '^MatMult rate: [0-9]' '^SumacSetUp ' '^SumacApply +[0-9]+ +[0-9.]+ +[^ ]+ +[^ ]+ +[1-9]'
   run 1 poisson -dm_plex_box_faces 5,4 -distort 0.15 -help >"$work/help"
   expect_lines "$work/help" -mat_sumac_backend -mat_sumac_deterministic -mat_sumac_precompile
@@ -77,6 +77,8 @@ few_iterations() {
 bends_a_beam() {
   local beam=(hyperelasticity -dm_plex_dim 3 -dm_plex_box_faces "8,2,2" -dm_plex_box_upper "4,1,1") assembled=aij
   [[ ${PETSC_OPTIONS:-} == *"-dm_vec_type cuda"* ]] && assembled=aijcusparse
+  [[ ${PETSC_OPTIONS:-} == *"-dm_vec_type hip"* ]] && assembled=aijhipsparse
+  [[ ${PETSC_OPTIONS:-} == *"-dm_vec_type kokkos"* ]] && assembled=aijkokkos
   run 2 "${beam[@]}" -vtu "$work/beam.vtu" -mat_sumac_strict >"$work/ours"
   run 2 "${beam[@]}" -mat_type "$assembled" >"$work/theirs"
   expect_lines "$work/ours" '^Load step 2: [0-9] Newton steps' '^Largest .*: 1\.2' "$(grep '^Largest' "$work/theirs" | cut -c 1-44)"
@@ -138,6 +140,18 @@ COMPILER
   # No cache can be made under a file, so kernels can reach the other ranks only by message.
   SUMAC_CC=$work/cc SUMAC_CACHE_DIR=$work/cc/cache run 4 poisson -dm_plex_box_faces 5,4 -distort 0.15
   [[ -s $work/compiled && -z $(sort "$work/compiled" | uniq -d) ]]
+}
+
+# The fused solvers, the levels and the coarse matrix each add kernels for the second target to the cache.
+compiles_for_amd() {
+  local options solver before=0 after
+  for options in "-ksp_type cg -pc_type none" "-ksp_type sumaccg -pc_type none" "-pc_type sumac"; do
+    read -ra solver <<<"$options"
+    SUMAC_CACHE_DIR=$work run 2 poisson -dm_plex_box_faces 4,3 -petscspace_degree 2 -mat_sumac_precompile gfx90a "${solver[@]}"
+    after=$(grep -l amdgcn-amd-amdhsa--gfx90a "$work"/*.sumac | wc -l)
+    ((after > before))
+    before=$after
+  done
 }
 
 # bps and assembly stop unless all contenders agree.

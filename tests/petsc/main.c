@@ -19,9 +19,11 @@ static const Test *FindTest(const char name[]) {
 int main(int argc, char **argv) {
   char name[256] = "";
 
-  /* Before PETSc starts, which with CUDA vectors would fail for the lack of a GPU. */
-  if (argc == 2 && strcmp(argv[1], "-has_gpu") == 0)
-    return SumacBackendCountDevices(SUMAC_BACKEND_CUDA) > 0 ? 0 : EXIT_SKIPPED;
+  /* Before PETSc starts, which with its vectors on a GPU would fail for the lack of one. */
+  if (argc == 3 && strcmp(argv[1], "-has_gpu") == 0)
+    return SumacBackendCountDevices(strcmp(argv[2], "hip") == 0 ? SUMAC_BACKEND_HIP : SUMAC_BACKEND_CUDA) > 0
+               ? 0
+               : EXIT_SKIPPED;
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-test", name, sizeof name, NULL));
   const Test *test = FindTest(name);

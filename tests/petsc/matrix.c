@@ -310,15 +310,17 @@ static PetscErrorCode Backend(void) {
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetString(NULL, NULL, "-mat_sumac_backend", choice, sizeof choice, NULL));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-dm_vec_type", vec_type, sizeof vec_type, NULL));
-  const bool gpu_vectors = strcmp(vec_type, "cuda") == 0, gpu = gpu_vectors || strcmp(choice, "cuda") == 0;
+  const bool gpu_vectors = *vec_type, gpu = gpu_vectors || *choice;
+  /* Where there is a device for HIP, CUDA's vectors are those of HIP on an NVIDIA GPU. */
+  const char *wanted = *choice ? choice : SumacBackendCountDevices(SUMAC_BACKEND_HIP) > 0 ? "hip" : "cuda";
   PetscCall(CreatePair(true, &pair));
   PetscCall(ExpectAlike(&pair));
   PetscCall(MatSumacGetBackend(pair.mats[0], &backend));
-  Expect(strstr(backend, gpu ? "cuda" : "cpu") == backend);
+  Expect(strstr(backend, gpu ? wanted : "cpu") == backend);
   Expect((strstr(backend, "copying") != NULL) == (gpu && !gpu_vectors));
   PetscCall(MatCreateVecs(pair.mats[0], &x, NULL));
   PetscCall(VecGetType(x, &type));
-  Expect((strstr(type, "cuda") != NULL) == gpu_vectors);
+  Expect(gpu_vectors ? strstr(type, vec_type) != NULL : strcmp(type, VECSEQ) == 0 || strcmp(type, VECMPI) == 0);
   PetscCall(VecDestroy(&x));
   PetscCall(DestroyPair(&pair));
   PetscFunctionReturn(PETSC_SUCCESS);
