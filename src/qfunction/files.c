@@ -23,8 +23,8 @@ typedef struct {
 
 /* Every kernel has these already, or stand-ins for them. */
 static bool is_provided(const char *name, int length) {
-  static const char *const provided[] = {"float.h",  "math.h",  "stdbool.h",         "stddef.h",
-                                         "stdint.h", "sumac.h", "sumac/qfunction.h", "sumac/types.h"};
+  static const char *const provided[] = {"float.h", "math.h",          "stdbool.h",         "stddef.h",     "stdint.h",
+                                         "sumac.h", "sumac/lattice.h", "sumac/qfunction.h", "sumac/types.h"};
   for (size_t i = 0; i < sizeof provided / sizeof *provided; i++)
     if ((int)strlen(provided[i]) == length && strncmp(provided[i], name, (size_t)length) == 0) return true;
   return false;
