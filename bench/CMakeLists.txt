@@ -18,3 +18,6 @@ if(NOT PETSC_HAVE_MPIUNI)
   add_executable(overlap overlap.c)
   target_link_libraries(overlap PRIVATE bench-support)
 endif()
+
+add_executable(lattice lattice.c)
+target_link_libraries(lattice PRIVATE sumac-core m)

@@ -10,6 +10,7 @@ set_tests_properties(core.example PROPERTIES
   LABELS "core;cpu" PASS_REGULAR_EXPRESSION ": 2.35619[0-9], for" ENVIRONMENT "SUMAC_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache")
 
 if(SUMAC_WITH_PETSC)
+  sumac_add_example(cavity sumac)
   sumac_add_example(poisson sumac)
   sumac_add_example(elasticity sumac)
   sumac_add_example(hyperelasticity sumac)

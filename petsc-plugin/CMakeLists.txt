@@ -15,6 +15,7 @@ add_library(sumac ${kind}
   ds/boundary.c ds/check.c ds/integral.c ds/jacobian.c ds/residual.c ds/sampler.c ds/structure.c ds/takeover.c
   form/build.c form/compute.c form/form.c form/operator.c form/term.c
   ksp/cg.c ksp/chebyshev.c ksp/fusion.c ksp/steps.c
+  lattice/cells.c lattice/kernel.c lattice/lattice.c lattice/links.c lattice/state.c lattice/step.c lattice/vectors.c
   mat/algebra.c mat/block.c mat/derive.c mat/entries.c mat/fallback.c mat/mat.c mat/point_blocks.c
   parallel/access.c parallel/assembly.c parallel/exchange.c parallel/operator.c parallel/recipe.c parallel/space.c
   parallel/terms.c

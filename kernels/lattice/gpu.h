@@ -1,0 +1,113 @@
+/* A lattice's kernel on a GPU: a thread for each cell of each tile. */
+
+#define SUMAC_LOAD(n, Type, size, ...)                                                                                 \
+  SUMAC_UNROLLED (k, size) own.sumac_##n[k] = SUMAC_ARRAY_ENTRY(n, const Type, cell, k, __VA_ARGS__);
+#define SUMAC_LOCATE(n, Type, size, ...) SUMAC_UNROLLED (k, size) own.sumac_##n[k] = a->storage.origin[k] + at[k];
+#define SUMAC_STORE(n, Type, size, ...)                                                                                \
+  SUMAC_UNROLLED (k, size) SUMAC_ARRAY_ENTRY(n, Type, cell, k, __VA_ARGS__) = own.sumac_##n[k];
+#define SUMAC_ADD(n, Type, size, ...) SUMAC_UNROLLED (k, size) *sum++ += own.sumac_##n[k];
+
+#ifndef TUNE_LD
+#define TUNE_LD 0
+#endif
+#ifndef TUNE_ST
+#define TUNE_ST 0
+#endif
+#ifndef TUNE_MODE
+#define TUNE_MODE 0
+#endif
+#ifndef TUNE_BOUNDS
+#define TUNE_BOUNDS SUMAC_LATTICE_THREADS
+#endif
+SUMAC_INLINE double tune_load(const double *p) { return *p; }
+SUMAC_INLINE float tune_load(const float *p) {
+  float v;
+  if (TUNE_LD == 0) v = *p;
+  if (TUNE_LD == 1) v = __ldcs(p);
+  if (TUNE_LD == 2) v = __ldcg(p);
+  if (TUNE_LD == 3) asm volatile("ld.global.L2::256B.f32 %0, [%1];" : "=f"(v) : "l"(p));
+  if (TUNE_LD == 4) asm volatile("ld.global.L1::no_allocate.f32 %0, [%1];" : "=f"(v) : "l"(p));
+  return v;
+}
+SUMAC_INLINE void tune_store(SumacPopulation *p, SumacPopulation v) {
+  if (TUNE_ST == 0) *p = v;
+  if (TUNE_ST == 1) __stcs(p, v);
+  if (TUNE_ST == 2) __stcg(p, v);
+}
+
+SUMAC_INLINE void sumac_run_cell(const SumacLatticeLaunch *launch, int cell, SumacReal *sum) {
+  const SumacLatticeArguments *a = &launch->arguments;
+  SumacPopulation *slots[SUMAC_Q], read[SUMAC_Q];
+  SumacCell own = {};
+  int at[3];
+  sumac_locate_cell(&a->storage, cell, at);
+  bool near = false;
+  SUMAC_UNROLLED (d, SUMAC_DIM) near |= at[d] < SUMAC_REACH || at[d] >= a->storage.size[d] - SUMAC_REACH;
+  if (TUNE_MODE == 0 || (a->storage.is_shifted && near)) {
+    SUMAC_EACH_DIRECTION (i) slots[i] = sumac_array_of(a, i, at, 0) + cell;
+  } else {
+    SUMAC_EACH_DIRECTION (i) slots[i] = (SumacPopulation *)a->storage.table[i] + cell;
+  }
+  SUMAC_EACH_DIRECTION (i) read[i] = tune_load(slots[i]);
+  SUMAC_EACH_DIRECTION (i) own.sumac_f[i] = a->is_written ? read[SUMAC_OPPOSITE(i)] : read[i];
+  SUMAC_INPUTS(SUMAC_LOAD)
+  SUMAC_POSITIONS(SUMAC_LOCATE)
+  sumac_call_on_cell(launch->parameters, &own);
+  if (SUMAC_IS_OPERATOR) SUMAC_EACH_DIRECTION (i) tune_store(slots[i], own.sumac_f[SUMAC_OPPOSITE(i)]);
+  SUMAC_OUTPUTS(SUMAC_STORE)
+  SUMAC_SUMS(SUMAC_ADD)
+}
+
+SUMAC_INLINE void sumac_run_item(const SumacLatticeLaunch *launch, unsigned item, SumacReal *sums) {
+  if (item / SUMAC_TILE >= launch->arguments.num_tiles) return;
+  const SumacTile tile = sumac_get_tile(&launch->arguments, item / SUMAC_TILE);
+  if (tile.mask >> item % SUMAC_TILE & 1) sumac_run_cell(launch, tile.index * SUMAC_TILE + item % SUMAC_TILE, sums);
+}
+
+#if SUMAC_NUM_SUMS == 0
+
+extern "C" __global__ void __launch_bounds__(TUNE_BOUNDS) sumac_lattice(const __grid_constant__ SumacLatticeLaunch launch) {
+  sumac_run_item(&launch, blockIdx.x * blockDim.x + threadIdx.x, NULL);
+}
+
+#else
+
+/* Adds the threads' values as a fixed tree. The sum reaches thread 0. */
+SUMAC_INLINE SumacReal sumac_add_threads(SumacReal value) {
+  __shared__ SumacReal values[SUMAC_LATTICE_THREADS];
+  values[threadIdx.x] = value;
+  for (unsigned half = SUMAC_LATTICE_THREADS / 2; half > 0; half /= 2) {
+    __syncthreads();
+    if (threadIdx.x < half) values[threadIdx.x] = value += values[threadIdx.x + half];
+  }
+  __syncthreads();
+  return value;
+}
+
+SUMAC_KERNEL(sumac_lattice, SumacLatticeLaunch, launch) {
+  const SumacLatticeArguments *a = &launch.arguments;
+  SumacReal sums[SUMAC_NUM_SUMS] = {0};
+  SUMAC_EACH_ITEM (item, (long long)a->num_tiles * SUMAC_TILE) sumac_run_item(&launch, (unsigned)item, sums);
+  SUMAC_UNROLLED (k, SUMAC_NUM_SUMS) {
+    const SumacReal sum = sumac_add_threads(sums[k]);
+    if (threadIdx.x == 0) a->block_sums[k * a->num_blocks + blockIdx.x] = sum;
+  }
+}
+
+#define SUMAC_FINISH(n, Type, size, ...)                                                                               \
+  SUMAC_ROLLED (k, size) {                                                                                             \
+    SumacReal sum = 0;                                                                                                 \
+    for (int block = threadIdx.x; block < a->num_blocks; block += SUMAC_LATTICE_THREADS) sum += of_blocks[block];      \
+    sum = sumac_add_threads(sum);                                                                                      \
+    if (threadIdx.x == 0) ((SumacReal *)a->arrays[n])[k] = sum;                                                        \
+    of_blocks += a->num_blocks;                                                                                        \
+  }
+
+/* One block adds up the sums of all. */
+SUMAC_KERNEL(sumac_lattice_sums, SumacLatticeLaunch, launch) {
+  const SumacLatticeArguments *a = &launch.arguments;
+  const SumacReal *of_blocks = a->block_sums;
+  SUMAC_SUMS(SUMAC_FINISH)
+}
+
+#endif
