@@ -28,9 +28,9 @@ SAME(sizeof((SumacHipProperties *)0)->name, sizeof((Properties *)0)->name);
 SAME(sizeof((SumacHipProperties *)0)->architecture, sizeof((Properties *)0)->gcnArchName);
 
 /* Each of AMD's types, and the plain one that Sumac passes for it. */
-#define STANDS_FOR(Name, Ours, Theirs)                                                                                     \
-  typedef Ours Own##Name;                                                                                               \
-  typedef Theirs Amd##Name;                                                                                               \
+#define STANDS_FOR(Name, Ours, Theirs)                                                                                 \
+  typedef Ours Own##Name;                                                                                              \
+  typedef Theirs Amd##Name;                                                                                            \
   SAME(sizeof(Own##Name), sizeof(Amd##Name));                                                                          \
   SAME(_Alignof(Own##Name), _Alignof(Amd##Name))
 

@@ -1,5 +1,9 @@
 #include "products.h"
 
+Product bake_off_problem(int number, int degree, int cells_a_side, Shape shape) {
+  return (Product){number == 1 ? "mass" : "diffusion", degree, number == 5 ? 0 : degree + 2, cells_a_side, shape};
+}
+
 static SumacBasis basis_of(Product product, int degree) {
   SumacBasis basis;
   OK(SumacBasisCreateLagrange(device, 3, degree, product.points ? SUMAC_GAUSS : SUMAC_GAUSS_LOBATTO,
@@ -22,7 +26,7 @@ static SumacGeometry geometry_of(Product product, const Box *box) {
 
 SumacOperator product_create(Product product, SumacSize *length) {
   const SumacEvaluation evaluation = strcmp(product.qfunction, "mass") == 0 ? SUMAC_VALUE : SUMAC_GRADIENT;
-  const Box box = box_create(3, product.cells_a_side, DISTORTED, 1);
+  const Box box = box_create(3, product.cells_a_side, product.shape, product.shape == CURVED ? 3 : 1);
   Space space = {.geometry = geometry_of(product, &box), .basis = basis_of(product, product.degree)};
   const SumacIndex *offsets = box_offsets(&box, product.degree + 1, 1, &space.length);
   OK(SumacRestrictionCreate(device, box.num_cells, power(product.degree + 1, 3), 1, 1, space.length, offsets,
@@ -32,14 +36,7 @@ SumacOperator product_create(Product product, SumacSize *length) {
   *length = space.length;
   SumacQFunctionDestroy(&qfunction);
   space_destroy(&space);
-  return operator_of(term, *length, *length);
-}
-
-DryLaunch launch_of(SumacOperator op, SumacSize length) {
-  OK(SumacOperatorSetUp(op, SUMAC_PRODUCT));
-  dry.term_launch = (DryLaunch){0};
-  apply(op, length, randoms(length), length);
-  SumacOperatorDestroy(&op);
-  EXPECT(dry.term_launch.blocks > 0);
-  return dry.term_launch;
+  SumacOperator op = operator_of(term, *length, *length);
+  OK(SumacOperatorSetDeterministic(op, !product.atomic));
+  return op;
 }

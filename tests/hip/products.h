@@ -1,20 +1,20 @@
-/* Operators whose launches the tests of HIP look at. */
+/* Products of the gallery's QFunctions on hexahedra. */
 #ifndef SUMAC_TESTS_HIP_PRODUCTS_H
 #define SUMAC_TESTS_HIP_PRODUCTS_H
 
 #include "core/box.h"
-#include "dry.h"
 
 typedef struct {
-  const char *qfunction; /* Of the gallery: mass, or one of gradients. */
-  int degree, points;    /* No points puts them at the nodes. */
+  const char *qfunction;
+  int degree, points; /* With no points, the nodes serve. */
   int cells_a_side;
+  Shape shape; /* CURVED is of degree 3, so its geometry is stored. */
+  bool atomic;
 } Product;
 
-/* On distorted hexahedra. Sets the length of its vectors. */
-SumacOperator product_create(Product product, SumacSize *length);
+/* `number` is 1, 3 or 5. */
+Product bake_off_problem(int number, int degree, int cells_a_side, Shape shape);
 
-/* Applies and destroys an operator, and gives the last launch of a term. */
-DryLaunch launch_of(SumacOperator op, SumacSize length);
+SumacOperator product_create(Product product, SumacSize *length);
 
 #endif

@@ -1,7 +1,7 @@
 /* HIP's table and hipRTC, on the dry device. The first argument names an MI200. */
-#include "products.h"
+#include "launch.h"
 
-static const Product small = {"mass", 1, 2, 2};
+static const Product small = {"mass", 1, 2, 2, DISTORTED};
 
 static void become(const char *architecture) {
   set_variable("SUMAC_TEST_ARCHITECTURE", architecture);
@@ -9,10 +9,9 @@ static void become(const char *architecture) {
 }
 
 static DryLaunch launch_small(bool deterministic) {
-  SumacSize length;
-  SumacOperator op = product_create(small, &length);
-  OK(SumacOperatorSetDeterministic(op, deterministic));
-  return launch_of(op, length);
+  Product product = small;
+  product.atomic = !deterministic;
+  return launch_of(product);
 }
 
 static const char *refusal(int ordinal, SumacStatus status) {
@@ -150,7 +149,7 @@ static void mi300_adds_in_hardware_everywhere(void) {
 /* The matrices would take 100 GB, but the dry device writes none. */
 static void launches_of_more_than_2_to_the_32_threads_are_split(void) {
   SumacSize length;
-  SumacOperator op = product_create((Product){"mass", 8, 16, 29}, &length);
+  SumacOperator op = product_create((Product){"mass", 8, 16, 29, DISTORTED}, &length);
   OK(SumacOperatorSetUp(op, SUMAC_ASSEMBLY));
   dry.blocks = 0;
   OK(SumacOperatorGetElementMatrices(op, poisoned(1)));

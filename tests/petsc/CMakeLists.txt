@@ -156,7 +156,8 @@ add_plugin_test(inverted_cell_is_named_on_all_ranks 3)
 add_plugin_test(unsupported_elements_are_refused_by_name 2)
 add_plugin_test(absent_backend_is_named 2)
 
-if(TARGET hip-dry)
+# In a PETSc with HIP the dry device would stand in front of the real one, which the way `hip` tests.
+if(TARGET hip-dry AND NOT PETSC_HAVE_HIP)
   add_executable(petsc-hip-device ../hip/petsc_device.c "${PROJECT_SOURCE_DIR}/petsc-plugin/errors.c")
   target_include_directories(petsc-hip-device PRIVATE "${PROJECT_SOURCE_DIR}/petsc-plugin")
   target_compile_options(petsc-hip-device PRIVATE -ffunction-sections ${SUMAC_SOURCE_OPTIONS})

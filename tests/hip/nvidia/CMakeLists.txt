@@ -17,6 +17,12 @@ set_target_properties(hip-on-nvidia PROPERTIES
 add_custom_command(TARGET hip-on-nvidia POST_BUILD WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/lib"
                    COMMAND "${CMAKE_COMMAND}" -E create_symlink libamdhip64.so.6 libamd_comgr.so.2)
 
+add_executable(hip-speed speed.c ../products.c)
+target_compile_definitions(hip-speed PRIVATE ROCM_ON_NVIDIA="${CMAKE_CURRENT_BINARY_DIR}")
+target_include_directories(hip-speed PRIVATE ../..)
+target_link_libraries(hip-speed PRIVATE core-test-support)
+add_dependencies(hip-speed hip-on-nvidia)
+
 # Atomic adds take their other path in memory that is not known to be coarse-grained.
 foreach(name restrictions operators)
   add_core_run(hip.${name}.fine_grained hip env SUMAC_TEST_FINE_GRAINED=1 $<TARGET_FILE:test-${name}> hip)
