@@ -25,7 +25,11 @@
 typedef const __attribute__((address_space(4))) SumacReal *SumacNumbers;
 static __device__ __forceinline__ SumacNumbers sumac_matrix_numbers(const SumacReal *numbers, int count) {
   SumacNumbers hidden = (SumacNumbers)numbers;
-  if (count > 30) asm volatile("" : "+s"(hidden));
+  if (count <= 30) return hidden;
+#if __has_builtin(__builtin_amdgcn_sched_barrier)
+  __builtin_amdgcn_sched_barrier(0); /* Or the loads of several contractions are gathered ahead of the first. */
+#endif
+  asm volatile("" : "+s"(hidden));
   return hidden;
 }
 

@@ -4,12 +4,10 @@
 static void product_fits_and_spills_nothing(const void *product) {
   const DryLaunch launch = launch_of(*(const Product *)product);
   const CodeObject *object = &launch.object;
-  printf("%ld threads, %ld bytes of LDS, %ld registers %ld %ld %ld\n", launch.threads, launch.lds_bytes,
-         object->registers, object->scratch_bytes, object->spilled_vectors, object->spilled_scalars);
+  printf("%ld threads, %ld bytes of LDS, %ld registers\n", launch.threads, launch.lds_bytes, object->registers);
   EXPECT(object->lanes == 64 && launch.threads % 64 == 0);
   EXPECT(launch.lds_bytes > 0 && launch.lds_bytes <= 64 * 1024);
-  if (!getenv("SWEEP"))
-    EXPECT(object->scratch_bytes == 0 && object->spilled_vectors == 0 && object->spilled_scalars == 0);
+  EXPECT(object->scratch_bytes == 0 && object->spilled_vectors == 0 && object->spilled_scalars == 0);
 }
 
 int main(int argc, char **argv) {
