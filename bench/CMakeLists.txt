@@ -1,5 +1,5 @@
 add_compile_options(${SUMAC_SOURCE_OPTIONS})
-add_library(bench-support STATIC support/problem.c support/sumac.c support/timing.c)
+add_library(bench-support STATIC support/problem.c support/sumac.c support/tetrahedra.c support/timing.c)
 target_link_libraries(bench-support PUBLIC sumac)
 
 find_package(PkgConfig REQUIRED)

@@ -54,8 +54,8 @@ static PetscErrorCode ReadOptions(SumacBackend backend, Options *o) {
   PetscCall(SetDefault("-libceed", libceed[backend]));
   PetscOptionsBegin(PETSC_COMM_WORLD, NULL, "Options of the benchmark; lists have commas", NULL);
   PetscCall(PetscOptionsStringArray("-problem", "bp1 to bp6, neo_hooke", NULL, o->problems, &o->num_problems, NULL));
-  PetscCall(
-      PetscOptionsStringArray("-mesh", "affine, distorted, curved, cubic", NULL, o->meshes, &o->num_meshes, NULL));
+  PetscCall(PetscOptionsStringArray("-mesh", "affine, distorted, curved, cubic, tets, curved_tets", NULL, o->meshes,
+                                    &o->num_meshes, NULL));
   PetscCall(PetscOptionsIntArray("-degree", "Of the elements", NULL, o->degrees, &o->num_degrees, NULL));
   PetscCall(PetscOptionsRealArray("-dofs", "At least so many", NULL, o->sizes, &o->num_sizes, NULL));
   PetscCall(PetscOptionsStringArray("-libceed", "Its back ends, or none", NULL, o->backends, &o->num_backends, NULL));
@@ -209,8 +209,8 @@ static PetscErrorCode RunCase(Bench *s, const Case *c) {
   PetscFunctionBeginUser;
   PetscCall(CreateSpace(c, &round.arena.dm, &round.mesh_seconds));
   PetscCall(DMGetCoordinateDM(round.arena.dm, &coordinate_dm));
-  PetscCall(GetOffsets(round.arena.dm, &round.arena.field));
-  PetscCall(GetOffsets(coordinate_dm, &round.arena.coordinates));
+  PetscCall(GetOffsets(c->mesh, round.arena.dm, &round.arena.field));
+  PetscCall(GetOffsets(c->mesh, coordinate_dm, &round.arena.coordinates));
   PetscCall(TakeTurn(TURN_SET_UP));
   if (!s->device) PetscCall(OpenDevice(s));
   PetscCall(EnterAll(s, &round));

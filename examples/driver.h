@@ -117,7 +117,7 @@ static uint64_t Scramble(uint64_t bits) {
 }
 
 /* Each vertex moves by a hash of its place, so the mesh does not depend on the partition. */
-static PetscErrorCode Distort(DM dm, PetscReal distortion) {
+static inline PetscErrorCode Distort(DM dm, PetscReal distortion) {
   PetscInt dim, length;
   PetscReal shortest;
   Vec coordinates;
@@ -173,7 +173,7 @@ typedef PetscErrorCode KnownValues(PetscInt dim, PetscReal time, const PetscReal
                                    PetscScalar u[], void *context);
 
 /* Prescribes the field on the points that have the value 1 in a label. NULL stands for zero. */
-static PetscErrorCode Prescribe(DM dm, const char name[], KnownValues *values) {
+static inline PetscErrorCode Prescribe(DM dm, const char name[], KnownValues *values) {
   const PetscInt one = 1;
   DMLabel label;
 

@@ -117,15 +117,16 @@ static PetscErrorCode Solve(DM dm, const char form[], const Options *options, Ve
 
 /* Tests the QFunction squared_error(u, x, square) of `file` against each cell's constant, and sums over the cells.
  * The rule has one point more than the solution's, at whose points the error is unusually small. */
-static PetscErrorCode PrintError(DM dm, Vec local, const char file[]) {
+static inline PetscErrorCode PrintError(DM dm, Vec local, const char file[]) {
   PetscInt dim, degree;
   PetscDualSpace space;
   PetscScalar square;
   DMSumacTerm term;
   PetscObject field;
   Vec squares;
+  DMPolytopeType type;
   PetscFE fe;
-  DM cells;
+  DM reference, cells;
 
   PetscFunctionBeginUser;
   PetscCall(DMGetDimension(dm, &dim));
@@ -133,7 +134,9 @@ static PetscErrorCode PrintError(DM dm, Vec local, const char file[]) {
   PetscCall(PetscFEGetDualSpace((PetscFE)field, &space));
   PetscCall(PetscDualSpaceGetOrder(space, &degree));
   PetscCall(DMClone(dm, &cells));
-  PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, dim, 1, PETSC_FALSE, 0, degree + 1, &fe));
+  PetscCall(PetscDualSpaceGetDM(space, &reference));
+  PetscCall(DMPlexGetCellType(reference, 0, &type));
+  PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, dim, 1, type, 0, degree + 1, &fe));
   PetscCall(DMAddField(cells, NULL, (PetscObject)fe));
   PetscCall(PetscFEDestroy(&fe));
   PetscCall(DMCreateDS(cells));

@@ -18,7 +18,7 @@ typedef struct {
   int components;
   SumacEvaluation evaluation;
   SumacQuadrature quadrature;
-  int extra_points; /* A direction has this many more points than the degree. */
+  int extra_points; /* A direction of a hexahedron has this many more points than the degree. */
   bool has_state;   /* It is the Jacobian of a nonlinear problem. */
 } Problem;
 
@@ -26,6 +26,7 @@ typedef struct {
   const char *name;
   int degree; /* Of the coordinates. */
   PetscReal distortion;
+  bool has_tetrahedra;
 } MeshKind;
 
 typedef struct {
@@ -48,13 +49,24 @@ PetscErrorCode CreateSpace(const Case *c, DM *dm, double *seconds);
 /** Gives the DM its vector type and the form "a". `state` is NULL unless the problem has one. */
 PetscErrorCode AddForm(const Case *c, DM dm, Vec *state);
 
-/** The offsets of each cell's nodes in a local vector, in tensor order. */
+/** The offsets of each cell's nodes in a local vector, those of hexahedra in tensor order. */
 typedef struct {
   PetscInt num_cells, num_nodes, components, length;
   int32_t *offsets;
 } Offsets;
 
-PetscErrorCode GetOffsets(DM dm, Offsets *offsets);
+PetscErrorCode GetOffsets(const MeshKind *mesh, DM dm, Offsets *offsets);
+
+/* tetrahedra.c */
+
+/** Cuts each cell of a box into six. The boundary has the label "marker". */
+PetscErrorCode CreateTetrahedra(const PetscInt sides[3], DM *dm);
+
+/** Gives the share that each vertex has in each node, as [node][vertex]. */
+PetscErrorCode GetTetrahedronShares(int degree, PetscReal shares[]);
+
+/** Tabulates the scalar element of that degree at the points of the DM's field. The caller destroys `owner`. */
+PetscErrorCode TabulateTetrahedron(DM dm, int degree, SumacTable *table, PetscTabulation *owner);
 
 /* timing.c */
 

@@ -17,6 +17,25 @@ typedef struct {
   Mat reference;
 } Peer;
 
+/* It has the coordinate first in its arrays. */
+static PetscErrorCode CreateTetrahedron(DM dm, const Offsets *o, int degree, Ceed ceed, CeedBasis *basis) {
+  PetscReal *gradients, *points;
+  PetscTabulation owner;
+  SumacTable table;
+
+  PetscFunctionBeginUser;
+  PetscCall(TabulateTetrahedron(dm, degree, &table, &owner));
+  const PetscInt count = table.num_points, size = count * o->num_nodes;
+  PetscCall(PetscMalloc2(3 * size, &gradients, 3 * count, &points));
+  for (PetscInt i = 0; i < 3 * size; i++) gradients[i % 3 * size + i / 3] = table.gradients[i];
+  for (PetscInt i = 0; i < 3 * count; i++) points[i % 3 * count + i / 3] = table.points[i];
+  CallCeed(CeedBasisCreateH1(ceed, CEED_TOPOLOGY_TET, o->components, o->num_nodes, count, table.values, gradients,
+                             points, table.weights, basis));
+  PetscCall(PetscFree2(gradients, points));
+  PetscCall(PetscTabulationDestroy(&owner));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CreateField(const Arena *arena, const Offsets *o, int degree, Ceed ceed,
                                   CeedElemRestriction *restriction, CeedBasis *basis) {
   const Problem *problem = arena->c->problem;
@@ -24,6 +43,10 @@ static PetscErrorCode CreateField(const Arena *arena, const Offsets *o, int degr
   PetscFunctionBeginUser;
   CallCeed(CeedElemRestrictionCreate(ceed, o->num_cells, o->num_nodes, o->components, 1, o->length, CEED_MEM_HOST,
                                      CEED_COPY_VALUES, o->offsets, restriction));
+  if (arena->c->mesh->has_tetrahedra) {
+    PetscCall(CreateTetrahedron(arena->dm, o, degree, ceed, basis));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   CallCeed(CeedBasisCreateTensorH1Lagrange(ceed, 3, o->components, degree + 1, arena->c->degree + problem->extra_points,
                                            problem->quadrature == SUMAC_GAUSS ? CEED_GAUSS : CEED_GAUSS_LOBATTO,
                                            basis));

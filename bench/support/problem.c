@@ -1,4 +1,4 @@
-/* The bake-off problems on a box of hexahedra. */
+/* The bake-off problems on a box of hexahedra or tetrahedra. */
 #include "bench.h"
 #include "physics.h"
 
@@ -12,7 +12,9 @@ static const Problem problems[] = {{"bp1", "mass", 1, SUMAC_VALUE, SUMAC_GAUSS, 
                                    {"bp6", "diffusion", 3, SUMAC_GRADIENT, SUMAC_GAUSS_LOBATTO, 1, false},
                                    {"neo_hooke", "neo_hooke", 3, SUMAC_GRADIENT, SUMAC_GAUSS, 1, true}};
 
-static const MeshKind meshes[] = {{"affine", 1, 0}, {"distorted", 1, 0.15}, {"curved", 2, 0.1}, {"cubic", 3, 0.1}};
+static const MeshKind meshes[] = {{"affine", 1, 0, false},   {"distorted", 1, 0.15, false},
+                                  {"curved", 2, 0.1, false}, {"cubic", 3, 0.1, false},
+                                  {"tets", 1, 0.15, true},   {"curved_tets", 2, 0.1, true}};
 
 PetscErrorCode FindProblem(const char name[], const Problem **problem) {
   PetscFunctionBeginUser;
@@ -25,8 +27,8 @@ PetscErrorCode FindMeshKind(const char name[], const MeshKind **mesh) {
   PetscFunctionBeginUser;
   for (*mesh = meshes; *mesh < meshes + PETSC_STATIC_ARRAY_LENGTH(meshes); ++*mesh)
     if (strcmp((*mesh)->name, name) == 0) PetscFunctionReturn(PETSC_SUCCESS);
-  SETERRQ(PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "there is no mesh '%s'. Choose affine, distorted, curved or cubic.",
-          name);
+  SETERRQ(PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+          "there is no mesh '%s'. Choose affine, distorted, curved, cubic, tets or curved_tets.", name);
 }
 
 const char *QFunctionFile(const Case *c) {
@@ -66,26 +68,38 @@ static PetscErrorCode CreateBox(const PetscInt sides[3], DM *dm) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Each cell is still a box here, between its first and its last vertex. */
-static PetscErrorCode PlaceNodes(int degree, DM from, Vec vertices, DM to, Vec nodes) {
+static PetscErrorCode GetHexahedronShares(int degree, PetscReal shares[]) {
   PetscReal line[4], weights[4];
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscDTGaussLobattoLegendreQuadrature(degree + 1, PETSCGAUSSLOBATTOLEGENDRE_VIA_NEWTON, line, weights));
+  for (int i = 0; i < 8 * PetscPowInt(degree + 1, 3); i++) {
+    shares[i] = 1;
+    for (int d = 0, rest = i / 8; d < 3; d++, rest /= degree + 1)
+      shares[i] *= (1 + (i >> d & 1 ? 1 : -1) * line[rest % (degree + 1)]) / 2;
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PlaceNodes(const MeshKind *mesh, DM from, Vec vertices, DM to, Vec nodes) {
+  PetscReal shares[64 * 8];
   const PetscScalar *ends;
   Offsets old, raised;
   PetscScalar *x;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscDTGaussLobattoLegendreQuadrature(degree + 1, PETSCGAUSSLOBATTOLEGENDRE_VIA_NEWTON, line, weights));
-  PetscCall(GetOffsets(from, &old));
-  PetscCall(GetOffsets(to, &raised));
+  PetscCall((mesh->has_tetrahedra ? GetTetrahedronShares : GetHexahedronShares)(mesh->degree, shares));
+  PetscCall(GetOffsets(mesh, from, &old));
+  PetscCall(GetOffsets(mesh, to, &raised));
   PetscCall(VecGetArrayRead(vertices, &ends));
   PetscCall(VecGetArray(nodes, &x));
   for (PetscInt i = 0; i < raised.num_cells * raised.num_nodes; i++) {
     const int32_t *corners = old.offsets + i / raised.num_nodes * old.num_nodes;
 
-    for (PetscInt d = 0, rest = i % raised.num_nodes; d < 3; d++, rest /= degree + 1) {
-      const PetscReal share = (line[rest % (degree + 1)] + 1) / 2;
-
-      x[raised.offsets[i] + d] = (1 - share) * ends[corners[0] + d] + share * ends[corners[7] + d];
+    for (PetscInt d = 0; d < 3; d++) {
+      x[raised.offsets[i] + d] = 0;
+      for (PetscInt v = 0; v < old.num_nodes; v++)
+        x[raised.offsets[i] + d] += shares[i % raised.num_nodes * old.num_nodes + v] * ends[corners[v] + d];
     }
   }
   PetscCall(VecRestoreArray(nodes, &x));
@@ -96,7 +110,7 @@ static PetscErrorCode PlaceNodes(int degree, DM from, Vec vertices, DM to, Vec n
 }
 
 /* PETSc's own projection of the coordinates takes minutes on these meshes. */
-static PetscErrorCode RaiseDegree(int degree, DM dm) {
+static PetscErrorCode RaiseDegree(const MeshKind *mesh, DM dm) {
   Vec vertices, nodes;
   DM from, to;
   PetscFE fe;
@@ -104,12 +118,13 @@ static PetscErrorCode RaiseDegree(int degree, DM dm) {
   PetscFunctionBeginUser;
   PetscCall(DMGetCoordinateDM(dm, &from));
   PetscCall(DMGetCoordinatesLocal(dm, &vertices));
-  PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, 3, 3, PETSC_FALSE, degree, PETSC_DETERMINE, &fe));
+  PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, 3, 3, (PetscBool)mesh->has_tetrahedra, mesh->degree, PETSC_DETERMINE,
+                                  &fe));
   PetscCall(DMClone(from, &to));
   PetscCall(DMAddField(to, NULL, (PetscObject)fe));
   PetscCall(DMCreateDS(to));
   PetscCall(DMCreateLocalVector(to, &nodes));
-  PetscCall(PlaceNodes(degree, from, vertices, to, nodes));
+  PetscCall(PlaceNodes(mesh, from, vertices, to, nodes));
   PetscCall(DMSetCoordinateField(dm, NULL));
   PetscCall(DMSetCoordinateDM(dm, to));
   PetscCall(DMSetCoordinatesLocal(dm, nodes));
@@ -126,7 +141,7 @@ static PetscErrorCode Bend(const MeshKind *mesh, const PetscInt sides[3], DM dm)
   PetscScalar *x;
 
   PetscFunctionBeginUser;
-  if (mesh->degree > 1) PetscCall(RaiseDegree(mesh->degree, dm));
+  if (mesh->degree > 1) PetscCall(RaiseDegree(mesh, dm));
   PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
   PetscCall(VecGetLocalSize(coordinates, &length));
   PetscCall(VecGetArray(coordinates, &x));
@@ -160,14 +175,29 @@ static PetscErrorCode UseLobattoPoints(PetscInt count, PetscFE fe) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode UseSymmetricPoints(PetscInt exact_degree, PetscFE fe) {
+  PetscQuadrature quadrature;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscDTSimplexQuadrature(3, exact_degree, PETSCDTSIMPLEXQUAD_DEFAULT, &quadrature));
+  PetscCall(PetscFESetQuadrature(fe, quadrature));
+  PetscCall(PetscQuadratureDestroy(&quadrature));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* On tetrahedra, BP5 and BP6 have the fewest points that are exact for diffusion on straight cells, and the others
+ * have those for mass. */
 static PetscErrorCode AddField(const Case *c, DM dm) {
   const PetscInt points = c->degree + c->problem->extra_points, one = 1;
   DMLabel boundary;
   PetscFE fe;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, 3, c->problem->components, PETSC_FALSE, c->degree, points - 1, &fe));
-  if (c->problem->quadrature == SUMAC_GAUSS_LOBATTO) PetscCall(UseLobattoPoints(points, fe));
+  const bool has_few = c->problem->quadrature == SUMAC_GAUSS_LOBATTO, has_tetrahedra = c->mesh->has_tetrahedra;
+  PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, 3, c->problem->components, (PetscBool)has_tetrahedra, c->degree,
+                                  points - 1, &fe));
+  if (has_tetrahedra) PetscCall(UseSymmetricPoints(2 * (c->degree - has_few), fe));
+  if (has_few && !has_tetrahedra) PetscCall(UseLobattoPoints(points, fe));
   PetscCall(DMAddField(dm, NULL, (PetscObject)fe));
   PetscCall(PetscFEDestroy(&fe));
   PetscCall(DMCreateDS(dm));
@@ -185,7 +215,7 @@ PetscErrorCode CreateSpace(const Case *c, DM *dm, double *seconds) {
   PetscFunctionBeginUser;
   ChooseSides(c, sides);
   *seconds = -MPI_Wtime();
-  PetscCall(CreateBox(sides, dm));
+  PetscCall((c->mesh->has_tetrahedra ? CreateTetrahedra : CreateBox)(sides, dm));
   *seconds += MPI_Wtime();
   PetscCall(Bend(c->mesh, sides, *dm));
   PetscCall(AddField(c, *dm));
@@ -216,11 +246,11 @@ PetscErrorCode AddForm(const Case *c, DM dm, Vec *state) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode GetOffsets(DM dm, Offsets *o) {
+PetscErrorCode GetOffsets(const MeshKind *mesh, DM dm, Offsets *o) {
   PetscInt *offsets;
 
   PetscFunctionBeginUser;
-  PetscCall(DMPlexSetClosurePermutationTensor(dm, PETSC_DETERMINE, NULL));
+  if (!mesh->has_tetrahedra) PetscCall(DMPlexSetClosurePermutationTensor(dm, PETSC_DETERMINE, NULL));
   PetscCall(
       DMPlexGetLocalOffsets(dm, NULL, 0, 0, 0, &o->num_cells, &o->num_nodes, &o->components, &o->length, &offsets));
   const size_t count = (size_t)o->num_cells * (size_t)o->num_nodes;

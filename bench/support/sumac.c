@@ -28,6 +28,15 @@ static PetscErrorCode CreateField(const Arena *arena, const Offsets *o, int degr
   PetscFunctionBeginUser;
   CallCore(device, SumacRestrictionCreate(device, (SumacIndex)o->num_cells, (int)o->num_nodes, (int)o->components, 1,
                                           o->length, o->offsets, restriction));
+  if (arena->c->mesh->has_tetrahedra) {
+    PetscTabulation owner;
+    SumacTable table;
+
+    PetscCall(TabulateTetrahedron(arena->dm, degree, &table, &owner));
+    CallCore(device, SumacBasisCreateTabulated(device, 3, (int)o->num_nodes, 1, &table, basis));
+    PetscCall(PetscTabulationDestroy(&owner));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   CallCore(device, SumacBasisCreateLagrange(device, 3, degree, problem->quadrature,
                                             (int)arena->c->degree + problem->extra_points, basis));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -54,7 +54,8 @@ static PetscErrorCode FindTypes(PlexMesh *mesh, unsigned *types) {
     PluginCheck(
         PlexGetShape(type) && PlexGetShape(type)->dim == mesh->dim, PETSC_ERR_SUP,
         "cell %d is a %s, which is not supported. Use segments, triangles, quadrilaterals, tetrahedra, hexahedra "
-        "or triangular prisms, and none of PETSc's tensor cells.",
+        "or triangular prisms, and none of PETSc's tensor cells, which -dm_plex_gmsh_hybrid 0 keeps out of a Gmsh "
+        "mesh.",
         (int)cell, DMPolytopeTypes[type]);
     mesh->cell_shapes[cell] = (unsigned char)type;
     *types |= 1U << type;

@@ -1,41 +1,6 @@
 /* Meshes, elements and domains: Sumac's operator against PETSc's own assembly, or against a closed form. */
 #include "support.h"
 
-/* Compares the form "a", matrix-free and assembled, with the DM's PetscDS, and destroys the DM. */
-static PetscErrorCode ExpectPetscsMatrix(DM *dm) {
-  Mat reference, matrix_free, assembled;
-
-  PetscFunctionBeginUser;
-  PetscCall(ComputeReference(*dm, 0, NULL, &reference, NULL));
-  PetscCall(CreateMatrix(*dm, MATSUMAC, "a", &matrix_free));
-  PetscCall(CreateMatrix(*dm, MATAIJ, "a", &assembled));
-  PetscCall(DMDestroy(dm));
-  PetscCall(ExpectSameMatrices(matrix_free, reference));
-  PetscCall(ExpectSameMatrices(assembled, reference));
-  PetscCall(MatDestroy(&reference));
-  PetscCall(MatDestroy(&matrix_free));
-  PetscCall(MatDestroy(&assembled));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ExpectPetscsTransport(DM *dm) {
-  Vec u, actual, expected;
-
-  PetscFunctionBeginUser;
-  PetscCall(SetReferenceTransport(*dm));
-  PetscCall(AddTransport(*dm, "a"));
-  PetscCall(Interpolate(*dm, Wave, 1, &u));
-  PetscCall(VecDuplicate(u, &actual));
-  PetscCall(DMSumacComputeResidual(*dm, "a", 0.25, u, actual));
-  PetscCall(ComputeReference(*dm, 0.25, u, NULL, &expected));
-  PetscCall(ExpectSameVectors("residual", actual, expected));
-  PetscCall(VecDestroy(&u));
-  PetscCall(VecDestroy(&actual));
-  PetscCall(VecDestroy(&expected));
-  PetscCall(ExpectPetscsMatrix(dm));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode CompareScalar(MeshRecipe recipe, PetscInt degree) {
   DM dm;
 
@@ -59,59 +24,6 @@ static PetscErrorCode PartlyPrescribed(void) {
   PetscCall(DMCreateDS(dm));
   PetscCall(Prescribe(dm, 0, 0));
   PetscCall(ExpectPetscsTransport(&dm));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Bend(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt n, PetscScalar u[],
-                           void *context) {
-  (void)time, (void)n, (void)context;
-  for (PetscInt d = 0; d < dim; d++) u[d] = x[d] + 0.05 * sin(3 * x[(d + 1) % dim]);
-  return PETSC_SUCCESS;
-}
-
-static PetscErrorCode Curved(void) {
-  Vec coordinates;
-  PetscScalar *x;
-  PetscInt length;
-  PetscFE fe;
-  DM dm;
-
-  PetscFunctionBeginUser;
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2}, &dm));
-  PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, 2, 2, PETSC_FALSE, 3, PETSC_DETERMINE, &fe));
-#if PETSC_VERSION_LT(3, 21, 0)
-  PetscCall(DMProjectCoordinates(dm, fe));
-#elif PETSC_VERSION_LT(3, 24, 0)
-  PetscCall(DMSetCoordinateDisc(dm, fe, PETSC_TRUE));
-#else
-  PetscCall(DMSetCoordinateDisc(dm, fe, PETSC_FALSE, PETSC_TRUE));
-#endif
-  PetscCall(PetscFEDestroy(&fe));
-  PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
-  PetscCall(VecGetLocalSize(coordinates, &length));
-  PetscCall(VecGetArray(coordinates, &x));
-  for (PetscInt i = 0; i < length; i += 2) PetscCall(Bend(2, 0, (PetscReal[]){x[i], x[i + 1]}, 2, &x[i], NULL));
-  PetscCall(VecRestoreArray(coordinates, &x));
-  PetscCall(DMSetCoordinatesLocal(dm, coordinates));
-  PetscCall(AddField(dm, 1, 3, 0));
-  PetscCall(DMCreateDS(dm));
-  PetscCall(ExpectPetscsTransport(&dm));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Periodic(void) {
-  DM dm;
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscOptionsInsertString(NULL, "-dm_plex_simplex 0 -dm_plex_box_faces 4,3 -dm_plex_box_bd periodic,none"));
-  PetscCall(DMCreate(PETSC_COMM_WORLD, &dm));
-  PetscCall(DMSetType(dm, DMPLEX));
-  PetscCall(DMSetFromOptions(dm));
-  PetscCall(AddField(dm, 1, 3, 0));
-  PetscCall(DMCreateDS(dm));
-  PetscCall(SetReferenceTransport(dm));
-  PetscCall(AddTransport(dm, "a"));
-  PetscCall(ExpectPetscsMatrix(&dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -144,8 +56,10 @@ static PetscErrorCode Robin(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  for (int dim = 2; dim <= 3; dim++) {
-    PetscCall(CreateMesh((MeshRecipe){.dim = dim, .flat_walls = true}, &dm));
+  for (int i = 0; i < 4; i++) {
+    const int dim = 2 + i % 2;
+
+    PetscCall(CreateMesh((MeshRecipe){.dim = dim, .cells = i < 2 ? BOXES : SIMPLICES, .flat_walls = true}, &dm));
     PetscCall(AddField(dm, dim, 2, 0));
     PetscCall(DMCreateDS(dm));
     PetscCall(SetReferenceLaplacian(dm));
@@ -161,44 +75,39 @@ static PetscErrorCode Robin(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Linear(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt n, PetscScalar u[],
-                             void *context) {
-  (void)time, (void)n, (void)context;
-  u[0] = 0;
-  for (int d = 0; d < dim; d++) u[0] += (1 + d) * x[d];
-  return PETSC_SUCCESS;
-}
-
 /* For a linear u, the flux through the boundary against any v is the integral of grad v . grad u. */
-static PetscErrorCode Green(void) {
+static PetscErrorCode ExpectGreensIdentity(MeshRecipe recipe) {
   const PetscInt walls[] = {1, 2};
   Vec u, actual, expected;
   DMSumacTerm term;
-  Mat laplacian;
   DM dm;
 
   PetscFunctionBeginUser;
-  for (int dim = 1; dim <= 3; dim++) {
-    PetscCall(CreateScalarSpace((MeshRecipe){.dim = dim}, 2, false, &dm));
-    PetscCall(SetReferenceLaplacian(dm));
-    PetscCall(ComputeReference(dm, 0, NULL, &laplacian, NULL));
-    PetscCall(AddPhysics(dm, "flux", "normal_flux", SUMAC_LINEAR, &term));
-    PetscCall(DMSumacTermSetFaces(term, "wall", 2, walls));
-    PetscCall(DMSumacTermAddBuiltin(term, SUMAC_NORMAL));
-    PetscCall(DMSumacTermAddInput(term, 0, SUMAC_GRADIENT));
-    PetscCall(DMSumacTermAddOutput(term, 0, SUMAC_VALUE));
-    PetscCall(Interpolate(dm, Linear, 0, &u));
-    PetscCall(VecDuplicate(u, &actual));
-    PetscCall(VecDuplicate(u, &expected));
-    PetscCall(DMSumacComputeResidual(dm, "flux", 0, u, actual));
-    PetscCall(MatMult(laplacian, u, expected));
-    PetscCall(ExpectSameVectors("flux", actual, expected));
-    PetscCall(VecDestroy(&u));
-    PetscCall(VecDestroy(&actual));
-    PetscCall(VecDestroy(&expected));
-    PetscCall(MatDestroy(&laplacian));
-    PetscCall(DMDestroy(&dm));
-  }
+  PetscCall(CreateScalarSpace(recipe, 3, false, &dm));
+  PetscCall(AddPhysics(dm, "flux", "normal_flux", SUMAC_LINEAR, &term));
+  PetscCall(DMSumacTermSetFaces(term, "wall", 2, walls));
+  PetscCall(DMSumacTermAddBuiltin(term, SUMAC_NORMAL));
+  PetscCall(DMSumacTermAddInput(term, 0, SUMAC_GRADIENT));
+  PetscCall(DMSumacTermAddOutput(term, 0, SUMAC_VALUE));
+  PetscCall(AddPhysics(dm, "wind", "wind", SUMAC_NONLINEAR, &term));
+  PetscCall(DMSumacTermAddOutput(term, 0, SUMAC_GRADIENT));
+  PetscCall(InterpolateLinear(dm, &u));
+  PetscCall(VecDuplicate(u, &actual));
+  PetscCall(VecDuplicate(u, &expected));
+  PetscCall(DMSumacComputeResidual(dm, "wind", 0, NULL, expected));
+  PetscCall(DMSumacComputeResidual(dm, "flux", 0, u, actual));
+  PetscCall(ExpectSameVectors("flux", actual, expected));
+  PetscCall(VecDestroy(&u));
+  PetscCall(VecDestroy(&actual));
+  PetscCall(VecDestroy(&expected));
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Green(void) {
+  PetscFunctionBeginUser;
+  for (int dim = 1; dim <= 3; dim++) PetscCall(ExpectGreensIdentity((MeshRecipe){.dim = dim}));
+  for (int dim = 2; dim <= 3; dim++) PetscCall(ExpectGreensIdentity((MeshRecipe){.dim = dim, .cells = MIXED}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -297,8 +206,6 @@ const Test assembly_tests[] = {{"segments_match_petsc", Segments},
                                {"hexahedra_match_petsc", Hexahedra},
                                {"empty_ranks_match_petsc", EmptyRanks},
                                {"partly_prescribed_vector_matches_petsc", PartlyPrescribed},
-                               {"curved_cells_match_petsc", Curved},
-                               {"periodic_mesh_matches_petsc", Periodic},
                                {"q2_q1_blocks_match_petsc", Stokes},
                                {"face_term_matches_petsc", Robin},
                                {"warped_faces_obey_greens_identity", Green},

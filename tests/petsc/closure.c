@@ -30,17 +30,21 @@ static PetscErrorCode Closures(void) {
   DM dm, bare;
 
   PetscFunctionBeginUser;
+  for (int dim = 2; dim <= 3; dim++) {
+    PetscCall(CreateMesh((MeshRecipe){.dim = dim, .cells = SIMPLICES}, &dm));
+    PetscCall(ExpectPetscsClosures(&dm));
+    PetscCall(CreateMesh((MeshRecipe){.dim = dim, .cells = MIXED}, &dm));
+    PetscCall(ExpectPetscsClosures(&dm));
+  }
   for (int dim = 1; dim <= 3; dim++) {
     PetscCall(CreateMesh((MeshRecipe){.dim = dim}, &dm));
     PetscCall(DMPlexUninterpolate(dm, &bare));
     PetscCall(ExpectPetscsClosures(&dm));
     PetscCall(ExpectPetscsClosures(&bare));
   }
-  PetscCall(PetscOptionsInsertString(NULL, "-dm_plex_dim 3 -dm_plex_simplex 0 -dm_plex_box_faces 2,3,2 "
-                                           "-dm_plex_box_bd periodic,periodic,none"));
-  PetscCall(DMCreate(PETSC_COMM_WORLD, &dm));
-  PetscCall(DMSetType(dm, DMPLEX));
-  PetscCall(DMSetFromOptions(dm));
+  PetscCall(CreateMeshFromOptions("-dm_plex_dim 3 -dm_plex_simplex 0 -dm_plex_box_faces 2,3,2 "
+                                  "-dm_plex_box_bd periodic,periodic,none",
+                                  &dm));
   PetscCall(ExpectPetscsClosures(&dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

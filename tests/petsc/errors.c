@@ -4,16 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static PetscErrorCode ExpectRefusal(DM dm, const char form[], const char words[]) {
-  Mat A;
-
-  PetscFunctionBeginUser;
-  PetscCall(CreateMatrix(dm, MATSUMAC, NULL, &A));
-  ExpectError(words, DMSumacComputeMatrix(dm, form, 0, A));
-  PetscCall(MatDestroy(&A));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode AddValues(DMSumacTerm term, PetscInt field) {
   PetscFunctionBeginUser;
   PetscCall(DMSumacTermAddInput(term, field, SUMAC_VALUE));
@@ -117,24 +107,28 @@ static PetscErrorCode InvertedCell(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .inverted = true}, 2, false, &dm));
-  PetscCall(AddGalleryTerm(dm, "a", "mass", 0, NULL));
-  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &size));
-  PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));
-  PetscCallMPI(MPI_Bcast(&num_cells, 1, MPIU_INT, size - 1, PETSC_COMM_WORLD));
-  PetscCall(PetscSNPrintf(words, sizeof words, "rank %d: cell %d is inverted", size - 1, (int)num_cells - 1));
-  PetscCall(ExpectRefusal(dm, "a", words));
-  PetscCall(DMDestroy(&dm));
+  for (Cells cells = BOXES; cells <= SIMPLICES; cells++) {
+    PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .cells = cells, .inverted = true}, 2, false, &dm));
+    PetscCall(AddGalleryTerm(dm, "a", "mass", 0, NULL));
+    PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &size));
+    PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));
+    PetscCallMPI(MPI_Bcast(&num_cells, 1, MPIU_INT, size - 1, PETSC_COMM_WORLD));
+    PetscCall(PetscSNPrintf(words, sizeof words, "rank %d: cell %d is inverted", size - 1, (int)num_cells - 1));
+    PetscCall(ExpectRefusal(dm, "a", words));
+    PetscCall(DMDestroy(&dm));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Expects a mass matrix with the element of `options` to be refused, and destroys the DM. */
-static PetscErrorCode ExpectRefusedSpace(DM *dm, PetscBool simplex, PetscInt num_components, const char prefix[],
+static PetscErrorCode ExpectRefusedSpace(DM *dm, DMPolytopeType type, PetscInt num_components, const char options[],
                                          const char words[]) {
   PetscFE fe;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscFECreateDefault(PETSC_COMM_SELF, 2, num_components, simplex, prefix, 2, &fe));
+  PetscCall(PushOptions(options));
+  PetscCall(PetscFECreateByCell(PETSC_COMM_SELF, DMPolytopeTypeGetDim(type), num_components, type, NULL, 2, &fe));
+  PetscCall(PopOptions());
   PetscCall(DMAddField(*dm, NULL, (PetscObject)fe));
   PetscCall(PetscFEDestroy(&fe));
   PetscCall(DMCreateDS(*dm));
@@ -144,34 +138,44 @@ static PetscErrorCode ExpectRefusedSpace(DM *dm, PetscBool simplex, PetscInt num
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Unsupported(void) {
-  const PetscReal corners[] = {0, 0, 0, 1, 0, 0, 1, 1, 1, 0, 1, 1};
-  const PetscInt vertices[] = {0, 1, 2, 3};
+/* One cell, on the first rank. */
+static PetscErrorCode CreateCell(int dim, int size, int space_dim, const PetscReal corners[], DM *dm) {
   PetscMPIInt rank;
-  DM dm;
 
   PetscFunctionBeginUser;
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
-  const PetscInt has_cell = rank == 0;
-  PetscCall(PetscOptionsInsertString(NULL, "-q1_petscspace_degree 1 -p1_petscspace_degree 1 "
-                                           "-p1_petscspace_poly_tensor 0 -p1_petscdualspace_lagrange_tensor 0 "
-                                           "-p1_petscdualspace_lagrange_continuity 0 -div_petscspace_degree 1 "
-                                           "-div_petscdualspace_form_degree -1"));
-  PetscCall(DMPlexCreateFromCellListPetsc(PETSC_COMM_WORLD, 2, has_cell, 3 * has_cell, 3, PETSC_TRUE, vertices, 2,
-                                          (PetscReal[]){0, 0, 1, 0, 0, 1}, &dm));
-  PetscCall(ExpectRefusedSpace(&dm, PETSC_TRUE, 1, "q1_", "is a triangle"));
-  PetscCall(DMPlexCreateFromCellListPetsc(PETSC_COMM_WORLD, 2, has_cell, 4 * has_cell, 4, PETSC_TRUE, vertices, 3,
-                                          corners, &dm));
-  PetscCall(ExpectRefusedSpace(&dm, PETSC_FALSE, 1, "q1_", "Embedded"));
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2}, &dm));
-  PetscCall(ExpectRefusedSpace(&dm, PETSC_FALSE, 1, "p1_", "no tensor-product Lagrange"));
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2}, &dm));
-  PetscCall(ExpectRefusedSpace(&dm, PETSC_FALSE, 2, "div_", "H(div)"));
+  PetscCall(DMPlexCreateFromCellListPetsc(PETSC_COMM_WORLD, dim, rank == 0, rank == 0 ? size : 0, size, PETSC_TRUE,
+                                          (PetscInt[]){0, 1, 2, 3, 4, 5}, space_dim, corners, dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Unsupported(void) {
+  const char linear[] = "-petscspace_degree 1", bdm[] = "-petscspace_degree 1 -petscdualspace_type bdm";
+  const PetscReal wedge[] = {0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 1, 0, 1, 0, 1, 1};
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateCell(3, 5, 3, (PetscReal[]){0, 0, 0, 0, 1, 0, 1, 1, 0, 1, 0, 0, 0, 0, 1}, &dm));
+  PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_TETRAHEDRON, 1, linear, "is a pyramid"));
+  PetscCall(CreateCell(3, 6, 3, wedge, &dm));
+  PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_TETRAHEDRON, 1, linear, "-dm_plex_gmsh_hybrid 0"));
+  PetscCall(CreateCell(2, 3, 2, (PetscReal[]){0, 0, 1, 1, 2, 2}, &dm));
+  PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_TRIANGLE, 1, linear, "cell 0 is flat"));
+  PetscCall(CreateCell(2, 3, 2, (PetscReal[]){0, 0, 1, 0, 0, 1}, &dm));
+  PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_QUADRILATERAL, 1, linear, "is for a quadrilateral"));
+  PetscCall(CreateCell(2, 3, 3, wedge, &dm));
+  PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_TRIANGLE, 2, bdm, "embedded"));
+  PetscCall(CreateMesh((MeshRecipe){.dim = 2, .cells = MIXED}, &dm));
+  PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_TRIANGLE, 2, bdm, "several types of cell"));
+  PetscCall(CreateMesh((MeshRecipe){.dim = 2, .cells = MIXED}, &dm));
+  PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_TRIANGLE, 1, "-petscspace_degree 2", "DMSumacSetUpSection"));
+  PetscCall(DMPlexCreateDefaultReferenceTree(PETSC_COMM_WORLD, 2, PETSC_FALSE, &dm));
+  PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_QUADRILATERAL, 1, linear, "hanging nodes"));
   PetscCall(CreateMesh((MeshRecipe){.dim = 2}, &dm));
   PetscCall(AddField(dm, 2, 1, 0));
   PetscCall(DMCreateDS(dm));
   PetscCall(DMPlexCreateBasisRotation(dm, 0.3, 0, 0));
-  PetscCall(ExpectRefusedSpace(&dm, PETSC_FALSE, 2, "q1_", "basis transform"));
+  PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_QUADRILATERAL, 2, linear, "basis transform"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -98,6 +98,18 @@ compares() {
   [[ $(grep -cE '^\| (jacobi|pmg|lor|assembled|aij)( \| [0-9.]+){2} \| [1-9][0-9]*( \| [0-9.]+){4} \|$' "$work/table") == 5 ]]
 }
 
+# The chip is a disk with a radius of 12 mm, which only curved cells get right to four digits.
+cools_a_chip() {
+  command -v gmsh >/dev/null || { echo "There is no Gmsh." && exit 1; }
+  gmsh -v 2 -3 -order 2 -setnumber fins 5 -setnumber size 0.005 "$(dirname "${BASH_SOURCE[0]}")/../../examples/heat_sink.geo" \
+    -o "$work/sink.msh"
+  run 3 heat_sink -dm_plex_filename "$work/sink.msh" -mat_sumac_strict -vtu "$work/sink.vtu" >"$work/copper"
+  expect_lines "$work/copper" '^Heat: 67.8[56] W from the chip, 67.8[56] W to the air' '^Iterations: [1-3]?[0-9]$'
+  expect_lines "$work/sink.vtu" 'Name="solution'
+  run 1 heat_sink -dm_plex_filename "$work/sink.msh" -core 200 >"$work/aluminium"
+  awk '/^Hottest/ { t[n++] = $2 } END { exit !(t[1] > t[0] + 1) }' "$work/copper" "$work/aluminium"
+}
+
 # The unit square as three quadrilaterals around a vertex.
 reads_and_writes() {
   cat >"$work/a mesh.msh" <<'MESH'
@@ -158,6 +170,8 @@ compiles_for_amd() {
 benchmarks_run() {
   "$MPIEXEC" -n 2 "$programs/bps" -problem bp2,bp5,neo_hooke -mesh curved -degree 2 -dofs 500 -iterations 2 >"$work/csv"
   expect_lines "$work/csv" '^bp2,curved,2,[0-9]+,2,sumac(,[0-9][0-9.e+-]*){9}$' '^bp5,.*,aij,' '^neo_hooke,.*,aij,'
+  "$MPIEXEC" -n 2 "$programs/bps" -problem bp3 -mesh curved_tets -degree 2 -dofs 500 -iterations 2 >"$work/csv"
+  expect_lines "$work/csv" '^bp3,curved_tets,2,.*,sumac,' '^bp3,curved_tets,2,.*,aij,'
   "$MPIEXEC" -n 2 "$programs/assembly" -degree 2 -dofs 500 -samples 1 >"$work/assembly"
   expect_lines "$work/assembly" '^sumac(,[0-9][0-9.e+-]*){3}$' '^petsc,'
   "$MPIEXEC" -n 2 "$programs/overlap" -degree 2 -dofs 500 -samples 1 >"$work/overlap"

@@ -1,16 +1,18 @@
 /* The tests' meshes. Two squares are cut into triangles, each triangle into three quadrilaterals, and in 3D those are
- * extruded. So vertices have three to six edges in a plane. */
+ * extruded. So vertices have three to six edges in a plane. Those are halved to triangles or prisms, and prisms are
+ * cut into three tetrahedra. */
 #include "support.h"
 
 #include <string.h>
 
-enum { MAX_CELLS = 36, MAX_VERTICES = 8 * MAX_CELLS, UNITS = 12 };
+enum { MAX_CELLS = 216, MAX_VERTICES = 128, UNITS = 12 };
 
 typedef struct {
   MeshRecipe recipe;
+  int pass; /* PETSc 3.18 refines only cells that are sorted by type. */
   int num_cells, num_vertices;
   int places[MAX_VERTICES][3]; /* In twelfths. */
-  PetscInt cells[8 * MAX_CELLS];
+  PetscInt sizes[MAX_CELLS + MAX_VERTICES], length, cells[8 * MAX_CELLS];
 } CellList;
 
 /* PETSc's order of a cell's vertices. Bit d is set where reference coordinate d is 1. */
@@ -39,17 +41,62 @@ static int FindVertex(CellList *list, const int place[3]) {
   return list->num_vertices++;
 }
 
-static void AddCell(CellList *list, int corners[8][3]) {
-  const int dim = list->recipe.dim;
+static void AddCell(CellList *list, int size, const int vertices[], const int order[]) {
+  for (int i = 0; i < size; i++) list->cells[list->length++] = vertices[order[i]];
+  list->sizes[list->num_cells++] = size;
+}
 
-  if (list->recipe.max_cells > 0 && list->num_cells == list->recipe.max_cells) return;
-  for (int i = 0; i < 1 << dim; i++)
-    list->cells[(list->num_cells << dim) + i] =
-        FindVertex(list, corners[Rotate(dim, list->num_cells, corner_bits[dim - 1][i])]);
-  list->num_cells++;
+/* The prism's first three vertices turn about the z axis, and the others are above them. Each side is cut from its
+ * lowest vertex by position, so that neighbours agree. */
+static void AddTetrahedra(CellList *list, const int prism[6]) {
+  static const int turns[12][4] = {{0, 1, 2, 3}, {1, 2, 0, 3}, {2, 0, 1, 3}, {0, 2, 3, 1}, {0, 3, 1, 2}, {1, 0, 3, 2},
+                                   {1, 3, 2, 0}, {2, 1, 3, 0}, {2, 3, 0, 1}, {3, 0, 2, 1}, {3, 1, 0, 2}, {3, 2, 1, 0}};
+  int front[3] = {prism[0], prism[1], prism[2]}, ranks[3];
+
+  for (int k = 0; k < 3; k++) ranks[k] = list->places[prism[k]][0] * (UNITS + 1) + list->places[prism[k]][1];
+  for (int step = 0; step < 3; step++) {
+    const int k = ranks[0] < PetscMin(ranks[1], ranks[2]) ? 0 : ranks[1] < ranks[2] ? 1 : 2;
+
+    AddCell(list, 4, (int[]){front[0], front[2], front[1], prism[3 + k]}, turns[list->num_cells % 12]);
+    front[k] = prism[3 + k];
+    ranks[k] = UNITS * UNITS * UNITS;
+  }
+}
+
+static void AddHalf(CellList *list, const int prism[6], bool is_cut) {
+  const int a = list->num_cells % 3, b = (a + 1) % 3, c = (a + 2) % 3;
+
+  if (list->recipe.dim == 2) {
+    AddCell(list, 3, prism, (int[]){a, b, c});
+  } else if (is_cut) {
+    AddTetrahedra(list, prism);
+  } else {
+    AddCell(list, 6, prism,
+            list->num_cells % 2 ? (int[]){a, c, b, 3 + a, 3 + b, 3 + c} : (int[]){3 + a, 3 + b, 3 + c, a, c, b});
+  }
+}
+
+static void AddBox(CellList *list, int corners[8][3], bool is_whole, bool is_cut) {
+  const int dim = list->recipe.dim;
+  int v[8] = {0}, order[8];
+
+  if (list->recipe.max_cells > 0 && list->num_cells >= list->recipe.max_cells) return;
+  if (list->recipe.refinements > 0 && is_whole != (list->pass == 1)) return;
+  for (int i = 0; i < 1 << dim; i++) {
+    order[i] = Rotate(dim, list->num_cells, corner_bits[dim - 1][i]);
+    v[order[i]] = FindVertex(list, corners[order[i]]);
+  }
+  if (is_whole) {
+    AddCell(list, 1 << dim, v, order);
+    return;
+  }
+  AddHalf(list, (int[]){v[0], v[1], v[3], v[4], v[5], v[7]}, is_cut);
+  AddHalf(list, (int[]){v[0], v[3], v[2], v[4], v[7], v[6]}, is_cut);
 }
 
 static void SplitTriangle(CellList *list, const int triangle[3][2], int bottom, int top) {
+  const Cells cells = list->recipe.cells;
+
   for (int k = 0; k < 3; k++) {
     const int *a = triangle[k], *b = triangle[(k + 1) % 3], *c = triangle[(k + 2) % 3];
     int corners[8][3];
@@ -60,7 +107,7 @@ static void SplitTriangle(CellList *list, const int triangle[3][2], int bottom, 
       for (int d = 0; d < 2; d++) corners[i][d] = (a[d] + to_b * b[d] + to_c * c[d]) / (1 + to_b + to_c);
       corners[i][2] = i < 4 ? bottom : top;
     }
-    AddCell(list, corners);
+    AddBox(list, corners, cells == BOXES || (cells == MIXED && k == 0), cells == SIMPLICES);
   }
 }
 
@@ -69,13 +116,14 @@ static void ListCells(CellList *list) {
       {{0, 0}, {6, 0}, {0, 12}}, {{6, 0}, {6, 12}, {0, 12}}, {{6, 0}, {12, 0}, {12, 12}}, {{6, 0}, {12, 12}, {6, 12}}};
   const int dim = list->recipe.dim;
 
-  for (int x = 0; dim == 1 && x < UNITS; x += 2) AddCell(list, (int[8][3]){{x}, {x + 2}});
+  for (int x = 0; dim == 1 && x < UNITS; x += 2) AddBox(list, (int[8][3]){{x}, {x + 2}}, true, false);
   for (int z = 0; dim > 1 && z < (dim == 3 ? UNITS : 1); z += 4)
     for (int t = 0; t < 4; t++) SplitTriangle(list, triangles[t], z, z + 4);
   if (!list->recipe.inverted) return;
-  PetscInt *last = &list->cells[(list->num_cells - 1) << dim];
-  for (int i = 0; i < 1 << (dim - 1); i++) {
-    const int other = dim == 2 ? 3 - i : (1 << dim) - 1 - i;
+  const int size = (int)list->sizes[list->num_cells - 1];
+  PetscInt *last = &list->cells[list->length - size];
+  for (int i = 0; i < (size == dim + 1 ? 1 : size / 2); i++) {
+    const int other = size - 1 - i;
     const PetscInt vertex = last[i];
 
     last[i] = last[other];
@@ -126,8 +174,40 @@ PetscErrorCode SetVecType(DM dm) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CreateMesh(MeshRecipe recipe, DM *dm) {
+/* PETSc would take six vertices for one of its tensor cells. */
+static PetscErrorCode CreateFromList(const CellList *list, DM *dm) {
+  static const PetscInt orientations[8 * MAX_CELLS];
+  const int dim = list->recipe.dim;
   PetscReal coordinates[3 * MAX_VERTICES];
+  DM bare;
+
+  PetscFunctionBeginUser;
+  PlaceVertices(list, coordinates);
+  if (list->recipe.cells == BOXES || list->recipe.cells == SIMPLICES) {
+    PetscCall(DMPlexCreateFromCellListPetsc(PETSC_COMM_WORLD, dim, list->num_cells, list->num_vertices,
+                                            list->recipe.cells == BOXES ? 1 << dim : dim + 1, PETSC_TRUE, list->cells,
+                                            dim, coordinates, dm));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscInt cones[8 * MAX_CELLS];
+  for (int i = 0; i < list->length; i++) cones[i] = list->num_cells + list->cells[i];
+  PetscCall(DMPlexCreate(PETSC_COMM_WORLD, &bare));
+  PetscCall(DMSetDimension(bare, dim));
+  PetscCall(DMPlexCreateFromDAG(bare, 1, (PetscInt[]){list->num_vertices, list->num_cells}, list->sizes, cones,
+                                orientations, coordinates));
+  DMLabel types;
+  PetscCall(DMPlexGetCellTypeLabel(bare, &types));
+  for (int cell = 0; cell < list->num_cells; cell++) {
+    if (list->sizes[cell] != 6) continue;
+    PetscCall(DMLabelClearValue(types, cell, DM_POLYTOPE_TRI_PRISM_TENSOR));
+    PetscCall(DMPlexSetCellType(bare, cell, DM_POLYTOPE_TRI_PRISM));
+  }
+  PetscCall(DMPlexInterpolate(bare, dm));
+  PetscCall(DMDestroy(&bare));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CreateMesh(MeshRecipe recipe, DM *dm) {
   CellList list = {.recipe = recipe};
   PetscPartitioner partitioner;
   PetscMPIInt rank;
@@ -136,10 +216,8 @@ PetscErrorCode CreateMesh(MeshRecipe recipe, DM *dm) {
 
   PetscFunctionBeginUser;
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
-  if (rank == 0) ListCells(&list);
-  PlaceVertices(&list, coordinates);
-  PetscCall(DMPlexCreateFromCellListPetsc(PETSC_COMM_WORLD, recipe.dim, list.num_cells, list.num_vertices,
-                                          1 << recipe.dim, PETSC_TRUE, list.cells, recipe.dim, coordinates, dm));
+  for (; rank == 0 && list.pass <= (recipe.refinements > 0); list.pass++) ListCells(&list);
+  PetscCall(CreateFromList(&list, dm));
   PetscCall(DMCreateLabel(*dm, "wall"));
   PetscCall(DMCreateLabel(*dm, "region"));
   if (rank == 0) PetscCall(LabelWalls(&list, *dm));
@@ -163,34 +241,14 @@ PetscErrorCode CreateMesh(MeshRecipe recipe, DM *dm) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode AddField(DM dm, PetscInt num_components, PetscInt degree, PetscInt num_points) {
-  PetscInt dim;
-  PetscFE fe;
-
+PetscErrorCode CreateMeshFromOptions(const char options[], DM *dm) {
   PetscFunctionBeginUser;
-  PetscCall(DMGetDimension(dm, &dim));
-  PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, dim, num_components, PETSC_FALSE, degree, num_points - 1, &fe));
-  PetscCall(DMAddField(dm, NULL, (PetscObject)fe));
-  PetscCall(PetscFEDestroy(&fe));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode Prescribe(DM dm, PetscInt field, PetscInt component) {
-  const PetscInt wall = 1;
-  DMLabel label;
-
-  PetscFunctionBeginUser;
-  PetscCall(DMGetLabel(dm, "wall", &label));
-  PetscCall(DMAddBoundary(dm, DM_BC_ESSENTIAL, "wall", label, 1, &wall, field, component < 0 ? 0 : 1, &component,
-                          (void (*)(void))Wave, NULL, NULL, NULL));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode CreateScalarSpace(MeshRecipe recipe, PetscInt degree, bool prescribed, DM *dm) {
-  PetscFunctionBeginUser;
-  PetscCall(CreateMesh(recipe, dm));
-  PetscCall(AddField(*dm, 1, degree, 0));
-  PetscCall(DMCreateDS(*dm));
-  if (prescribed) PetscCall(Prescribe(*dm, 0, -1));
+  PetscCall(PushOptions(options));
+  PetscCall(PetscOptionsSetValue(NULL, "-petscpartitioner_type", PETSCPARTITIONERSIMPLE));
+  PetscCall(DMPlexCreate(PETSC_COMM_WORLD, dm));
+  const PetscErrorCode code = DMSetFromOptions(*dm);
+  PetscCall(PopOptions());
+  PetscCall(code);
+  PetscCall(SetVecType(*dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -36,6 +36,32 @@ SUMAC_QFUNCTION(normal_flux)(const SumacReal n[SUMAC_DIM], const SumacReal grad_
   for (int d = 0; d < SUMAC_DIM; d++) flux[0] += n[d] * grad_u[d];
 }
 
+/* The load of -div grad u = f, for u = 1 - |x|^2 + sin(|x|^2 - 1)^2, which is zero on the unit circle. */
+static inline SumacReal Bowl(const SumacReal x[2]) {
+  const SumacReal s = x[0] * x[0] + x[1] * x[1] - 1;
+
+  return sin(s) * sin(s) - s;
+}
+
+SUMAC_QFUNCTION(bowl_load)(const SumacReal x[2], SumacReal f[1]) {
+  const SumacReal s = x[0] * x[0] + x[1] * x[1] - 1;
+
+  f[0] = 4 * (sin(2 * s) - 1) + 8 * (s + 1) * cos(2 * s);
+}
+
+SUMAC_QFUNCTION(bowl_error)(const SumacReal x[2], const SumacReal u[1], SumacReal squared[1]) {
+  squared[0] = (u[0] - Bowl(x)) * (u[0] - Bowl(x));
+}
+
+/* The function x + 2y + 3z, and its gradient. */
+SUMAC_QFUNCTION(linear_load)(const SumacReal x[SUMAC_DIM], SumacReal f[1]) {
+  for (int d = 0; d < SUMAC_DIM; d++) f[0] += (1 + d) * x[d];
+}
+
+SUMAC_QFUNCTION(wind)(SumacReal flux[SUMAC_DIM]) {
+  for (int d = 0; d < SUMAC_DIM; d++) flux[d] = 1 + d;
+}
+
 /* A nonlinear residual that stores its conductivity's derivative, and its Jacobian at the state w. */
 SUMAC_QFUNCTION(heat)
 (const SumacReal t[1], const SumacReal u[1], const SumacReal grad_u[SUMAC_DIM], SumacReal flux[SUMAC_DIM],

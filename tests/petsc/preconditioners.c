@@ -414,14 +414,29 @@ static PetscErrorCode Refusals(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-const Test preconditioner_tests[] = {{"sumacchebyshev_follows_chebyshev", Chebyshev},
-                                     {"pc_converges_at_every_degree", Degrees},
-                                     {"pc_converges_on_any_partition", Partitions},
-                                     {"pc_follows_changes_of_the_matrix", Changes},
-                                     {"pc_refreshes_only_values", Refresh},
-                                     {"pc_takes_null_spaces", NullSpaces},
-                                     {"pc_takes_fields_and_their_blocks", Fields},
-                                     {"pc_takes_an_assembled_matrix", Assembled},
-                                     {"pc_repeats_bit_for_bit", Repeats},
-                                     {"pc_says_what_to_use_instead", Refusals},
-                                     {NULL, NULL}};
+static PetscErrorCode EveryCell(void) {
+  const struct {
+    MeshRecipe recipe;
+    PetscInt degree;
+  } cases[] = {{{.dim = 2, .cells = SIMPLICES, .refinements = 1}, 6},
+               {{.dim = 3, .cells = SIMPLICES}, 3},
+               {{.dim = 2, .cells = MIXED, .refinements = 1}, 4},
+               {{.dim = 3, .cells = MIXED}, 2}};
+  Mat A;
+
+  PetscFunctionBeginUser;
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(cases); i++) {
+    PetscCall(CreateLaplacian(cases[i].recipe, cases[i].degree, true, &A));
+    PetscCall(ExpectMethod(A, PMG, 30));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const Test preconditioner_tests[] = {
+    {"pc_converges_on_every_cell", EveryCell},     {"sumacchebyshev_follows_chebyshev", Chebyshev},
+    {"pc_converges_at_every_degree", Degrees},     {"pc_converges_on_any_partition", Partitions},
+    {"pc_follows_changes_of_the_matrix", Changes}, {"pc_refreshes_only_values", Refresh},
+    {"pc_takes_null_spaces", NullSpaces},          {"pc_takes_fields_and_their_blocks", Fields},
+    {"pc_takes_an_assembled_matrix", Assembled},   {"pc_repeats_bit_for_bit", Repeats},
+    {"pc_says_what_to_use_instead", Refusals},     {NULL, NULL}};

@@ -146,3 +146,43 @@ PetscErrorCode ComputeReference(DM dm, PetscReal time, Vec U, Mat *J, Vec *F) {
   PetscCall(VecDestroy(&state));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode ExpectPetscsMatrix(DM *dm) {
+  Mat reference, matrix_free, assembled;
+
+  PetscFunctionBeginUser;
+  PetscCall(ComputeReference(*dm, 0, NULL, &reference, NULL));
+  PetscCall(CreateMatrix(*dm, MATSUMAC, "a", &matrix_free));
+  PetscCall(CreateMatrix(*dm, MATAIJ, "a", &assembled));
+  PetscCall(DMDestroy(dm));
+  PetscCall(ExpectSameMatrices(matrix_free, reference));
+  PetscCall(ExpectSameMatrices(assembled, reference));
+  PetscCall(MatDestroy(&reference));
+  PetscCall(MatDestroy(&matrix_free));
+  PetscCall(MatDestroy(&assembled));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ExpectPetscsTransportResidual(DM dm) {
+  Vec u, actual, expected;
+
+  PetscFunctionBeginUser;
+  PetscCall(SetReferenceTransport(dm));
+  PetscCall(AddTransport(dm, "a"));
+  PetscCall(Interpolate(dm, Wave, 1, &u));
+  PetscCall(VecDuplicate(u, &actual));
+  PetscCall(DMSumacComputeResidual(dm, "a", 0.25, u, actual));
+  PetscCall(ComputeReference(dm, 0.25, u, NULL, &expected));
+  PetscCall(ExpectSameVectors("residual", actual, expected));
+  PetscCall(VecDestroy(&u));
+  PetscCall(VecDestroy(&actual));
+  PetscCall(VecDestroy(&expected));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ExpectPetscsTransport(DM *dm) {
+  PetscFunctionBeginUser;
+  PetscCall(ExpectPetscsTransportResidual(*dm));
+  PetscCall(ExpectPetscsMatrix(dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

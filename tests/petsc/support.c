@@ -6,6 +6,23 @@
 
 static const double tolerance = 1e-12;
 
+static PetscOptions pushed;
+
+PetscErrorCode PushOptions(const char options[]) {
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsCreate(&pushed));
+  PetscCall(PetscOptionsInsertString(pushed, options));
+  PetscCall(PetscOptionsPush(pushed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PopOptions(void) {
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsPop());
+  PetscCall(PetscOptionsDestroy(&pushed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode Wave(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt n, PetscScalar u[], void *context) {
   (void)context;
   for (int c = 0; c < n; c++) {
@@ -191,6 +208,16 @@ PetscErrorCode ExpectMessage(PetscErrorCode code, const char words[]) {
   memcpy(first, message, sizeof message);
   PetscCallMPI(MPI_Bcast(first, (int)sizeof first, MPI_CHAR, 0, PETSC_COMM_WORLD));
   Expect(strcmp(first, message) == 0);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ExpectRefusal(DM dm, const char form[], const char words[]) {
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateMatrix(dm, MATSUMAC, NULL, &A));
+  ExpectError(words, DMSumacComputeMatrix(dm, form, 0, A));
+  PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

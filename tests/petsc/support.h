@@ -20,14 +20,19 @@ typedef struct {
 
 /** Each list ends with an empty entry. */
 extern const Test assembly_tests[], closure_tests[], form_tests[], matrix_tests[], solver_tests[], takeover_tests[],
-    fallback_tests[], block_tests[], preconditioner_tests[], error_tests[];
+    fallback_tests[], block_tests[], preconditioner_tests[], error_tests[], element_tests[], geometry_tests[],
+    mixed_tests[], file_tests[];
 
-/* mesh.c */
+/* mesh.c and space.c */
+
+/** A mixed mesh has triangles and quadrilaterals, or prisms and hexahedra. */
+typedef enum { BOXES, SIMPLICES, PRISMS, MIXED } Cells;
 
 /** An unstructured mesh of the unit box, whose cells go through every rotation. The label "wall" has the value 1 on
  *  the faces at x = 0 and 2 on the rest of the boundary. The label "region" has the value 1 on the first five cells. */
 typedef struct {
   int dim;
+  Cells cells;
   int max_cells; /* Unless 0, keeps only so many. */
   int overlap;
   int refinements;
@@ -37,11 +42,23 @@ typedef struct {
 
 PetscErrorCode CreateMesh(MeshRecipe recipe, DM *dm);
 
+/** Makes a mesh from PETSc's options, which are then forgotten. */
+PetscErrorCode CreateMeshFromOptions(const char options[], DM *dm);
+
+/** Gives the mesh coordinates of that degree, and moves them. */
+PetscErrorCode SetCoordinates(DM dm, PetscInt degree, void (*move)(PetscInt dim, PetscScalar x[]));
+
+/** Gives the type of the first cell of the first rank. */
+PetscErrorCode GetCellType(DM dm, DMPolytopeType *type);
+
 /** Gives a DM the vector type of this run. */
 PetscErrorCode SetVecType(DM dm);
 
 /** Adds a Lagrange field with `num_points` Gauss points a direction, or with 0 PETSc's default. */
 PetscErrorCode AddField(DM dm, PetscInt num_components, PetscInt degree, PetscInt num_points);
+
+/** Adds the field that PetscFECreateByCell() makes of the options, which are then forgotten. */
+PetscErrorCode AddFieldFromOptions(DM dm, PetscInt num_components, const char options[]);
 
 /** Prescribes Wave() on wall 1, for one component of a field or with -1 for all. Call DMCreateDS() first. */
 PetscErrorCode Prescribe(DM dm, PetscInt field, PetscInt component);
@@ -50,6 +67,10 @@ PetscErrorCode Prescribe(DM dm, PetscInt field, PetscInt component);
 PetscErrorCode CreateScalarSpace(MeshRecipe recipe, PetscInt degree, bool prescribed, DM *dm);
 
 /* support.c */
+
+/** Until they are popped, these are the only options. */
+PetscErrorCode PushOptions(const char options[]);
+PetscErrorCode PopOptions(void);
 
 typedef PetscErrorCode Function(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt n, PetscScalar u[],
                                 void *context);
@@ -88,6 +109,9 @@ PetscErrorCode ExpectSameMatrices(Mat actual, Mat expected);
 PetscErrorCode CatchError(void);
 PetscErrorCode ExpectMessage(PetscErrorCode code, const char words[]);
 
+/** Expects the fill of a `sumac` matrix with `form` to fail so. */
+PetscErrorCode ExpectRefusal(DM dm, const char form[], const char words[]);
+
 PetscErrorCode ExpectType(Mat A, MatType type);
 
 /** Gives rank 0 the first `size` bytes of what a Mat or a KSP says of itself. */
@@ -99,6 +123,16 @@ PetscErrorCode GetLogged(const char event[], int *count, double *flops);
 /** Expects the sum of the entries of A. */
 PetscErrorCode ExpectTotal(Mat A, PetscScalar expected);
 
+/* solutions.c */
+
+/** Gives x + 2y + 3z in a scalar space with nothing prescribed, on any mesh. */
+PetscErrorCode InterpolateLinear(DM dm, Vec *u);
+PetscErrorCode SolveDirectly(Mat A, Vec b, Vec *x);
+
+/** Solves Poisson's equation for Bowl() of physics.h, gives the error in L2, and destroys the DM, which has only its
+ * field. On a disk the wall is held at zero, so that one in the wrong place shows. */
+PetscErrorCode SolveForBowl(DM *dm, bool on_disk, PetscReal *error);
+
 /* reference.c: the same physics as PetscDS's pointwise functions, for PETSc to integrate. */
 
 PetscErrorCode SetReferenceTransport(DM dm);
@@ -109,5 +143,14 @@ PetscErrorCode SetReferenceLaplacian(DM dm);
 
 /** PETSc's own Jacobian and residual at U, which may be NULL for zero. Either result may be NULL. */
 PetscErrorCode ComputeReference(DM dm, PetscReal time, Vec U, Mat *J, Vec *F);
+
+/** Compares the form "a", matrix-free and assembled, with the DM's PetscDS, and destroys the DM. */
+PetscErrorCode ExpectPetscsMatrix(DM *dm);
+
+/** Gives the DM `transport`, as the form "a" and in its PetscDS, and compares the residuals. */
+PetscErrorCode ExpectPetscsTransportResidual(DM dm);
+
+/** Does both. */
+PetscErrorCode ExpectPetscsTransport(DM *dm);
 
 #endif

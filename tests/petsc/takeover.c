@@ -124,6 +124,27 @@ static PetscErrorCode FourBlocks(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Simplices(void) {
+  const PetscInt wall = 2;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateMesh((MeshRecipe){.dim = 3, .cells = SIMPLICES, .flat_walls = true}, &dm));
+  PetscCall(AddField(dm, 3, 2, 0));
+  PetscCall(DMCreateDS(dm));
+  PetscCall(Prescribe(dm, 0, 1));
+  PetscCall(SetReferenceTransport(dm));
+  PetscCall(SetReferenceRobin(dm, wall));
+  PetscCall(ExpectSteadyAsPetsc(dm));
+
+  PetscCall(CreateMesh((MeshRecipe){.dim = 2, .cells = SIMPLICES}, &dm));
+  PetscCall(AddFieldFromOptions(dm, 2, "-petscspace_degree 2 -petscdualspace_type bdm"));
+  PetscCall(DMCreateDS(dm));
+  PetscCall(SetReferenceTransport(dm));
+  PetscCall(ExpectSteadyAsPetsc(dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CreateHeat(MeshRecipe recipe, PetscScalar conductivity, DM *dm) {
   PetscDS ds;
 
@@ -380,7 +401,8 @@ static PetscErrorCode Meshes(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-const Test takeover_tests[] = {{"takeover_has_all_four_blocks_and_partial_constraints", FourBlocks},
+const Test takeover_tests[] = {{"takeover_has_simplices_and_piola_maps", Simplices},
+                               {"takeover_has_all_four_blocks_and_partial_constraints", FourBlocks},
                                {"takeover_follows_a_structure_that_grows", Growth},
                                {"takeover_stores_only_what_varies", Storage},
                                {"takeover_has_time_shift_and_auxiliary_fields", InTime},

@@ -6,8 +6,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(TUTORIALS_HDF5 QUIET hdf5-mpi)
 
 if(PETSC_TUTORIALS)
-  foreach(path snes/tutorials/ex12 snes/tutorials/ex13 snes/tutorials/ex17 snes/tutorials/ex62 snes/tutorials/ex77
-               ts/tutorials/ex45)
+  foreach(path snes/tutorials/ex12 snes/tutorials/ex13 snes/tutorials/ex17 snes/tutorials/ex24 snes/tutorials/ex62
+               snes/tutorials/ex77 ts/tutorials/ex45)
     get_filename_component(name ${path} NAME)
     add_executable(${name} "${PETSC_TUTORIALS}/${path}.c")
     target_compile_options(${name} PRIVATE -w)
@@ -31,7 +31,7 @@ function(add_tutorial_test name)
   endforeach()
 endfunction()
 
-foreach(name ex12 ex13 ex17 ex62 ex77 ex45 preconditioners)
+foreach(name ex12 ex13 ex17 ex24 ex62 ex77 ex45 preconditioners)
   add_tutorial_test(${name} ${ways})
 endforeach()
 foreach(name solvers giving_way unchosen)

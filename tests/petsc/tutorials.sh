@@ -60,6 +60,7 @@ matrix_free() {
 strict=()
 square=(-dm_plex_box_faces "4,4")
 cube=(-dm_plex_dim 3 -dm_plex_box_faces "3,2,2")
+from_file=(-dm_plex_filename "$work/two.msh" -dm_plex_boundary_label marker -dm_refine_pre 2)
 stokes=("${square[@]}" -sol trig -vel_petscspace_degree 2 -pres_petscspace_degree 1 -snes_rtol 1e-7)
 
 ex12() {
@@ -69,6 +70,8 @@ ex12() {
 
 ex13() {
   matrix_free ex13 "${cube[@]}" -potential_petscspace_degree 3 -ksp_type cg
+  write_triangles '1 2 3' '1 3 4'
+  matrix_free ex13 "${from_file[@]}" -potential_petscspace_degree 3 -ksp_type cg
 }
 
 ex17() {
@@ -141,15 +144,35 @@ preconditioners() {
     -mat_sumac_strict
 }
 
-giving_way() {
-  local triangles=(ex13 -dm_plex_filename "$work/two.msh" -dm_plex_boundary_label marker -dm_refine_pre 2
-    -potential_petscspace_degree 2)
+# write_triangles <vertices> <vertices>
+write_triangles() {
   printf '%s\n' \$MeshFormat '2.2 0 8' \$EndMeshFormat \$Nodes 4 '1 0 0 0' '2 1 0 0' '3 0.8 0.7 0' '4 0 0.9 0' \$EndNodes \
-    \$Elements 2 '1 2 2 1 1 1 2 3' '2 2 2 1 1 1 3 4' \$EndElements >"$work/two.msh"
-  compare 3 "${triangles[@]}" -ksp_rtol 1e-10 -ksp_type cg
-  [[ $(grep -c '^sumac: .*triangle' "$work/ours") == 1 ]]
-  run ours 1 "${triangles[@]}" "${plugin[@]}" "${choice[@]}" -mat_sumac_strict >/dev/null && exit 1
-  expect 'mat_sumac_strict forbids .* triangle'
+    \$Elements 2 "1 2 2 1 1 $1" "2 2 2 1 1 $2" \$EndElements >"$work/two.msh"
+}
+
+ex24() {
+  local mixed=(ex24 -sol_type quadratic -potential_petscspace_degree 0 -ksp_type gmres -ksp_gmres_restart 200 -pc_type none
+    -field_petscspace_degree 1) d
+  local rt0=(-field_petscspace_type sum -field_petscspace_variables 2 -field_petscspace_components 2
+    -field_petscspace_sum_spaces 2 -field_petscspace_sum_concatenate -field_petscdualspace_form_degree -1
+    -field_petscdualspace_order 1 -field_petscdualspace_lagrange_trimmed -field_petscfe_default_quadrature_order 2)
+  for d in 0 1; do
+    rt0+=("-field_sumcomp_${d}_petscspace_"{variables\ 2,type\ tensor,tensor_spaces\ 2,tensor_uniform\ 0}
+      "-field_sumcomp_${d}_tensorcomp_"{$d"_petscspace_degree 1",$((1 - d))"_petscspace_degree 0"})
+  done
+  read -ra rt0 <<<"${rt0[*]}"
+  matrix_free "${mixed[@]}" -dm_plex_box_faces 3,3 "${rt0[@]}"
+  write_triangles '1 2 3' '1 3 4'
+  matrix_free "${mixed[@]}" "${from_file[@]}" -field_petscdualspace_type bdm
+}
+
+giving_way() {
+  local inverted=(ex13 "${from_file[@]}" -potential_petscspace_degree 2)
+  write_triangles '1 3 2' '1 4 3'
+  compare 3 "${inverted[@]}" -ksp_rtol 1e-10 -ksp_type gmres
+  [[ $(grep -c '^sumac: .*inverted' "$work/ours") == 1 ]]
+  run ours 1 "${inverted[@]}" "${plugin[@]}" "${choice[@]}" -mat_sumac_strict >/dev/null && exit 1
+  expect 'mat_sumac_strict forbids .* inverted'
   SUMAC_CC=absent SUMAC_CACHE_DIR=$work compare 2 ex13 "${square[@]}" -potential_petscspace_degree 2 -ksp_rtol 1e-10
   [[ $(grep -c '^sumac: .*no C compiler' "$work/ours") == 1 ]]
   compare 1 ex13 "${square[@]}" -potential_petscspace_degree 1 -snes_fd_color -snes_fd_color_use_mat -pc_type lu

@@ -1,0 +1,165 @@
+/* Every mesh file that the installed PETSc ships and can read. */
+#include "support.h"
+
+#include <dirent.h>
+#include <string.h>
+
+static bool HasEnding(const char name[], const char ending[]) {
+  return strlen(name) > strlen(ending) && strcmp(name + strlen(name) - strlen(ending), ending) == 0;
+}
+
+static int IsMesh(const struct dirent *entry) {
+  const char *name = entry->d_name;
+
+  if (strcmp(name, "texas.msh") == 0 || strcmp(name, "blockcylinder-50.h5") == 0) return 0; /* PETSc fails on them. */
+  return HasEnding(name, ".msh") || HasEnding(name, ".msh2") || HasEnding(name, ".msh4") || HasEnding(name, ".cas") ||
+         HasEnding(name, ".stl") || (PetscDefined(HAVE_HDF5) && HasEnding(name, ".h5")) ||
+         (PetscDefined(HAVE_EXODUSII) && (HasEnding(name, ".exo") || HasEnding(name, ".e"))) ||
+         (PetscDefined(HAVE_CGNS) && HasEnding(name, ".cgns"));
+}
+
+typedef struct {
+  unsigned types;    /* A bit for each. */
+  PetscReal sums[2]; /* The volume by PETSc, and the number of cells whose determinant it finds negative. */
+  PetscInt dim, space_dim;
+} Survey;
+
+static PetscErrorCode TakeSurvey(DM dm, Survey *survey) {
+  PetscInt num_cells;
+
+  PetscFunctionBeginUser;
+  *survey = (Survey){0};
+  PetscCall(DMGetDimension(dm, &survey->dim));
+  PetscCall(DMGetCoordinateDim(dm, &survey->space_dim));
+  PetscCall(DMGetCoordinatesLocalSetUp(dm));
+  PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));
+  for (PetscInt cell = 0; cell < num_cells; cell++) {
+    PetscReal origin[3], jacobian[9], det = 1;
+    DMPolytopeType type;
+
+    PetscCall(DMPlexGetCellType(dm, cell, &type));
+    survey->types |= 1U << type;
+    if (type != DM_POLYTOPE_TRIANGLE && type != DM_POLYTOPE_TETRAHEDRON) continue;
+    PetscCall(DMPlexComputeCellGeometryAffineFEM(dm, cell, origin, jacobian, NULL, &det));
+    survey->sums[0] += det * (survey->dim == 2 ? 2 : 4.0 / 3);
+    survey->sums[1] += det < 0;
+  }
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &survey->types, 1, MPI_UNSIGNED, MPI_BOR, PETSC_COMM_WORLD));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, survey->sums, 2, MPIU_REAL, MPI_SUM, PETSC_COMM_WORLD));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddMass(DM dm) {
+  PetscFunctionBeginUser;
+  PetscCall(AddField(dm, 1, 2, 0));
+  PetscCall(DMCreateDS(dm));
+  PetscCall(AddGalleryTerm(dm, "mass", "mass", 0, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ExpectArea(DM dm, PetscReal area) {
+  Mat M;
+
+  PetscFunctionBeginUser;
+  PetscCall(AddMass(dm));
+  PetscCall(CreateMatrix(dm, MATSUMAC, "mass", &M));
+  PetscCall(ExpectTotal(M, area));
+  PetscCall(MatDestroy(&M));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The projection of x + 2y + 3z has that function's energy only if the cells of all types fit together. */
+static PetscErrorCode ExpectLinearEnergy(DM dm, PetscInt dim) {
+  PetscScalar energy;
+  Vec u, product;
+  Mat K, M;
+
+  PetscFunctionBeginUser;
+  PetscCall(AddMass(dm));
+  PetscCall(DMSumacSetUpSection(dm));
+  PetscCall(AddGalleryTerm(dm, "stiffness", "diffusion", 0, NULL));
+  PetscCall(InterpolateLinear(dm, &u));
+  PetscCall(CreateMatrix(dm, MATSUMAC, "stiffness", &K));
+  PetscCall(CreateMatrix(dm, MATSUMAC, "mass", &M));
+  PetscCall(VecDuplicate(u, &product));
+  PetscCall(MatMult(K, u, product));
+  PetscCall(VecDot(u, product, &energy));
+  PetscCall(ExpectTotal(M, energy / (dim == 2 ? 5 : 14)));
+  PetscCall(VecDestroy(&u));
+  PetscCall(VecDestroy(&product));
+  PetscCall(MatDestroy(&K));
+  PetscCall(MatDestroy(&M));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc gives inverted cells a negative volume. Sumac names them, and then they are turned over. */
+static PetscErrorCode ExpectInvertedAndMend(DM dm) {
+  PetscInt num_cells;
+  DM copy;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMClone(dm, &copy));
+  PetscCall(AddMass(copy));
+  PetscCall(ExpectRefusal(copy, "mass", "is inverted"));
+  PetscCall(DMDestroy(&copy));
+  PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));
+  for (PetscInt cell = 0; cell < num_cells; cell++) {
+    PetscReal origin[3], jacobian[9], det;
+
+    PetscCall(DMPlexComputeCellGeometryAffineFEM(dm, cell, origin, jacobian, NULL, &det));
+    if (det < 0) PetscCall(DMPlexOrientPoint(dm, cell, -1));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CompareFile(const char folder[], const char name[]) {
+  const bool is_surface = strcmp(name, "cow.msh") == 0 || strcmp(name, "surfacesphere_bin.msh") == 0;
+  const bool is_mixed = strstr(name, "hybrid") || strstr(name, "pyr") || strstr(name, "wedge");
+  char options[PETSC_MAX_PATH_LEN + 128];
+  Survey survey;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s\n", name));
+  PetscCall(PetscSNPrintf(options, sizeof options, "%s %s -dm_plex_filename \"%s/%s\"",
+                          is_surface ? "-dm_plex_gmsh_spacedim 3" : "",
+                          is_mixed ? "-dm_plex_gmsh_hybrid 0 -dm_coord_space 0" : "", folder, name));
+  PetscCall(CreateMeshFromOptions(options, &dm));
+  PetscCall(TakeSurvey(dm, &survey));
+  if (survey.types >> DM_POLYTOPE_PYRAMID & 1) {
+    PetscCall(AddMass(dm));
+    PetscCall(ExpectRefusal(dm, "mass", "is a pyramid"));
+  } else if (survey.dim < survey.space_dim) {
+    PetscCall(ExpectArea(dm, survey.sums[0]));
+  } else if (survey.types & (survey.types - 1) || survey.types >> DM_POLYTOPE_TRI_PRISM & 1) {
+    PetscCall(ExpectLinearEnergy(dm, survey.dim));
+  } else {
+    if (survey.sums[1] > 0) PetscCall(ExpectInvertedAndMend(dm));
+    PetscCall(AddField(dm, 1, 2, 0));
+    PetscCall(DMCreateDS(dm));
+    PetscCall(SetReferenceTransport(dm));
+    PetscCall(AddTransport(dm, "a"));
+    PetscCall(ExpectPetscsMatrix(&dm));
+  }
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ShippedMeshes(void) {
+  char folder[PETSC_MAX_PATH_LEN] = "", only[256] = "";
+  struct dirent **entries;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-folder", folder, sizeof folder, NULL));
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-only", only, sizeof only, NULL));
+  const int count = scandir(folder, &entries, IsMesh, alphasort);
+  PetscCheck(count > 0, PETSC_COMM_WORLD, PETSC_ERR_FILE_OPEN, "This PETSc came without its meshes.");
+  for (int i = 0; i < count; i++) {
+    if (!*only || strcmp(only, entries[i]->d_name) == 0) PetscCall(CompareFile(folder, entries[i]->d_name));
+    free(entries[i]);
+  }
+  free(entries);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const Test file_tests[] = {{"shipped_meshes_match_petsc", ShippedMeshes}, {NULL, NULL}};
