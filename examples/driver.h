@@ -2,14 +2,12 @@
 #ifndef DRIVER_H
 #define DRIVER_H
 
+#include "gmsh.h"
+
 #include <petscdmplex.h>
 #include <petscksp.h>
 #include <petscsf.h>
 #include <sumac/petsc.h>
-
-#if PETSC_VERSION_LT(3, 19, 0)
-#define PETSC_SUCCESS 0
-#endif
 
 typedef struct {
   PetscReal distortion;
@@ -84,6 +82,7 @@ static PetscErrorCode CreateMesh(DM *dm) {
   PetscCall(DMSetType(*dm, DMPLEX));
   PetscCall(DMSetMatType(*dm, MATSUMAC));
   PetscCall(DMSetFromOptions(*dm));
+  PetscCall(MendCurvedTetrahedra(*dm));
   PetscCall(LabelExterior(*dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

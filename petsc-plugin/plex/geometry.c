@@ -83,6 +83,60 @@ static PetscErrorCode CopyValues(Vec vec, PetscInt length, PetscScalar to[]) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Counts how often a tetrahedron has a vertex elsewhere than an earlier one has it, if vertex v of its closure is at
+ * its corner `order[v]`. */
+static PetscErrorCode CountGaps(const PlexMesh *mesh, const PetscScalar corners[], const int order[4], PetscInt *gaps) {
+  PetscInt start, end, depth;
+  const PetscScalar **seen;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexGetDepth(mesh->dm, &depth));
+  PetscCall(DMPlexGetDepthStratum(mesh->dm, 0, &start, &end));
+  PetscCall(PetscCalloc1(end - start, &seen));
+  *gaps = 0;
+  for (SumacIndex cell = 0; cell < mesh->num_cells; cell++, corners += 12) {
+    PlexClosure closure;
+
+    PetscCall(PlexGetClosure(mesh->dm, mesh->shapes[0], depth, cell, &closure));
+    const double size = fabs(corners[0] - corners[1]) + fabs(corners[4] - corners[5]) + fabs(corners[8] - corners[9]);
+    for (int v = 0; v < 4 && closure.points[closure.count - 4][0] >= start; v++) {
+      const PetscScalar *x = corners + order[v], **first = &seen[closure.points[closure.count - 4 + v][0] - start];
+
+      if (!*first) *first = x;
+      *gaps += fabs(x[0] - (*first)[0]) + fabs(x[4] - (*first)[4]) + fabs(x[8] - (*first)[8]) > 1e-6 * size;
+    }
+  }
+  PetscCall(PetscFree(seen));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc 3.18 gives each of Gmsh's curved tetrahedra its own coordinates, in Gmsh's order of the vertices and not in
+ * that of its closure. A periodic mesh has gaps too, but no fewer in Gmsh's order. */
+static PetscErrorCode CheckOrderOfCorners(const PlexMesh *mesh, DM coordinate_dm, const PlexCoordinates *coordinates) {
+  PetscInt start, end, own_values = 0, gaps[2];
+  PlexElement linear = {0};
+  PetscSection section;
+  PetscScalar *corners;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetLocalSection(coordinate_dm, &section));
+  PetscCall(PetscSectionGetChart(section, &start, &end));
+  if (mesh->num_cells > 0 && start == 0 && end > 0) PetscCall(PetscSectionGetDof(section, 0, &own_values));
+  if (mesh->num_shapes > 1 || mesh->shapes[0]->type != DM_POLYTOPE_TETRAHEDRON ||
+      own_values != PlexFieldCellSize(coordinates->fields))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PlexElementCreateLagrange(mesh->shapes[0], 1, 1, &linear));
+  PetscCall(PlexCoordinatesLocate(coordinates, &linear, &corners));
+  PetscCall(CountGaps(mesh, corners, (int[]){0, 1, 2, 3}, &gaps[0]));
+  PetscCall(CountGaps(mesh, corners, (int[]){2, 0, 1, 3}, &gaps[1]));
+  PetscCall(PetscFree(corners));
+  PetscCall(PlexElementDestroy(&linear));
+  PluginCheck(gaps[0] <= gaps[1], PETSC_ERR_ARG_WRONG,
+              "this PETSc has read Gmsh's curved tetrahedra turned, so that they do not meet and any result is wrong. "
+              "Use a newer one, or turn them back as examples/gmsh.h does.");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PlexCoordinatesCreate(const PlexMesh *mesh, PlexCoordinates *coordinates) {
   PetscInt num_shared = 0, num_own = 0;
   Vec shared, own;
@@ -109,6 +163,7 @@ PetscErrorCode PlexCoordinatesCreate(const PlexMesh *mesh, PlexCoordinates *coor
   PetscCall(PetscMalloc1(coordinates->fields->length + 1, &coordinates->values));
   PetscCall(CopyValues(shared, num_shared, coordinates->values));
   PetscCall(CopyValues(own, num_own, coordinates->values + num_shared));
+  PetscCall(CheckOrderOfCorners(mesh, coordinate_dm, coordinates));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,4 +1,5 @@
-/* Every mesh file that the installed PETSc ships and can read. */
+/* Meshes from files: every one that the installed PETSc ships and can read, and one of curved tetrahedra. */
+#include "../../examples/gmsh.h"
 #include "support.h"
 
 #include <dirent.h>
@@ -112,6 +113,36 @@ static PetscErrorCode ExpectInvertedAndMend(DM dm) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Some versions of PETSc give curved tetrahedra coordinates of their own, and in the wrong order. */
+static PetscErrorCode ExpectTurnedAndMend(DM dm) {
+  PetscSection section;
+  PetscInt own_values;
+  DM copy;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetCoordinateSection(dm, &section));
+  PetscCall(PetscSectionGetDof(section, 0, &own_values));
+  PetscCall(DMClone(dm, &copy));
+  PetscCall(AddMass(copy));
+  if (own_values > 0) PetscCall(ExpectRefusal(copy, "mass", "curved tetrahedra turned"));
+  PetscCall(DMDestroy(&copy));
+  PetscCall(MendCurvedTetrahedra(dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GmshTetrahedra(void) {
+  char options[PETSC_MAX_PATH_LEN + 128];
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscSNPrintf(options, sizeof options, "-dm_plex_filename \"%s\"", CURVED_MESH));
+  PetscCall(CreateMeshFromOptions(options, &dm));
+  PetscCall(ExpectTurnedAndMend(dm));
+  PetscCall(ExpectLinearEnergy(dm, 3));
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CompareFile(const char folder[], const char name[]) {
   const bool is_surface = strcmp(name, "cow.msh") == 0 || strcmp(name, "surfacesphere_bin.msh") == 0;
   const bool is_mixed = strstr(name, "hybrid") || strstr(name, "pyr") || strstr(name, "wedge");
@@ -146,20 +177,20 @@ static PetscErrorCode CompareFile(const char folder[], const char name[]) {
 }
 
 static PetscErrorCode ShippedMeshes(void) {
-  char folder[PETSC_MAX_PATH_LEN] = "", only[256] = "";
+  char folder[PETSC_MAX_PATH_LEN] = "";
   struct dirent **entries;
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetString(NULL, NULL, "-folder", folder, sizeof folder, NULL));
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-only", only, sizeof only, NULL));
   const int count = scandir(folder, &entries, IsMesh, alphasort);
   PetscCheck(count > 0, PETSC_COMM_WORLD, PETSC_ERR_FILE_OPEN, "This PETSc came without its meshes.");
   for (int i = 0; i < count; i++) {
-    if (!*only || strcmp(only, entries[i]->d_name) == 0) PetscCall(CompareFile(folder, entries[i]->d_name));
+    PetscCall(CompareFile(folder, entries[i]->d_name));
     free(entries[i]);
   }
   free(entries);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-const Test file_tests[] = {{"shipped_meshes_match_petsc", ShippedMeshes}, {NULL, NULL}};
+const Test file_tests[] = {
+    {"shipped_meshes_match_petsc", ShippedMeshes}, {"curved_tetrahedra_from_gmsh_meet", GmshTetrahedra}, {NULL, NULL}};
