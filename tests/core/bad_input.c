@@ -33,6 +33,26 @@ static void bases_past_their_limits(void) {
   EXPECT(!basis);
 }
 
+static void bad_tables(void) {
+  const double one[] = {1}, bad[] = {NAN};
+  const SumacTable good = {1, one, one, one, one};
+  SumacBasis basis;
+  REFUSED(SumacBasisCreateTabulated(device, 1, 1, 1, &(SumacTable){1, one, one, one, NULL}, &basis), "NULL");
+  REFUSED(SumacBasisCreateTabulated(device, 1, 1, 1, &(SumacTable){1, one, one, bad, one}, &basis), "not finite");
+  FAILS(SumacBasisCreateTabulated(device, 1, 8193, 1, &good, &basis), SUMAC_ERROR_UNSUPPORTED, "8192");
+  FAILS(SumacBasisCreateTabulated(device, 1, 1, 1, &(SumacTable){1 << 30, one, one, one, one}, &basis),
+        SUMAC_ERROR_UNSUPPORTED, "limit");
+  OK(SumacBasisCreateTabulated(device, 1, 1, 1, &good, &basis));
+  REFUSED(SumacBasisAddFace(basis, (double[]){2}, &good), "length 2");
+  for (int face = 0; face < 6; face++) OK(SumacBasisAddFace(basis, one, &good));
+  FAILS(SumacBasisAddFace(basis, one, &good), SUMAC_ERROR_UNSUPPORTED, "6 faces");
+  SumacBasisDestroy(&basis);
+  OK(SumacBasisCreateLagrange(device, 2, 1, SUMAC_GAUSS, 2, &basis));
+  REFUSED(SumacBasisAddFace(basis, one, &good), "tensor basis");
+  REFUSED(SumacBasisSetMapping(basis, SUMAC_MAPPING_COVARIANT), "Piola");
+  SumacBasisDestroy(&basis);
+}
+
 static void qfunctions_that_cannot_be_read(void) {
   SumacQFunction q;
   FAILS(SumacQFunctionCreateFromFile(device, "no such.h", "f", &q), SUMAC_ERROR_FILE, "cannot open no such.h");
@@ -192,6 +212,7 @@ int main(int argc, char **argv) {
   RUN(absent_devices);
   RUN(offsets_out_of_range);
   RUN(bases_past_their_limits);
+  RUN(bad_tables);
   RUN(qfunctions_that_cannot_be_read);
   RUN(the_compilers_message_names_the_users_file_and_line);
   RUN(declared_sizes_are_checked);

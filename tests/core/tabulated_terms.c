@@ -32,6 +32,39 @@ static const TermCase cases[] = {
 };
 // clang-format on
 
+/* A table of the tensor functions gives what the tensor basis does, which bases.c compares with closed forms. */
+static void basis_alone_matches_the_tensor_one(void) {
+  enum { MANY = 5, NODES = 9, POINTS = 16 };
+  const Rule nodes = chebyshev_nodes(3), points = gauss_rule(4);
+  SumacBasis bases[] = {make_tabulated_basis(2, &nodes, &points, 1), make_basis(2, &nodes, &points)};
+  const double *u = to_device(MANY * NODES, randoms(MANY * NODES));
+  for (int size = 1; size <= 2; size++) {
+    const SumacEvaluation evaluation = size == 1 ? SUMAC_VALUE : SUMAC_GRADIENT;
+    const SumacSize length = MANY * POINTS * size;
+    double *there[2], *back[2];
+    for (int i = 0; i < 2; i++) {
+      OK(SumacBasisApply(bases[i], evaluation, SUMAC_OVERWRITE, MANY, u, there[i] = poisoned(length)));
+      OK(SumacBasisApplyWeights(bases[i], SUMAC_ADD, MANY, there[i]));
+      OK(SumacBasisApplyTranspose(bases[i], evaluation, SUMAC_OVERWRITE, MANY, there[i],
+                                  back[i] = poisoned(MANY * NODES)));
+    }
+    CLOSE(length, to_host(length, there[0]), to_host(length, there[1]));
+    CLOSE(MANY * NODES, to_host(MANY * NODES, back[0]), to_host(MANY * NODES, back[1]));
+  }
+  for (int i = 0; i < 2; i++) SumacBasisDestroy(&bases[i]);
+}
+
+static void signed_restriction_alone(void) {
+  double *elements = poisoned(4), *local = poisoned(3);
+  SumacRestriction r;
+  OK(SumacRestrictionCreateSigned(device, 2, 2, 3, (SumacIndex[]){0, 1, 1, 2}, (bool[]){false, false, true, true}, &r));
+  OK(SumacRestrictionApply(r, to_device(3, (double[]){1, 2, 3}), elements));
+  CLOSE(4, to_host(4, elements), ((double[]){1, 2, -2, -3}));
+  OK(SumacRestrictionApplyTranspose(r, SUMAC_OVERWRITE, to_device(4, (double[]){1, 2, 5, 7}), local));
+  CLOSE(3, to_host(3, local), ((double[]){1, -3, -7}));
+  SumacRestrictionDestroy(&r);
+}
+
 int main(int argc, char **argv) {
   harness_start(argc, argv);
   for (int i = 0; i < COUNT(cases); i++) {
@@ -39,5 +72,7 @@ int main(int argc, char **argv) {
     tabulated.tabulated = true;
     run_case(tabulated.name, term_matches_dense_matrix, &tabulated);
   }
+  RUN(basis_alone_matches_the_tensor_one);
+  RUN(signed_restriction_alone);
   return harness_finish();
 }
