@@ -2,14 +2,12 @@
 #ifndef DRIVER_H
 #define DRIVER_H
 
+#include "gmsh.h"
+
 #include <petscdmplex.h>
 #include <petscksp.h>
 #include <petscsf.h>
 #include <sumac/petsc.h>
-
-#if PETSC_VERSION_LT(3, 19, 0)
-#define PETSC_SUCCESS 0
-#endif
 
 typedef struct {
   PetscReal distortion;
@@ -84,6 +82,7 @@ static PetscErrorCode CreateMesh(DM *dm) {
   PetscCall(DMSetType(*dm, DMPLEX));
   PetscCall(DMSetMatType(*dm, MATSUMAC));
   PetscCall(DMSetFromOptions(*dm));
+  PetscCall(MendCurvedTetrahedra(*dm));
   PetscCall(LabelExterior(*dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -117,7 +116,7 @@ static uint64_t Scramble(uint64_t bits) {
 }
 
 /* Each vertex moves by a hash of its place, so the mesh does not depend on the partition. */
-static PetscErrorCode Distort(DM dm, PetscReal distortion) {
+static inline PetscErrorCode Distort(DM dm, PetscReal distortion) {
   PetscInt dim, length;
   PetscReal shortest;
   Vec coordinates;
@@ -173,7 +172,7 @@ typedef PetscErrorCode KnownValues(PetscInt dim, PetscReal time, const PetscReal
                                    PetscScalar u[], void *context);
 
 /* Prescribes the field on the points that have the value 1 in a label. NULL stands for zero. */
-static PetscErrorCode Prescribe(DM dm, const char name[], KnownValues *values) {
+static inline PetscErrorCode Prescribe(DM dm, const char name[], KnownValues *values) {
   const PetscInt one = 1;
   DMLabel label;
 
