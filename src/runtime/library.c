@@ -26,6 +26,7 @@ static void open_in(const char *prefix, const char *subfolder, const char *const
 
 void sumac_library_open(const SumacToolkit *toolkit, const char *const *names, SumacLibrary *library) {
   open_in(getenv(toolkit->variable), toolkit->subfolder, names, 0, library);
+  if (*library->trouble) return;
   open_in("", "", names, 0, library);
   open_in(toolkit->usual, toolkit->subfolder, names, 0, library);
 }

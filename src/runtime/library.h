@@ -13,7 +13,8 @@ typedef struct {
 } SumacToolkit;
 
 /* Unless the library is open, opens the first of `names`, up to a NULL, that is in the toolkit that the variable names,
- * or else on the loader's own path, or else in the usual place. */
+ * or else on the loader's own path, or else in the usual place. No other stands in for a named one that is there and
+ * does not load. */
 void sumac_library_open(const SumacToolkit *toolkit, const char *const *names, SumacLibrary *library);
 
 /* The same for a part of ROCm, whose releases must not mix. One that the process has loaded comes first, since only it

@@ -4,14 +4,14 @@
 
 #include <dlfcn.h>
 
-static const char *hidden, *spared;
+static const char *hidden;
 
 /* Sumac's calls come here, so a library can be hidden on a machine that has it. */
 __attribute__((visibility("default"))) void *dlopen(const char *path, int flags) {
   void *(*real)(const char *, int), *address = dlsym(RTLD_NEXT, "dlopen");
   memcpy(&real, &address, sizeof real);
   const bool is_hidden = hidden && path && strstr(strrchr(path, '/') ? strrchr(path, '/') : path, hidden);
-  return is_hidden && !(spared && strcmp(path, spared) == 0) ? NULL : real(path, flags);
+  return is_hidden ? NULL : real(path, flags);
 }
 
 static const char *refusal_of_device(void) {
@@ -40,14 +40,14 @@ static void no_rocm_is_named(void) {
   EXPECT_MESSAGE("Set ROCM_PATH");
 }
 
+/* Any other ROCm on the machine must not be taken in its place. */
 static void no_rocm_that_loads_gives_the_loaders_words(void) {
   const char *folder = temporary_folder();
   const char *broken = write_file(subfolder(folder, "lib"), "libamdhip64.so.6", "no library");
   set_variable("ROCM_PATH", folder);
-  hidden = "hip";
-  spared = broken;
+  hidden = NULL;
   EXPECT(strstr(refusal_of_device(), printed("(%s: ", broken)));
-  spared = NULL;
+  compiling_fails_with(printed("(%s: ", broken));
 }
 
 static void no_device_gives_hips_own_words(void) {
