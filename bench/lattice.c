@@ -7,8 +7,8 @@
 #include <string.h>
 #include <time.h>
 
-static const char usage[] =
-    "lattice [-backend cpu|cuda|hip] [-set D3Q19] [-type float|double] [-size 256] [-edges periodic|walls] [-steps 20]\n";
+static const char usage[] = "lattice [-backend cpu|cuda|hip] [-set D3Q19] [-type float|double] [-size 256] [-edges "
+                            "periodic|walls] [-steps 20]\n";
 
 enum { ROUNDS = 7 };
 
@@ -77,12 +77,24 @@ static double get_mass(SumacLattice lattice) {
   return mass;
 }
 
+/* Zeros could be copied faster than other numbers. */
+static void fill(SumacSize length, SumacReal *array) {
+  enum { SEED = 1021 };
+  SumacReal seed[SEED];
+  for (int k = 0; k < SEED; k++) seed[k] = sin(k);
+  check(SumacDeviceCopy(device, SUMAC_HOST_TO_DEVICE, length < SEED ? length : SEED, seed, array));
+  for (SumacSize done = SEED; done < length; done *= 2)
+    check(
+        SumacDeviceCopy(device, SUMAC_DEVICE_TO_DEVICE, 2 * done < length ? done : length - done, array, array + done));
+}
+
 /* Gives the sorted seconds of a step and of a copy in each round. They take turns, after one round to warm up. */
 static void measure(SumacLattice lattice, SumacSize length, int steps, double step[ROUNDS], double copy[ROUNDS]) {
   SumacLatticeKernel bgk;
   SumacReal *from, *to;
   check(SumacDeviceAllocate(device, length, &from));
   check(SumacDeviceAllocate(device, length, &to));
+  fill(length, from);
   check(SumacLatticeKernelCreateFromGallery(lattice, SUMAC_LATTICE_OPERATOR, "bgk", &bgk));
   check(SumacLatticeKernelSetParameters(bgk, sizeof(SumacReal), &(SumacReal){0.6}));
   for (int round = -1; round < ROUNDS; round++) {

@@ -1,6 +1,7 @@
-static const char help[] = "Runs the lid-driven cavity to a steady state, by the lattice Boltzmann method.\n"
-                           "  cavity -da_grid_x 97 -da_grid_y 97 -reynolds 100 -profile u.csv\n"
-                           "The grid's outermost cells are the walls and the lid. A file that is named \"none\" is left out.\n\n";
+static const char help[] =
+    "Runs the lid-driven cavity to a steady state, by the lattice Boltzmann method.\n"
+    "  cavity -da_grid_x 97 -da_grid_y 97 -reynolds 100 -profile u.csv\n"
+    "The grid's outermost cells are the walls and the lid. A file that is named \"none\" is left out.\n\n";
 
 #include <sumac/petsc_lattice.h>
 
@@ -85,7 +86,8 @@ static PetscErrorCode ReadOptions(const Cavity *cavity, Options *o) {
   PetscCall(PetscOptionsInt("-max_steps", "Give up after this many steps", NULL, o->max_steps, &o->max_steps, NULL));
   PetscCall(PetscOptionsString("-profile", "Write u on the vertical centre line to this file, as u.csv", NULL,
                                o->profile, o->profile, size, &has_profile));
-  PetscCall(PetscOptionsString("-vtk", "Write the density and the velocity to this file", NULL, o->vtk, o->vtk, size, NULL));
+  PetscCall(
+      PetscOptionsString("-vtk", "Write the density and the velocity to this file", NULL, o->vtk, o->vtk, size, NULL));
   PetscCall(PetscOptionsString("-save", "Save the last state to this file", NULL, o->save, o->save, size, NULL));
   PetscCall(PetscOptionsString("-load", "Go on from the state in this file", NULL, o->load, o->load, size, NULL));
   PetscOptionsEnd();
@@ -154,7 +156,8 @@ static PetscErrorCode CreateFields(Cavity *cavity, PetscReal speed) {
   PetscCall(VecSet(cavity->density, 1));
   PetscCall(VecGetDM(cavity->velocity, &da));
   PetscCall(DMDAVecGetArrayDOF(da, cavity->velocity, &u));
-  for (PetscInt i = grid->xs; grid->ys + grid->ym == grid->my && i < grid->xs + grid->xm; i++) u[grid->my - 1][i][0] = speed;
+  for (PetscInt i = grid->xs; grid->ys + grid->ym == grid->my && i < grid->xs + grid->xm; i++)
+    u[grid->my - 1][i][0] = speed;
   PetscCall(DMDAVecRestoreArrayDOF(da, cavity->velocity, &u));
   PetscCall(CreateKernel(cavity, SUMAC_LATTICE_FUNCTOR, "moments", FLUID, &cavity->moments));
   PetscCall(DMSumacLatticeKernelAddOutput(cavity->moments, cavity->density));
@@ -169,7 +172,8 @@ static PetscErrorCode CreateLattice(Cavity *cavity, const Options *o) {
   const SumacReal collision[2] = {tau, PetscMin(3.0 / 16, tau - 0.5)}, lid[3] = {o->speed, 0, 0};
 
   PetscFunctionBeginUser;
-  if (!((o->is_float ? (float)tau : tau) > 0.5)) Stop("the flow would blow up: -reynolds %g leaves no viscosity", o->reynolds);
+  if (!((o->is_float ? (float)tau : tau) > 0.5))
+    Stop("the flow would blow up: -reynolds %g leaves no viscosity", o->reynolds);
   PetscCall(DMSumacLatticeCreate(cavity->da, &(SumacVelocitySet){.name = "D2Q9"},
                                  o->is_float ? SUMAC_LATTICE_FLOAT : SUMAC_LATTICE_DOUBLE, &cavity->lattice));
   for (int part = 0; part < NUM_PARTS; part++)
@@ -205,7 +209,8 @@ static PetscErrorCode Measure(const Cavity *cavity, const Options *o, Vec old, P
   PetscCall(VecNorm(cavity->velocity, NORM_1, &norm)); /* A maximum can miss a NaN. */
   if (!isfinite(norm) || lightest <= 0 || fastest >= 1)
     Stop("the flow blew up by step %" PetscInt64_FMT ". At tau = %.6f the grid is too coarse for -reynolds %g: use a "
-         "finer grid or a lower Reynolds number", steps, cavity->tau, o->reynolds);
+         "finer grid or a lower Reynolds number",
+         steps, cavity->tau, o->reynolds);
   PetscCall(VecAXPY(old, -1, cavity->velocity));
   PetscCall(VecNorm(old, NORM_INFINITY, change));
   PetscCall(VecCopy(cavity->velocity, old));
@@ -312,7 +317,8 @@ int main(int argc, char **argv) {
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, "The flow is steady.\n"));
   else
     PetscCall(PetscFPrintf(PETSC_COMM_WORLD, PETSC_STDERR,
-                           "cavity: the flow is not steady after -max_steps %" PetscInt_FMT ". The files hold its last state\n",
+                           "cavity: the flow is not steady after -max_steps %" PetscInt_FMT
+                           ". The files hold its last state\n",
                            options.max_steps));
 
   for (int part = 0; part < NUM_PARTS; part++) PetscCall(DMSumacLatticeKernelDestroy(&cavity.operators[part]));

@@ -35,7 +35,8 @@ SUMAC_API PetscErrorCode DMSumacLatticeStep(DMSumacLattice lattice, PetscInt num
 /** Gives the steps taken so far, with those of a state that was loaded. Not collective. */
 SUMAC_API PetscErrorCode DMSumacLatticeGetStepNumber(DMSumacLattice lattice, PetscInt64 *steps);
 
-/** Saves the state to a binary or HDF5 viewer, or describes the lattice to an ASCII one. NULL is the standard output. */
+/** Saves the state to a binary or HDF5 viewer, or describes the lattice to an ASCII one. NULL is the standard output.
+ */
 SUMAC_API PetscErrorCode DMSumacLatticeView(DMSumacLattice lattice, PetscViewer viewer);
 
 /** Loads a state of the same grid, set and type, which any number of ranks may have saved. After a failure the lattice
@@ -71,8 +72,8 @@ SUMAC_API PetscErrorCode DMSumacLatticeKernelAddPosition(DMSumacLatticeKernel ke
 /** Adds an output of `size` SumacReal that is summed over the kernel's cells. A step takes no kernel that has one. */
 SUMAC_API PetscErrorCode DMSumacLatticeKernelAddSum(DMSumacLatticeKernel kernel, PetscInt size);
 
-/** Runs the kernel once on its cells, with no streaming. All ranks get its sums, one after another, in `sums`, which may
- *  be NULL if it has none. */
+/** Runs the kernel once on its cells, with no streaming. All ranks get its sums, one after another, in `sums`, which
+ * may be NULL if it has none. */
 SUMAC_API PetscErrorCode DMSumacLatticeKernelApply(DMSumacLatticeKernel kernel, PetscScalar sums[]);
 
 #endif

@@ -49,15 +49,19 @@ SUMAC_INLINE int sumac_busy_lane(unsigned mask, int l) {
   lanes.sumac_##n[k][l] = a->storage.origin[k] + (run->at[k] + (k == 0 ? done + sumac_busy_lane(mask, l) : 0));
 #define SUMAC_STORE(n, Type, size, ...)                                                                                \
   SUMAC_EACH_VALUE(size)                                                                                               \
-  if (mask == SUMAC_ALL_LANES || mask >> l & 1) SUMAC_ARRAY_ENTRY(n, Type, first + l, k, __VA_ARGS__) = lanes.sumac_##n[k][l];
+  if (mask == SUMAC_ALL_LANES || mask >> l & 1)                                                                        \
+    SUMAC_ARRAY_ENTRY(n, Type, first + l, k, __VA_ARGS__) = lanes.sumac_##n[k][l];
 #define SUMAC_ADD(n, Type, size, ...)                                                                                  \
   SUMAC_EACH_VALUE(size) sums->sumac_##n[k][l] += mask >> l & 1 ? lanes.sumac_##n[k][l] : 0;
 #define SUMAC_FINISH(n, Type, size, ...)                                                                               \
-  SUMAC_EACH_VALUE(size) ((Type *)a->arrays[n])[k] = (l > 0 ? ((Type *)a->arrays[n])[k] : 0) + sums.sumac_##n[k][l];
+  SUMAC_EACH_VALUE(size)((Type *)a->arrays[n])[k] = (l > 0 ? ((Type *)a->arrays[n])[k] : 0) + sums.sumac_##n[k][l];
 
-#define SUMAC_TAKE(n, Type, size, ...) SUMAC_UNROLLED (k, size) own.sumac_##n[k] = lanes.sumac_##n[k][l];
-#define SUMAC_CLEAR(n, Type, size, ...) SUMAC_UNROLLED (k, size) own.sumac_##n[k] = 0;
-#define SUMAC_GIVE(n, Type, size, ...) SUMAC_UNROLLED (k, size) lanes.sumac_##n[k][l] = own.sumac_##n[k];
+#define SUMAC_TAKE(n, Type, size, ...)                                                                                 \
+  SUMAC_UNROLLED (k, size) own.sumac_##n[k] = lanes.sumac_##n[k][l];
+#define SUMAC_CLEAR(n, Type, size, ...)                                                                                \
+  SUMAC_UNROLLED (k, size) own.sumac_##n[k] = 0;
+#define SUMAC_GIVE(n, Type, size, ...)                                                                                 \
+  SUMAC_UNROLLED (k, size) lanes.sumac_##n[k][l] = own.sumac_##n[k];
 
 /* Out of line, so that the compiler makes one version of it. */
 __attribute__((noinline, flatten)) static void sumac_compute(const SumacLatticeLaunch *restrict launch,
@@ -79,7 +83,8 @@ __attribute__((noinline, flatten)) static void sumac_compute(const SumacLatticeL
       SUMAC_OUTPUTS(SUMAC_CLEAR)
       SUMAC_SUMS(SUMAC_CLEAR)
       sumac_call_on_cell(launch->parameters, &own);
-      if (SUMAC_IS_OPERATOR) SUMAC_EACH_DIRECTION (i) run->slots[i][done + l] = own.sumac_f[SUMAC_OPPOSITE(i)];
+      if (SUMAC_IS_OPERATOR)
+        SUMAC_EACH_DIRECTION (i) run->slots[i][done + l] = own.sumac_f[SUMAC_OPPOSITE(i)];
       SUMAC_OUTPUTS(SUMAC_GIVE)
       SUMAC_SUMS(SUMAC_GIVE)
     }
@@ -112,7 +117,8 @@ SUMAC_INLINE void sumac_find_row(const SumacLatticeArguments *a, int cell, int a
   row->begin = cell - at[0];
   row->end = row->begin + s->size[0];
   bool is_inner = true;
-  for (int d = 1; d < SUMAC_DIM; d++) is_inner &= !s->is_shifted || (at[d] >= SUMAC_REACH && at[d] < s->size[d] - SUMAC_REACH);
+  for (int d = 1; d < SUMAC_DIM; d++)
+    is_inner &= !s->is_shifted || (at[d] >= SUMAC_REACH && at[d] < s->size[d] - SUMAC_REACH);
   if (is_inner && row->is_inner) return;
   row->is_inner = is_inner;
   SUMAC_ROLLED (i, SUMAC_Q) {
@@ -146,7 +152,8 @@ SUMAC_INLINE void sumac_run(const SumacLatticeLaunch *launch, const SumacRow *ro
   unsigned beyond[SUMAC_Q];
   unsigned long long copied = 0;
   for (int i = 0; i < SUMAC_Q; i++) run->slots[i] = row->inside[i] + run->first;
-  if (!is_plain) SUMAC_ROLLED (i, SUMAC_Q) {
+  if (!is_plain)
+    SUMAC_ROLLED (i, SUMAC_Q) {
       beyond[i] = sumac_lanes_beyond(row, run, i);
       if (!beyond[i] && run->mask == SUMAC_ALL_LANES) continue;
       copies[i] = sumac_gather(row, run, i, beyond[i]);

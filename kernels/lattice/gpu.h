@@ -2,10 +2,12 @@
 
 #define SUMAC_LOAD(n, Type, size, ...)                                                                                 \
   SUMAC_UNROLLED (k, size) own.sumac_##n[k] = SUMAC_ARRAY_ENTRY(n, const Type, cell, k, __VA_ARGS__);
-#define SUMAC_LOCATE(n, Type, size, ...) SUMAC_UNROLLED (k, size) own.sumac_##n[k] = a->storage.origin[k] + at[k];
+#define SUMAC_LOCATE(n, Type, size, ...)                                                                               \
+  SUMAC_UNROLLED (k, size) own.sumac_##n[k] = a->storage.origin[k] + at[k];
 #define SUMAC_STORE(n, Type, size, ...)                                                                                \
   SUMAC_UNROLLED (k, size) SUMAC_ARRAY_ENTRY(n, Type, cell, k, __VA_ARGS__) = own.sumac_##n[k];
-#define SUMAC_ADD(n, Type, size, ...) SUMAC_UNROLLED (k, size) *sum++ += own.sumac_##n[k];
+#define SUMAC_ADD(n, Type, size, ...)                                                                                  \
+  SUMAC_UNROLLED (k, size) *sum++ += own.sumac_##n[k];
 
 #ifndef TUNE_LD
 #define TUNE_LD 0
@@ -19,6 +21,10 @@
 #ifndef TUNE_BOUNDS
 #define TUNE_BOUNDS SUMAC_LATTICE_THREADS
 #endif
+#ifdef __HIP__
+#define tune_load(p) (*(p))
+#define tune_store(p, v) (*(p) = (v))
+#else
 SUMAC_INLINE double tune_load(const double *p) { return *p; }
 SUMAC_INLINE float tune_load(const float *p) {
   float v;
@@ -34,6 +40,15 @@ SUMAC_INLINE void tune_store(SumacPopulation *p, SumacPopulation v) {
   if (TUNE_ST == 1) __stcs(p, v);
   if (TUNE_ST == 2) __stcg(p, v);
 }
+#endif
+
+/* Whether the table alone leads to the slots of the cell's whole tile. All of a tile's threads get the same answer. */
+SUMAC_INLINE bool sumac_is_clear_of_edges(const SumacLatticeStorage *s, int cell, const int at[3]) {
+  const int first = at[0] - cell % SUMAC_TILE;
+  bool is_clear = first >= SUMAC_REACH && first + SUMAC_TILE <= s->size[0] - SUMAC_REACH;
+  for (int d = 1; d < SUMAC_DIM; d++) is_clear &= at[d] >= SUMAC_REACH && at[d] < s->size[d] - SUMAC_REACH;
+  return is_clear || !s->is_shifted;
+}
 
 SUMAC_INLINE void sumac_run_cell(const SumacLatticeLaunch *launch, int cell, SumacReal *sum) {
   const SumacLatticeArguments *a = &launch->arguments;
@@ -41,19 +56,36 @@ SUMAC_INLINE void sumac_run_cell(const SumacLatticeLaunch *launch, int cell, Sum
   SumacCell own = {};
   int at[3];
   sumac_locate_cell(&a->storage, cell, at);
-  bool near = false;
-  SUMAC_UNROLLED (d, SUMAC_DIM) near |= at[d] < SUMAC_REACH || at[d] >= a->storage.size[d] - SUMAC_REACH;
-  if (TUNE_MODE == 0 || (a->storage.is_shifted && near)) {
-    SUMAC_EACH_DIRECTION (i) slots[i] = sumac_array_of(a, i, at, 0) + cell;
+  const bool is_clear = TUNE_MODE > 0 && sumac_is_clear_of_edges(&a->storage, cell, at);
+  if (TUNE_MODE == 2) {
+    if (is_clear) {
+      SUMAC_EACH_DIRECTION (i) read[i] = tune_load((SumacPopulation *)a->storage.table[i] + cell);
+    } else {
+      SUMAC_EACH_DIRECTION (i) read[i] = tune_load(sumac_array_of(a, i, at, 0) + cell);
+    }
   } else {
-    SUMAC_EACH_DIRECTION (i) slots[i] = (SumacPopulation *)a->storage.table[i] + cell;
+    if (is_clear) {
+      SUMAC_EACH_DIRECTION (i) slots[i] = (SumacPopulation *)a->storage.table[i] + cell;
+    } else {
+      SUMAC_EACH_DIRECTION (i) slots[i] = sumac_array_of(a, i, at, 0) + cell;
+    }
+    SUMAC_EACH_DIRECTION (i) read[i] = tune_load(slots[i]);
   }
-  SUMAC_EACH_DIRECTION (i) read[i] = tune_load(slots[i]);
   SUMAC_EACH_DIRECTION (i) own.sumac_f[i] = a->is_written ? read[SUMAC_OPPOSITE(i)] : read[i];
   SUMAC_INPUTS(SUMAC_LOAD)
   SUMAC_POSITIONS(SUMAC_LOCATE)
   sumac_call_on_cell(launch->parameters, &own);
-  if (SUMAC_IS_OPERATOR) SUMAC_EACH_DIRECTION (i) tune_store(slots[i], own.sumac_f[SUMAC_OPPOSITE(i)]);
+  if (SUMAC_IS_OPERATOR && TUNE_MODE == 2) {
+    asm volatile("" : "+r"(cell));
+    if (is_clear) {
+      SUMAC_EACH_DIRECTION (i)
+        tune_store((SumacPopulation *)a->storage.table[i] + cell, own.sumac_f[SUMAC_OPPOSITE(i)]);
+    } else {
+      SUMAC_EACH_DIRECTION (i) tune_store(sumac_array_of(a, i, at, 0) + cell, own.sumac_f[SUMAC_OPPOSITE(i)]);
+    }
+  } else if (SUMAC_IS_OPERATOR) {
+    SUMAC_EACH_DIRECTION (i) tune_store(slots[i], own.sumac_f[SUMAC_OPPOSITE(i)]);
+  }
   SUMAC_OUTPUTS(SUMAC_STORE)
   SUMAC_SUMS(SUMAC_ADD)
 }
@@ -66,7 +98,8 @@ SUMAC_INLINE void sumac_run_item(const SumacLatticeLaunch *launch, unsigned item
 
 #if SUMAC_NUM_SUMS == 0
 
-extern "C" __global__ void __launch_bounds__(TUNE_BOUNDS) sumac_lattice(const __grid_constant__ SumacLatticeLaunch launch) {
+extern "C" __global__ void __launch_bounds__(TUNE_BOUNDS)
+    sumac_lattice(const __grid_constant__ SumacLatticeLaunch launch) {
   sumac_run_item(&launch, blockIdx.x * blockDim.x + threadIdx.x, NULL);
 }
 

@@ -49,7 +49,8 @@ SUMAC_INLINE SumacPopulation *sumac_array_of(const SumacLatticeArguments *a, int
     typedef struct {                                                                                                   \
       declaration;                                                                                                     \
     } SumacArgument;                                                                                                   \
-    SUMAC_REQUIRE(sizeof(SumacArgument) == size * sizeof(Entry), #declaration " must have " #size " values, as " what); \
+    SUMAC_REQUIRE(sizeof(SumacArgument) == size * sizeof(Entry),                                                       \
+                  #declaration " must have " #size " values, as " what);                                               \
     typedef struct {                                                                                                   \
       declaration, sumac_entry;                                                                                        \
     } SumacWithEntry;                                                                                                  \

@@ -34,19 +34,22 @@ static PetscErrorCode Collect(DMSumacLattice lattice, Listing *listing) {
   PetscCall(PetscMalloc1(listing->count, &listing->indices));
   for (SumacIndex cell = 0, k = 0; cell < lattice->num_cells; cell++)
     if (listing->is_listed[cell]) listing->indices[k++] = cell;
-  PluginCallCore(lattice->device, SumacLatticeCellsCreate(lattice->core, listing->count, listing->indices, &listing->cells));
+  PluginCallCore(lattice->device,
+                 SumacLatticeCellsCreate(lattice->core, listing->count, listing->indices, &listing->cells));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* On success the listing is left with the kernel's old cells. */
-static PetscErrorCode SetCells(DMSumacLatticeKernel kernel, PetscInt count, const MatStencil cells[], Listing *listing) {
+static PetscErrorCode SetCells(DMSumacLatticeKernel kernel, PetscInt count, const MatStencil cells[],
+                               Listing *listing) {
   DMSumacLattice lattice = kernel->lattice;
   PetscSF sf;
 
   PetscFunctionBegin;
   PluginCallAgreed(lattice->comm, FindOwners(lattice, count, cells, listing));
   PetscCall(PetscSFCreate(lattice->comm, &sf));
-  PetscCall(PetscSFSetGraph(sf, lattice->num_cells, count, NULL, PETSC_COPY_VALUES, listing->owners, PETSC_COPY_VALUES));
+  PetscCall(
+      PetscSFSetGraph(sf, lattice->num_cells, count, NULL, PETSC_COPY_VALUES, listing->owners, PETSC_COPY_VALUES));
   PetscCall(PetscSFReduceBegin(sf, MPIU_INT, listing->ones, listing->is_listed, MPI_MAX));
   PetscCall(PetscSFReduceEnd(sf, MPIU_INT, listing->ones, listing->is_listed, MPI_MAX));
   PetscCall(PetscSFDestroy(&sf));

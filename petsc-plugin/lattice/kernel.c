@@ -13,7 +13,8 @@ static PetscErrorCode Read(DMSumacLatticeKernel kernel, const char file[], const
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ReadOnAll(DMSumacLatticeKernel kernel, const char file[], const char source[], const char name[]) {
+static PetscErrorCode ReadOnAll(DMSumacLatticeKernel kernel, const char file[], const char source[],
+                                const char name[]) {
   PetscFunctionBegin;
   PluginCallAgreed(kernel->lattice->comm, Read(kernel, file, source, name));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -63,8 +64,9 @@ PetscErrorCode DMSumacLatticeKernelDestroy(DMSumacLatticeKernel *kernel) {
 
 PetscErrorCode DMSumacLatticeKernelSetParameters(DMSumacLatticeKernel kernel, size_t size, const void *parameters) {
   PetscFunctionBegin;
-  PluginCallAgreed(kernel->lattice->comm, PluginRaiseStatus(kernel->lattice->device->core,
-                                                            SumacLatticeKernelSetParameters(kernel->core, size, parameters)));
+  PluginCallAgreed(kernel->lattice->comm,
+                   PluginRaiseStatus(kernel->lattice->device->core,
+                                     SumacLatticeKernelSetParameters(kernel->core, size, parameters)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -185,7 +187,8 @@ static PetscErrorCode Apply(DMSumacLatticeKernel kernel, PetscScalar sums[]) {
 
   PetscFunctionBegin;
   PluginCallAgreed(comm, RunAndRestore(kernel, sums));
-  if (kernel->num_sums > 0) PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sums, kernel->num_sums, MPI_DOUBLE, MPI_SUM, comm));
+  if (kernel->num_sums > 0)
+    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sums, kernel->num_sums, MPI_DOUBLE, MPI_SUM, comm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -2,7 +2,8 @@
 #include "lattice/lattice.h"
 
 void LatticeLocate(DMSumacLattice lattice, SumacIndex cell, PetscInt at[3]) {
-  for (int d = 0; d < 3; cell /= lattice->box->size[d++]) at[d] = lattice->box->origin[d] + cell % lattice->box->size[d];
+  for (int d = 0; d < 3; cell /= lattice->box->size[d++])
+    at[d] = lattice->box->origin[d] + cell % lattice->box->size[d];
 }
 
 PetscInt64 LatticeNaturalIndex(DMSumacLattice lattice, const PetscInt at[3]) {
@@ -16,7 +17,8 @@ PetscSFNode LatticeFindOwner(DMSumacLattice lattice, const PetscInt at[3]) {
     const PetscInt *starts = lattice->starts[d];
     PetscInt low = 0;
 
-    for (PetscInt high = lattice->ranks[d]; high - low > 1;) *(at[d] < starts[(low + high) / 2] ? &high : &low) = (low + high) / 2;
+    for (PetscInt high = lattice->ranks[d]; high - low > 1;)
+      *(at[d] < starts[(low + high) / 2] ? &high : &low) = (low + high) / 2;
     owner.rank = owner.rank * lattice->ranks[d] + low;
     owner.index = owner.index * (starts[low + 1] - starts[low]) + at[d] - starts[low];
   }
@@ -57,7 +59,8 @@ static PetscErrorCode ReadGrid(DMSumacLattice lattice, PetscInt *dim, SumacLatti
                 DMBoundaryTypes[edges[d]]);
     PluginCheck((PetscInt64)size[d] <= INT32_MAX, PETSC_ERR_SUP, "positions along %c do not fit in 32 bits", 'x' + d);
     PetscCall(PetscCalloc1(ranks[d] + 1, &lattice->starts[d]));
-    for (PetscInt r = 0; r < ranks[d]; r++) lattice->starts[d][r + 1] = lattice->starts[d][r] + (d < *dim ? widths[d][r] : 1);
+    for (PetscInt r = 0; r < ranks[d]; r++)
+      lattice->starts[d][r + 1] = lattice->starts[d][r] + (d < *dim ? widths[d][r] : 1);
     box->size[d] = (SumacIndex)own[d];
     box->origin[d] = (SumacIndex)origin[d];
     box->periodic[d] = lattice->periodic[d] && ranks[d] == 1;
@@ -91,7 +94,8 @@ static PetscErrorCode SetUp(DMSumacLattice lattice, const SumacVelocitySet *set,
   PetscFunctionBegin;
   PluginCallAgreed(lattice->comm, CheckDM(lattice->da));
   PetscCall(DMGetOptionsPrefix(lattice->da, &prefix));
-  PetscOptionsBegin(lattice->comm, prefix, "Sumac's options, of which a lattice takes the back end and the targets", "DM");
+  PetscOptionsBegin(lattice->comm, prefix, "Sumac's options, of which a lattice takes the back end and the targets",
+                    "DM");
   PetscCall(PluginOptionsRead(PetscOptionsObject, &options));
   PetscOptionsEnd();
   PetscCall(DMGetVecType(lattice->da, &vec_type));
@@ -101,7 +105,8 @@ static PetscErrorCode SetUp(DMSumacLattice lattice, const SumacVelocitySet *set,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode DMSumacLatticeCreate(DM da, const SumacVelocitySet *set, SumacLatticeType type, DMSumacLattice *lattice) {
+PetscErrorCode DMSumacLatticeCreate(DM da, const SumacVelocitySet *set, SumacLatticeType type,
+                                    DMSumacLattice *lattice) {
   PetscFunctionBegin;
   *lattice = NULL;
   PluginCheck(da, PETSC_ERR_ARG_NULL, "a lattice's DMDA is NULL");
@@ -143,8 +148,9 @@ static PetscErrorCode Describe(DMSumacLattice lattice, PetscViewer viewer) {
   PetscFunctionBegin;
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, totals, 2, MPI_DOUBLE, MPI_SUM, lattice->comm));
   PetscCall(PetscViewerASCIIPrintf(viewer, "%s lattice in %s, after %" PetscInt64_FMT " steps, on %s\n",
-                                   lattice->box->set.name, lattice->box->type == SUMAC_LATTICE_FLOAT ? "float" : "double",
-                                   lattice->steps, SumacDeviceGetName(lattice->device->core)));
+                                   lattice->box->set.name,
+                                   lattice->box->type == SUMAC_LATTICE_FLOAT ? "float" : "double", lattice->steps,
+                                   SumacDeviceGetName(lattice->device->core)));
   for (int d = 0; d < lattice->box->set.dim; d++)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  %c: %" PetscInt_FMT " cells on %" PetscInt_FMT " rank%s, %s\n", 'x' + d,
                                      lattice->size[d], lattice->ranks[d], lattice->ranks[d] > 1 ? "s" : "",

@@ -5,8 +5,8 @@
 
 /* Both ends have the same `axis` and `place`, so both ranks sort their links alike without a message. */
 typedef struct {
-  PetscInt rank; /* Of the other end. */
-  int axis;      /* The lower of the two ends' directions. */
+  PetscInt rank;    /* Of the other end. */
+  int axis;         /* The lower of the two ends' directions. */
   PetscInt64 place; /* Of the end that has that one. */
   SumacIndex cell;
   int direction;
@@ -25,7 +25,8 @@ static int Opposite(const SumacVelocitySet *set, int i) {
   for (int j = 0;; j++) {
     bool is_opposite = true;
 
-    for (int d = 0; d < set->dim; d++) is_opposite &= set->velocities[j * set->dim + d] == -set->velocities[i * set->dim + d];
+    for (int d = 0; d < set->dim; d++)
+      is_opposite &= set->velocities[j * set->dim + d] == -set->velocities[i * set->dim + d];
     if (is_opposite) return j;
   }
 }
@@ -59,7 +60,8 @@ static PetscInt64 FindLinks(DMSumacLattice lattice, Link links[]) {
 
     LatticeLocate(lattice, cell, at);
     for (int d = 0; d < 3; d++)
-      is_near |= lattice->ranks[d] > 1 && (at[d] - box->origin[d] < reach || at[d] - box->origin[d] >= box->size[d] - reach);
+      is_near |=
+          lattice->ranks[d] > 1 && (at[d] - box->origin[d] < reach || at[d] - box->origin[d] >= box->size[d] - reach);
     for (int i = 0; is_near && i < box->set.num_directions; i++) {
       if (!Crosses(lattice, at, i, to)) continue;
       if (links) {
@@ -109,8 +111,8 @@ static PetscErrorCode TellCore(void *context) {
   const Survey *survey = context;
   DMSumacLattice lattice = survey->lattice;
 
-  return PluginRaiseStatus(lattice->device->core,
-                           SumacLatticeSetLinks(lattice->core, lattice->links.count, survey->cells, survey->directions));
+  return PluginRaiseStatus(lattice->device->core, SumacLatticeSetLinks(lattice->core, lattice->links.count,
+                                                                       survey->cells, survey->directions));
 }
 
 /* Messages use a GPU's memory only where PETSc has its vectors there. */

@@ -77,7 +77,8 @@ static PetscErrorCode CheckViewer(State *state) {
   PluginCheck(state->is_loading == (mode == FILE_MODE_READ) || (is_hdf5 && state->is_loading), PETSC_ERR_ARG_WRONGSTATE,
               "%s is not open for %s", state->name, state->is_loading ? "reading" : "writing");
   if (is_binary) PetscCall(PetscViewerBinaryGetSkipHeader(state->viewer, &skips_header));
-  PluginCheck(!skips_header, PETSC_ERR_SUP, "a lattice's state needs the headers that the viewer of %s skips", state->name);
+  PluginCheck(!skips_header, PETSC_ERR_SUP, "a lattice's state needs the headers that the viewer of %s skips",
+              state->name);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -117,7 +118,9 @@ static PetscErrorCode End(State *state, PetscErrorCode code) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static off_t VectorBytes(PetscInt64 length) { return (off_t)(2 * sizeof(PetscInt) + (size_t)length * sizeof(PetscScalar)); }
+static off_t VectorBytes(PetscInt64 length) {
+  return (off_t)(2 * sizeof(PetscInt) + (size_t)length * sizeof(PetscScalar));
+}
 
 static off_t BytesBehindHeader(DMSumacLattice lattice) {
   const SumacVelocitySet *set = &lattice->box->set;
@@ -126,8 +129,8 @@ static off_t BytesBehindHeader(DMSumacLattice lattice) {
          set->num_directions * VectorBytes((PetscInt64)lattice->size[0] * lattice->size[1] * lattice->size[2]);
 }
 
-/* Where PETSc's first rank fails to read or write a vector, the others wait for ever. So it makes sure beforehand that a
- * binary file has the next `bytes`, or room for them. `what` says what the file is if it ends too soon. */
+/* Where PETSc's first rank fails to read or write a vector, the others wait for ever. So it makes sure beforehand that
+ * a binary file has the next `bytes`, or room for them. `what` says what the file is if it ends too soon. */
 static PetscErrorCode CheckRoom(const State *state, off_t bytes, const char what[]) {
   PetscBool uses_mpiio;
   struct stat status;
@@ -173,7 +176,8 @@ static PetscErrorCode Transfer(State *state, Vec vec, const char name[], const c
 }
 
 /* For numbers that all ranks have. */
-static PetscErrorCode TransferSmall(State *state, int length, PetscScalar values[], const char name[], const char what[]) {
+static PetscErrorCode TransferSmall(State *state, int length, PetscScalar values[], const char name[],
+                                    const char what[]) {
   MPI_Comm comm = state->lattice->comm;
   PetscScalar *array;
   PetscMPIInt rank;
@@ -236,8 +240,8 @@ static PetscErrorCode Save(State *state) {
   PetscFunctionBegin;
   PetscCall(Begin(state));
   PluginCallAgreed(lattice->comm, CheckRoom(state, VectorBytes(HEADER_LENGTH) + BytesBehindHeader(lattice), NULL));
-  PluginCallAgreed(lattice->comm,
-                   PluginRaiseStatus(lattice->device->core, SumacLatticeGetPopulations(lattice->core, state->populations)));
+  PluginCallAgreed(lattice->comm, PluginRaiseStatus(lattice->device->core,
+                                                    SumacLatticeGetPopulations(lattice->core, state->populations)));
   FillHeader(lattice, state->header);
   PetscCall(Checksum(state, &state->header[CHECKSUM]));
   for (int k = 0; k < length; k++) state->velocities[k] = set->velocities[k];
@@ -268,7 +272,8 @@ static PetscErrorCode CheckHeader(const State *state) {
   FillHeader(state->lattice, own);
   PluginCheck(header[MARK] == mark, PETSC_ERR_FILE_UNEXPECTED, "%s is not a saved lattice", state->name);
   PluginCheck(header[VERSION] == version, PETSC_ERR_FILE_UNEXPECTED,
-              "%s has version %g of the format, and this release reads version %g", state->name, header[VERSION], version);
+              "%s has version %.0f of the format, and this release reads version %.0f", state->name, header[VERSION],
+              version);
   for (int k = DIM; k <= SIZE_Z; k++)
     PluginCheck(header[k] == own[k], PETSC_ERR_FILE_UNEXPECTED, "%s holds %s, and the lattice is %s", state->name,
                 Summarize(header, texts[0], sizeof texts[0]), Summarize(own, texts[1], sizeof texts[1]));
@@ -290,13 +295,14 @@ static PetscErrorCode Load(State *state) {
   PetscCall(TransferSmall(state, length, state->velocities, "sumac_lattice_velocities", "damaged"));
   for (int k = 0; k < length; k++)
     PetscCheck(state->velocities[k] == set->velocities[k], lattice->comm, PETSC_ERR_FILE_UNEXPECTED,
-               "sumac: direction %d in %s has another velocity than in the set %s", k / set->dim, state->name, set->name);
+               "sumac: direction %d in %s has another velocity than in the set %s", k / set->dim, state->name,
+               set->name);
   PetscCall(TransferPopulations(state));
   PetscCall(Checksum(state, &checksum));
   PetscCheck(checksum == state->header[CHECKSUM], lattice->comm, PETSC_ERR_FILE_UNEXPECTED,
              "sumac: %s is damaged: its populations do not match their checksum", state->name);
-  PluginCallAgreed(lattice->comm,
-                   PluginRaiseStatus(lattice->device->core, SumacLatticeSetPopulations(lattice->core, state->populations)));
+  PluginCallAgreed(lattice->comm, PluginRaiseStatus(lattice->device->core,
+                                                    SumacLatticeSetPopulations(lattice->core, state->populations)));
   lattice->steps = (PetscInt64)state->header[STEPS];
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -66,7 +66,8 @@ static PetscErrorCode FindTakers(const Stepper *stepper, PetscInt rest, PetscInt
     for (SumacIndex i = 0; i < stepper->operators[k]->count; i++) {
       const SumacIndex cell = stepper->operators[k]->indices[i];
 
-      PluginCheck(takers[cell] == rest, PETSC_ERR_ARG_WRONG, "%s and %s share the cell %s, which has one operator in a step",
+      PluginCheck(takers[cell] == rest, PETSC_ERR_ARG_WRONG,
+                  "%s and %s share the cell %s, which has one operator in a step",
                   stepper->operators[takers[cell]]->name, stepper->operators[k]->name,
                   NameCell(lattice, cell, name, sizeof name));
       takers[cell] = k;
@@ -107,7 +108,8 @@ static PetscErrorCode Divide(const Stepper *stepper, PetscInt num_steps) {
   PetscFunctionBegin;
   PetscCall(CheckOperators(stepper, num_steps, &rest));
   bool is_same = stepper->count == lattice->num_shares;
-  for (PetscInt k = 0; is_same && k < stepper->count; k++) is_same = lattice->shares[k].stamp == stepper->operators[k]->stamp;
+  for (PetscInt k = 0; is_same && k < stepper->count; k++)
+    is_same = lattice->shares[k].stamp == stepper->operators[k]->stamp;
   if (is_same) PetscFunctionReturn(PETSC_SUCCESS);
 
   PetscCall(LatticeSharesDestroy(lattice));
@@ -138,12 +140,14 @@ static PetscErrorCode StepAmongRanks(Stepper *stepper) {
 
   PetscFunctionBegin;
   StepperCall(stepper, SumacLatticeStreamBegin(lattice->core, out->array));
-  if (out->staged) StepperCall(stepper, SumacDeviceCopy(device, SUMAC_DEVICE_TO_HOST, out->length, out->array, out->values));
+  if (out->staged)
+    StepperCall(stepper, SumacDeviceCopy(device, SUMAC_DEVICE_TO_HOST, out->length, out->array, out->values));
   PetscCall(PetscSFBcastWithMemTypeBegin(lattice->links.sf, unit, out->memory, out->values, in->memory, in->values,
                                          MPI_REPLACE));
   RunOperators(stepper, false);
   PetscCall(PetscSFBcastEnd(lattice->links.sf, unit, out->values, in->values, MPI_REPLACE));
-  if (in->staged) StepperCall(stepper, SumacDeviceCopy(device, SUMAC_HOST_TO_DEVICE, in->length, in->values, in->array));
+  if (in->staged)
+    StepperCall(stepper, SumacDeviceCopy(device, SUMAC_HOST_TO_DEVICE, in->length, in->values, in->array));
   StepperCall(stepper, SumacLatticeStreamEnd(lattice->core, in->array));
   RunOperators(stepper, true);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -6,11 +6,11 @@
 struct SumacLatticeRecipe {
   const char *name;
   SumacLatticeKind kind;
-  int order;          /* Up to which the weights must have a Gaussian's moments. */
-  const char *what;   /* The parameters, for messages. */
+  int order;        /* Up to which the weights must have a Gaussian's moments. */
+  const char *what; /* The parameters, for messages. */
   int num_parameters;
-  int num_rates;      /* The leading ones: τ, and then Λ. */
-  bool has_moments;   /* As its arrays. */
+  int num_rates;    /* The leading ones: τ, and then Λ. */
+  bool has_moments; /* As its arrays. */
 };
 
 static const SumacLatticeRecipe recipes[] = {
@@ -93,4 +93,10 @@ SumacStatus sumac_gallery_check_call(SumacLatticeKernel kernel, const SumacLatti
                        "%s takes two %s of doubles: the density, of size 1, and the velocity, of size %d", recipe->name,
                        reads ? "inputs" : "outputs or sums", kernel->lattice->set.dim);
   return SUMAC_SUCCESS;
+}
+
+/* Before a collision the momentum lacks the half of the force that it has too much afterwards. */
+void sumac_gallery_adapt_to_streamed(SumacLatticeKernel kernel, SumacReal *parameters) {
+  if (!kernel->recipe || strcmp(kernel->recipe->name, "moments") != 0) return;
+  for (int d = 0; d < 3; d++) parameters[d] = -parameters[d];
 }

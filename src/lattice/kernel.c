@@ -49,8 +49,8 @@ static SumacStatus check_array(SumacLatticeKernel kernel, int number, const Suma
   const char *name = kernel->qfunction->name;
   SUMAC_CHECK_ARGUMENT((unsigned)array->use <= SUMAC_LATTICE_POSITION && (unsigned)array->type <= SUMAC_LATTICE_INT32 &&
                            (unsigned)array->layout <= SUMAC_LATTICE_ARRAY_OF_STRUCTURES && array->size > 0,
-                       device, "array %d of %s has the use %d, the size %d, the type %d and the layout %d", number, name,
-                       (int)array->use, array->size, (int)array->type, (int)array->layout);
+                       device, "array %d of %s has the use %d, the size %d, the type %d and the layout %d", number,
+                       name, (int)array->use, array->size, (int)array->type, (int)array->layout);
   SUMAC_CHECK_ARGUMENT(array->use != SUMAC_LATTICE_SUM || array->type == SUMAC_LATTICE_DOUBLE, device,
                        "array %d of %s is a sum, whose type must be double", number, name);
   return SUMAC_SUCCESS;
@@ -132,6 +132,7 @@ static SumacStatus launch(SumacLatticeKernel kernel, SumacSelection selection, b
   if (getenv("TUNE_FORWARD")) a->is_backward = 0;
   for (int n = 0; n < kernel->signature.count; n++) a->arrays[n] = arrays[n].values;
   memcpy(all.parameters, kernel->qfunction->parameters, sizeof all.parameters);
+  if (!is_written) sumac_gallery_adapt_to_streamed(kernel, all.parameters);
 
   SumacGrid grid = {.blocks = a->num_blocks, .threads = threads};
   SUMAC_TRY(device->runtime->launch(device, kernel->run, grid, (void *[]){&all}));

@@ -39,4 +39,7 @@ void sumac_write_lattice_kernel(const void *subject, const SumacTarget *target, 
 SumacStatus sumac_gallery_check_parameters(SumacLatticeKernel kernel, size_t size, const void *parameters);
 SumacStatus sumac_gallery_check_call(SumacLatticeKernel kernel, const SumacLatticeSignature *signature);
 
+/* Changes a copy of the kernel's parameters into those for cells that no operator has written since they streamed. */
+void sumac_gallery_adapt_to_streamed(SumacLatticeKernel kernel, SumacReal *parameters);
+
 #endif

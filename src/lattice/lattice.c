@@ -10,7 +10,8 @@ const char *sumac_lattice_type_name(SumacLatticeType type) {
 static SumacStatus check_form(SumacDevice device, const SumacLatticeDescription *description) {
   SUMAC_CHECK(description->layout == SUMAC_LATTICE_STRUCTURE_OF_ARRAYS, device, SUMAC_ERROR_UNSUPPORTED,
               "populations cannot be laid out as %s: streaming by pointers needs a structure of arrays",
-              description->layout == SUMAC_LATTICE_ARRAY_OF_STRUCTURES ? "an array of structures" : "this lattice asks");
+              description->layout == SUMAC_LATTICE_ARRAY_OF_STRUCTURES ? "an array of structures"
+                                                                       : "this lattice asks");
   SUMAC_CHECK(description->type == SUMAC_LATTICE_DOUBLE || description->type == SUMAC_LATTICE_FLOAT, device,
               SUMAC_ERROR_UNSUPPORTED, "populations are double or float, not of the type %d", (int)description->type);
   return SUMAC_SUCCESS;
@@ -55,8 +56,8 @@ static SumacSize neighbours_offset(SumacLattice lattice, int direction) {
 
 static SumacSize whole_lines(SumacSize bytes) { return sumac_divide_up(bytes, CACHE_LINE) * CACHE_LINE; }
 
-/* A margin at both ends keeps every shifted pointer, and every SIMD vector, inside the block. The pitch is an odd number
- * of cache lines, or the directions of a cell would compete for one set of the CPU's cache. */
+/* A margin at both ends keeps every shifted pointer, and every SIMD vector, inside the block. The pitch is an odd
+ * number of cache lines, or the directions of a cell would compete for one set of the CPU's cache. */
 static SumacStatus allocate(SumacLattice lattice) {
   SumacLatticeStorage *storage = &lattice->storage;
   SumacSize farthest = 0;

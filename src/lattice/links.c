@@ -22,8 +22,8 @@ static SumacStatus find_slot(SumacLattice lattice, SumacIndex cell, int directio
   for (int d = 0; d < 3; d++)
     leaves |= !lattice->description.periodic[d] &&
               sumac_comes_from_outside(lattice->set.velocities[arriving][d], at[d], lattice->storage.size[d]);
-  SUMAC_CHECK_ARGUMENT(leaves, lattice->device, "direction %d does not leave the lattice from cell %d, so it is no link",
-                       direction, cell);
+  SUMAC_CHECK_ARGUMENT(leaves, lattice->device,
+                       "direction %d does not leave the lattice from cell %d, so it is no link", direction, cell);
   *slot = arriving * lattice->storage.pitch + (long long)cell * lattice->bytes;
   return SUMAC_SUCCESS;
 }
@@ -32,7 +32,8 @@ static int compare_slots(const void *a, const void *b) {
   return (*(const long long *)a > *(const long long *)b) - (*(const long long *)a < *(const long long *)b);
 }
 
-static SumacStatus upload_slots(SumacLattice lattice, SumacIndex count, const SumacIndex *cells, const int *directions) {
+static SumacStatus upload_slots(SumacLattice lattice, SumacIndex count, const SumacIndex *cells,
+                                const int *directions) {
   SUMAC_SCOPED long long *slots = NULL;
   SUMAC_NEW(lattice->device, 2 * (SumacSize)count, slots);
   long long *sorted = slots + count;
@@ -51,7 +52,8 @@ SumacStatus SumacLatticeSetLinks(SumacLattice lattice, SumacIndex num_links, con
   SUMAC_CHECK_ARGUMENT(!lattice->linked, device, "the lattice's links are set already");
   SUMAC_CHECK_ARGUMENT(num_links == 0 || (num_links > 0 && cells && directions), device,
                        "%d links need their cells and directions", num_links);
-  const SumacGenerator generator = {.write = write_links, .subject = sumac_lattice_type_name(lattice->description.type)};
+  const SumacGenerator generator = {.write = write_links,
+                                    .subject = sumac_lattice_type_name(lattice->description.type)};
   SUMAC_TRY(sumac_module_load(device, generator, &lattice->link_module));
   SUMAC_TRY(sumac_module_find(device, lattice->link_module, "sumac_pack", 0, &lattice->pack));
   SUMAC_TRY(sumac_module_find(device, lattice->link_module, "sumac_unpack", 0, &lattice->unpack));

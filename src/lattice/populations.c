@@ -26,7 +26,8 @@ SumacStatus sumac_lattice_come_to_rest(SumacLattice lattice) {
     for (size_t at = 0; at < seed; at += (size_t)lattice->bytes) put(lattice, first + at, lattice->set.weights[i]);
     SUMAC_TRY(device->runtime->copy(device, SUMAC_HOST_TO_DEVICE, seed, first, home));
     for (size_t done = seed; done < total; done *= 2)
-      SUMAC_TRY(device->runtime->copy(device, SUMAC_DEVICE_TO_DEVICE, SUMAC_MIN(done, total - done), home, home + done));
+      SUMAC_TRY(
+          device->runtime->copy(device, SUMAC_DEVICE_TO_DEVICE, SUMAC_MIN(done, total - done), home, home + done));
   }
   lattice->journal.num_written = lattice->storage.num_cells;
   return SUMAC_SUCCESS;
@@ -59,7 +60,8 @@ static char *staged_slot(const Pair *pair, int direction, SumacIndex cell) {
   const char *slot = sumac_find_array(storage, direction, lattice->set.velocities[direction], at, 0, lattice->bytes) +
                      (SumacSize)cell * lattice->bytes;
   const char *second = sumac_lattice_home(lattice, pair->directions[1]);
-  if (pair->directions[0] != pair->directions[1] && slot >= second) return pair->staged + storage->pitch + (slot - second);
+  if (pair->directions[0] != pair->directions[1] && slot >= second)
+    return pair->staged + storage->pitch + (slot - second);
   return pair->staged + (slot - sumac_lattice_home(lattice, pair->directions[0]));
 }
 

@@ -2,13 +2,15 @@ add_compile_options(-Wno-missing-field-initializers ${SUMAC_SOURCE_OPTIONS})
 set(programs "${CMAKE_CURRENT_SOURCE_DIR}/programs.sh" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
-add_executable(test-lattice core.c bad_input.c fixture.c flows.c kernels.c plain.c streaming.c)
+add_executable(test-lattice core.c bad_input.c compiler.c fixture.c flows.c kernels.c plain.c streaming.c)
 target_link_libraries(test-lattice PRIVATE core-test-support)
-foreach(where cpu cuda nvrtc)
-  add_test(NAME lattice.${where} COMMAND test-lattice ${where})
-  set_tests_properties(lattice.${where} PROPERTIES
-    LABELS "lattice;core;${where}" SKIP_RETURN_CODE 77 TIMEOUT 600
-    ENVIRONMENT "SUMAC_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache;TMPDIR=${CMAKE_CURRENT_BINARY_DIR}")
+foreach(where cpu cuda hip nvrtc gfx90a gfx942)
+  set(prefix "")
+  if(where MATCHES "nvrtc|gfx")
+    set(prefix compiler_)
+  endif()
+  add_core_run(lattice.${where} ${where} test-lattice ${where} ${prefix})
+  set_property(TEST lattice.${where} APPEND PROPERTY LABELS lattice)
 endforeach()
 
 if(NOT SUMAC_WITH_PETSC)

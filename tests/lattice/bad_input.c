@@ -75,25 +75,6 @@ static void bad_links_are_refused(void) {
   close_fixture(&fixture);
 }
 
-static void expect_complaint(SumacLatticeKind kind, const char *arguments, int num_arrays, const char *words) {
-  Fixture fixture = open_fixture(square);
-  const SumacLatticeArray array = {SUMAC_LATTICE_INPUT, 2, poisoned(32), SUMAC_LATTICE_FLOAT};
-  SumacLatticeKernel kernel = string_kernel(&fixture, kind, printed("\nSUMAC_QFUNCTION(q)%s", arguments), "q");
-  FAILS(SumacLatticeKernelApply(kernel, NULL, num_arrays, &array), SUMAC_ERROR_COMPILE, words);
-  EXPECT_MESSAGE("<string>:2");
-  close_fixture(&fixture);
-}
-
-static void bad_qfunctions_are_refused(void) {
-  const SumacLatticeKind writes = SUMAC_LATTICE_OPERATOR;
-  set_variable("TMPDIR", temporary_folder());
-  expect_complaint(SUMAC_LATTICE_FUNCTOR, "(SumacPopulation f[9]) {}", 0, "the populations of a functor");
-  expect_complaint(writes, "(SumacPopulation f[19]) {}", 0, "must have 9 values");
-  expect_complaint(writes, "(SumacPopulation f[9], const int a[2]) {}", 1, "must be an array of const float");
-  expect_complaint(writes, "(SumacPopulation f[9]) {}", 1, "must take the populations and 1 arrays");
-  expect_complaint(writes, "(SumacPopulation f[9]) { f[0] = omega; }", 0, "omega");
-}
-
 static void bad_calls_are_refused(void) {
   Fixture fixture = open_fixture(square);
   SumacLatticeKernel kernel = own_kernel(&fixture, SUMAC_LATTICE_FUNCTOR, "copy_out"), none;
@@ -129,6 +110,5 @@ void run_bad_input_tests(void) {
   RUN(bad_lattices_are_refused);
   RUN(bad_cells_are_refused);
   RUN(bad_links_are_refused);
-  RUN(bad_qfunctions_are_refused);
   RUN(bad_calls_are_refused);
 }

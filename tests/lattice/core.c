@@ -6,5 +6,6 @@ int main(int argc, char **argv) {
   run_kernel_tests();
   run_flow_tests();
   run_bad_input_tests();
+  run_compiler_tests();
   return harness_finish();
 }

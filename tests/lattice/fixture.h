@@ -36,6 +36,7 @@ void set_flow(Fixture *fixture, const double *flow);
 double *get_flow(Fixture *fixture, const double force[3]);
 
 /* Each runs the tests of its file. */
-void run_streaming_tests(void), run_kernel_tests(void), run_flow_tests(void), run_bad_input_tests(void);
+void run_streaming_tests(void), run_kernel_tests(void), run_flow_tests(void), run_bad_input_tests(void),
+    run_compiler_tests(void);
 
 #endif

@@ -108,6 +108,20 @@ static void poiseuille_is_exact_with_the_magic_number(void) {
   EXPECT(poiseuille_error(&plane, 7, 1.7, 1.0 / 4) > 1e-3);
 }
 
+/* From rest, a uniform force has given the fluid n F by the end of step n, and the velocity is that of the step's
+ * middle. */
+static void forced_velocity_is_the_same_before_and_after_a_collision(void) {
+  const double parameters[] = {0.8, 1e-3, -2e-3, 0}, *force = parameters + 1, wanted[] = {1, 2.5e-3, -5e-3};
+  Fixture fixture = open_fixture((SumacLatticeDescription){{"D2Q9"}, {1, 1}, {true, true}});
+  SumacLatticeKernel kernel = gallery_kernel(&fixture, "forced_bgk", 4, parameters);
+  run_steps(&fixture, 2, kernel, NULL);
+  OK(SumacLatticeStream(fixture.lattice));
+  CLOSE(3, get_flow(&fixture, force), wanted);
+  OK(SumacLatticeKernelApply(kernel, NULL, 0, NULL));
+  CLOSE(3, get_flow(&fixture, force), wanted);
+  close_fixture(&fixture);
+}
+
 /* The walls are half way between their cells and the fluid's. The one at rest feels the stress ν U / H. */
 static void couette_flow_is_linear_and_drags_its_wall(void) {
   enum { LENGTH = 3, HEIGHT = 6, COUNT = LENGTH * (HEIGHT + 2) };
@@ -156,6 +170,7 @@ void run_flow_tests(void) {
   CASE(poiseuille_converges_at_second_order, "D2Q9", (Plane){"D2Q9", "forced_bgk", {0, 1}});
   CASE(poiseuille_converges_at_second_order, "D3Q19", (Plane){"D3Q19", "forced_bgk", {1, 2}});
   RUN(poiseuille_is_exact_with_the_magic_number);
+  RUN(forced_velocity_is_the_same_before_and_after_a_collision);
   RUN(couette_flow_is_linear_and_drags_its_wall);
   RUN(own_set_has_its_own_sound_speed);
 }

@@ -40,7 +40,8 @@ static PetscErrorCode CreateOperators(MPI_Comm comm, Grid *grid) {
                                        &grid->operators[0]));
   PetscCall(DMSumacLatticeKernelSetParameters(grid->operators[0], sizeof mixing, &mixing));
   PetscCall(DMSumacLatticeKernelAddPosition(grid->operators[0]));
-  PetscCall(DMSumacLatticeKernelCreate(grid->lattice, SUMAC_LATTICE_OPERATOR, NULL, "bounce_back", &grid->operators[1]));
+  PetscCall(
+      DMSumacLatticeKernelCreate(grid->lattice, SUMAC_LATTICE_OPERATOR, NULL, "bounce_back", &grid->operators[1]));
   PetscCall(PetscMalloc1(grid->count, &walls));
   for (int cell = 0, x[3]; rank == size - 1 && cell < grid->count; cell += 7) {
     plain_locate(&grid->box, cell, x);
@@ -108,7 +109,8 @@ PetscErrorCode Gather(Vec vec, double **values) {
   PetscCall(PetscCalloc1(count * g.dof, values));
   PetscCall(VecGetArrayRead(vec, &own));
   for (PetscInt n = 0; n < g.xm * g.ym * g.zm * g.dof; n++) {
-    const PetscInt cell = n / g.dof, i = g.xs + cell % g.xm, j = g.ys + cell / g.xm % g.ym, k = g.zs + cell / g.xm / g.ym;
+    const PetscInt cell = n / g.dof, i = g.xs + cell % g.xm, j = g.ys + cell / g.xm % g.ym,
+                   k = g.zs + cell / g.xm / g.ym;
 
     (*values)[n % g.dof * count + i + g.mx * (j + g.my * k)] = own[n];
   }

@@ -109,9 +109,10 @@ static void file_may_come_from_windows(void) {
   Fixture fixture = open_fixture((SumacLatticeDescription){line_set, {3}});
   const char *folder = subfolder(temporary_folder(), "mon \"r\xc3\xa9seau\"");
   write_file(folder, "f actor.h", "\xef\xbb\xbf#define FACTOR 6\r\n#define f populations\r\n#define own 1\r\n");
-  const char *path = write_file(folder, "scale.h",
-                                "\xef\xbb\xbf#include \"f actor.h\"\r\nSUMAC_QFUNCTION(scale)(SumacPopulation f[3]) {\r\n"
-                                "  f[1] *= FACTOR;\r\n}");
+  const char *path =
+      write_file(folder, "scale.h",
+                 "\xef\xbb\xbf#include \"f actor.h\"\r\nSUMAC_QFUNCTION(scale)(SumacPopulation f[3]) {\r\n"
+                 "  f[1] *= FACTOR;\r\n}");
   SumacLatticeKernel kernel;
   OK(SumacLatticeKernelCreateFromFile(fixture.lattice, SUMAC_LATTICE_OPERATOR, path, "scale", &kernel));
   OK(SumacLatticeKernelApplyToCell(kernel, 2, 0, NULL));

@@ -6,8 +6,8 @@ typedef struct {
   int turn;
 } Mixing;
 
-/* Gives every population a value that depends on its direction, its cell and its history. Products are by powers of two,
- * and so exact: the bits are the same whether a compiler fuses them with the sums or not. */
+/* Gives every population a value that depends on its direction, its cell and its history. Products are by powers of
+ * two, and so exact: the bits are the same whether a compiler fuses them with the sums or not. */
 SUMAC_QFUNCTION(mix)(const Mixing *mixing, SumacPopulation f[SUMAC_Q], const int x[SUMAC_DIM]) {
   const SumacPopulation half = 0.5F, quarter = 0.25F;
   SumacPopulation old[SUMAC_Q];

@@ -3,10 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-const SumacVelocitySet far_set = {
-    .dim = 2,
-    .num_directions = 10,
-    .velocities = (const int[]){1, 0, -3, 1, 0, 2, 2, 2, -1, 0, 1, -3, -2, -2, 3, -1, 0, -2, -1, 3}};
+const SumacVelocitySet far_set = {.dim = 2, .num_directions = 10, .velocities = (const int[]){1, 0,  -3, 1,  0,  2,  2,
+                                                                                              2, -1, 0,  1,  -3, -2, -2,
+                                                                                              3, -1, 0,  -2, -1, 3}};
 
 const SumacVelocitySet line_set = {.dim = 1,
                                    .num_directions = 3,

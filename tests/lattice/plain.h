@@ -8,7 +8,8 @@
 int plain_count_cells(const SumacLatticeDescription *box);
 void plain_locate(const SumacLatticeDescription *box, int cell, int x[3]);
 
-/* Pushes each population to its neighbour in a second array, or back from a wall, and copies that array to the first. */
+/* Pushes each population to its neighbour in a second array, or back from a wall, and copies that array to the first.
+ */
 void plain_stream(const SumacLatticeDescription *box, double *f);
 
 /* The QFunction `mix` and the gallery's `bounce_back`, on one cell. */

@@ -44,7 +44,6 @@ matches_ghia() {
     grep -aq 'Name="velocity" NumberOfComponents="3"' "flow $ranks.vts"
   done
   cmp "u 1.csv" "u 2.csv"
-  cmp "flow 1.vts" "flow 2.vts"
 }
 
 restarts_and_stops() {

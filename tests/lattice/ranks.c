@@ -36,8 +36,9 @@ static PetscErrorCode PatternEqualsTwoArrays(void) {
 
 /* Sets a flow that varies from cell to cell, through vectors. */
 static PetscErrorCode Stir(const Grid *grid, Vec density, Vec velocity) {
-  const char source[] = "SUMAC_QFUNCTION(flow)(const SumacPopulation f[SUMAC_Q], const int x[2], SumacReal density[1],"
-                        "  SumacReal u[2]) { density[0] = 1 + x[0] % 3 / 16.0; u[0] = x[1] / 128.0; u[1] = -x[0] / 256.0; }";
+  const char source[] =
+      "SUMAC_QFUNCTION(flow)(const SumacPopulation f[SUMAC_Q], const int x[2], SumacReal density[1],"
+      "  SumacReal u[2]) { density[0] = 1 + x[0] % 3 / 16.0; u[0] = x[1] / 128.0; u[1] = -x[0] / 256.0; }";
   DMSumacLatticeKernel flow, equilibrium;
 
   PetscFunctionBeginUser;
@@ -69,7 +70,8 @@ static PetscErrorCode Relax(MPI_Comm comm, double **f) {
   PetscCall(VecDuplicate(tau, &total));
   PetscCall(Stir(&grid, tau, velocity));
   PetscCall(VecSum(tau, &mass));
-  PetscCall(DMSumacLatticeKernelCreate(grid.lattice, SUMAC_LATTICE_OPERATOR, SUMAC_QFUNCTION_FILE(mix), "relax", &relax));
+  PetscCall(
+      DMSumacLatticeKernelCreate(grid.lattice, SUMAC_LATTICE_OPERATOR, SUMAC_QFUNCTION_FILE(mix), "relax", &relax));
   PetscCall(DMSumacLatticeKernelAddInput(relax, tau));
   PetscCall(DMSumacLatticeKernelAddInput(relax, total));
   PetscCall(DMSumacLatticeKernelAddOutput(relax, total));
@@ -172,7 +174,8 @@ static PetscErrorCode BadLatticesFailOnAllRanks(void) {
 
   PetscFunctionBeginUser;
   PetscCall(CreateDMDA(WORLD, 2, &strip, -1, &da));
-  ExpectError("has no opposite", DMSumacLatticeCreate(da, &(SumacVelocitySet){NULL, 2, 1, (int[]){1, 0}}, type, &lattice));
+  ExpectError("has no opposite",
+              DMSumacLatticeCreate(da, &(SumacVelocitySet){NULL, 2, 1, (int[]){1, 0}}, type, &lattice));
   ExpectError("D3Q19 has 3 dimensions, and the DMDA has 2",
               DMSumacLatticeCreate(da, &(SumacVelocitySet){"D3Q19"}, type, &lattice));
   PetscCall(DMDestroy(&da));
@@ -222,7 +225,8 @@ static PetscErrorCode BadKernelsFailOnAllRanks(void) {
   ExpectError("the cell index j = 8 is out of range",
               DMSumacLatticeKernelSetCells(walls, PetscGlobalRank == size - 1, &(MatStencil){.i = 2, .j = 8}));
   ExpectError("none of the step's operators has the cell (1, 0)", DMSumacLatticeStep(lattice, 1, 1, &walls));
-  ExpectError("mix and mix both take all cells", DMSumacLatticeStep(lattice, 1, 2, (DMSumacLatticeKernel[]){mixer, mixer}));
+  ExpectError("mix and mix both take all cells",
+              DMSumacLatticeStep(lattice, 1, 2, (DMSumacLatticeKernel[]){mixer, mixer}));
   ExpectError("cannot take -1 steps", DMSumacLatticeStep(lattice, -1, 1, &mixer));
 
   PetscCall(DMSumacLatticeKernelCreate(lattice, kind, NULL, "bgk", &kernel));
@@ -236,8 +240,8 @@ static PetscErrorCode BadKernelsFailOnAllRanks(void) {
   PetscCall(DMSumacLatticeKernelCreate(lattice, SUMAC_LATTICE_FUNCTOR, NULL, "moments", &kernel));
   ExpectError("moments is a functor", DMSumacLatticeStep(lattice, 1, 1, &kernel));
   PetscCall(DMSumacLatticeKernelDestroy(&kernel));
-  PetscCall(DMSumacLatticeKernelCreateFromString(lattice, kind, "SUMAC_QFUNCTION(q)(SumacPopulation f[9]) { f[0] = omega; }",
-                                                 "q", &kernel));
+  PetscCall(DMSumacLatticeKernelCreateFromString(
+      lattice, kind, "SUMAC_QFUNCTION(q)(SumacPopulation f[9]) { f[0] = omega; }", "q", &kernel));
   ExpectError("omega", DMSumacLatticeStep(lattice, 1, 1, &kernel));
   PetscCall(DMSumacLatticeKernelDestroy(&kernel));
 

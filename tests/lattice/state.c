@@ -26,7 +26,8 @@ static PetscErrorCode RemoveFile(void) {
 }
 
 /* `type` is that of a viewer, or "mpiio". */
-static PetscErrorCode Open(const Grid *grid, const char type[], const char name[], PetscFileMode mode, PetscViewer *viewer) {
+static PetscErrorCode Open(const Grid *grid, const char type[], const char name[], PetscFileMode mode,
+                           PetscViewer *viewer) {
   const bool uses_mpiio = strcmp(type, "mpiio") == 0;
 
   PetscFunctionBeginUser;
@@ -88,7 +89,8 @@ static PetscErrorCode StateLoadsOnOtherRanks(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Saves, and then cuts the file at `offset`, or with a `byte` puts that there. A negative offset counts from the end. */
+/* Saves, and then cuts the file at `offset`, or with a `byte` puts that there. A negative offset counts from the end.
+ */
 static PetscErrorCode Spoil(const Grid *grid, off_t offset, const char byte[]) {
   struct stat status;
 

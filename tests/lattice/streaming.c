@@ -30,16 +30,17 @@ static void compare_all_cells(Fixture *fixture) {
   }
 }
 
-/* Rows are shorter and longer than a vector, and every choice of periodic axes comes up. */
+/* Rows are shorter and longer than a vector and a tile, and every choice of periodic axes comes up. */
 static void pattern_equals_two_arrays(const void *data) {
-  static const int sizes[][3] = {{37, 4, 3}, {3, 5, 4}, {64, 3, 2}, {1, 1, 1}, {2, 1, 2}};
+  static const int sizes[][3] = {{37, 4, 3}, {3, 5, 4}, {96, 3, 2}, {1, 1, 1}, {2, 1, 2}, {101, 8, 3}};
   for (int s = 0; s < COUNT(sizes); s++) {
     SumacLatticeDescription box = *(const SumacLatticeDescription *)data;
     const int dim = box.set.name ? box.set.name[1] - '0' : box.set.dim;
     for (int periodic = 0; periodic < 1 << dim; periodic++) {
       for (int d = 0; d < dim; d++) {
         box.periodic[d] = periodic >> d & 1;
-        box.size[d] = box.periodic[d] && box.set.velocities == far_set.velocities && s > 2 ? 3 : sizes[s][d];
+        const int least = box.periodic[d] && box.set.velocities == far_set.velocities ? 3 : 1;
+        box.size[d] = sizes[s][d] < least ? least : sizes[s][d];
         box.origin[d] = 5 * d - 3;
       }
       Fixture fixture = open_fixture(box);
@@ -53,7 +54,8 @@ static void pattern_equals_two_arrays(const void *data) {
  * one. So a cell's bits must not depend on its lane either. */
 static void bgk_equals_two_arrays(const void *data) {
   Fixture fixture = open_fixture(*(const SumacLatticeDescription *)data);
-  Fixture row = open_fixture((SumacLatticeDescription){fixture.box->set, {fixture.count, 1, 1}, .type = fixture.box->type});
+  Fixture row =
+      open_fixture((SumacLatticeDescription){fixture.box->set, {fixture.count, 1, 1}, .type = fixture.box->type});
   SumacLatticeKernel bgk = gallery_kernel(&fixture, "bgk", 1, &(double){0.7});
   SumacLatticeKernel borrowed = gallery_kernel(&row, "bgk", 1, &(double){0.7});
   double *f = stir(&fixture), *moved = zeros(fixture.length);
@@ -75,10 +77,11 @@ static void bgk_equals_two_arrays(const void *data) {
 
 typedef enum { LISTED, SINGLE, WALL, UNTOUCHED, TWICE, NUM_KINDS } Kind;
 
-/* The calls change their order at times, and a set is destroyed in mid-step, so that no step can be taken for the last. */
+/* The calls change their order at times, and a set is destroyed in mid-step, so that no step can be taken for the last.
+ */
 static void pattern_holds_on_lists_and_single_cells(void) {
-  Fixture fixture = open_fixture(
-      (SumacLatticeDescription){{"D3Q19"}, {21, 4, 3}, {true, false, true}, .type = SUMAC_LATTICE_FLOAT});
+  Fixture fixture =
+      open_fixture((SumacLatticeDescription){{"D3Q19"}, {21, 4, 3}, {true, false, true}, .type = SUMAC_LATTICE_FLOAT});
   int *kinds = host_array(fixture.count, sizeof *kinds);
   const double *dice = randoms(fixture.count);
   for (int cell = 40; cell < fixture.count; cell++) kinds[cell] = (int)((dice[cell] + 1) / 2 * NUM_KINDS);
@@ -149,8 +152,8 @@ static double resident_bytes(void) {
 /* On the CPU the system is asked too. It also counts the tables of a sanitizer. */
 static void memory_is_one_copy(void) {
   const double before = resident_bytes(), copy = 96.0 * 96 * 96 * 19 * sizeof(float);
-  Fixture fixture = open_fixture(
-      (SumacLatticeDescription){{"D3Q19"}, {96, 96, 96}, {true, true, true}, .type = SUMAC_LATTICE_FLOAT});
+  Fixture fixture =
+      open_fixture((SumacLatticeDescription){{"D3Q19"}, {96, 96, 96}, {true, true, true}, .type = SUMAC_LATTICE_FLOAT});
   SumacLatticeKernel bgk = gallery_kernel(&fixture, "bgk", 1, &(double){0.7});
   const double created = resident_bytes();
   OK(SumacLatticeKernelApply(bgk, NULL, 0, NULL));
