@@ -8,6 +8,7 @@ static const char help[] =
 #include <errno.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #if PETSC_VERSION_LT(3, 19, 0)
@@ -51,6 +52,14 @@ static PETSC_ATTRIBUTE_FORMAT(1, 2) void Stop(const char format[], ...) {
 
 static bool IsWanted(const char path[]) { return *path && strcmp(path, "none") != 0; }
 
+/* `error` is the first rank's errno. */
+static PetscErrorCode StopUnlessWritten(const char path[], int error) {
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Bcast(&error, 1, MPI_INT, 0, PETSC_COMM_WORLD));
+  if (error) Stop("cannot write %s: %s", path, strerror(error));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* So that a long run does not end in a file that cannot be written. What the file holds is left alone. */
 static PetscErrorCode CheckWritable(const char path[]) {
   int error = 0;
@@ -62,14 +71,14 @@ static PetscErrorCode CheckWritable(const char path[]) {
 
     if (!file || fclose(file) != 0 || (is_new && remove(path) != 0)) error = errno;
   }
-  PetscCallMPI(MPI_Bcast(&error, 1, MPI_INT, 0, PETSC_COMM_WORLD));
-  if (error) Stop("cannot write %s: %s", path, strerror(error));
+  PetscCall(StopUnlessWritten(path, error));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode ReadOptions(const Cavity *cavity, Options *o) {
   const size_t size = PETSC_MAX_PATH_LEN;
   PetscBool has_profile, is_vts;
+  struct stat status;
 
   PetscFunctionBeginUser;
   *o = (Options){.reynolds = 100, .max_steps = 2000000, .vtk = "cavity.vts"};
@@ -94,11 +103,18 @@ static PetscErrorCode ReadOptions(const Cavity *cavity, Options *o) {
 
   if (!(o->reynolds > 0 && isfinite(o->reynolds))) Stop("-reynolds is %g, and must be a positive number", o->reynolds);
   if (!(o->speed > 0 && o->speed <= 0.4)) Stop("-lid_speed is %g, and must be above 0 and at most 0.4", o->speed);
+  if (o->speed < (o->is_float ? 1e-3 : 1e-8))
+    Stop("a lid speed of %g would be lost in the rounding of %s: raise -reynolds or -lid_speed", o->speed,
+         o->is_float ? "float" : "double");
   if (!(o->tolerance > 0)) Stop("-tolerance is %g, and must be positive", o->tolerance);
   if (o->max_steps < 1) Stop("-max_steps is %" PetscInt_FMT ", and must be positive", o->max_steps);
   if (has_profile && !*o->profile) Stop("-profile needs the name of a file");
   PetscCall(PetscStrendswith(o->vtk, ".vts", &is_vts));
   if (IsWanted(o->vtk) && !is_vts) Stop("-vtk is %s, and must end in .vts", o->vtk);
+  int is_special =
+      PetscGlobalRank == 0 && IsWanted(o->save) && lstat(o->save, &status) == 0 && !S_ISREG(status.st_mode);
+  PetscCallMPI(MPI_Bcast(&is_special, 1, MPI_INT, 0, PETSC_COMM_WORLD));
+  if (is_special) Stop("-save would replace %s, which is not a plain file", o->save);
   PetscCall(CheckWritable(o->profile));
   PetscCall(CheckWritable(o->vtk));
   PetscCall(CheckWritable(o->save));
@@ -188,11 +204,21 @@ static PetscErrorCode MoveState(const Cavity *cavity, const char path[], PetscFi
   PetscViewer viewer;
 
   PetscFunctionBeginUser;
-  if (!IsWanted(path)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscViewerBinaryOpen(PETSC_COMM_WORLD, path, mode, &viewer));
   PetscCall(PetscViewerBinarySetSkipInfo(viewer, PETSC_TRUE));
   PetscCall((mode == FILE_MODE_READ ? DMSumacLatticeLoad : DMSumacLatticeView)(cavity->lattice, viewer));
   PetscCall(PetscViewerDestroy(&viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* An older state under that name stays until the new one is whole. */
+static PetscErrorCode SaveState(const Cavity *cavity, const char path[]) {
+  char part[PETSC_MAX_PATH_LEN + 8];
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscSNPrintf(part, sizeof part, "%s.part", path));
+  PetscCall(MoveState(cavity, part, FILE_MODE_WRITE));
+  PetscCall(StopUnlessWritten(path, PetscGlobalRank == 0 && rename(part, path) != 0 ? errno : 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -272,8 +298,7 @@ static PetscErrorCode WriteProfile(const Cavity *cavity, const Options *o) {
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, line, (int)grid->my, MPIU_REAL, MPI_SUM, PETSC_COMM_WORLD));
   if (PetscGlobalRank == 0) error = PrintProfile(o->profile, grid->my, line, o->speed);
   PetscCall(PetscFree(line));
-  PetscCallMPI(MPI_Bcast(&error, 1, MPI_INT, 0, PETSC_COMM_WORLD));
-  if (error) Stop("cannot write %s: %s", o->profile, strerror(error));
+  PetscCall(StopUnlessWritten(o->profile, error));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -305,12 +330,12 @@ int main(int argc, char **argv) {
   PetscCall(CreateGrid(&cavity));
   PetscCall(ReadOptions(&cavity, &options));
   PetscCall(CreateLattice(&cavity, &options));
-  PetscCall(MoveState(&cavity, options.load, FILE_MODE_READ));
+  if (IsWanted(options.load)) PetscCall(MoveState(&cavity, options.load, FILE_MODE_READ));
   PetscCall(DMSumacLatticeView(cavity.lattice, NULL));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Reynolds number %g, lid speed %g, tau %g\n", options.reynolds, options.speed,
                         cavity.tau));
   PetscCall(Run(&cavity, &options, &is_steady));
-  PetscCall(MoveState(&cavity, options.save, FILE_MODE_WRITE));
+  if (IsWanted(options.save)) PetscCall(SaveState(&cavity, options.save));
   if (IsWanted(options.profile)) PetscCall(WriteProfile(&cavity, &options));
   if (IsWanted(options.vtk)) PetscCall(WriteVtk(&cavity, &options));
   if (is_steady)

@@ -51,11 +51,12 @@ restarts_and_stops() {
 
   stops "not steady after -max_steps 202" 1 "${small[@]}" -max_steps 202 -profile whole.csv
   stops "not steady" 3 "${small[@]}" -max_steps 101 -save state
-  stops "step      202" 2 "${small[@]}" -max_steps 101 -load state -profile resumed.csv
+  stops "step      202" 2 "${small[@]}" -max_steps 101 -load state -save state -profile resumed.csv
   cmp whole.csv resumed.csv
   stops "the flow blew up" 2 -da_grid_x 33 -da_grid_y 33 -reynolds 1e6 -profile whole.csv
   cmp whole.csv resumed.csv
   stops "-reynolds is -5" 1 -reynolds -5
+  stops "lost in the rounding of float" 1 -reynolds 0.001 -float
   stops "cannot write absent/u.csv" 2 -profile absent/u.csv
 }
 

@@ -28,6 +28,7 @@ static PetscErrorCode PatternEqualsTwoArrays(void) {
   PetscFunctionBeginUser;
   PetscCall(Compare(2, strip));
   PetscCall(Compare(3, (SumacLatticeDescription){{"D3Q19"}, {19, 5, 4}, .type = SUMAC_LATTICE_FLOAT}));
+  PetscCall(Compare(3, (SumacLatticeDescription){{"D3Q27"}, {4, 6, 6}}));
   /* These populations pass over whole ranks, and around to their own. */
   PetscCall(Compare(2, (SumacLatticeDescription){far_set, {4, 5}, .type = SUMAC_LATTICE_FLOAT}));
   PetscCall(Compare(1, (SumacLatticeDescription){line_set, {9}}));

@@ -89,6 +89,43 @@ static PetscErrorCode StateLoadsOnOtherRanks(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode WriteNumbers(PetscViewer viewer, PetscInt length, const PetscScalar numbers[]) {
+  Vec vec;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecCreateMPIWithArray(WORLD, 1, PetscGlobalRank == 0 ? length : 0, length, numbers, &vec));
+  PetscCall(VecView(vec, viewer));
+  PetscCall(VecDestroy(&vec));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The file is written as docs/lattice.md describes version 1, which every later release must read. */
+static PetscErrorCode FirstFormatLoads(void) {
+  enum { CELLS = 5 * 4 };
+  const PetscScalar header[] = {91763811377996, 1, 2, 9, 8, 5, 4, 1, 7, 1259408940009796};
+  const PetscScalar velocities[] = {-1, -1, 0, -1, 1, -1, -1, 0, 0, 0, 1, 0, -1, 1, 0, 1, 1, 1};
+  PetscViewer viewer;
+  PetscInt64 steps;
+  Grid grid;
+
+  PetscFunctionBeginUser;
+  PetscCall(ChoosePath());
+  PetscCall(GridCreate(WORLD, (SumacLatticeDescription){{"D2Q9"}, {5, 4}}, -1, &grid));
+  for (int k = 0; k < 9 * CELLS; k++) grid.f[k] = k / 64.0;
+  PetscCall(Open(&grid, PETSCVIEWERBINARY, path, FILE_MODE_WRITE, &viewer));
+  PetscCall(WriteNumbers(viewer, PETSC_STATIC_ARRAY_LENGTH(header), header));
+  PetscCall(WriteNumbers(viewer, PETSC_STATIC_ARRAY_LENGTH(velocities), velocities));
+  for (int i = 0; i < 9; i++) PetscCall(WriteNumbers(viewer, CELLS, grid.f + i * CELLS));
+  PetscCall(PetscViewerDestroy(&viewer));
+  PetscCall(Move(&grid, PETSCVIEWERBINARY, path, FILE_MODE_READ));
+  PetscCall(GridCompare(&grid));
+  PetscCall(DMSumacLatticeGetStepNumber(grid.lattice, &steps));
+  Expect(steps == 7);
+  PetscCall(GridDestroy(&grid));
+  PetscCall(RemoveFile());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Saves, and then cuts the file at `offset`, or with a `byte` puts that there. A negative offset counts from the end.
  */
 static PetscErrorCode Spoil(const Grid *grid, off_t offset, const char byte[]) {
@@ -178,5 +215,6 @@ static PetscErrorCode BadStatesAreRefusedAndChangeNothing(void) {
 }
 
 const Test state_tests[] = {{"state_loads_on_other_ranks", StateLoadsOnOtherRanks},
+                            {"first_format_loads", FirstFormatLoads},
                             {"bad_states_are_refused_and_change_nothing", BadStatesAreRefusedAndChangeNothing},
                             {NULL, NULL}};
