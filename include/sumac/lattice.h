@@ -150,7 +150,7 @@ typedef double SumacPopulation;
 #define SUMAC_SOUND_SPEED_SQUARED (1.0 / 3)
 
 /** A loop that is always unrolled, so that the velocities are constants and the CPU can use SIMD. */
-#define SUMAC_EACH_DIRECTION(i) for (int i = 0; i < SUMAC_Q; i++)
+#define SUMAC_EACH_DIRECTION(i) for (int i = 0; i < SUMAC_Q; i++) /* NOLINT(bugprone-macro-parentheses) */
 
 /** Returns the density, and gives the velocity. */
 SumacPopulation sumac_get_moments(const SumacPopulation f[SUMAC_Q], SumacPopulation u[SUMAC_DIM]);

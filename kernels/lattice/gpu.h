@@ -57,7 +57,21 @@ SUMAC_INLINE void sumac_run_cell(const SumacLatticeLaunch *launch, int cell, Sum
   int at[3];
   sumac_locate_cell(&a->storage, cell, at);
   const bool is_clear = TUNE_MODE > 0 && sumac_is_clear_of_edges(&a->storage, cell, at);
-  if (TUNE_MODE == 2) {
+  if (TUNE_MODE == 3) {
+    const SumacLatticeStorage *s = &a->storage;
+    SUMAC_EACH_DIRECTION (i) {
+      int shift = 0;
+      bool is_home = false;
+      SUMAC_UNROLLED (d, 3) {
+        const bool crosses = s->is_shifted && sumac_comes_from_outside(SUMAC_VELOCITY(i, d), at[d], s->size[d]);
+        shift += !crosses ? 0 : SUMAC_VELOCITY(i, d) > 0 ? s->period[d] : -s->period[d];
+        is_home |= crosses && s->period[d] == 0;
+      }
+      const int index = cell + (is_home ? i * (int)(s->pitch >> 2) : ((int)(s->table[i] - s->homes) >> 2) + shift);
+      slots[i] = (SumacPopulation *)s->homes + index;
+    }
+    SUMAC_EACH_DIRECTION (i) read[i] = tune_load(slots[i]);
+  } else if (TUNE_MODE == 2) {
     if (is_clear) {
       SUMAC_EACH_DIRECTION (i) read[i] = tune_load((SumacPopulation *)a->storage.table[i] + cell);
     } else {
