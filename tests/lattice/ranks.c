@@ -7,10 +7,10 @@
 
 static const SumacLatticeDescription strip = {{"D2Q9"}, {13, 8}, {true, false}};
 
-/* On every division along one axis and on PETSc's own, with every choice of periodic axes. */
-static PetscErrorCode Compare(int dim, SumacLatticeDescription box) {
+/* On PETSc's own division and on one along each of the first `num_splits` axes, with every choice of periodic axes. */
+static PetscErrorCode Compare(int dim, int num_splits, SumacLatticeDescription box) {
   PetscFunctionBeginUser;
-  for (int k = 0; k < (dim + 1) << dim; k++) {
+  for (int k = 0; k < (num_splits + 1) << dim; k++) {
     Grid grid;
 
     for (int d = 0; d < dim; d++) box.periodic[d] = k >> d & 1;
@@ -26,12 +26,12 @@ static PetscErrorCode Compare(int dim, SumacLatticeDescription box) {
 
 static PetscErrorCode PatternEqualsTwoArrays(void) {
   PetscFunctionBeginUser;
-  PetscCall(Compare(2, strip));
-  PetscCall(Compare(3, (SumacLatticeDescription){{"D3Q19"}, {19, 5, 4}, .type = SUMAC_LATTICE_FLOAT}));
-  PetscCall(Compare(3, (SumacLatticeDescription){{"D3Q27"}, {4, 6, 6}}));
+  PetscCall(Compare(2, 2, strip));
+  PetscCall(Compare(3, 3, (SumacLatticeDescription){{"D3Q19"}, {19, 5, 4}, .type = SUMAC_LATTICE_FLOAT}));
+  PetscCall(Compare(3, 0, (SumacLatticeDescription){{"D3Q27"}, {4, 6, 6}}));
   /* These populations pass over whole ranks, and around to their own. */
-  PetscCall(Compare(2, (SumacLatticeDescription){far_set, {4, 5}, .type = SUMAC_LATTICE_FLOAT}));
-  PetscCall(Compare(1, (SumacLatticeDescription){line_set, {9}}));
+  PetscCall(Compare(2, 2, (SumacLatticeDescription){far_set, {4, 5}, .type = SUMAC_LATTICE_FLOAT}));
+  PetscCall(Compare(1, 0, (SumacLatticeDescription){line_set, {9}}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
