@@ -9,37 +9,30 @@
 #define SUMAC_ADD(n, Type, size, ...)                                                                                  \
   SUMAC_UNROLLED (k, size) *sum++ += own.sumac_##n[k];
 
-#ifndef TUNE_LD
-#define TUNE_LD 0
-#endif
-#ifndef TUNE_ST
-#define TUNE_ST 0
-#endif
-#ifndef TUNE_MODE
-#define TUNE_MODE 0
-#endif
-#ifndef TUNE_BOUNDS
-#define TUNE_BOUNDS SUMAC_LATTICE_THREADS
-#endif
-#ifdef __HIP__
-#define tune_load(p) (*(p))
-#define tune_store(p, v) (*(p) = (v))
+/* A miss fetches 256 bytes, which the next tile needs too. So more is on its way than threads have registers for. */
+#if __CUDA_ARCH__ >= 800 && !defined(__HIP__)
+SUMAC_INLINE float sumac_read_slot(const float *slot) {
+  float value;
+  asm volatile("ld.global.L2::256B.f32 %0, [%1];" : "=f"(value) : "l"(slot) : "memory");
+  return value;
+}
+
+SUMAC_INLINE double sumac_read_slot(const double *slot) {
+  double value;
+  asm volatile("ld.global.L2::256B.f64 %0, [%1];" : "=d"(value) : "l"(slot) : "memory");
+  return value;
+}
 #else
-SUMAC_INLINE double tune_load(const double *p) { return *p; }
-SUMAC_INLINE float tune_load(const float *p) {
-  float v;
-  if (TUNE_LD == 0) v = *p;
-  if (TUNE_LD == 1) v = __ldcs(p);
-  if (TUNE_LD == 2) v = __ldcg(p);
-  if (TUNE_LD == 3) asm volatile("ld.global.L2::256B.f32 %0, [%1];" : "=f"(v) : "l"(p));
-  if (TUNE_LD == 4) asm volatile("ld.global.L1::no_allocate.f32 %0, [%1];" : "=f"(v) : "l"(p));
-  return v;
-}
-SUMAC_INLINE void tune_store(SumacPopulation *p, SumacPopulation v) {
-  if (TUNE_ST == 0) *p = v;
-  if (TUNE_ST == 1) __stcs(p, v);
-  if (TUNE_ST == 2) __stcg(p, v);
-}
+SUMAC_INLINE SumacPopulation sumac_read_slot(const SumacPopulation *slot) { return *slot; }
+#endif
+
+SUMAC_INLINE void sumac_write_slot(SumacPopulation *slot, SumacPopulation value) { *slot = value; }
+
+/* Makes the compiler forget what it has derived from a number. */
+#ifdef __HIP__
+#define SUMAC_FORGET(number) asm volatile("" : "+v"(number))
+#else
+#define SUMAC_FORGET(number) asm volatile("" : "+r"(number))
 #endif
 
 /* Whether the table alone leads to the slots of the cell's whole tile. All of a tile's threads get the same answer. */
@@ -50,55 +43,32 @@ SUMAC_INLINE bool sumac_is_clear_of_edges(const SumacLatticeStorage *s, int cell
   return is_clear || !s->is_shifted;
 }
 
+/* The QFunction is called in one place, so a cell gets the same bits wherever it lies. The slots are found again behind
+ * it, since their addresses would take twice the registers of float populations. */
 SUMAC_INLINE void sumac_run_cell(const SumacLatticeLaunch *launch, int cell, SumacReal *sum) {
   const SumacLatticeArguments *a = &launch->arguments;
-  SumacPopulation *slots[SUMAC_Q], read[SUMAC_Q];
+  SumacPopulation read[SUMAC_Q];
   SumacCell own = {};
   int at[3];
   sumac_locate_cell(&a->storage, cell, at);
-  const bool is_clear = TUNE_MODE > 0 && sumac_is_clear_of_edges(&a->storage, cell, at);
-  if (TUNE_MODE == 3) {
-    const SumacLatticeStorage *s = &a->storage;
-    SUMAC_EACH_DIRECTION (i) {
-      int shift = 0;
-      bool is_home = false;
-      SUMAC_UNROLLED (d, 3) {
-        const bool crosses = s->is_shifted && sumac_comes_from_outside(SUMAC_VELOCITY(i, d), at[d], s->size[d]);
-        shift += !crosses ? 0 : SUMAC_VELOCITY(i, d) > 0 ? s->period[d] : -s->period[d];
-        is_home |= crosses && s->period[d] == 0;
-      }
-      const int index = cell + (is_home ? i * (int)(s->pitch >> 2) : ((int)(s->table[i] - s->homes) >> 2) + shift);
-      slots[i] = (SumacPopulation *)s->homes + index;
-    }
-    SUMAC_EACH_DIRECTION (i) read[i] = tune_load(slots[i]);
-  } else if (TUNE_MODE == 2) {
-    if (is_clear) {
-      SUMAC_EACH_DIRECTION (i) read[i] = tune_load((SumacPopulation *)a->storage.table[i] + cell);
-    } else {
-      SUMAC_EACH_DIRECTION (i) read[i] = tune_load(sumac_array_of(a, i, at, 0) + cell);
-    }
+  const bool is_clear = sumac_is_clear_of_edges(&a->storage, cell, at);
+  if (is_clear) {
+    SUMAC_EACH_DIRECTION (i) read[i] = sumac_read_slot((SumacPopulation *)a->storage.table[i] + cell);
   } else {
-    if (is_clear) {
-      SUMAC_EACH_DIRECTION (i) slots[i] = (SumacPopulation *)a->storage.table[i] + cell;
-    } else {
-      SUMAC_EACH_DIRECTION (i) slots[i] = sumac_array_of(a, i, at, 0) + cell;
-    }
-    SUMAC_EACH_DIRECTION (i) read[i] = tune_load(slots[i]);
+    SUMAC_EACH_DIRECTION (i) read[i] = sumac_read_slot(sumac_array_of(a, i, at, 0) + cell);
   }
   SUMAC_EACH_DIRECTION (i) own.sumac_f[i] = a->is_written ? read[SUMAC_OPPOSITE(i)] : read[i];
   SUMAC_INPUTS(SUMAC_LOAD)
   SUMAC_POSITIONS(SUMAC_LOCATE)
   sumac_call_on_cell(launch->parameters, &own);
-  if (SUMAC_IS_OPERATOR && TUNE_MODE == 2) {
-    asm volatile("" : "+r"(cell));
+  if (SUMAC_IS_OPERATOR) {
+    SUMAC_FORGET(cell);
     if (is_clear) {
       SUMAC_EACH_DIRECTION (i)
-        tune_store((SumacPopulation *)a->storage.table[i] + cell, own.sumac_f[SUMAC_OPPOSITE(i)]);
+        sumac_write_slot((SumacPopulation *)a->storage.table[i] + cell, own.sumac_f[SUMAC_OPPOSITE(i)]);
     } else {
-      SUMAC_EACH_DIRECTION (i) tune_store(sumac_array_of(a, i, at, 0) + cell, own.sumac_f[SUMAC_OPPOSITE(i)]);
+      SUMAC_EACH_DIRECTION (i) sumac_write_slot(sumac_array_of(a, i, at, 0) + cell, own.sumac_f[SUMAC_OPPOSITE(i)]);
     }
-  } else if (SUMAC_IS_OPERATOR) {
-    SUMAC_EACH_DIRECTION (i) tune_store(slots[i], own.sumac_f[SUMAC_OPPOSITE(i)]);
   }
   SUMAC_OUTPUTS(SUMAC_STORE)
   SUMAC_SUMS(SUMAC_ADD)
@@ -112,7 +82,7 @@ SUMAC_INLINE void sumac_run_item(const SumacLatticeLaunch *launch, unsigned item
 
 #if SUMAC_NUM_SUMS == 0
 
-extern "C" __global__ void __launch_bounds__(TUNE_BOUNDS)
+extern "C" __global__ void __launch_bounds__(SUMAC_LATTICE_THREADS, 1)
     sumac_lattice(const __grid_constant__ SumacLatticeLaunch launch) {
   sumac_run_item(&launch, blockIdx.x * blockDim.x + threadIdx.x, NULL);
 }

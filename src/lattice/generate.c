@@ -79,7 +79,6 @@ void sumac_write_lattice_kernel(const void *subject, const SumacTarget *target, 
   SumacLatticeKernel kernel = ((const SumacLatticeSubject *)subject)->kernel;
   const SumacLatticeSignature *signature = ((const SumacLatticeSubject *)subject)->signature;
   (void)target;
-  if (getenv("TUNE_TEXT")) fputs(getenv("TUNE_TEXT"), out);
   write_set(kernel->lattice, out);
   fprintf(out, "#define SUMAC_IS_OPERATOR %d\n#define SUMAC_PARAMETER_BYTES %zu\n#define SUMAC_NUM_SUMS %d\n",
           kernel->kind == SUMAC_LATTICE_OPERATOR, kernel->qfunction->parameter_bytes, signature->num_sums);

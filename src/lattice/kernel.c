@@ -110,8 +110,10 @@ static SumacStatus load(SumacLatticeKernel kernel, const SumacLatticeSignature *
 static SumacStatus launch(SumacLatticeKernel kernel, SumacSelection selection, bool is_written,
                           const SumacLatticeArray *arrays) {
   SumacDevice device = kernel->lattice->device;
-  const bool has_sums = kernel->signature.num_sums > 0;
-  const int threads = getenv("TUNE_THREADS") ? atoi(getenv("TUNE_THREADS")) : SUMAC_LATTICE_THREADS;
+  const SumacTarget *target = sumac_device_target(device);
+  const bool is_gpu = sumac_target_is_gpu(target), has_sums = kernel->signature.num_sums > 0;
+  /* Small blocks give up their registers sooner. A sum's tree needs the full one. */
+  const int threads = is_gpu && !has_sums ? 2 * target->warp : SUMAC_LATTICE_THREADS;
   const int blocks = (int)sumac_divide_up(selection.num_tiles, threads / SUMAC_TILE);
   if (blocks == 0 && !has_sums) return SUMAC_SUCCESS;
 
@@ -128,8 +130,7 @@ static SumacStatus launch(SumacLatticeKernel kernel, SumacSelection selection, b
                                .num_blocks = has_sums ? SUMAC_MAX(1, SUMAC_MIN(blocks, MOST_SUMMING_BLOCKS)) : blocks,
                                .block_sums = kernel->block_sums.data};
   /* Every other sweep of a GPU starts where the last one ended, with the cells that are still in its cache. */
-  a->is_backward = a->storage.is_shifted && !has_sums && sumac_target_is_gpu(sumac_device_target(device));
-  if (getenv("TUNE_FORWARD")) a->is_backward = 0;
+  a->is_backward = a->storage.is_shifted && !has_sums && is_gpu;
   for (int n = 0; n < kernel->signature.count; n++) a->arrays[n] = arrays[n].values;
   memcpy(all.parameters, kernel->qfunction->parameters, sizeof all.parameters);
   if (!is_written) sumac_gallery_adapt_to_streamed(kernel, all.parameters);

@@ -1,7 +1,7 @@
 /* A lattice's memory, and its streaming. */
 #include "lattice/lattice.h"
 
-enum { MAX_CELLS = INT32_MAX - 2 * SUMAC_TILE, CACHE_LINE = 128 };
+enum { MAX_CELLS = INT32_MAX - 2 * SUMAC_TILE, CPU_UNIT = 128, GPU_UNIT = 1024, GPU_FETCH = 256 };
 
 const char *sumac_lattice_type_name(SumacLatticeType type) {
   return type == SUMAC_LATTICE_DOUBLE ? "double" : type == SUMAC_LATTICE_FLOAT ? "float" : "int";
@@ -54,17 +54,18 @@ static SumacSize neighbours_offset(SumacLattice lattice, int direction) {
   return c[0] + size[0] * (c[1] + (SumacSize)size[1] * c[2]);
 }
 
-static SumacSize whole_lines(SumacSize bytes) { return sumac_divide_up(bytes, CACHE_LINE) * CACHE_LINE; }
+static SumacSize round_up(SumacSize bytes, SumacSize unit) { return sumac_divide_up(bytes, unit) * unit; }
 
 /* A margin at both ends keeps every shifted pointer, and every SIMD vector, inside the block. The pitch is an odd
- * number of cache lines, or the directions of a cell would compete for one set of the CPU's cache. */
+ * number of units, or the directions of a cell would compete for one set of a cache. A GPU's homes begin where its
+ * fetches do. */
 static SumacStatus allocate(SumacLattice lattice) {
   SumacLatticeStorage *storage = &lattice->storage;
   SumacSize farthest = 0;
   for (int i = 0; i < lattice->set.count; i++) farthest = SUMAC_MAX(farthest, neighbours_offset(lattice, i));
-  const SumacSize margin = whole_lines((farthest + SUMAC_TILE + SUMAC_MAX_SPEED) * lattice->bytes);
-  storage->pitch = whole_lines((SumacSize)storage->num_cells * lattice->bytes) | CACHE_LINE;
-  if (getenv("TUNE_PITCH")) storage->pitch += atoi(getenv("TUNE_PITCH"));
+  const SumacSize margin = round_up((farthest + SUMAC_TILE + SUMAC_MAX_SPEED) * lattice->bytes, GPU_FETCH);
+  const SumacSize unit = sumac_target_is_gpu(sumac_device_target(lattice->device)) ? GPU_UNIT : CPU_UNIT;
+  storage->pitch = round_up((SumacSize)storage->num_cells * lattice->bytes, unit) | unit;
   const SumacSize bytes = lattice->set.count * storage->pitch + 2 * margin;
   SUMAC_TRY(sumac_buffer_reserve(lattice->device, bytes, &lattice->memory));
   SUMAC_TRY(lattice->device->runtime->zero(lattice->device, (size_t)bytes, lattice->memory.data));

@@ -9,6 +9,8 @@ static void compiler_takes_the_gallery(const void *data) {
   const int length = 4 * fixture.count;
   double *flow = zeros(length);
   for (int k = 0; k < length; k++) flow[k] = state[k / fixture.count];
+  if (also_compile_for_cuda && is_float)
+    OK(SumacDeviceAddTarget(device, "sm_75")); /* It lacks some of sm_80's loads. */
   set_flow(&fixture, flow);
   SumacLatticeKernel kernels[] = {is_float ? gallery_kernel(&fixture, "bgk", 1, &(double){0.7})
                                            : gallery_kernel(&fixture, "forced_trt", 5, (double[5]){0.7, 0.25}),
