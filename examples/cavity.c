@@ -1,12 +1,14 @@
-static const char help[] = "Runs the lid-driven cavity to a steady state, by the lattice Boltzmann method.\n"
-                           "  cavity -da_grid_x 97 -da_grid_y 97 -reynolds 100 -profile u.csv\n"
-                           "The grid's outermost cells are the walls and the lid. A file that is named \"none\" is left out.\n\n";
+static const char help[] =
+    "Runs the lid-driven cavity to a steady state, by the lattice Boltzmann method.\n"
+    "  cavity -da_grid_x 97 -da_grid_y 97 -reynolds 100 -profile u.csv\n"
+    "The grid's outermost cells are the walls and the lid. A file that is named \"none\" is left out.\n\n";
 
 #include <sumac/petsc_lattice.h>
 
 #include <errno.h>
 #include <stdarg.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #if PETSC_VERSION_LT(3, 19, 0)
@@ -50,6 +52,14 @@ static PETSC_ATTRIBUTE_FORMAT(1, 2) void Stop(const char format[], ...) {
 
 static bool IsWanted(const char path[]) { return *path && strcmp(path, "none") != 0; }
 
+/* `error` is the first rank's errno. */
+static PetscErrorCode StopUnlessWritten(const char path[], int error) {
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Bcast(&error, 1, MPI_INT, 0, PETSC_COMM_WORLD));
+  if (error) Stop("cannot write %s: %s", path, strerror(error));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* So that a long run does not end in a file that cannot be written. What the file holds is left alone. */
 static PetscErrorCode CheckWritable(const char path[]) {
   int error = 0;
@@ -61,14 +71,14 @@ static PetscErrorCode CheckWritable(const char path[]) {
 
     if (!file || fclose(file) != 0 || (is_new && remove(path) != 0)) error = errno;
   }
-  PetscCallMPI(MPI_Bcast(&error, 1, MPI_INT, 0, PETSC_COMM_WORLD));
-  if (error) Stop("cannot write %s: %s", path, strerror(error));
+  PetscCall(StopUnlessWritten(path, error));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode ReadOptions(const Cavity *cavity, Options *o) {
   const size_t size = PETSC_MAX_PATH_LEN;
   PetscBool has_profile, is_vts;
+  struct stat status;
 
   PetscFunctionBeginUser;
   *o = (Options){.reynolds = 100, .max_steps = 2000000, .vtk = "cavity.vts"};
@@ -85,18 +95,26 @@ static PetscErrorCode ReadOptions(const Cavity *cavity, Options *o) {
   PetscCall(PetscOptionsInt("-max_steps", "Give up after this many steps", NULL, o->max_steps, &o->max_steps, NULL));
   PetscCall(PetscOptionsString("-profile", "Write u on the vertical centre line to this file, as u.csv", NULL,
                                o->profile, o->profile, size, &has_profile));
-  PetscCall(PetscOptionsString("-vtk", "Write the density and the velocity to this file", NULL, o->vtk, o->vtk, size, NULL));
+  PetscCall(
+      PetscOptionsString("-vtk", "Write the density and the velocity to this file", NULL, o->vtk, o->vtk, size, NULL));
   PetscCall(PetscOptionsString("-save", "Save the last state to this file", NULL, o->save, o->save, size, NULL));
   PetscCall(PetscOptionsString("-load", "Go on from the state in this file", NULL, o->load, o->load, size, NULL));
   PetscOptionsEnd();
 
   if (!(o->reynolds > 0 && isfinite(o->reynolds))) Stop("-reynolds is %g, and must be a positive number", o->reynolds);
   if (!(o->speed > 0 && o->speed <= 0.4)) Stop("-lid_speed is %g, and must be above 0 and at most 0.4", o->speed);
+  if (o->speed < (o->is_float ? 1e-3 : 1e-8))
+    Stop("a lid speed of %g would be lost in the rounding of %s: raise -reynolds or -lid_speed", o->speed,
+         o->is_float ? "float" : "double");
   if (!(o->tolerance > 0)) Stop("-tolerance is %g, and must be positive", o->tolerance);
   if (o->max_steps < 1) Stop("-max_steps is %" PetscInt_FMT ", and must be positive", o->max_steps);
   if (has_profile && !*o->profile) Stop("-profile needs the name of a file");
   PetscCall(PetscStrendswith(o->vtk, ".vts", &is_vts));
   if (IsWanted(o->vtk) && !is_vts) Stop("-vtk is %s, and must end in .vts", o->vtk);
+  int is_special =
+      PetscGlobalRank == 0 && IsWanted(o->save) && lstat(o->save, &status) == 0 && !S_ISREG(status.st_mode);
+  PetscCallMPI(MPI_Bcast(&is_special, 1, MPI_INT, 0, PETSC_COMM_WORLD));
+  if (is_special) Stop("-save would replace %s, which is not a plain file", o->save);
   PetscCall(CheckWritable(o->profile));
   PetscCall(CheckWritable(o->vtk));
   PetscCall(CheckWritable(o->save));
@@ -154,7 +172,8 @@ static PetscErrorCode CreateFields(Cavity *cavity, PetscReal speed) {
   PetscCall(VecSet(cavity->density, 1));
   PetscCall(VecGetDM(cavity->velocity, &da));
   PetscCall(DMDAVecGetArrayDOF(da, cavity->velocity, &u));
-  for (PetscInt i = grid->xs; grid->ys + grid->ym == grid->my && i < grid->xs + grid->xm; i++) u[grid->my - 1][i][0] = speed;
+  for (PetscInt i = grid->xs; grid->ys + grid->ym == grid->my && i < grid->xs + grid->xm; i++)
+    u[grid->my - 1][i][0] = speed;
   PetscCall(DMDAVecRestoreArrayDOF(da, cavity->velocity, &u));
   PetscCall(CreateKernel(cavity, SUMAC_LATTICE_FUNCTOR, "moments", FLUID, &cavity->moments));
   PetscCall(DMSumacLatticeKernelAddOutput(cavity->moments, cavity->density));
@@ -169,7 +188,8 @@ static PetscErrorCode CreateLattice(Cavity *cavity, const Options *o) {
   const SumacReal collision[2] = {tau, PetscMin(3.0 / 16, tau - 0.5)}, lid[3] = {o->speed, 0, 0};
 
   PetscFunctionBeginUser;
-  if (!((o->is_float ? (float)tau : tau) > 0.5)) Stop("the flow would blow up: -reynolds %g leaves no viscosity", o->reynolds);
+  if (!((o->is_float ? (float)tau : tau) > 0.5))
+    Stop("the flow would blow up: -reynolds %g leaves no viscosity", o->reynolds);
   PetscCall(DMSumacLatticeCreate(cavity->da, &(SumacVelocitySet){.name = "D2Q9"},
                                  o->is_float ? SUMAC_LATTICE_FLOAT : SUMAC_LATTICE_DOUBLE, &cavity->lattice));
   for (int part = 0; part < NUM_PARTS; part++)
@@ -184,11 +204,21 @@ static PetscErrorCode MoveState(const Cavity *cavity, const char path[], PetscFi
   PetscViewer viewer;
 
   PetscFunctionBeginUser;
-  if (!IsWanted(path)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscViewerBinaryOpen(PETSC_COMM_WORLD, path, mode, &viewer));
   PetscCall(PetscViewerBinarySetSkipInfo(viewer, PETSC_TRUE));
   PetscCall((mode == FILE_MODE_READ ? DMSumacLatticeLoad : DMSumacLatticeView)(cavity->lattice, viewer));
   PetscCall(PetscViewerDestroy(&viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* An older state under that name stays until the new one is whole. */
+static PetscErrorCode SaveState(const Cavity *cavity, const char path[]) {
+  char part[PETSC_MAX_PATH_LEN + 8];
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscSNPrintf(part, sizeof part, "%s.part", path));
+  PetscCall(MoveState(cavity, part, FILE_MODE_WRITE));
+  PetscCall(StopUnlessWritten(path, PetscGlobalRank == 0 && rename(part, path) != 0 ? errno : 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -205,7 +235,8 @@ static PetscErrorCode Measure(const Cavity *cavity, const Options *o, Vec old, P
   PetscCall(VecNorm(cavity->velocity, NORM_1, &norm)); /* A maximum can miss a NaN. */
   if (!isfinite(norm) || lightest <= 0 || fastest >= 1)
     Stop("the flow blew up by step %" PetscInt64_FMT ". At tau = %.6f the grid is too coarse for -reynolds %g: use a "
-         "finer grid or a lower Reynolds number", steps, cavity->tau, o->reynolds);
+         "finer grid or a lower Reynolds number",
+         steps, cavity->tau, o->reynolds);
   PetscCall(VecAXPY(old, -1, cavity->velocity));
   PetscCall(VecNorm(old, NORM_INFINITY, change));
   PetscCall(VecCopy(cavity->velocity, old));
@@ -267,8 +298,7 @@ static PetscErrorCode WriteProfile(const Cavity *cavity, const Options *o) {
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, line, (int)grid->my, MPIU_REAL, MPI_SUM, PETSC_COMM_WORLD));
   if (PetscGlobalRank == 0) error = PrintProfile(o->profile, grid->my, line, o->speed);
   PetscCall(PetscFree(line));
-  PetscCallMPI(MPI_Bcast(&error, 1, MPI_INT, 0, PETSC_COMM_WORLD));
-  if (error) Stop("cannot write %s: %s", o->profile, strerror(error));
+  PetscCall(StopUnlessWritten(o->profile, error));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -300,19 +330,20 @@ int main(int argc, char **argv) {
   PetscCall(CreateGrid(&cavity));
   PetscCall(ReadOptions(&cavity, &options));
   PetscCall(CreateLattice(&cavity, &options));
-  PetscCall(MoveState(&cavity, options.load, FILE_MODE_READ));
+  if (IsWanted(options.load)) PetscCall(MoveState(&cavity, options.load, FILE_MODE_READ));
   PetscCall(DMSumacLatticeView(cavity.lattice, NULL));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Reynolds number %g, lid speed %g, tau %g\n", options.reynolds, options.speed,
                         cavity.tau));
   PetscCall(Run(&cavity, &options, &is_steady));
-  PetscCall(MoveState(&cavity, options.save, FILE_MODE_WRITE));
+  if (IsWanted(options.save)) PetscCall(SaveState(&cavity, options.save));
   if (IsWanted(options.profile)) PetscCall(WriteProfile(&cavity, &options));
   if (IsWanted(options.vtk)) PetscCall(WriteVtk(&cavity, &options));
   if (is_steady)
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, "The flow is steady.\n"));
   else
     PetscCall(PetscFPrintf(PETSC_COMM_WORLD, PETSC_STDERR,
-                           "cavity: the flow is not steady after -max_steps %" PetscInt_FMT ". The files hold its last state\n",
+                           "cavity: the flow is not steady after -max_steps %" PetscInt_FMT
+                           ". The files hold its last state\n",
                            options.max_steps));
 
   for (int part = 0; part < NUM_PARTS; part++) PetscCall(DMSumacLatticeKernelDestroy(&cavity.operators[part]));
