@@ -1,6 +1,7 @@
 find_package(PETSc 3.18 REQUIRED)
-set(PETSC_PREFIX "${PETSC_PREFIX}" PARENT_SCOPE)
-set(PETSC_MODULE "${PETSC_MODULE}" PARENT_SCOPE)
+foreach(fact PETSC_PREFIX PETSC_MODULE PETSC_VERSION)
+  set(${fact} "${${fact}}" PARENT_SCOPE)
+endforeach()
 
 # A shared plugin would get its own copy of a static PETSc, and register its types with that.
 if(PETSC_USE_SHARED_LIBRARIES)
@@ -11,7 +12,7 @@ endif()
 
 # PETSc derives the entry point for -dll_append from this library's name.
 add_library(sumac ${kind}
-  device.c errors.c hooks.c options.c package.c private.c
+  device.c errors.c hooks.c host.c options.c package.c private.c
   ds/boundary.c ds/check.c ds/integral.c ds/jacobian.c ds/residual.c ds/sampler.c ds/structure.c ds/takeover.c
   form/build.c form/compute.c form/form.c form/operator.c form/term.c
   ksp/cg.c ksp/chebyshev.c ksp/fusion.c ksp/steps.c

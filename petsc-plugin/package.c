@@ -12,11 +12,10 @@ static PetscErrorCode SumacFinalizePackage(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SumacInitializePackage(void) {
+static PetscErrorCode Register(void) {
   PetscClassId class_id;
 
   PetscFunctionBegin;
-  if (initialized) PetscFunctionReturn(PETSC_SUCCESS);
   initialized = true;
   PetscCall(MatRegister(MATSUMAC, MatCreate_Sumac));
   PetscCall(KSPRegister(KSPSUMACCG, KSPCreate_SumacCG));
@@ -32,6 +31,13 @@ PetscErrorCode SumacInitializePackage(void) {
   PetscCall(PetscLogEventRegister("SumacFill", class_id, &SUMAC_Fill));
   PetscCall(PetscRegisterFinalize(SumacFinalizePackage));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Another PETSc may have another stack and other communicators, so nothing here uses PetscCall(). */
+PetscErrorCode SumacInitializePackage(void) {
+  if (initialized) return PETSC_SUCCESS;
+  const PetscErrorCode code = PluginCheckHost();
+  return code ? code : Register();
 }
 
 /** What PETSc calls for `-dll_append .../libsumac.so`. */

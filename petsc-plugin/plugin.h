@@ -151,6 +151,11 @@ PetscErrorCode PCSumacWrapTypes(void);
 PetscErrorCode PluginTrack(DM dm);
 PetscErrorCode PluginTrackNewDMs(void);
 
+/* host.c */
+
+/** Fails unless the process runs a PETSc like the one that the plugin was built for. Not collective. */
+PetscErrorCode PluginCheckHost(void);
+
 /* private.c */
 
 PetscErrorCode PluginGetState(PetscObject object, PetscObjectState *state);

@@ -26,7 +26,7 @@ function(add_tutorial_test name)
   foreach(way IN LISTS ARGN)
     add_petsc_test(${way} tutorial_${name} env "PETSC_DIR=${PETSC_PREFIX}" "PETSC_MODULE=${PETSC_MODULE}"
                    "${CMAKE_CURRENT_SOURCE_DIR}/tutorials.sh"
-                   "${CMAKE_CURRENT_BINARY_DIR}/tutorials" $<TARGET_FILE:sumac> ${name})
+                   "${CMAKE_CURRENT_BINARY_DIR}/tutorials" $<TARGET_LINKER_FILE:sumac> ${name})
     set_tests_properties(petsc/${way}/tutorial_${name} PROPERTIES SKIP_REGULAR_EXPRESSION "This PETSc came without")
   endforeach()
 endfunction()
