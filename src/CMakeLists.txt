@@ -1,8 +1,10 @@
-file(GLOB_RECURSE kernels CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/kernels/*.h")
+set(folders "${PROJECT_SOURCE_DIR}/kernels" "${PROJECT_SOURCE_DIR}/include/sumac/libceed")
+list(TRANSFORM folders APPEND "/*.h" OUTPUT_VARIABLE patterns)
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${patterns})
 set(embedded "${CMAKE_CURRENT_BINARY_DIR}/embedded.c")
 add_custom_command(
   OUTPUT "${embedded}"
-  COMMAND "${CMAKE_COMMAND}" "-DFOLDER=${PROJECT_SOURCE_DIR}/kernels" "-DOUTPUT=${embedded}"
+  COMMAND "${CMAKE_COMMAND}" "-DFOLDERS=${folders}" "-DOUTPUT=${embedded}"
           -P "${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake"
   DEPENDS ${kernels} "${PROJECT_SOURCE_DIR}/cmake/EmbedKernels.cmake"
   COMMENT "Embedding kernels/"

@@ -1,4 +1,5 @@
-/** @file A device is where arrays live and kernels run: one CPU core or one GPU. Every other object belongs to one. */
+/** @file
+ *  A device is where arrays live and kernels run: one CPU core or one GPU. Every other object belongs to one. */
 #ifndef SUMAC_DEVICE_H
 #define SUMAC_DEVICE_H
 

@@ -49,6 +49,10 @@ SUMAC_API SumacStatus SumacQFunctionCreateFromGallery(SumacDevice device, const 
 
 SUMAC_API void SumacQFunctionDestroy(SumacQFunction *qfunction);
 
+/** Tells whether the QFunction has libCEED's form, `CEED_QFUNCTION(name)(ctx, Q, in, out)`. Its term then maps no field
+ *  to the physical cell and weighs no output, and a gradient is [reference coordinate][component]. */
+SUMAC_API bool SumacQFunctionUsesReferenceSpace(SumacQFunction qfunction);
+
 /** Copies the struct of parameters, of at most 2,048 bytes. Call it before the QFunction is first compiled, and again
  *  whenever the values change: every operator that uses the QFunction sees them, and nothing is compiled. */
 SUMAC_API SumacStatus SumacQFunctionSetParameters(SumacQFunction qfunction, size_t size, const void *parameters);

@@ -24,10 +24,14 @@ typedef enum {
 
 /** Passive inputs that Sumac provides. */
 typedef enum {
-  SUMAC_POSITION = 0,   /**< x[SUMAC_DIM] */
-  SUMAC_NORMAL = 1,     /**< n[SUMAC_DIM], of unit length and out of the cell. Only on faces. */
-  SUMAC_TIME = 2,       /**< t[1] */
-  SUMAC_DETERMINANT = 3 /**< det[1]: the measure of the cell or face at the point, over that of the reference one. */
+  SUMAC_POSITION = 0,    /**< x[SUMAC_DIM] */
+  SUMAC_NORMAL = 1,      /**< n[SUMAC_DIM], of unit length and out of the cell. Only on faces. */
+  SUMAC_TIME = 2,        /**< t[1] */
+  SUMAC_DETERMINANT = 3, /**< det[1]: the measure of the cell or face at the point, over that of the reference one. */
+  SUMAC_WEIGHT = 4,      /**< w[1]: the point's weight in the quadrature of the reference cell or face. */
+  /** dx[k][SUMAC_DIM]: the position's derivatives by the k reference coordinates of the cell, or by k orthonormal ones
+   *  along the face. A face's are in the order that makes their cross product, or in 2D (dy, -dx), point outward. */
+  SUMAC_JACOBIAN = 5
 } SumacBuiltin;
 
 /** Creates a term over all the cells of `geometry`. */

@@ -1,4 +1,5 @@
-/** @file Numbers, statuses and the choices that several objects share. */
+/** @file
+ *  Numbers, statuses and the choices that several objects share. */
 #ifndef SUMAC_TYPES_H
 #define SUMAC_TYPES_H
 

@@ -13,6 +13,11 @@ SUMAC_INLINE int sumac_reference_coordinate(int direction) {
   return direction == 0 ? SUMAC_COORDINATE_0 : direction == 1 ? SUMAC_COORDINATE_1 : SUMAC_COORDINATE_2;
 }
 
+SUMAC_INLINE SumacLane sumac_jacobian_entry(const SumacPointGeometry *g, int row, int i) {
+  if (SUMAC_FACE_SIDE != 0) return g->tangents[row][i];
+  return g->jacobian[row == SUMAC_COORDINATE_0 ? 0 : row == SUMAC_COORDINATE_1 ? 1 : 2][i];
+}
+
 /* What multiplies a field's derivatives, after the cofactors. */
 SUMAC_INLINE SumacLane sumac_derivative_scale(const SumacPoint *point, SumacField field) {
   if (!field.mapped) return field.weighted ? point->geometry.measure : sumac_splat(1);
@@ -21,13 +26,14 @@ SUMAC_INLINE SumacLane sumac_derivative_scale(const SumacPoint *point, SumacFiel
 
 /* Which of a field's values takes the derivative of component c by coordinate i, and with what sign. */
 SUMAC_INLINE int sumac_derivative_sign(SumacField field, int c, int i) {
-  if (field.kind == SUMAC_FIELD_GRADIENT) return 1;
+  if (field.kind == SUMAC_FIELD_GRADIENT) return !SUMAC_IN_REFERENCE_SPACE || i < SUMAC_CELL_DIM;
   if (field.kind == SUMAC_FIELD_DIVERGENCE) return c == i;
   return c == i ? 0 : c == (i + 1) % 3 ? 1 : -1;
 }
 
 SUMAC_INLINE int sumac_derivative_value(SumacField field, int c, int i) {
-  if (field.kind == SUMAC_FIELD_GRADIENT) return field.first_value + c * SUMAC_DIM + i;
+  if (field.kind == SUMAC_FIELD_GRADIENT)
+    return field.first_value + (SUMAC_IN_REFERENCE_SPACE ? i * field.jets.components + c : c * SUMAC_DIM + i);
   return field.first_value + (field.kind == SUMAC_FIELD_CURL && SUMAC_DIM == 3 ? 3 - c - i : 0);
 }
 
@@ -68,6 +74,10 @@ SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, co
       values[own] = g->normal[c];
     } else if (field.kind == SUMAC_FIELD_DETERMINANT) {
       values[own] = g->det;
+    } else if (field.kind == SUMAC_FIELD_WEIGHT) {
+      values[own] = sumac_splat(g->weight);
+    } else if (field.kind == SUMAC_FIELD_JACOBIAN) {
+      values[own] = sumac_jacobian_entry(g, c / SUMAC_DIM, c % SUMAC_DIM);
     } else if (field.kind == SUMAC_FIELD_TIME) {
       values[own] = sumac_splat(point->batch->launch->time);
     } else if (field.kind == SUMAC_FIELD_STORED) {

@@ -9,6 +9,8 @@ typedef struct {
   SumacLane det;             /* Of the cell or of the face, and positive. */
   SumacLane inverse_det;
   SumacLane measure, measure_over_det; /* With the quadrature weight. */
+  SumacLane tangents[2][3];            /* Of a face, as SUMAC_JACOBIAN gives them. */
+  SumacReal weight;
 } SumacPointGeometry;
 
 SUMAC_INLINE SumacLane sumac_dot(const SumacLane *a, const SumacLane *b) {
@@ -62,6 +64,22 @@ SUMAC_INLINE void sumac_load_geometry(const SumacLane *numbers, int stride, Suma
   if (!SUMAC_NEEDS_JACOBIAN) p->det = numbers[0];
 }
 
+/* Maps orthonormal tangents of the reference face, whose cross product is its normal. In a frame that mirrors the cell
+ * `turn` is -1. */
+SUMAC_INLINE void sumac_map_tangents(const SumacReal n[3], SumacLane turn, SumacPointGeometry *p) {
+  const bool about_2 = SUMAC_CELL_DIM < 3 || fabs(n[0]) > 0.5;
+  const SumacReal scale = 1 / sqrt(n[1] * n[1] + (about_2 ? n[0] * n[0] : n[2] * n[2]));
+  const SumacReal a[3] = {about_2 ? -scale * n[1] : 0, scale * (about_2 ? n[0] : -n[2]), about_2 ? 0 : scale * n[1]};
+  SUMAC_UNROLLED (i, SUMAC_DIM) {
+    p->tangents[0][i] = p->tangents[1][i] = SUMAC_EMPTY_SUM;
+    SUMAC_UNROLLED (d, SUMAC_CELL_DIM) {
+      const int e = (d + 1) % 3, f = (d + 2) % 3;
+      p->tangents[0][i] += a[d] * turn * p->jacobian[d][i];
+      p->tangents[1][i] += (n[e] * a[f] - n[f] * a[e]) * p->jacobian[d][i];
+    }
+  }
+}
+
 /* Turns the determinant into the measure of the cell, or of the face that has this normal in the reference cell. */
 SUMAC_INLINE void sumac_orient(const SumacReal normal[3], SumacPointGeometry *p) {
   p->inverse_det = sumac_reciprocal(p->det);
@@ -77,9 +95,11 @@ SUMAC_INLINE void sumac_orient(const SumacReal normal[3], SumacPointGeometry *p)
   }
   sumac_normalize(outward, p->normal);
   p->det = sumac_lanes_sqrt(sumac_dot(across, across));
+  if (SUMAC_NEEDS_TANGENTS) sumac_map_tangents(normal, sumac_dot(across, p->normal) / p->det, p);
 }
 
 SUMAC_INLINE void sumac_weigh(SumacReal weight, SumacPointGeometry *p) {
+  p->weight = weight;
   p->measure = weight * p->det;
   p->measure_over_det = SUMAC_FACE_SIDE == 0 ? sumac_splat(SUMAC_ORIENTATION * weight) : p->measure * p->inverse_det;
   if (SUMAC_SCALES_ONCE) {

@@ -147,8 +147,9 @@ static PetscErrorCode GetSnapshot(Builder *builder, DMSumacTerm term, const Argu
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DescribeField(Builder *builder, DMSumacTerm term, const PlexDomain *domain,
+static PetscErrorCode DescribeField(Builder *builder, DMSumacTerm term, const RecipeTerm *described,
                                     const Argument *argument, Ingredient *ingredient) {
+  const PlexDomain *domain = &described->domain;
   const bool is_input = argument->kind == ARGUMENT_INPUT;
   const PlexField *field;
   Passive *passive;
@@ -166,7 +167,8 @@ static PetscErrorCode DescribeField(Builder *builder, DMSumacTerm term, const Pl
     field = &(is_input ? builder->x : builder->y)->fields[number];
     *ingredient = (Ingredient){.kind = is_input ? INGREDIENT_INPUT : INGREDIENT_OUTPUT, .field = number};
   }
-  const int n = field->element.num_components * field->element.width, dim = builder->mesh.space_dim;
+  const int n = field->element.num_components * field->element.width;
+  const int dim = SumacQFunctionUsesReferenceSpace(described->qfunction) ? builder->mesh.dim : builder->mesh.space_dim;
   ingredient->evaluation = argument->evaluation;
   ingredient->size = argument->evaluation == SUMAC_VALUE ? n : argument->evaluation == SUMAC_GRADIENT ? n * dim : 1;
   if (argument->evaluation == SUMAC_CURL && dim == 3) ingredient->size = 3;
@@ -229,7 +231,7 @@ static PetscErrorCode DescribeArguments(Builder *builder, DMSumacTerm term, Stor
     Ingredient *ingredient = &described->ingredients[described->num_ingredients++];
 
     if (argument->dm) {
-      PetscCall(DescribeField(builder, term, &described->domain, argument, ingredient));
+      PetscCall(DescribeField(builder, term, described, argument, ingredient));
     } else if (argument->kind >= ARGUMENT_ITEM_NUMBER) {
       PetscCall(DescribeNumbers(recipe, described, argument->kind == ARGUMENT_ITEM_NUMBER, ingredient));
     } else if (argument->kind != ARGUMENT_BUILTIN) {
@@ -238,6 +240,8 @@ static PetscErrorCode DescribeArguments(Builder *builder, DMSumacTerm term, Stor
       *ingredient = (Ingredient){.kind = INGREDIENT_BUILTIN,
                                  .builtin = argument->builtin,
                                  .size = argument->builtin >= SUMAC_TIME ? 1 : builder->mesh.space_dim};
+      if (argument->builtin == SUMAC_JACOBIAN)
+        ingredient->size = (builder->mesh.dim - (described->domain.faces != NULL)) * builder->mesh.space_dim;
     }
   }
   PetscFunctionReturn(PETSC_SUCCESS);

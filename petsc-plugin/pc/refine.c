@@ -178,8 +178,15 @@ static PetscErrorCode Describe(const Recipe *recipe, const PlexElement *element,
     added->domain = (PlexDomain){0};
     PetscCall(RefineDomain(&term->domain, element, &added->domain));
     for (Ingredient *i = added->ingredients; i < added->ingredients + added->num_ingredients; i++) {
-      if (i->element.num_nodes > 0 || (i->kind == INGREDIENT_BUILTIN && i->builtin == SUMAC_DETERMINANT))
+      const bool in_reference = SumacQFunctionUsesReferenceSpace(term->qfunction);
+      /* In reference space the weight and the Jacobian do the integration, so they are the pieces' own. */
+      const bool is_of_cell = in_reference ? i->builtin == SUMAC_DETERMINANT : i->builtin >= SUMAC_DETERMINANT;
+
+      if (i->element.num_nodes > 0 || (i->kind == INGREDIENT_BUILTIN && is_of_cell))
         PetscCall(Sample(sampling, term, refined, i));
+      PluginCheck(!in_reference || i->kind != INGREDIENT_PASSIVE, PETSC_ERR_SUP,
+                  "lor cannot carry the passive data of a QFunction of libCEED's form to smaller cells. Use "
+                  "-pc_sumac_type pmg.");
       if (i->kind == INGREDIENT_PASSIVE) PetscCall(TakeNearest(term, element, refined, i));
     }
   }

@@ -36,6 +36,7 @@ void sumac_write_call_declaration(const SumacCall *call, FILE *out) {
   fprintf(out, "#define SUMAC_DIM %d\n#define SUMAC_PARAMETER_BYTES %d\n", call->dim, call->parameter_bytes);
   fprintf(out, "#define SUMAC_NUM_INPUTS %d\n#define SUMAC_NUM_OUTPUTS %d\n#define SUMAC_NUM_VALUES %d\n", inputs,
           sumac_call_count_values(call, SUMAC_ROLE_OUTPUT), sumac_call_values_before(call, SUMAC_NUM_ROLES));
+  fprintf(out, "#define SUMAC_IN_REFERENCE_SPACE %d\n", call->is_libceeds);
   fprintf(out, "#define SUMAC_IS_RESULT(k) ((k) >= %d && (k) < %d)\n", inputs,
           sumac_call_values_before(call, SUMAC_ROLE_PASSIVE));
   fputs("SUMAC_INLINE void sumac_call_qfunction(const void *sumac_parameters, SumacReal *sumac_values);\n", out);
@@ -68,11 +69,30 @@ static void write_checks(const SumacCall *call, FILE *out) {
   fprintf(out, ") \\\n  } \\\n  static inline void %s(__VA_ARGS__)\n", call->name);
 }
 
+static void write_pointers(const SumacCall *call, bool of_results, FILE *out) {
+  fprintf(out, "#define SUMAC_%s_POINTERS ", of_results ? "OUTPUT" : "INPUT");
+  for (int i = 0; i < call->num_arguments; i++)
+    if (is_result(call->arguments[i].role) == of_results)
+      fprintf(out, "sumac_values + %d, ", sumac_call_first_value(call, i));
+  fputs("NULL\n", out);
+}
+
+static void write_libceed_call(const SumacCall *call, FILE *out) {
+  write_pointers(call, false, out);
+  write_pointers(call, true, out);
+  fprintf(out, "#define SUMAC_WANTED %s\n#include \"libceed.h\"\n", call->name);
+  fprintf(out, "#include \"" SUMAC_USER_FILE_FORMAT "\"\n", 0);
+}
+
 void sumac_write_call_definition(const SumacCall *call, FILE *out) {
   fputs("#include \"signature.h\"\n", out);
   /* Other QFunctions in the same file may have more fields, and must compile too. */
   for (int i = 0; i < SUMAC_MAX_FIELDS; i++)
     fprintf(out, "#define SUMAC_SIZE_%d %d\n", i, i < call->num_arguments ? call->arguments[i].size : 3);
+  if (call->is_libceeds) {
+    write_libceed_call(call, out);
+    return;
+  }
   write_checks(call, out);
   fprintf(out, "#include \"" SUMAC_USER_FILE_FORMAT "\"\n", 0);
   fprintf(out, "typedef sumac_needs_SUMAC_QFUNCTION_%s SumacFound;\n", call->name);

@@ -25,6 +25,7 @@ typedef struct {
 
 typedef struct {
   const char *name;
+  bool is_libceeds; /* It has libCEED's form, and works in reference space. */
   int parameter_bytes, dim, num_arguments;
   SumacArgument arguments[SUMAC_MAX_FIELDS];
 } SumacCall;

@@ -132,7 +132,7 @@ bool sumac_needs_jacobian(const SumacKernelDescription *kernel) {
   const SumacTermDescription *term = kernel->term;
   for (int f = 0; f < term->call.num_arguments; f++)
     if (is_mapped_derivative(&term->fields[f]) || has_piola_map(&term->fields[f])) return true;
-  return kernel->face != SUMAC_NONE ||
+  return kernel->face != SUMAC_NONE || sumac_term_takes(term, SUMAC_FIELD_JACOBIAN) ||
          (term->rule && kernel->geometry == SUMAC_GEOMETRY_AFFINE && sumac_term_takes(term, SUMAC_FIELD_POSITION));
 }
 

@@ -47,7 +47,7 @@ static bool is_uniform(const SumacKernelDescription *kernel) {
     const bool varies = field->kind <= SUMAC_FIELD_POSITION;
     if (sumac_role(term, f) <= SUMAC_ROLE_OUTPUT ? !field->tabulation : varies) return false;
   }
-  return term->linearity != SUMAC_NONLINEAR && kernel->geometry == SUMAC_GEOMETRY_AFFINE;
+  return term->linearity != SUMAC_NONLINEAR && !term->call.is_libceeds && kernel->geometry == SUMAC_GEOMETRY_AFFINE;
 }
 
 static SumacSize find_longest_column(const Matrix *m, SumacReal *squares) {

@@ -38,6 +38,7 @@ static void write_sizes(const SumacKernelDescription *kernel, const SumacTarget 
   define(out, "NEEDS_JACOBIAN", sumac_needs_jacobian(kernel));
   define(out, "SCALES_ONCE", sumac_scales_once(kernel));
   define(out, "NEEDS_POSITION", sumac_term_takes(term, SUMAC_FIELD_POSITION));
+  define(out, "NEEDS_TANGENTS", sumac_term_takes(term, SUMAC_FIELD_JACOBIAN));
   define(out, "FACE_SIDE", kernel->face == SUMAC_NONE ? 0 : kernel->tables ? 1 : kernel->face % 2 * 2 - 1);
   define(out, "ORIENTATION", frame.coordinate[0] == 1 ? -1 : 1);
   define_three(out, "COORDINATE", frame.coordinate);
@@ -160,7 +161,8 @@ static void write_space(const SumacKernelDescription *kernel, int space, const S
 
 static void write_field(const SumacKernelDescription *kernel, int f, FILE *out) {
   const SumacFieldDescription *field = &kernel->term->fields[f];
-  const bool weighted = sumac_role(kernel->term, f) == SUMAC_ROLE_OUTPUT && sumac_has_basis(field);
+  const bool weighted =
+      sumac_role(kernel->term, f) == SUMAC_ROLE_OUTPUT && sumac_has_basis(field) && !kernel->term->call.is_libceeds;
   const SumacPiola piola = field->mapping == SUMAC_MAPPING_COVARIANT       ? SUMAC_PIOLA_COVARIANT
                            : field->mapping == SUMAC_MAPPING_CONTRAVARIANT ? SUMAC_PIOLA_CONTRAVARIANT
                                                                            : SUMAC_PIOLA_NONE;

@@ -130,7 +130,7 @@ static SumacStatus describe_evaluation(SumacTerm term, SumacEvaluation evaluatio
   SUMAC_CHECK_ARGUMENT(evaluation <= SUMAC_GRADIENT || (n == dim && (evaluation != SUMAC_CURL || dim > 1)), device,
                        "field %d of %s has %d components in %d dimensions, so it has no %s", call->num_arguments,
                        call->name, n, dim, evaluation == SUMAC_CURL ? "curl" : "divergence");
-  const int sizes[] = {n, n * dim, 1, dim == 3 ? 3 : 1};
+  const int sizes[] = {n, n * (call->is_libceeds ? term->description.cell_dim : dim), 1, dim == 3 ? 3 : 1};
   field->kind = evaluations[evaluation].kind;
   argument->size = sizes[evaluation];
   argument->what = is_output ? evaluations[evaluation].output : evaluations[evaluation].input;
@@ -156,7 +156,7 @@ static SumacStatus add_field(SumacTerm term, SumacRole role, SumacEvaluation eva
     field.nodes = basis->nodes;
     field.tabulation = basis->tabulation;
     field.width = sumac_basis_width(basis);
-    field.mapping = basis->mapping;
+    field.mapping = d->call.is_libceeds ? SUMAC_MAPPING_NONE : basis->mapping;
   }
   SumacArgument argument = {.role = role};
   const bool is_output = role == SUMAC_ROLE_OUTPUT || role == SUMAC_ROLE_STORED_OUTPUT;
@@ -204,11 +204,13 @@ SumacStatus SumacTermAddBuiltin(SumacTerm term, SumacBuiltin builtin) {
   } builtins[] = {[SUMAC_POSITION] = {SUMAC_FIELD_POSITION, "the position"},
                   [SUMAC_NORMAL] = {SUMAC_FIELD_NORMAL, "the normal"},
                   [SUMAC_TIME] = {SUMAC_FIELD_TIME, "the time"},
-                  [SUMAC_DETERMINANT] = {SUMAC_FIELD_DETERMINANT, "the determinant"}};
+                  [SUMAC_DETERMINANT] = {SUMAC_FIELD_DETERMINANT, "the determinant"},
+                  [SUMAC_WEIGHT] = {SUMAC_FIELD_WEIGHT, "the weight"},
+                  [SUMAC_JACOBIAN] = {SUMAC_FIELD_JACOBIAN, "the Jacobian"}};
   SumacTermDescription *d = &term->description;
   SumacDevice device = term->qfunction->device;
-  SUMAC_CHECK_ARGUMENT((unsigned)builtin <= SUMAC_DETERMINANT, device, "%d is not a built-in input", (int)builtin);
-  const int size = builtin >= SUMAC_TIME ? 1 : d->call.dim;
+  SUMAC_CHECK_ARGUMENT((unsigned)builtin <= SUMAC_JACOBIAN, device, "%d is not a built-in input", (int)builtin);
+  const int size = builtin == SUMAC_JACOBIAN ? d->cell_dim * d->call.dim : builtin >= SUMAC_TIME ? 1 : d->call.dim;
   SUMAC_TRY(sumac_call_add(device, &d->call, (SumacArgument){SUMAC_ROLE_PASSIVE, size, builtins[builtin].what}));
   d->fields[d->call.num_arguments - 1] =
       (SumacFieldDescription){.kind = builtins[builtin].kind, .components = size, .width = 1};
@@ -272,6 +274,25 @@ static SumacStatus check_arguments(SumacTerm term) {
   return SUMAC_SUCCESS;
 }
 
+/* The domain may have been set after the fields. */
+static SumacStatus fit_to_faces(SumacTerm term) {
+  SumacTermDescription *d = &term->description;
+  SumacDevice device = term->qfunction->device;
+  for (int f = 0; f < d->call.num_arguments; f++) {
+    SumacFieldDescription *field = &d->fields[f];
+    SUMAC_CHECK(!d->call.is_libceeds || field->kind == SUMAC_FIELD_VALUE || field->kind > SUMAC_FIELD_CURL, device,
+                SUMAC_ERROR_UNSUPPORTED,
+                "field %d of %s is a derivative on faces, which a QFunction of libCEED's form cannot take. Write it as "
+                "a SUMAC_QFUNCTION",
+                f, d->call.name);
+    if (field->kind != SUMAC_FIELD_JACOBIAN) continue;
+    SUMAC_CHECK_ARGUMENT(d->cell_dim > 1, device, "the term %s takes the Jacobian of faces that are points",
+                         d->call.name);
+    d->call.arguments[f].size = field->components = (d->cell_dim - 1) * d->call.dim;
+  }
+  return SUMAC_SUCCESS;
+}
+
 static bool share_a_space(SumacTerm term, int f, int g) {
   const SumacTermDescription *d = &term->description;
   return sumac_is_space(d, g, sumac_role(d, f)) && sumac_have_same_basis(&d->fields[f], &d->fields[g]) &&
@@ -314,6 +335,7 @@ static SumacStatus fill_copy(SumacTerm term, SumacTerm copy) {
     copy->description.points = term->geometry->points;
     copy->description.weights = term->geometry->weights;
   }
+  if (copy->faces) SUMAC_TRY(fit_to_faces(copy));
   SUMAC_TRY(check_arguments(copy));
   SUMAC_TRY(check_points(copy));
   group_into_spaces(copy);

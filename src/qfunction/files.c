@@ -21,12 +21,16 @@ typedef struct {
   Origin *origins;
 } Reader;
 
+static bool is_named(const char *name, int length, const char *wanted) {
+  return (int)strlen(wanted) == length && strncmp(wanted, name, (size_t)length) == 0;
+}
+
 /* Every kernel has these already, or stand-ins for them. */
 static bool is_provided(const char *name, int length) {
   static const char *const provided[] = {"float.h", "math.h",          "stdbool.h",         "stddef.h",     "stdint.h",
                                          "sumac.h", "sumac/lattice.h", "sumac/qfunction.h", "sumac/types.h"};
   for (size_t i = 0; i < sizeof provided / sizeof *provided; i++)
-    if ((int)strlen(provided[i]) == length && strncmp(provided[i], name, (size_t)length) == 0) return true;
+    if (is_named(name, length, provided[i])) return true;
   return false;
 }
 
@@ -83,6 +87,9 @@ static SumacStatus rewrite_include(Reader *reader, const char *includer, const c
   }
   if (number >= 0) {
     fprintf(out, "#include \"" SUMAC_USER_FILE_FORMAT "\"", number);
+  } else if (is_named(name, length, "ceed.h") || is_named(name, length, "ceed/ceed.h") ||
+             is_named(name, length, "ceed/types.h")) {
+    fputs("#include \"ceed/types.h\"", out);
   } else if (!is_provided(name, length)) {
     fputs("#error \"cannot include ", out);
     write_escaped(out, name, (size_t)length);

@@ -2,25 +2,36 @@
 
 #include "qfunction/files.h"
 
+#include <unistd.h>
+
 static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
 
 static bool is_identifier(const char *name) {
   return *name && !strchr("0123456789", *name) && !name[strspn(name, letters)] && strlen(name) < SUMAC_NAME_SIZE;
 }
 
-static bool has_word(const char *text, const char *word) {
-  for (size_t length; *(text += strcspn(text, letters)); text += length) {
-    length = strspn(text, letters);
-    if (length == strlen(word) && strncmp(text, word, length) == 0) return true;
+static bool starts_with_word(const char *text, const char *word) {
+  return strspn(text, letters) == strlen(word) && strncmp(text, word, strlen(word)) == 0;
+}
+
+/* Whether some file has the QFunction's name, or with a macro "macro(name". */
+static bool has_name(SumacQFunction q, const char *macro) {
+  for (int i = 0; i < q->files.count; i++) {
+    const char *text = strchr(q->files.texts[i], '\n'); /* The first line is the path. */
+    for (; *(text += strcspn(text, letters)); text += strspn(text, letters)) {
+      if (!starts_with_word(text, macro ? macro : q->name)) continue;
+      if (!macro || starts_with_word(text + strlen(macro) + strspn(text + strlen(macro), " \t\n("), q->name))
+        return true;
+    }
   }
   return false;
 }
 
 static SumacStatus read_source(SumacQFunction q, const char *path, const char *text) {
   SUMAC_TRY(sumac_user_files_read(q->device, path, text, &q->files));
-  for (int i = 0; i < q->files.count; i++)
-    if (has_word(strchr(q->files.texts[i], '\n'), q->name)) return SUMAC_SUCCESS;
-  return SUMAC_ERROR(q->device, SUMAC_ERROR_ARGUMENT, "%s has no SUMAC_QFUNCTION(%s)", path, q->name);
+  SUMAC_CHECK_ARGUMENT(has_name(q, NULL), q->device, "%s has no SUMAC_QFUNCTION(%s)", path, q->name);
+  q->is_libceeds = has_name(q, "CEED_QFUNCTION") && !has_name(q, "SUMAC_QFUNCTION");
+  return SUMAC_SUCCESS;
 }
 
 static SumacStatus create(SumacDevice device, const char *path, const char *text, const char *name,
@@ -43,7 +54,13 @@ SumacStatus SumacQFunctionCreateFromFile(SumacDevice device, const char *path, c
                                          SumacQFunction *qfunction) {
   *qfunction = NULL;
   SUMAC_CHECK_ARGUMENT(path, device, "a QFunction's path is NULL");
-  return create(device, path, NULL, name, qfunction);
+  const char *colon = strrchr(path, ':');
+  if (!colon || !name || strcmp(colon + 1, name) != 0 || access(path, F_OK) == 0)
+    return create(device, path, NULL, name, qfunction);
+  SUMAC_SCOPED char *file = NULL; /* That is libCEED's name_loc. */
+  SUMAC_NEW(device, colon - path + 1, file);
+  memcpy(file, path, (size_t)(colon - path));
+  return create(device, file, NULL, name, qfunction);
 }
 
 SumacStatus SumacQFunctionCreateFromString(SumacDevice device, const char *source, const char *name,
@@ -105,6 +122,11 @@ SumacStatus SumacQFunctionSetParameters(SumacQFunction qfunction, size_t size, c
   return SUMAC_SUCCESS;
 }
 
+bool SumacQFunctionUsesReferenceSpace(SumacQFunction qfunction) { return qfunction->is_libceeds; }
+
 SumacCall sumac_qfunction_begin_call(SumacQFunction qfunction, int dim) {
-  return (SumacCall){.name = qfunction->name, .parameter_bytes = (int)qfunction->parameter_bytes, .dim = dim};
+  return (SumacCall){.name = qfunction->name,
+                     .is_libceeds = qfunction->is_libceeds,
+                     .parameter_bytes = (int)qfunction->parameter_bytes,
+                     .dim = dim};
 }

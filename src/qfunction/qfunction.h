@@ -11,6 +11,7 @@ struct SumacQFunctionData {
   SumacDevice device;
   char name[SUMAC_NAME_SIZE];
   SumacUserFiles files;
+  bool is_libceeds;
 
   SumacReal parameters[SUMAC_MAX_PARAMETER_BYTES / sizeof(SumacReal)];
   size_t parameter_bytes;

@@ -4,7 +4,7 @@
 
 #include "runtime/support.h"
 
-/* The files under kernels/, up to one with no name. The build writes this table. */
+/* The files under kernels/ and include/sumac/libceed/, up to one with no name. The build writes this table. */
 typedef struct {
   const char *name, *text;
 } SumacEmbeddedFile;

@@ -1,7 +1,9 @@
 add_executable(petsc-tests main.c assembly.c blocks.c closure.c elements.c errors.c fallback.c files.c forms.c geometry.c
                matrix.c mesh.c mixed.c preconditioners.c reference.c solutions.c solvers.c space.c support.c takeover.c
+               libceed.c
                "${PROJECT_SOURCE_DIR}/petsc-plugin/plex/closure.c" "${PROJECT_SOURCE_DIR}/petsc-plugin/plex/shape.c")
-target_include_directories(petsc-tests PRIVATE "${PROJECT_SOURCE_DIR}/petsc-plugin")
+target_include_directories(petsc-tests PRIVATE "${PROJECT_SOURCE_DIR}/petsc-plugin"
+                           "${PROJECT_SOURCE_DIR}/include/sumac/libceed")
 target_link_libraries(petsc-tests PRIVATE sumac)
 target_compile_definitions(petsc-tests PRIVATE CURVED_MESH="${CMAKE_CURRENT_SOURCE_DIR}/curved.msh")
 set(PETSC_MESHES "${PETSC_PREFIX}/share/petsc/datafiles/meshes")
@@ -179,6 +181,10 @@ add_plugin_test(pc_takes_fields_and_their_blocks 1 2)
 add_plugin_test(pc_takes_an_assembled_matrix 2)
 add_plugin_test(pc_repeats_bit_for_bit 2)
 add_plugin_test(pc_says_what_to_use_instead 2)
+
+add_plugin_test(libceed_form_matches_petsc 2)
+add_plugin_test(libceed_form_has_surfaces_and_faces 1)
+add_plugin_test(libceed_form_is_preconditioned 1)
 
 add_plugin_test(bad_qfunctions_fail_on_all_ranks 3)
 add_plugin_test(bad_terms_fail_on_all_ranks 2)
