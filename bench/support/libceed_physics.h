@@ -27,9 +27,10 @@ CEED_QFUNCTION(Metric)(void *context, CeedInt count, const CeedScalar *const *in
   for (CeedInt q = 0; q < count; q++) {
     CeedScalar c[3][3];
     const CeedScalar scale = in[1][q] / Cofactors(in[0] + q, count, c);
-    for (int d = 0, k = 0; d < 3; d++)
-      for (int e = d; e < 3; e++, k++)
-        out[0][k * count + q] = scale * (c[d][0] * c[e][0] + c[d][1] * c[e][1] + c[d][2] * c[e][2]);
+    for (int k = 0; k < 6; k++) {
+      const int d = (k > 2) + (k > 4), e = k - 2 * d + (k > 4); /* The upper triangle, by rows. */
+      out[0][k * count + q] = scale * (c[d][0] * c[e][0] + c[d][1] * c[e][1] + c[d][2] * c[e][2]);
+    }
   }
   return 0;
 }
