@@ -9,9 +9,9 @@
 
 typedef struct SumacGeometryData *SumacGeometry;
 
-/** Describes the cells by the field of their coordinates, which has as many components as `basis` has dimensions, or
- * for an embedded curve or surface up to 3. `coordinates` is the array that `restriction` indexes, in the host's
- * memory. A cell that has SUMAC_NO_OFFSET throughout, such as one of another shape, cannot be in a term's domain.
+/** Describes the cells by the field of their coordinates, which has as many components as `basis` has dimensions.
+ *  An embedded curve or surface has up to 3. `coordinates` is the array that `restriction` indexes, on the host.
+ *  A cell that has SUMAC_NO_OFFSET throughout, such as one of another shape, cannot be in a term's domain.
  *
  *  The points of a tensor basis matter only to a term in which no field has a basis. With a tabulated basis, all bases
  *  of the geometry's terms are tabulated, at the same points. */

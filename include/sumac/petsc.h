@@ -41,8 +41,8 @@ SUMAC_API PetscErrorCode SumacInitializePackage(void);
 
 /** Gives the DM a local section for a mesh with prisms or with several types of cell, where PETSc's own fails. Each
  *  field has the element of PetscFECreateLagrangeByCell() for one of the types, and is continued on the others at the
- *  same degree. Call it after DMCreateDS() and DMAddBoundary(). DMPlexInsertBoundaryValues() then works too.
- * Collective. */
+ *  same degree. DMPlexInsertBoundaryValues() then works too.
+ *  Call it after DMCreateDS() and DMAddBoundary(). Collective. */
 SUMAC_API PetscErrorCode DMSumacSetUpSection(DM dm);
 
 /** Adds to `form` a term over all cells, with the QFunction `name` from `file`, or from the gallery if `file` is NULL.
@@ -55,8 +55,8 @@ SUMAC_API PetscErrorCode DMSumacAddTerm(DM dm, const char form[], const char fil
 SUMAC_API PetscErrorCode DMSumacAddTermFromString(DM dm, const char form[], const char source[], const char name[],
                                                   SumacLinearity linearity, DMSumacTerm *term);
 
-/** Copies the QFunction's parameters. The next residual or fill uses them, and compiles nothing. Logically collective.
- */
+/** Copies the QFunction's parameters. The next residual or fill uses them, and compiles nothing.
+ *  Logically collective. */
 SUMAC_API PetscErrorCode DMSumacTermSetParameters(DMSumacTerm term, size_t size, const void *parameters);
 
 /** Restricts the term to the cells that have one of `values` in the DM's label `label`. A rank need not have the
@@ -84,8 +84,9 @@ SUMAC_API PetscErrorCode DMSumacTermAddPassiveInput(DMSumacTerm term, Vec local,
 SUMAC_API PetscErrorCode DMSumacTermAddBuiltin(DMSumacTerm term, SumacBuiltin builtin);
 
 /** Creates a vector of zeros with `size` values at each of the term's points, laid out on each rank as
- *  [cell or face][value][point], for one type of cell and face after another. It serves every term with the same domain
- * and quadrature. Set the domain first. The caller destroys it. Collective. */
+ *  [cell or face][value][point], for one type of cell and face after another.
+ *  It serves every term with the same domain and quadrature. Set the domain first. The caller destroys it.
+ *  Collective. */
 SUMAC_API PetscErrorCode DMSumacTermCreateStoredVector(DMSumacTerm term, PetscInt size, Vec *stored);
 
 /** Adds a passive input with the values of `stored`, which come from DMSumacTermCreateStoredVector(). The term keeps a

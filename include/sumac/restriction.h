@@ -23,9 +23,8 @@ SUMAC_API SumacStatus SumacRestrictionCreateByComponent(SumacDevice device, Suma
                                                         int num_components, SumacSize length, const SumacIndex *offsets,
                                                         SumacRestriction *restriction);
 
-/** A restriction of one component whose value at node n of element e is minus its entry if `negated[e * num_nodes +
- * n]`, as where an element sees an edge or a face of H(curl) or H(div) the other way round. It serves tabulated terms.
- */
+/** A restriction of one component, for tabulated terms. Node n of element e takes minus its entry where
+ *  `negated[e * num_nodes + n]`, as where an element sees an edge or a face of H(curl) or H(div) turned over. */
 SUMAC_API SumacStatus SumacRestrictionCreateSigned(SumacDevice device, SumacIndex num_elements, int num_nodes,
                                                    SumacSize length, const SumacIndex *offsets, const bool *negated,
                                                    SumacRestriction *restriction);
