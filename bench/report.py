@@ -89,7 +89,9 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, help="a file such as matmult.png")
     parser.add_argument("--title", default="MatMult")
     arguments = parser.parse_args()
-    families = {name: cases for name, cases in read_families(arguments.csv).items() if arguments.mesh in ("", name.split()[1])}
+    families = {
+        name: cases for name, cases in read_families(arguments.csv).items() if arguments.mesh in ("", name.split()[1])
+    }
     if not families:
         sys.exit("report.py: the files hold no such rows of bps.")
     print_ratios(families, arguments.lowest_degree)

@@ -215,3 +215,13 @@ if(NOT PETSC_HAVE_MPIUNI)
                  "${PROJECT_SOURCE_DIR}/examples" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
   set_tests_properties(petsc/cpu/examples_pass_petscs_harness PROPERTIES SKIP_RETURN_CODE 77)
 endif()
+
+# The manual's programs are built with no sanitizers, and against the PETSc of pkg-config.
+if(TARGET ex13 AND NOT SUMAC_SANITIZE AND NOT PETSC_DIR)
+  file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/README.md" "${PROJECT_SOURCE_DIR}/docs/*.md")
+  foreach(page IN LISTS pages)
+    get_filename_component(name "${page}" NAME_WE)
+    add_petsc_test(cpu manual/${name} "${PROJECT_SOURCE_DIR}/tests/docs/check.py" "${PROJECT_BINARY_DIR}" "${page}")
+    set_tests_properties(petsc/cpu/manual/${name} PROPERTIES SKIP_REGULAR_EXPRESSION "gmsh: command not found")
+  endforeach()
+endif()

@@ -1,0 +1,23 @@
+/* What the manual's pieces of C take for granted. A piece may declare any of these again. */
+#include <petsc.h>
+#include <sumac/petsc.h>
+#include <sumac/petsc_lattice.h>
+
+extern DM dm, da;
+extern Mat A;
+extern Vec b, density, velocity;
+extern DMSumacTerm term;
+extern PetscInt copper;
+extern PetscReal conductivity;
+
+extern DMSumacLattice lattice;
+extern DMSumacLatticeKernel collide, moments;
+
+extern SumacOperator op;
+extern SumacReal *x, *x_ghosts, *y, *y_ghosts;
+
+/* A lattice's kernel has these from its generator. */
+typedef float SumacPopulation;
+#define SUMAC_Q 19
+#define SUMAC_EACH_DIRECTION(i) for (int i = 0; i < SUMAC_Q; i++)
+#define SUMAC_VELOCITY(i, axis) ((i) + (axis))
