@@ -44,7 +44,7 @@ SUMAC_API SumacStatus SumacDeviceCopy(SumacDevice device, SumacDirection directi
 
 /** From now on, compiles each kernel for `target` too, such as "sm_90", "gfx942:sramecc+:xnack-" or "x86-64-v4",
  *  which need not be present. The results go to the kernel cache and to SumacDeviceExportKernels(), for machines that
- * have no compiler. */
+ *  have no compiler. */
 SUMAC_API SumacStatus SumacDeviceAddTarget(SumacDevice device, const char *target);
 
 /** Packs all the compiled kernels that the device holds. The caller releases `*bytes` with free(). */

@@ -73,7 +73,7 @@ SUMAC_API PetscErrorCode DMSumacLatticeKernelAddPosition(DMSumacLatticeKernel ke
 SUMAC_API PetscErrorCode DMSumacLatticeKernelAddSum(DMSumacLatticeKernel kernel, PetscInt size);
 
 /** Runs the kernel once on its cells, with no streaming. All ranks get its sums, one after another, in `sums`, which
- * may be NULL if it has none. */
+ *  may be NULL if it has none. */
 SUMAC_API PetscErrorCode DMSumacLatticeKernelApply(DMSumacLatticeKernel kernel, PetscScalar sums[]);
 
 #endif

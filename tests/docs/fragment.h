@@ -15,9 +15,3 @@ extern DMSumacLatticeKernel collide, moments;
 
 extern SumacOperator op;
 extern SumacReal *x, *x_ghosts, *y, *y_ghosts;
-
-/* A lattice's kernel has these from its generator. */
-typedef float SumacPopulation;
-#define SUMAC_Q 19
-#define SUMAC_EACH_DIRECTION(i) for (int i = 0; i < SUMAC_Q; i++)
-#define SUMAC_VELOCITY(i, axis) ((i) + (axis))
