@@ -68,7 +68,7 @@ static PetscErrorCode Open(SumacBackend backend, PetscMPIInt rank_on_node, Plugi
 
   PetscFunctionBegin;
   device->backend = backend;
-  device->is_gpu = backend != SUMAC_BACKEND_CPU;
+  device->may_fault = device->is_gpu = backend != SUMAC_BACKEND_CPU;
   if (device->is_gpu && count > 0) PetscCall(CompatGetGpu(&gpu));
   device->is_petscs = gpu.ordinal >= 0 && backend == (gpu.is_hip ? SUMAC_BACKEND_HIP : BackendForCuda());
   const PetscInt ordinal = device->is_petscs ? gpu.ordinal : rank_on_node % PetscMax(count, 1);

@@ -59,6 +59,32 @@ PetscErrorCode PluginFailureAgree(MPI_Comm comm, PluginFailure *failure, PetscEr
   SETERRQ(comm, (PetscErrorCode)failure->code, "%srank %d: %s", prefix, culprit, failure->message);
 }
 
+static PetscErrorCode Allocate(MPI_Comm comm, size_t size, void **memory) {
+  PetscFunctionBegin;
+  PluginCallAgreed(comm, PetscCalloc(size, memory));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PluginAllocateAgreed(MPI_Comm comm, size_t size, void *pointer) {
+  void *memory = NULL;
+
+  PetscFunctionBegin;
+  const PetscErrorCode code = Allocate(comm, size, &memory);
+  if (code) PetscCall(PetscFree(memory));
+  memcpy(pointer, &memory, sizeof memory);
+  PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PluginFailureRaise(PluginFailure *failure) {
+  const PetscErrorCode code = (PetscErrorCode)failure->code;
+
+  PetscFunctionBegin;
+  failure->code = 0;
+  PluginCheck(!code, code, "%s", failure->message);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PluginAnnounce(MPI_Comm comm, bool strict, const char what[], const char why[]) {
   static uint64_t announced[64];
   static size_t count;

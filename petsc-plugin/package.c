@@ -74,6 +74,20 @@ PetscErrorCode PluginFreeContents(CompatContents contents) {
   return PetscFree(pointer);
 }
 
+void PluginFreeScoped(void *address) {
+  void *pointer;
+
+  memcpy(&pointer, address, sizeof pointer);
+  (void)PetscFree(pointer);
+}
+
+void PluginDestroyScoped(void *address) {
+  PetscObject object;
+
+  memcpy(&object, address, sizeof object);
+  (void)PetscObjectDestroy(&object);
+}
+
 void PluginMix(uint64_t *hash, int64_t value) {
   *hash = (*hash ^ (uint64_t)value) * UINT64_C(0x9E3779B97F4A7C15);
   *hash ^= *hash >> 32;

@@ -26,12 +26,33 @@
     PetscCall(PluginFailureAgree(comm, &failure_, __VA_ARGS__));                                                       \
   } while (0)
 
+/** PetscCalloc1() on all ranks of `comm`, or a failure on all that leaves `*pointer` NULL. Collective. */
+#define PluginCallocAgreed(comm, count, pointer)                                                                       \
+  PluginAllocateAgreed(comm, (size_t)(count) * sizeof **(pointer), pointer)
+
 /** Runs a call that fails on all ranks or on none, and keeps its failure rather than raise it. */
 #define PluginTry(failure, ...)                                                                                        \
   do {                                                                                                                 \
     PetscCall(PluginFailureCatch(failure));                                                                            \
     (failure)->code = (int)(__VA_ARGS__);                                                                              \
     PetscCall(PetscPopErrorHandler());                                                                                 \
+  } while (0)
+
+/** Runs a call that launches kernels, and that sends and receives all its messages even if one fails. Where that can
+ *  happen, the ranks then agree on the outcome. */
+#define PluginCallOnDevice(device, comm, ...)                                                                          \
+  do {                                                                                                                 \
+    if ((device)->may_fault)                                                                                           \
+      PluginCallAgreed(comm, __VA_ARGS__);                                                                             \
+    else                                                                                                               \
+      PetscCall(__VA_ARGS__);                                                                                          \
+  } while (0)
+
+/** Runs a call that does not communicate, unless `failure` holds an earlier one, and keeps its failure there. That lets
+ *  a rank go on with the others until they all come to PluginFailureRaise(). */
+#define PluginDefer(failure, ...)                                                                                      \
+  do {                                                                                                                 \
+    if (!(failure)->code) PluginTry(failure, __VA_ARGS__);                                                             \
   } while (0)
 
 /** Runs a call as a log event, which ends even if the call fails. */
@@ -52,6 +73,16 @@ PetscErrorCode PluginRaiseStatus(SumacDevice device, SumacStatus status);
 PetscErrorCode PluginFailureCatch(PluginFailure *failure);
 PetscErrorCode PluginFailureAgree(MPI_Comm comm, PluginFailure *failure, PetscErrorCode code);
 
+PetscErrorCode PluginAllocateAgreed(MPI_Comm comm, size_t size, void *pointer);
+
+/** Raises on this rank what `failure` holds, if anything, and empties it. */
+PetscErrorCode PluginFailureRaise(PluginFailure *failure);
+
+/** Returns the first of two codes that is a failure. Both calls are made, so give at most one as an argument. */
+static inline PetscErrorCode PluginFirstFailure(PetscErrorCode first, PetscErrorCode second) {
+  return first ? first : second;
+}
+
 /** Says in one line that Sumac takes a slower way, once for each cause. With `strict` that is an error. Collective. */
 PetscErrorCode PluginAnnounce(MPI_Comm comm, bool strict, const char what[], const char why[]);
 
@@ -71,6 +102,13 @@ PetscErrorCode PluginGetAttached(PetscObject object, const char key[], void **po
 
 /** The `destroy` of what PetscFree() releases. */
 PetscErrorCode PluginFreeContents(CompatContents contents);
+
+/** These mark a local that starts as NULL, and is freed on every way out of its scope: memory, or a PETSc object. */
+#define PLUGIN_SCOPED PLUGIN_SCOPED_BY(PluginFreeScoped)
+#define PLUGIN_SCOPED_OBJECT PLUGIN_SCOPED_BY(PluginDestroyScoped)
+#define PLUGIN_SCOPED_BY(destroy) __attribute__((cleanup(destroy)))
+void PluginFreeScoped(void *address);
+void PluginDestroyScoped(void *address);
 
 /** Each adds to a hash, by which a change is noticed. */
 void PluginMix(uint64_t *hash, int64_t value);
@@ -100,6 +138,7 @@ typedef struct {
   SumacDevice core;
   SumacBackend backend;
   bool is_gpu;
+  bool may_fault;     /* A launch or a copy can fail even after a set-up. */
   bool is_petscs;     /* PETSc works on this GPU too. */
   bool orders_kokkos; /* As CompatGetGpu() last said. */
 } PluginDevice;

@@ -213,11 +213,11 @@ static PetscErrorCode GetJacobian(DM dm, Mat A, Jacobian **jacobian) {
   PetscFunctionBegin;
   PetscCall(PluginGetAttached((PetscObject)A, jacobian_key, (void **)jacobian));
   if (*jacobian && (*jacobian)->dm == dm) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscNew(jacobian));
+  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)A), 1, jacobian));
+  PetscCall(PluginAttach((PetscObject)A, jacobian_key, *jacobian, DestroyJacobian));
+  PetscCall(FormCreateLikePetsc(dm, &(*jacobian)->form));
   PetscCall(PetscObjectReference((PetscObject)dm));
   (*jacobian)->dm = dm;
-  PetscCall(FormCreateLikePetsc(dm, &(*jacobian)->form));
-  PetscCall(PluginAttach((PetscObject)A, jacobian_key, *jacobian, DestroyJacobian));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

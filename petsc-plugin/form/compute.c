@@ -61,7 +61,8 @@ static PetscErrorCode ApplyToState(Form *form, PetscReal time, Vec U, Vec local,
     if (has_values) PetscCall(DMPlexInsertBoundaryValues(form->dm, PETSC_TRUE, local, time, NULL, NULL, NULL));
   }
   PetscCall(ParallelOperatorApply(form->residual.parallel, SUMAC_PRODUCT, SUMAC_OVERWRITE, local, F));
-  PetscCall(FormOperatorWriteStored(&form->residual));
+  PluginCallOnDevice(form->residual.parallel->device, form->residual.parallel->comm,
+                     FormOperatorWriteStored(&form->residual));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -105,7 +106,7 @@ static PetscErrorCode GetOperator(Mat A, FormOperator **op) {
   PetscFunctionBegin;
   PetscCall(PluginGetAttached((PetscObject)A, operator_key, (void **)op));
   if (*op) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscNew(op));
+  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)A), 1, op));
   PetscCall(PluginAttach((PetscObject)A, operator_key, *op, DestroyOperator));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

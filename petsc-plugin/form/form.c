@@ -19,7 +19,7 @@ void FormMarkChanged(Form *form) {
 
 PetscErrorCode FormCreateLikePetsc(DM dm, Form **form) {
   PetscFunctionBegin;
-  PetscCall(PetscNew(form));
+  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)dm), 1, form));
   **form = (Form){.dm = dm, .like_petsc = true};
   PetscCall(PetscStrallocpy("PetscDS", &(*form)->name));
   PetscFunctionReturn(PETSC_SUCCESS);

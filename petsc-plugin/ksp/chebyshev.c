@@ -72,16 +72,17 @@ static PetscErrorCode StepFused(KSP ksp, bool from_zero, Step step) {
                                   from_zero ? NULL : ksp->work[0]};
   const AccessIntent written = from_zero ? ACCESS_WRITE : ACCESS_UPDATE;
   Chebyshev *chebyshev = ksp->data;
-  Access at[NUM_OPERANDS];
+  Access at[NUM_OPERANDS] = {0};
 
   PetscFunctionBegin;
-  PetscCall(PluginDeviceFollowStream(chebyshev->device));
-  for (int i = 0; i < NUM_OPERANDS; i++)
-    PetscCall(AccessBegin(chebyshev->device, vecs[i], i == D || i == X ? written : ACCESS_READ, &chebyshev->staging[i],
-                          &at[i]));
-  PetscCall(Launch(chebyshev, from_zero, step, at));
+  PetscErrorCode code = PluginDeviceFollowStream(chebyshev->device);
+  for (int i = 0; i < NUM_OPERANDS && !code; i++)
+    code = AccessBegin(chebyshev->device, vecs[i], i == D || i == X ? written : ACCESS_READ, &chebyshev->staging[i],
+                       &at[i]);
+  if (!code) code = Launch(chebyshev, from_zero, step, at);
+  for (int i = 0; i < NUM_OPERANDS; i++) code = PluginFirstFailure(code, AccessEnd(chebyshev->device, &at[i]));
+  PetscCall(code);
   PetscCall(CompatLogFlops(chebyshev->device->is_gpu, (from_zero ? 2.0 : 6.0) * (double)at[B].length));
-  for (int i = 0; i < NUM_OPERANDS; i++) PetscCall(AccessEnd(chebyshev->device, &at[i]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -208,6 +209,7 @@ static PetscErrorCode TestResidual(KSP ksp, Mat A) {
 
 static PetscErrorCode KSPSolve_SumacChebyshev(KSP ksp) {
   Chebyshev *chebyshev = ksp->data;
+  PluginFailure failure = {0};
   Mat A;
 
   PetscFunctionBegin;
@@ -223,11 +225,16 @@ static PetscErrorCode KSPSolve_SumacChebyshev(KSP ksp) {
     const PetscReal scale = 1 / (2 * centre - ratio * radius);
 
     if (!from_zero) PetscCall(KSP_MatMult(ksp, A, ksp->vec_sol, ksp->work[0]));
-    PetscCall((chebyshev->obstacle ? StepUnfused : StepFused)(ksp, from_zero, step));
+    if (chebyshev->obstacle)
+      PetscCall(StepUnfused(ksp, from_zero, step));
+    else
+      PluginDefer(&failure, StepFused(ksp, from_zero, step));
     step = (Step){ratio * radius * scale, 2 * scale};
     ratio = radius * scale;
     PetscCall(TestResidual(ksp, A));
   }
+  if (!chebyshev->obstacle)
+    PluginCallOnDevice(chebyshev->device, PetscObjectComm((PetscObject)ksp), PluginFailureRaise(&failure));
   if (!ksp->reason) ksp->reason = ksp->normtype == KSP_NORM_NONE ? KSP_CONVERGED_ITS : KSP_DIVERGED_ITS;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -298,7 +305,7 @@ PetscErrorCode KSPCreate_SumacChebyshev(KSP ksp) {
   Chebyshev *chebyshev;
 
   PetscFunctionBegin;
-  PetscCall(PetscNew(&chebyshev));
+  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)ksp), 1, &chebyshev));
   *chebyshev = (Chebyshev){.transform = {0, 0.03, 0, 1.1}, .estimate_steps = 10};
   ksp->data = chebyshev;
   PetscCall(VecDestroyVecs(ksp->nwork, &ksp->work));

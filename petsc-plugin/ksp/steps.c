@@ -85,28 +85,41 @@ static PetscErrorCode Launch(CgSteps *steps, CgStep step, int row, const Access 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SumOverRanks(CgSteps *steps, int count, SumacReal *sums) {
+static PetscErrorCode Copy(CgSteps *steps, SumacDirection direction, int count, const void *from, void *to) {
   SumacDevice core = steps->device->core;
-  SumacReal all[ROW_SIZE];
+
+  PetscFunctionBegin;
+  PluginDefer(&steps->failure, PluginRaiseStatus(core, SumacDeviceCopy(core, direction, count, from, to)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SumOverRanks(CgSteps *steps, int count, SumacReal *sums) {
+  SumacReal all[ROW_SIZE] = {0};
   PetscMPIInt size;
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(steps->comm, &size));
   if (size == 1 || count == 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PluginCallCore(steps->device, SumacDeviceCopy(core, SUMAC_DEVICE_TO_HOST, count, sums, all));
+  PetscCall(Copy(steps, SUMAC_DEVICE_TO_HOST, count, sums, all));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, all, count, MPI_DOUBLE, MPI_SUM, steps->comm));
-  PluginCallCore(steps->device, SumacDeviceCopy(core, SUMAC_HOST_TO_DEVICE, count, all, sums));
+  PetscCall(Copy(steps, SUMAC_HOST_TO_DEVICE, count, all, sums));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Run(CgSteps *steps, CgStep step, int row, const Vec vecs[NUM_OPERANDS]) {
+static PetscErrorCode RunAlone(CgSteps *steps, CgStep step, int row, const Vec vecs[NUM_OPERANDS]) {
   Access operands[NUM_OPERANDS] = {0};
+  PetscErrorCode code = PETSC_SUCCESS;
 
+  for (int i = 0; i < NUM_OPERANDS && !code; i++)
+    code = AccessBegin(steps->device, vecs[i], layouts[step].intents[i], &steps->staging[i], &operands[i]);
+  if (!code) code = Launch(steps, step, row, operands);
+  for (int i = 0; i < NUM_OPERANDS; i++) code = PluginFirstFailure(code, AccessEnd(steps->device, &operands[i]));
+  return code;
+}
+
+static PetscErrorCode Run(CgSteps *steps, CgStep step, int row, const Vec vecs[NUM_OPERANDS]) {
   PetscFunctionBegin;
-  for (int i = 0; i < NUM_OPERANDS && vecs[i]; i++)
-    PetscCall(AccessBegin(steps->device, vecs[i], layouts[step].intents[i], &steps->staging[i], &operands[i]));
-  PetscCall(Launch(steps, step, row, operands));
-  for (int i = 0; i < NUM_OPERANDS && vecs[i]; i++) PetscCall(AccessEnd(steps->device, &operands[i]));
+  PluginDefer(&steps->failure, RunAlone(steps, step, row, vecs));
   PetscCall(SumOverRanks(steps, layouts[step].num_sums, DeviceRow(steps, row) + layouts[step].sums_at));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -160,8 +173,8 @@ PetscErrorCode CgStepsStart(CgSteps *steps) {
 
   PetscFunctionBegin;
   PetscCall(PluginDeviceFollowStream(steps->device));
-  PluginCallCore(steps->device, SumacDeviceCopy(steps->device->core, SUMAC_HOST_TO_DEVICE,
-                                                PETSC_STATIC_ARRAY_LENGTH(zeros), zeros, steps->device_rows));
+  steps->failure.code = 0;
+  PetscCall(Copy(steps, SUMAC_HOST_TO_DEVICE, PETSC_STATIC_ARRAY_LENGTH(zeros), zeros, steps->device_rows));
   PetscCall(Run(steps, CG_START, -1, (Vec[]){steps->w, steps->inverse_diagonal, steps->z}));
   PetscCall(VecCopy(steps->z, steps->p));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -182,16 +195,14 @@ PetscErrorCode CgStepsFinishIteration(CgSteps *steps, int row) {
 
 PetscErrorCode CgStepsGetRows(CgSteps *steps, int last, const CgRow **rows) {
   PetscFunctionBegin;
-  PluginCallCore(steps->device,
-                 SumacDeviceCopy(steps->device->core, SUMAC_DEVICE_TO_HOST, (ROWS_KEPT + last + 1) * ROW_SIZE,
-                                 steps->device_rows, (SumacReal *)steps->rows));
+  PetscCall(Copy(steps, SUMAC_DEVICE_TO_HOST, (ROWS_KEPT + last + 1) * ROW_SIZE, steps->device_rows, steps->rows));
+  PluginCallOnDevice(steps->device, steps->comm, PluginFailureRaise(&steps->failure));
   *rows = steps->rows + ROWS_KEPT;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode CgStepsRewind(CgSteps *steps, int last) {
   PetscFunctionBegin;
-  PluginCallCore(steps->device, SumacDeviceCopy(steps->device->core, SUMAC_HOST_TO_DEVICE, (ROWS_KEPT + 1) * ROW_SIZE,
-                                                (SumacReal *)&steps->rows[last], steps->device_rows));
+  PetscCall(Copy(steps, SUMAC_HOST_TO_DEVICE, (ROWS_KEPT + 1) * ROW_SIZE, &steps->rows[last], steps->device_rows));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -32,6 +32,7 @@ typedef struct {
   /* Rows are counted from the last call of CgStepsRewind(), and two earlier ones are kept. */
   SumacReal *device_rows;
   CgRow rows[2 + CG_MOST_QUEUED + 1];
+  PluginFailure failure; /* Of the device, since the rows were last fetched. */
 } CgSteps;
 
 /** Compiles the steps for vectors of `type`. Destroy the result even on failure. Collective. */

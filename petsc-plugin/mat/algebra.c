@@ -18,14 +18,23 @@ PetscErrorCode MatSumacClear(Mat_Sumac *sumac) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatSumacAppend(Mat_Sumac *sumac, Summand summand) {
+PetscErrorCode MatSumacAppend(Mat A, Summand summand) {
   PetscObject shared[] = {(PetscObject)summand.dm, (PetscObject)summand.other, (PetscObject)summand.whole};
+  PLUGIN_SCOPED_OBJECT Vec left = summand.left;
+  PLUGIN_SCOPED_OBJECT Vec right = summand.right;
+  Mat_Sumac *sumac;
 
   PetscFunctionBegin;
+  PetscCall(MatShellGetContext(A, &sumac));
+  const bool filled = sumac->filled;
+  sumac->filled = false; /* If this fails, the matrix lacks a part. */
+  PluginCallAgreed(PetscObjectComm((PetscObject)A),
+                   PetscRealloc((size_t)(sumac->num_summands + 1) * sizeof summand, &sumac->summands));
+  sumac->filled = filled;
   if (summand.op) summand.op->references++;
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(shared); i++) PetscCall(PetscObjectReference(shared[i]));
-  PetscCall(PetscRealloc((size_t)(sumac->num_summands + 1) * sizeof summand, &sumac->summands));
   sumac->summands[sumac->num_summands++] = summand;
+  left = right = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -72,13 +81,10 @@ static PetscErrorCode MultiplyScaling(Mat A, Side side, Vec factor, Vec *scaling
 }
 
 PetscErrorCode MatSumacAppendCopy(Mat A, Summand summand) {
-  Mat_Sumac *sumac;
-
   PetscFunctionBegin;
-  PetscCall(MatShellGetContext(A, &sumac));
   PetscCall(MatSumacInject(A, SIDE_Y, NULL, summand.left, &summand.left));
   PetscCall(MatSumacInject(A, SIDE_X, NULL, summand.right, &summand.right));
-  PetscCall(MatSumacAppend(sumac, summand));
+  PetscCall(MatSumacAppend(A, summand));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -174,11 +180,11 @@ static PetscErrorCode MatAXPY_Sumac(Mat Y, PetscScalar factor, Mat X, MatStructu
     if (addend->diagonal) PetscCall(GetDiagonalPart(Y, &diagonal));
     if (addend->diagonal) PetscCall(VecAXPY(sumac->diagonal, factor, addend->diagonal));
   } else {
-    Summand copy = {.scale = factor, .is_subset = structure == SUBSET_NONZERO_PATTERN};
+    PLUGIN_SCOPED_OBJECT Mat copy = NULL;
 
-    PetscCall(MatDuplicate(X, MAT_COPY_VALUES, &copy.other));
-    PetscCall(MatSumacAppend(sumac, copy));
-    PetscCall(MatDestroy(&copy.other));
+    PetscCall(MatDuplicate(X, MAT_COPY_VALUES, &copy));
+    PetscCall(
+        MatSumacAppend(Y, (Summand){.other = copy, .scale = factor, .is_subset = structure == SUBSET_NONZERO_PATTERN}));
   }
   PetscCall(IsKnownSymmetric(X, &symmetric));
   if (!symmetric) PetscCall(WithdrawSymmetry(Y));

@@ -35,7 +35,8 @@ static PetscErrorCode Classify(Mat A, Block *block) {
 
   PetscFunctionBegin;
   PetscCall(MatGetLayouts(A, &layouts[SIDE_Y], &layouts[SIDE_X]));
-  PetscCall(PetscCalloc1(PetscMax(layouts[SIDE_X]->n, layouts[SIDE_Y]->n), &marks));
+  PetscCall(
+      PluginCallocAgreed(PetscObjectComm((PetscObject)A), PetscMax(layouts[SIDE_X]->n, layouts[SIDE_Y]->n), &marks));
   for (Side side = SIDE_X; side <= SIDE_Y; side++) {
     const PetscInt *indices;
     PetscInt count;
@@ -72,19 +73,20 @@ static PetscErrorCode Rebuild(Block *block, Mat flat) {
   Space *wholes[2], **spaces = block->derivation.spaces;
 
   PetscFunctionBegin;
+  block->signature = 0;
   PetscCall(DerivationReset(&block->derivation));
   PetscCall(DerivationAllocate(&block->derivation, flat));
   PetscCall(MatSumacGetSpaces(flat, wholes));
   if (!wholes[SIDE_X]) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(Select(wholes[SIDE_X], block->indices[SIDE_X], &spaces[SIDE_X]));
-  if (block->is_square && wholes[SIDE_X] == wholes[SIDE_Y]) {
+  PLUGIN_SCOPED_BY(SpaceDestroy) Space *x = wholes[SIDE_X];
+  PLUGIN_SCOPED_BY(SpaceDestroy) Space *y = wholes[SIDE_Y];
+  PetscCall(Select(x, block->indices[SIDE_X], &spaces[SIDE_X]));
+  if (block->is_square && x == y) {
     spaces[SIDE_Y] = spaces[SIDE_X];
     spaces[SIDE_Y]->references++;
   } else {
-    PetscCall(Select(wholes[SIDE_Y], block->indices[SIDE_Y], &spaces[SIDE_Y]));
+    PetscCall(Select(y, block->indices[SIDE_Y], &spaces[SIDE_Y]));
   }
-  PetscCall(SpaceDestroy(&wholes[SIDE_X]));
-  PetscCall(SpaceDestroy(&wholes[SIDE_Y]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -173,26 +175,29 @@ PetscErrorCode MatSumacCatchUp(Mat A) {
 
 PetscErrorCode MatSumacFlatten(Mat A, Mat *flat) {
   PetscInt lengths[2], block_sizes[2];
+  PLUGIN_SCOPED_OBJECT Mat sum = NULL;
   Mat_Sumac *sumac;
-  Mat part;
 
   PetscFunctionBegin;
   PetscCall(MatSumacGetFilled(A, &sumac));
   PetscCall(MatSumacCatchUp(A));
   PetscCall(MatGetLocalSize(A, &lengths[SIDE_Y], &lengths[SIDE_X]));
   PetscCall(MatGetBlockSizes(A, &block_sizes[SIDE_Y], &block_sizes[SIDE_X]));
-  PetscCall(MatSumacCreateBeside(A, lengths, block_sizes, flat));
+  PetscCall(MatSumacCreateBeside(A, lengths, block_sizes, &sum));
   for (const Summand *summand = sumac->summands; summand < sumac->summands + sumac->num_summands; summand++) {
+    PLUGIN_SCOPED_OBJECT Mat part = NULL;
+
     if (summand->whole) {
       PetscCall(MatDuplicate(summand->other, MAT_COPY_VALUES, &part));
       PetscCall(MatDiagonalScale(part, summand->left, summand->right));
-      PetscCall(MatAXPY(*flat, summand->scale, part, DIFFERENT_NONZERO_PATTERN));
-      PetscCall(MatDestroy(&part));
+      PetscCall(MatAXPY(sum, summand->scale, part, DIFFERENT_NONZERO_PATTERN));
     } else {
-      PetscCall(MatSumacAppendCopy(*flat, *summand));
+      PetscCall(MatSumacAppendCopy(sum, *summand));
     }
   }
-  if (sumac->diagonal) PetscCall(MatDiagonalSet(*flat, sumac->diagonal, ADD_VALUES));
+  if (sumac->diagonal) PetscCall(MatDiagonalSet(sum, sumac->diagonal, ADD_VALUES));
+  *flat = sum;
+  sum = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -201,15 +206,15 @@ static PetscErrorCode CreateInner(Mat A, const IS indices[2], Mat *inner) {
   Block *block;
 
   PetscFunctionBegin;
-  PetscCall(PetscNew(&block));
-  block->state = -1;
   for (Side side = SIDE_X; side <= SIDE_Y; side++) {
     PetscCall(ISGetLocalSize(indices[side], &lengths[side]));
     PetscCall(ISGetBlockSize(indices[side], &block_sizes[side]));
-    PetscCall(ISDuplicate(indices[side], &block->indices[side]));
   }
   PetscCall(MatSumacCreateBeside(A, lengths, block_sizes, inner));
+  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)A), 1, &block));
+  block->state = -1;
   PetscCall(PluginAttach((PetscObject)*inner, block_key, block, DestroyBlock));
+  for (Side side = SIDE_X; side <= SIDE_Y; side++) PetscCall(ISDuplicate(indices[side], &block->indices[side]));
   PetscCall(Classify(A, block));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -233,19 +238,21 @@ static PetscErrorCode FindInner(Mat A, const IS indices[2], Mat old, Mat *inner)
 
 PetscErrorCode MatCreateSubMatrix_Sumac(Mat A, IS rows, IS columns, MatReuse reuse, Mat *block) {
   const IS indices[2] = {[SIDE_X] = columns, [SIDE_Y] = rows};
-  Summand summand = {.whole = A, .scale = 1};
+  PLUGIN_SCOPED_OBJECT Mat created = NULL;
+  PLUGIN_SCOPED_OBJECT Mat inner = NULL;
 
   PetscFunctionBegin;
-  if (reuse == MAT_REUSE_MATRIX) PetscCall(FindInner(A, indices, *block, &summand.other));
-  if (!summand.other) PetscCall(CreateInner(A, indices, &summand.other));
-  const PetscErrorCode code = Follow(&summand);
-  if (code) PetscCall(MatDestroy(&summand.other));
-  PetscCall(code);
-  if (reuse == MAT_INITIAL_MATRIX) PetscCall(MatDuplicate(summand.other, MAT_DO_NOT_COPY_VALUES, block));
-  PetscCall(MatSumacZero(*block));
-  PetscCall(MatSumacAppendCopy(*block, summand));
-  PetscCall(MatDestroy(&summand.other));
-  PetscCall(MatAssemblyBegin(*block, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(*block, MAT_FINAL_ASSEMBLY));
+  if (reuse == MAT_REUSE_MATRIX) PetscCall(FindInner(A, indices, *block, &inner));
+  if (!inner) PetscCall(CreateInner(A, indices, &inner));
+  Summand summand = {.whole = A, .other = inner, .scale = 1};
+  PetscCall(Follow(&summand));
+  if (reuse == MAT_INITIAL_MATRIX) PetscCall(MatDuplicate(inner, MAT_DO_NOT_COPY_VALUES, &created));
+  Mat outer = created ? created : *block;
+  PetscCall(MatSumacZero(outer));
+  PetscCall(MatSumacAppendCopy(outer, summand));
+  PetscCall(MatAssemblyBegin(outer, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(outer, MAT_FINAL_ASSEMBLY));
+  *block = outer;
+  created = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

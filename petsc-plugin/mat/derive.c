@@ -80,7 +80,7 @@ PetscErrorCode MatSumacGetSpaces(Mat flat, Space *spaces[2]) {
   }
   if (!first) PetscFunctionReturn(PETSC_SUCCESS);
   if (first->dm) {
-    PetscCall(PetscCalloc1(first->op->x.space->num_fields, &wanted));
+    PetscCall(PluginCallocAgreed(first->op->comm, first->op->x.space->num_fields, &wanted));
     const PetscErrorCode code = CreateSpaceOfDM(sumac, first, &mesh, wanted, &spaces[SIDE_X]);
     PetscCall(PetscFree(wanted));
     PetscCall(PlexMeshDestroy(&mesh));
@@ -110,7 +110,7 @@ PetscErrorCode DerivationAllocate(Derivation *derivation, Mat flat) {
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(flat, &sumac));
-  PetscCall(PetscCalloc1(sumac->num_summands, &derivation->ops));
+  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)flat), sumac->num_summands, &derivation->ops));
   derivation->count = sumac->num_summands;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -125,17 +125,16 @@ static PetscErrorCode CreateOperator(Recipe *recipe, Space *spaces[2], ParallelO
 
 PetscErrorCode DerivationFill(Derivation *derivation, Mat flat, DeriveEntriesFn *derive, void *context, Mat target) {
   Space **spaces = derivation->spaces;
-  Mat_Sumac *from, *to;
+  Mat_Sumac *from;
   bool symmetric = true;
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(flat, &from));
-  PetscCall(MatShellGetContext(target, &to));
   PetscCall(MatSumacZero(target));
   for (int k = 0; k < derivation->count; k++) {
     const Summand *summand = &from->summands[k];
     Summand derived = {.scale = summand->op ? summand->scale : 1};
-    Mat entries = NULL;
+    PLUGIN_SCOPED_OBJECT Mat entries = NULL;
 
     if (summand->op) {
       if (!derivation->ops[k])
@@ -145,13 +144,12 @@ PetscErrorCode DerivationFill(Derivation *derivation, Mat flat, DeriveEntriesFn 
       PetscCall(MatSumacInject(target, SIDE_X, spaces[SIDE_X]->origin, summand->right, &derived.right));
     } else {
       PetscCall(MatSumacAssembleSummand(flat, summand, &entries));
-      const PetscErrorCode code = derive(context, entries, &derived.other);
-      PetscCall(MatDestroy(&entries));
-      PetscCall(code);
+      PetscCall(derive(context, entries, &derived.other));
     }
     symmetric &= derived.op && derived.op->symmetric && !derived.left && !derived.right;
-    PetscCall(MatSumacAppend(to, derived));
+    const PetscErrorCode code = MatSumacAppend(target, derived);
     PetscCall(MatDestroy(&derived.other));
+    PetscCall(code);
   }
   PetscCall(MatAssemblyBegin(target, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(target, MAT_FINAL_ASSEMBLY));

@@ -22,15 +22,16 @@ PetscErrorCode MatSumacCreateLike(Mat A, MatType type, Mat *B) {
 }
 
 PetscErrorCode MatSumacPreallocate(DM dm, Mat A) {
-  PetscInt rows, block, *counts[4];
+  PLUGIN_SCOPED PetscInt *counts = NULL;
+  PetscInt rows, block;
 
   PetscFunctionBegin;
   PetscCall(MatGetLocalSize(A, &rows, NULL));
   PetscCall(MatGetBlockSize(A, &block));
   rows /= block;
-  PetscCall(PetscCalloc4(rows, &counts[0], rows, &counts[1], rows, &counts[2], rows, &counts[3]));
-  PetscCall(DMPlexPreallocateOperator(dm, block, counts[0], counts[1], counts[2], counts[3], A, PETSC_TRUE));
-  PetscCall(PetscFree4(counts[0], counts[1], counts[2], counts[3]));
+  const size_t n = (size_t)rows;
+  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)A), 4 * n + 1, &counts));
+  PetscCall(DMPlexPreallocateOperator(dm, block, counts, counts + n, counts + 2 * n, counts + 3 * n, A, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -83,11 +84,10 @@ static PetscErrorCode Assemble(Mat A, int64_t *old_pattern, Mat *B) {
   }
   PetscCall(MatSetOption(*B, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   for (int k = 1; k < sumac->num_summands; k++) {
-    Mat next = NULL;
+    PLUGIN_SCOPED_OBJECT Mat next = NULL;
 
     PetscCall(MatSumacAssembleSummand(A, &sumac->summands[k], &next));
     PetscCall(MatAXPY(*B, 1, next, has_one_pattern ? SUBSET_NONZERO_PATTERN : DIFFERENT_NONZERO_PATTERN));
-    PetscCall(MatDestroy(&next));
   }
   if (sumac->diagonal) PetscCall(MatDiagonalSet(*B, sumac->diagonal, ADD_VALUES));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -167,6 +167,7 @@ PetscErrorCode MatSumacGetEntries(Mat A, const char why[], Mat *entries) {
     PetscCall(MatSumacFlatten(A, &flat));
     const PetscErrorCode code = Renew(A, flat, why, sumac);
     PetscCall(MatDestroy(&flat));
+    if (code) PetscCall(MatDestroy(&sumac->entries));
     PetscCall(code);
   }
   PetscCall(CopyProperties(A, sumac->entries));

@@ -58,7 +58,7 @@ PetscErrorCode MatSumacSetOperator(Mat A, ParallelOperator *op, DM dm) {
   PetscCall(MatSumacClear(sumac));
   sumac->filled = op != NULL;
   if (!op) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatSumacAppend(sumac, (Summand){.op = op, .dm = dm, .scale = 1}));
+  PetscCall(MatSumacAppend(A, (Summand){.op = op, .dm = dm, .scale = 1}));
   PetscCall(MatSetUp(A));
   PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
@@ -258,7 +258,7 @@ PetscErrorCode MatCreate_Sumac(Mat A) {
   /* A matrix that was a shell still has that name, and MatSetType() would then do nothing. */
   PetscCall(PetscObjectChangeTypeName((PetscObject)A, MATSUMAC));
   PetscCall(MatSetType(A, MATSHELL));
-  PetscCall(PetscNew(&sumac));
+  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)A), 1, &sumac));
   sumac->options = PluginOptionsDefault();
   sumac->filled = true;
   PetscCall(MatShellSetContext(A, sumac));

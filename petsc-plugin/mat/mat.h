@@ -72,8 +72,8 @@ PetscErrorCode MatSumacClear(Mat_Sumac *sumac);
 /** Makes the matrix zero. */
 PetscErrorCode MatSumacZero(Mat A);
 
-/** Appends a summand. It takes over the scalings, and makes references to the rest. */
-PetscErrorCode MatSumacAppend(Mat_Sumac *sumac, Summand summand);
+/** Appends a summand. It takes over the scalings, and makes references to the rest. Collective. */
+PetscErrorCode MatSumacAppend(Mat A, Summand summand);
 
 /** Appends a summand with scalings of its own, which are copies. */
 PetscErrorCode MatSumacAppendCopy(Mat A, Summand summand);

@@ -79,7 +79,7 @@ PetscErrorCode AccessBegin(PluginDevice *device, Vec vec, AccessIntent intent, S
   *access = (Access){0};
   if (!vec) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(Borrow(device, vec, intent, access));
-  access->array = access->values;
+  access->array = access->staged ? NULL : access->values;
   if (!access->staged) PetscFunctionReturn(PETSC_SUCCESS);
   if (!*staging) PluginCallCore(device, SumacDeviceAllocate(device->core, PetscMax(access->length, 1), staging));
   access->array = *staging;
@@ -90,8 +90,10 @@ PetscErrorCode AccessBegin(PluginDevice *device, Vec vec, AccessIntent intent, S
 PetscErrorCode AccessEnd(PluginDevice *device, Access *access) {
   PetscFunctionBegin;
   if (!access->vec) PetscFunctionReturn(PETSC_SUCCESS);
-  if (access->staged && access->intent != ACCESS_READ) PetscCall(Download(device, access, access->array));
+  const bool downloads = access->staged && access->array && access->intent != ACCESS_READ;
+  const PetscErrorCode code = downloads ? Download(device, access, access->array) : PETSC_SUCCESS;
   PetscCall(Restore(access));
+  PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -100,7 +102,8 @@ PetscErrorCode AccessCopy(PluginDevice *device, Vec vec, AccessIntent intent, Su
 
   PetscFunctionBegin;
   PetscCall(Borrow(device, vec, intent, &access));
-  PetscCall(intent == ACCESS_READ ? Upload(device, &access, array) : Download(device, &access, array));
+  const PetscErrorCode code = intent == ACCESS_READ ? Upload(device, &access, array) : Download(device, &access, array);
   PetscCall(Restore(&access));
+  PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

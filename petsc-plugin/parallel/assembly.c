@@ -139,7 +139,7 @@ static PetscErrorCode GetPattern(ParallelOperator *op, Mat A, Pattern **pattern)
   PetscFunctionBegin;
   PetscCall(PluginGetAttached((PetscObject)A, pattern_key, (void **)pattern));
   if (!*pattern) {
-    PetscCall(PetscNew(pattern));
+    PetscCall(PluginCallocAgreed(op->comm, 1, pattern));
     PetscCall(PluginAttach((PetscObject)A, pattern_key, *pattern, PluginFreeContents));
   }
   PetscCall(MatGetNonzeroState(A, &state));
@@ -184,14 +184,22 @@ static PetscErrorCode FillByCOO(ParallelOperator *op, bool for_gpu, Values *valu
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode RunOnAllRanks(Walk *walk) {
+  PetscFunctionBegin;
+  PluginCallAgreed(walk->op->comm, Run(walk));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A matrix with values that wait for assembly would refuse the next fill. */
 static PetscErrorCode FillInPlace(ParallelOperator *op, const PetscInt blocks[], Mat A) {
   Walk walk = {.op = op, .visit = blocks ? InsertInBlocks : Insert, .A = A, .blocks = blocks};
 
   PetscFunctionBegin;
   PetscCall(MatZeroEntries(A));
-  PluginCallAgreed(op->comm, Run(&walk));
-  PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+  const PetscErrorCode code = RunOnAllRanks(&walk);
+  PetscCall(MatAssemblyBegin(A, code ? MAT_FLUSH_ASSEMBLY : MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(A, code ? MAT_FLUSH_ASSEMBLY : MAT_FINAL_ASSEMBLY));
+  PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

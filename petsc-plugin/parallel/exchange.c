@@ -70,10 +70,10 @@ PetscErrorCode ExchangeCreate(PluginDevice *device, PetscLayout layout, PetscInt
   PetscMPIInt first_with_ghosts;
 
   PetscFunctionBegin;
-  PetscCall(PetscNew(exchange));
+  PetscCall(PluginCallocAgreed(layout->comm, 1, exchange));
   **exchange = (Exchange){
       .references = 1, .device = device, .first = layout->rstart, .num_owned = layout->n, .num_ghosts = num_ghosts};
-  PetscCall(PetscMalloc1(num_ghosts, &(*exchange)->ghosts));
+  PetscCall(PluginCallocAgreed(layout->comm, num_ghosts, &(*exchange)->ghosts));
   PetscCall(PetscArraycpy((*exchange)->ghosts, ghosts, num_ghosts));
   PetscCall(PluginFindRank(layout->comm, num_ghosts > 0, &first_with_ghosts));
   if (first_with_ghosts >= 0) PetscCall(Connect(*exchange, layout));
@@ -134,9 +134,11 @@ PetscErrorCode ExchangeSumBegin(Exchange *exchange, const Access *out) {
   if (!exchange || !exchange->owners) PetscFunctionReturn(PETSC_SUCCESS);
   SumacReal *ghosts = out->staged ? exchange->host_ghosts : exchange->out_ghosts;
   SumacReal *received = out->staged ? exchange->host_received : exchange->received;
-  if (out->staged) PetscCall(Copy(exchange, SUMAC_DEVICE_TO_HOST, exchange->num_ghosts, exchange->out_ghosts, ghosts));
+  const PetscErrorCode code =
+      Copy(exchange, SUMAC_DEVICE_TO_HOST, out->staged ? exchange->num_ghosts : 0, exchange->out_ghosts, ghosts);
   PetscCall(PetscSFReduceWithMemTypeBegin(exchange->slots, MPIU_SCALAR, BufferMemory(out), ghosts, BufferMemory(out),
                                           received, MPI_REPLACE));
+  PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -146,7 +148,7 @@ PetscErrorCode ExchangeSumEnd(Exchange *exchange, const Access *out) {
   SumacReal *ghosts = out->staged ? exchange->host_ghosts : exchange->out_ghosts;
   SumacReal *received = out->staged ? exchange->host_received : exchange->received;
   PetscCall(PetscSFReduceEnd(exchange->slots, MPIU_SCALAR, ghosts, received, MPI_REPLACE));
-  if (!exchange->sum) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!exchange->sum || !out->array) PetscFunctionReturn(PETSC_SUCCESS);
   if (out->staged)
     PetscCall(Copy(exchange, SUMAC_HOST_TO_DEVICE, exchange->num_received, received, exchange->received));
   PluginCallCore(exchange->device,

@@ -29,7 +29,8 @@ typedef struct {
  */
 PetscErrorCode AccessAwaitUpload(Vec vec);
 
-/** Borrows the values of `vec`, which may be NULL. A copy goes to `*staging`, which is allocated if it is NULL. */
+/** Borrows the values of `vec`, which may be NULL. A copy goes to `*staging`, which is allocated if it is NULL.
+ *  AccessEnd() follows even a failure. */
 PetscErrorCode AccessBegin(PluginDevice *device, Vec vec, AccessIntent intent, SumacReal **staging, Access *access);
 PetscErrorCode AccessEnd(PluginDevice *device, Access *access);
 
@@ -105,7 +106,8 @@ PetscErrorCode SpaceCreate(const PlexMesh *mesh, const bool wanted[], Space **sp
 /** Moves such a space to the DM's global vectors. Collective. */
 PetscErrorCode SpaceMakeGlobal(DM dm, PluginDevice *device, Space *space);
 
-/** Creates a space with the vectors of `model`, whose fields are left to the caller or copied. Collective. */
+/** Creates a space with the vectors of `model`, whose fields are left to the caller or copied.
+ *  Destroy it even on failure. Collective. */
 PetscErrorCode SpaceCreateLike(Space *model, Space **space);
 PetscErrorCode SpaceCreateCopy(Space *model, Space **space);
 

@@ -13,7 +13,7 @@ PetscErrorCode RecipeCreate(MPI_Comm comm, const PluginOptions *options, VecType
 
   PetscFunctionBegin;
   PetscCall(PluginDeviceGet(comm, options, type, &device));
-  PetscCall(PetscNew(recipe));
+  PetscCall(PluginCallocAgreed(comm, 1, recipe));
   **recipe = (Recipe){.references = 1,
                       .device = device,
                       .gpu_vectors = PluginIsGpuVecType(type),
@@ -24,7 +24,7 @@ PetscErrorCode RecipeCreate(MPI_Comm comm, const PluginOptions *options, VecType
 
 PetscErrorCode RecipeCreateChild(Recipe *parent, Recipe **recipe) {
   PetscFunctionBegin;
-  PetscCall(PetscNew(recipe));
+  PetscCall(PluginCallocAgreed(parent->comm, 1, recipe));
   **recipe = (Recipe){.references = 1,
                       .comm = parent->comm,
                       .device = parent->device,

@@ -4,8 +4,9 @@
 PetscErrorCode SpaceCreateEmpty(int num_shapes, int num_fields, Space **space) {
   PetscFunctionBegin;
   PetscCall(PetscNew(space));
-  **space = (Space){.references = 1, .comm = MPI_COMM_NULL, .num_shapes = num_shapes, .num_fields = num_fields};
+  **space = (Space){.references = 1, .comm = MPI_COMM_NULL, .num_shapes = num_shapes};
   PetscCall(PetscCalloc1(num_fields, &(*space)->fields));
+  (*space)->num_fields = num_fields;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -48,7 +49,8 @@ PetscErrorCode SpaceMakeGlobal(DM dm, PluginDevice *device, Space *space) {
 
 PetscErrorCode SpaceCreateLike(Space *model, Space **space) {
   PetscFunctionBegin;
-  PetscCall(SpaceCreateEmpty(model->num_shapes, model->num_fields, space));
+  *space = NULL;
+  PluginCallAgreed(model->comm, SpaceCreateEmpty(model->num_shapes, model->num_fields, space));
   PetscCall(PetscCommDuplicate(model->comm, &(*space)->comm, NULL));
   (*space)->length = model->length;
   (*space)->exchange = model->exchange;
@@ -56,33 +58,40 @@ PetscErrorCode SpaceCreateLike(Space *model, Space **space) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CopyFields(const Space *model, Space *space) {
+  PetscFunctionBegin;
+  for (int f = 0; f < model->num_fields; f++)
+    if (model->fields[f].offsets) PetscCall(PlexFieldCopy(&model->fields[f], &space->fields[f]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode SpaceCreateCopy(Space *model, Space **space) {
   PetscFunctionBegin;
   PetscCall(SpaceCreateLike(model, space));
-  for (int f = 0; f < model->num_fields; f++)
-    if (model->fields[f].offsets) PetscCall(PlexFieldCopy(&model->fields[f], &(*space)->fields[f]));
+  PluginCallAgreed(model->comm, CopyFields(model, *space));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Entries keep their owners, so the new ghosts are among the old ones. */
 static PetscErrorCode NumberChosen(const Space *space, IS chosen, PlexNumbering *numbering) {
   const SumacSize size = SpaceCountWithGhosts(space);
-  PetscInt count, *numbers;
+  PLUGIN_SCOPED PetscInt *numbers = NULL;
+  PetscInt count;
   const PetscInt *indices;
 
   PetscFunctionBegin;
   PetscCall(ISGetLocalSize(chosen, &count));
   PetscCall(PetscLayoutCreateFromSizes(space->comm, count, PETSC_DECIDE, 1, &numbering->layout));
   const PetscInt first = numbering->layout->rstart;
-  PetscCall(PetscMalloc1(size + 1, &numbers));
+  PetscCall(PluginCallocAgreed(space->comm, size + 1, &numbers));
   for (PetscInt i = 0; i < space->length; i++) numbers[i] = -1;
   PetscCall(ISGetIndices(chosen, &indices));
   for (PetscInt i = 0; i < count; i++) numbers[indices[i] - space->exchange->first] = first + i;
   PetscCall(ISRestoreIndices(chosen, &indices));
   PetscCall(ExchangeSpread(space->exchange, numbers));
 
-  PetscCall(PetscMalloc1(size + 1, &numbering->entries));
-  PetscCall(PetscMalloc1(size + 1 - space->length, &numbering->ghosts));
+  PetscCall(PluginCallocAgreed(space->comm, size + 1, &numbering->entries));
+  PetscCall(PluginCallocAgreed(space->comm, size + 1 - space->length, &numbering->ghosts));
   for (SumacSize i = space->length; i < size; i++)
     if (numbers[i] >= 0) numbering->ghosts[numbering->num_ghosts++] = numbers[i];
   PetscCall(PetscSortInt(numbering->num_ghosts, numbering->ghosts));
@@ -93,7 +102,6 @@ static PetscErrorCode NumberChosen(const Space *space, IS chosen, PlexNumbering 
     numbering->entries[i] = (SumacIndex)(i < space->length ? numbers[i] - first : count + ghost);
     if (numbers[i] < 0) numbering->entries[i] = SUMAC_NO_OFFSET;
   }
-  PetscCall(PetscFree(numbers));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -76,6 +76,13 @@ static PetscErrorCode SetModes(const Recipe *recipe, const Space *space, const P
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode SetAllModes(const Recipe *recipe, const Space *space, int count, Vec modes[]) {
+  PetscFunctionBegin;
+  for (const PlexField *field = space->fields; field < space->fields + space->num_fields; field++)
+    PluginCallAgreed(space->comm, field->offsets ? SetModes(recipe, space, field, count, modes) : PETSC_SUCCESS);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PcCreateRigidModes(const Recipe *recipe, const Space *space, Mat A, MatNullSpace *modes) {
   const int dim = RecipeGetCoordinates(recipe)->fields->element.num_components, count = dim == 2 ? 3 : MOST_MODES;
   const PlexField *field = SpaceGetOnlyField(space);
@@ -89,8 +96,9 @@ PetscErrorCode PcCreateRigidModes(const Recipe *recipe, const Space *space, Mat 
     PetscCall(MatCreateVecs(A, &vecs[mode], NULL));
     PetscCall(VecZeroEntries(vecs[mode]));
   }
-  for (; field < space->fields + space->num_fields; field++)
-    if (field->offsets) PetscCall(SetModes(recipe, space, field, count, vecs));
+  const PetscErrorCode code = SetAllModes(recipe, space, count, vecs);
+  for (int mode = 0; code && mode < count; mode++) PetscCall(VecDestroy(&vecs[mode]));
+  PetscCall(code);
   PetscCall(CreateNullSpace(A, PETSC_FALSE, count, vecs, modes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -110,7 +118,7 @@ static PetscErrorCode Pass(PetscErrorCode (*get)(Mat, MatNullSpace *), PetscErro
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(MatNullSpaceGetVecs(space, &has_constant, &count, &wholes));
-  PetscCall(PetscMalloc1(count, &parts));
+  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)A), count, &parts));
   for (PetscInt i = 0; i < count; i++) PetscCall(MatSumacInject(A, SIDE_X, origin, wholes[i], &parts[i]));
   PetscCall(CreateNullSpace(A, has_constant, count, parts, &space));
   PetscCall(PetscFree(parts));

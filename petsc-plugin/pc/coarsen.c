@@ -34,15 +34,13 @@ static int Divide(int degree) {
 
 /* Gives each node's share of each vertex. Cells of all shapes agree on those of the nodes between them. */
 static PetscErrorCode GetShares(const PlexElement *element, PetscReal **shares) {
-  PlexElement linear = {0};
-  PetscReal *nodes;
+  PLUGIN_SCOPED_BY(PlexElementDestroy) PlexElement linear = {0};
+  PLUGIN_SCOPED PetscReal *nodes = NULL;
 
   PetscFunctionBegin;
   PetscCall(PlexElementCreateLagrange(element->shape, 1, 1, &linear));
   PetscCall(PlexElementGetNodes(element, &nodes));
   PetscCall(PlexElementTabulate(&linear, element->num_nodes, nodes, shares, NULL));
-  PetscCall(PetscFree(nodes));
-  PetscCall(PlexElementDestroy(&linear));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -65,7 +63,8 @@ static int FindNearest(const PlexElement *fine, const PetscReal fine_shares[], c
 }
 
 static PetscErrorCode MatchNodes(const PlexElement *coarse, const PlexElement *fine, int lenders[], bool *match) {
-  PetscReal *shares, *fine_shares;
+  PLUGIN_SCOPED PetscReal *shares = NULL;
+  PLUGIN_SCOPED PetscReal *fine_shares = NULL;
 
   PetscFunctionBegin;
   PetscCall(GetShares(coarse, &shares));
@@ -75,8 +74,6 @@ static PetscErrorCode MatchNodes(const PlexElement *coarse, const PlexElement *f
     *match &= lenders[node] >= 0;
     for (int other = 0; other < node; other++) *match &= lenders[other] != lenders[node];
   }
-  PetscCall(PetscFree(shares));
-  PetscCall(PetscFree(fine_shares));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -100,7 +97,7 @@ static PetscErrorCode ChooseElement(const PlexElement *fine, bool is_mixed, Plex
 
 static PetscErrorCode CoarsenField(const PlexField *fine, bool is_mixed, PlexField *coarse) {
   const PlexElement *element = &fine->element;
-  int *lenders;
+  PLUGIN_SCOPED int *lenders = NULL;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(element->num_nodes, &lenders));
@@ -110,25 +107,31 @@ static PetscErrorCode CoarsenField(const PlexField *fine, bool is_mixed, PlexFie
   for (SumacSize row = 0; row < (SumacSize)fine->num_cells * element->num_components; row++)
     for (int node = 0; node < num_nodes; node++)
       coarse->offsets[row * num_nodes + node] = fine->offsets[row * element->num_nodes + lenders[node]];
-  PetscCall(PetscFree(lenders));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CoarsenFields(const Space *fine, Space *coarse, bool *has_lower) {
+  PetscFunctionBegin;
+  for (int f = 0; f < fine->num_fields; f++) {
+    if (fine->fields[f].offsets) PetscCall(CoarsenField(&fine->fields[f], fine->num_shapes > 1, &coarse->fields[f]));
+    *has_lower |= coarse->fields[f].element.num_nodes < fine->fields[f].element.num_nodes;
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SpaceCoarsen(Space *fine, Space **coarse) {
+  PLUGIN_SCOPED_BY(SpaceDestroy) Space *space = NULL;
+  PLUGIN_SCOPED_OBJECT IS lent = NULL;
   PetscInt count = 0, *entries;
   bool has_lower = false;
-  IS lent;
 
   PetscFunctionBegin;
-  PetscCall(SpaceCreateLike(fine, coarse));
-  for (int f = 0; f < fine->num_fields; f++) {
-    if (fine->fields[f].offsets) PetscCall(CoarsenField(&fine->fields[f], fine->num_shapes > 1, &(*coarse)->fields[f]));
-    has_lower |= (*coarse)->fields[f].element.num_nodes < fine->fields[f].element.num_nodes;
-  }
-  if (!has_lower) PetscCall(SpaceDestroy(coarse));
+  *coarse = NULL;
+  PetscCall(SpaceCreateLike(fine, &space));
+  PluginCallAgreed(fine->comm, CoarsenFields(fine, space, &has_lower));
   if (!has_lower) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscCalloc1(SpaceCountWithGhosts(fine) + 1, &entries));
-  for (const PlexField *field = (*coarse)->fields; field < (*coarse)->fields + fine->num_fields; field++)
+  PetscCall(PluginCallocAgreed(fine->comm, SpaceCountWithGhosts(fine) + 1, &entries));
+  for (const PlexField *field = space->fields; field < space->fields + fine->num_fields; field++)
     for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++)
       if (field->offsets[i] != SUMAC_NO_OFFSET) entries[field->offsets[i]] = 1;
   PetscCall(ExchangeAgreeOnLargest(fine->exchange, entries));
@@ -137,7 +140,9 @@ PetscErrorCode SpaceCoarsen(Space *fine, Space **coarse) {
   PetscCall(ISCreateGeneral(fine->comm, count, entries, PETSC_COPY_VALUES, &lent));
   PetscCall(PetscFree(entries));
   PetscCall(ISGetSize(lent, &count));
-  PetscCall(count > 0 ? SpaceKeepEntries(*coarse, lent) : SpaceDestroy(coarse));
-  PetscCall(ISDestroy(&lent));
+  if (count == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SpaceKeepEntries(space, lent));
+  *coarse = space;
+  space = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -35,7 +35,7 @@ static PetscErrorCode Build(Lor *lor, const PcRequest *request) {
   Space *refined = derivation->spaces[SIDE_Y] = derivation->spaces[SIDE_X];
   refined->references++;
   PetscCall(MatShellGetContext(request->flat, &sumac));
-  PetscCall(PetscCalloc1(sumac->num_summands, &lor->samplers));
+  PetscCall(PluginCallocAgreed(space->comm, sumac->num_summands, &lor->samplers));
   PetscCall(DerivationAllocate(derivation, request->flat));
   for (int k = 0; k < sumac->num_summands; k++)
     if (sumac->summands[k].op)

@@ -1,7 +1,7 @@
 /* The PC type `sumac`: its options, its life cycle, and what it refuses. */
 #include "pc/pc.h"
 
-#include <petsc/private/pcimpl.h>
+#include <petsc/private/pcmgimpl.h>
 
 typedef enum { METHOD_PMG, METHOD_ASSEMBLED, METHOD_LOR } Method;
 
@@ -135,6 +135,20 @@ static PetscErrorCode PCSetUp_Sumac(PC pc) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A cycle that fails leaves the caller's vectors on its finest level, with no reference, and would destroy them. */
+static PetscErrorCode TakeBackVectors(PC inner, Vec b, Vec x) {
+  const PC_MG *mg = inner->data;
+  PetscBool is_mg;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)inner, &is_mg, PCMG, PCGAMG, ""));
+  if (!is_mg || mg->nlevels < 1 || !mg->levels) PetscFunctionReturn(PETSC_SUCCESS);
+  PC_MG_Levels *finest = mg->levels[mg->nlevels - 1];
+  if (finest->b == b) finest->b = NULL;
+  if (finest->x == x) finest->x = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Apply(PC pc, PetscErrorCode (*apply)(PC, Vec, Vec), Vec x, Vec y) {
   PC_Sumac *sumac = pc->data;
   PC inner = sumac->inner;
@@ -142,7 +156,9 @@ static PetscErrorCode Apply(PC pc, PetscErrorCode (*apply)(PC, Vec, Vec), Vec x,
   PetscFunctionBegin;
   PetscCall(PmgNoteRefill(&sumac->pmg, pc->pmat));
   PetscCall(PCSetReusePreconditioner(inner, pc->reusepreconditioner));
-  PetscCall(apply(inner, x, y));
+  const PetscErrorCode code = apply(inner, x, y);
+  if (code) PetscCall(TakeBackVectors(inner, x, y));
+  PetscCall(code);
   if (inner->failedreason) pc->failedreason = inner->failedreason;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -192,7 +208,7 @@ PetscErrorCode PCCreate_Sumac(PC pc) {
   PC_Sumac *sumac;
 
   PetscFunctionBegin;
-  PetscCall(PetscNew(&sumac));
+  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)pc), 1, &sumac));
   pc->data = sumac;
   pc->ops->setup = PCSetUp_Sumac;
   pc->ops->apply = PCApply_Sumac;

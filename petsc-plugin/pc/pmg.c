@@ -27,7 +27,7 @@ static PetscErrorCode TraceOrigin(const Space *fine, IS own, IS *origin) {
 
   PetscFunctionBegin;
   PetscCall(ISGetLocalSize(own, &count));
-  PetscCall(PetscMalloc1(count, &traced));
+  PetscCall(PluginCallocAgreed(fine->comm, count, &traced));
   PetscCall(ISGetIndices(*origin, &above));
   PetscCall(ISGetIndices(own, &indices));
   for (PetscInt i = 0; i < count; i++) traced[i] = above[indices[i] - fine->exchange->first];
@@ -78,7 +78,7 @@ static PetscErrorCode CreateLevels(Pmg *pmg, const PcRequest *request) {
 
   PetscFunctionBegin;
   PetscCall(MatSumacGetRecipe(request->flat, &recipe));
-  PetscCall(PetscCalloc1(MOST_LEVELS, &pmg->levels));
+  PetscCall(PluginCallocAgreed(fine->comm, MOST_LEVELS, &pmg->levels));
   pmg->levels[pmg->count++].degree = FindDegree(fine);
   PetscCall(SpaceCoarsen(fine, &coarse));
   while (coarse) {

@@ -193,10 +193,12 @@ static PetscErrorCode Describe(const Recipe *recipe, const PlexElement *element,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Build(const PlexElement *element, Recipe *recipes[2], Space *spaces[2], ParallelOperator **op,
-                            ParallelOperator **sampler) {
+static PetscErrorCode Build(Recipe *recipe, const PlexElement *element, Recipe *recipes[2], Space *spaces[2],
+                            ParallelOperator **op, ParallelOperator **sampler) {
   PetscFunctionBegin;
-  PluginCallAgreed(recipes[0]->comm, Describe(recipes[0]->parent, element, recipes[0], recipes[1]));
+  PluginCallAgreed(recipe->comm, SpaceCreateEmpty(1, 0, &spaces[1]));
+  for (int i = 0; i < 2; i++) PetscCall(RecipeCreateChild(recipe, &recipes[i]));
+  PluginCallAgreed(recipe->comm, Describe(recipe, element, recipes[0], recipes[1]));
   PetscCall(ParallelOperatorCreate(recipes[0], spaces[0], spaces[0], op));
   PetscCall(ParallelOperatorCreate(recipes[1], spaces[1], spaces[1], sampler));
   PetscCall(RecipeForgetMesh(recipes[0]));
@@ -206,12 +208,10 @@ static PetscErrorCode Build(const PlexElement *element, Recipe *recipes[2], Spac
 PetscErrorCode RecipeRefine(Recipe *recipe, const PlexElement *element, Space *refined, ParallelOperator **op,
                             ParallelOperator **sampler) {
   Space *spaces[2] = {refined, NULL};
-  Recipe *recipes[2];
+  Recipe *recipes[2] = {NULL, NULL};
 
   PetscFunctionBegin;
-  PetscCall(SpaceCreateEmpty(1, 0, &spaces[1]));
-  for (int i = 0; i < 2; i++) PetscCall(RecipeCreateChild(recipe, &recipes[i]));
-  const PetscErrorCode code = Build(element, recipes, spaces, op, sampler);
+  const PetscErrorCode code = Build(recipe, element, recipes, spaces, op, sampler);
   for (int i = 0; i < 2; i++) PetscCall(RecipeDestroy(&recipes[i]));
   PetscCall(SpaceDestroy(&spaces[1]));
   PetscCall(code);

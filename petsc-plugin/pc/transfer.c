@@ -11,7 +11,7 @@ static PetscErrorCode CreateUnshared(Space *space, Space **unshared) {
   PetscCallMPI(MPI_Comm_rank(space->comm, &rank));
   PetscCallMPI(MPI_Comm_size(space->comm, &num_ranks));
   PetscCall(SpaceCreateCopy(space, unshared));
-  PetscCall(PetscCalloc1(size + 1, &claims));
+  PetscCall(PluginCallocAgreed(space->comm, size + 1, &claims));
   for (const PlexField *field = space->fields; field < space->fields + space->num_fields; field++)
     for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++)
       if (field->offsets[i] >= 0)
@@ -47,8 +47,9 @@ static PetscErrorCode CreateReferenceCells(const PlexField *model, PlexField *fi
 
 /* An element that is not nodal is only ever copied, for which any points will do. */
 static PetscErrorCode CreateRuleOnNodes(Recipe *recipe, const PlexElement *element, PlexRule *rule) {
-  PetscReal *nodes, *weights;
-  PetscQuadrature quadrature;
+  PLUGIN_SCOPED_OBJECT PetscQuadrature quadrature = NULL;
+  PLUGIN_SCOPED PetscReal *nodes = NULL;
+  PetscReal *weights;
 
   PetscFunctionBegin;
   *rule = PlexRuleOnNodes(element);
@@ -57,9 +58,9 @@ static PetscErrorCode CreateRuleOnNodes(Recipe *recipe, const PlexElement *eleme
   PetscCall(PetscCalloc1(element->num_nodes, &weights));
   PetscCall(PetscQuadratureCreate(PETSC_COMM_SELF, &quadrature));
   PetscCall(PetscQuadratureSetData(quadrature, element->shape->dim, 1, element->num_nodes, nodes, weights));
+  nodes = NULL;
   PetscCall(RecipeKeep(recipe, quadrature));
   *rule = (PlexRule){.shape = element->shape, .cell = quadrature, .num_points = element->num_nodes};
-  PetscCall(PetscQuadratureDestroy(&quadrature));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -106,7 +107,7 @@ static PetscErrorCode BuildTransfer(Recipe *recipe, Space *coarse, Space *unshar
 }
 
 PetscErrorCode TransferCreate(Recipe *recipe, Space *coarse, Space *fine, ParallelOperator **transfer) {
-  Space *unshared;
+  PLUGIN_SCOPED_BY(SpaceDestroy) Space *unshared = NULL;
   Recipe *own;
 
   PetscFunctionBegin;
@@ -114,7 +115,6 @@ PetscErrorCode TransferCreate(Recipe *recipe, Space *coarse, Space *fine, Parall
   PetscCall(RecipeCreateChild(recipe, &own));
   const PetscErrorCode code = BuildTransfer(own, coarse, unshared, transfer);
   PetscCall(RecipeDestroy(&own));
-  PetscCall(SpaceDestroy(&unshared));
   PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

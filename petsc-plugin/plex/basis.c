@@ -68,8 +68,9 @@ PetscErrorCode PlexElementTabulate(const PlexElement *element, int count, const 
 /* Creates the basis from the cell's points, or adds a face to it. */
 static PetscErrorCode AddTable(const PlexElement *element, const PlexRule *rule, int face, PluginDevice *device,
                                SumacBasis *basis) {
-  PetscReal *values, *gradients;
-  PlexPoints points = {0};
+  PLUGIN_SCOPED_BY(PlexPointsDestroy) PlexPoints points = {0};
+  PLUGIN_SCOPED PetscReal *values = NULL;
+  PLUGIN_SCOPED PetscReal *gradients = NULL;
 
   PetscFunctionBegin;
   PetscCall(PlexPointsCreate(rule, face, &points));
@@ -79,9 +80,6 @@ static PetscErrorCode AddTable(const PlexElement *element, const PlexRule *rule,
                                  ? SumacBasisCreateTabulated(device->core, element->shape->dim, element->num_nodes,
                                                              element->width, &table, basis)
                                  : SumacBasisAddFace(*basis, PlexShapeGetFace(element->shape, face).normal, &table);
-  PetscCall(PlexPointsDestroy(&points));
-  PetscCall(PetscFree(values));
-  PetscCall(PetscFree(gradients));
   PluginCallCore(device, status);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -51,12 +51,12 @@ static PetscErrorCode Select(const PlexMesh *mesh, const PlexSelection *selectio
 
 /* A face between two ranks looks like the boundary to both, so its cells are counted across ranks. */
 static PetscErrorCode CountSides(const PlexMesh *mesh, Search *search) {
-  PetscInt num_points, num_roots, *own;
+  PetscInt num_points, num_roots;
   PetscSF sf;
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetChart(mesh->dm, NULL, &num_points));
-  PetscCall(PetscCalloc1(num_points, &search->num_sides));
+  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)mesh->dm), 2 * num_points, &search->num_sides));
   for (SumacIndex cell = 0; cell < mesh->num_cells; cell++) {
     const PetscInt *cone;
 
@@ -67,14 +67,13 @@ static PetscErrorCode CountSides(const PlexMesh *mesh, Search *search) {
   PetscCall(DMGetPointSF(mesh->dm, &sf));
   PetscCall(PetscSFGetGraph(sf, &num_roots, NULL, NULL, NULL));
   if (num_roots < 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc1(num_points, &own));
+  PetscInt *own = search->num_sides + num_points;
   PetscCall(PetscArraycpy(own, search->num_sides, num_points));
   PetscCall(PetscSFReduceBegin(sf, MPIU_INT, own, search->num_sides, MPI_SUM));
   PetscCall(PetscSFReduceEnd(sf, MPIU_INT, own, search->num_sides, MPI_SUM));
   PetscCall(PetscArraycpy(own, search->num_sides, num_points));
   PetscCall(PetscSFBcastBegin(sf, MPIU_INT, own, search->num_sides, MPI_REPLACE));
   PetscCall(PetscSFBcastEnd(sf, MPIU_INT, own, search->num_sides, MPI_REPLACE));
-  PetscCall(PetscFree(own));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -125,6 +124,7 @@ static int FindKind(const PlexMesh *mesh, const PlexDomain *whole, SumacIndex i)
 
 /* Collective. */
 static PetscErrorCode Split(const PlexMesh *mesh, const PlexDomain *whole, PlexDomains *domains) {
+  MPI_Comm comm = PetscObjectComm((PetscObject)mesh->dm);
   SumacIndex counts[2 * PLEX_MAX_SHAPES] = {0};
   PlexDomain *places[2 * PLEX_MAX_SHAPES] = {NULL};
   unsigned kinds = 0;
@@ -132,14 +132,14 @@ static PetscErrorCode Split(const PlexMesh *mesh, const PlexDomain *whole, PlexD
   PetscFunctionBegin;
   for (SumacIndex i = 0; i < whole->count; i++) counts[FindKind(mesh, whole, i)]++;
   for (int kind = 0; kind < 2 * mesh->num_shapes; kind++) kinds |= (unsigned)(counts[kind] > 0) << kind;
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &kinds, 1, MPI_UNSIGNED, MPI_BOR, PetscObjectComm((PetscObject)mesh->dm)));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &kinds, 1, MPI_UNSIGNED, MPI_BOR, comm));
   for (int kind = 0; kind < 2 * mesh->num_shapes; kind++) {
     if (!(PetscMax(kinds, 1) >> kind & 1)) continue;
     PlexDomain *domain = places[kind] = &domains->at[domains->count++];
 
     domain->shape = kind / 2;
-    PetscCall(PetscMalloc1(counts[kind] + 1, &domain->cells));
-    if (whole->faces) PetscCall(PetscMalloc1(counts[kind] + 1, &domain->faces));
+    PetscCall(PluginCallocAgreed(comm, counts[kind] + 1, &domain->cells));
+    if (whole->faces) PetscCall(PluginCallocAgreed(comm, counts[kind] + 1, &domain->faces));
   }
   for (SumacIndex i = 0; i < whole->count; i++) {
     PlexDomain *domain = places[FindKind(mesh, whole, i)];

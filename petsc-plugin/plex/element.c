@@ -149,8 +149,8 @@ static PetscErrorCode FindMapping(PetscDualSpace space, const char name[], Petsc
 static PetscErrorCode Analyse(PetscFE fe, const char name[], Analysis *analysis) {
   PlexElement *element = &analysis->element;
   PetscInt num_components, size, degree;
+  PLUGIN_SCOPED_BY(PetscTabulationDestroy) PetscTabulation table = NULL;
   PetscDualSpace dual;
-  PetscTabulation table;
   bool separates = false;
   PetscSpace space;
 
@@ -171,7 +171,6 @@ static PetscErrorCode Analyse(PetscFE fe, const char name[], Analysis *analysis)
   element->num_nodes = (int)size / element->num_components;
   if (separates) PetscCall(FindNodes(dual, analysis));
   if (analysis->nodes && element->shape->is_box) FactorIfTensor(table, analysis);
-  PetscCall(PetscTabulationDestroy(&table));
   element->slots = analysis->slots;
   element->nodes = element->line_size > 0 ? NULL : analysis->nodes;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -207,8 +206,8 @@ PetscErrorCode PlexElementCreate(PetscFE fe, const char name[], PlexElement *ele
 }
 
 PetscErrorCode PlexElementCreateLagrange(const PlexShape *shape, int num_components, int degree, PlexElement *element) {
+  PLUGIN_SCOPED_OBJECT PetscFE fe = NULL;
   PetscReal weights[PLEX_MAX_NODES];
-  PetscFE fe;
 
   PetscFunctionBegin;
   if (shape->is_box) {
@@ -222,7 +221,6 @@ PetscErrorCode PlexElementCreateLagrange(const PlexShape *shape, int num_compone
   } else {
     PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, shape->dim, 1, shape->type, degree, 0, &fe));
     PetscCall(PlexElementCreate(fe, "a Lagrange space", element));
-    PetscCall(PetscFEDestroy(&fe));
   }
   element->num_components = num_components;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -22,7 +22,8 @@ static PetscErrorCode FindFE(DM dm, PetscFE *fe) {
 static PetscErrorCode FindElement(const PlexMesh *mesh, DM coordinate_dm, const PlexShape *shape,
                                   PlexElement *element) {
   DMPolytopeType type = DM_POLYTOPE_UNKNOWN;
-  PetscFE fe = NULL, made = NULL;
+  PLUGIN_SCOPED_OBJECT PetscFE made = NULL;
+  PetscFE fe = NULL;
   PetscInt degree = 1;
   PetscSpace space;
 
@@ -39,7 +40,6 @@ static PetscErrorCode FindElement(const PlexMesh *mesh, DM coordinate_dm, const 
     PetscCall(PetscFECreateLagrangeByCell(PETSC_COMM_SELF, mesh->dim, mesh->space_dim, shape->type, 1, 0, &made));
   }
   PetscCall(PlexElementCreate(made ? made : fe, "the coordinates", element));
-  PetscCall(PetscFEDestroy(&made));
   PluginCheck(element->num_components == mesh->space_dim && element->degree > 0, PETSC_ERR_SUP,
               "the element of the coordinates must be a scalar one of degree 1 or more in each of the %d components.",
               mesh->space_dim);
@@ -185,7 +185,8 @@ PetscErrorCode PlexCoordinatesLocate(const PlexCoordinates *coordinates, const P
                                      PetscScalar **positions) {
   const PlexField *field = PlexCoordinatesGetField(coordinates, element->shape);
   const SumacSize rows = (SumacSize)field->num_cells * field->element.num_components, size = field->element.num_nodes;
-  PetscReal *nodes, *weights;
+  PLUGIN_SCOPED PetscReal *nodes = NULL;
+  PLUGIN_SCOPED PetscReal *weights = NULL;
 
   PetscFunctionBegin;
   PetscCall(PlexElementGetNodes(element, &nodes));
@@ -196,8 +197,6 @@ PetscErrorCode PlexCoordinatesLocate(const PlexCoordinates *coordinates, const P
       for (int n = 0; n < size; n++)
         (*positions)[row * element->num_nodes + node] +=
             weights[node * size + n] * coordinates->values[field->offsets[row * size + n]];
-  PetscCall(PetscFree(nodes));
-  PetscCall(PetscFree(weights));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -141,7 +141,8 @@ PetscErrorCode PlexPointsDestroy(PlexPoints *points) {
 }
 
 PetscErrorCode PlexRulesAgree(const PlexRule *a, const PlexRule *b, bool *agree) {
-  PlexPoints p = {0}, q = {0};
+  PLUGIN_SCOPED_BY(PlexPointsDestroy) PlexPoints p = {0};
+  PLUGIN_SCOPED_BY(PlexPointsDestroy) PlexPoints q = {0};
 
   PetscFunctionBegin;
   *agree = a->shape == b->shape && a->size == b->size && a->num_points == b->num_points;
@@ -150,7 +151,5 @@ PetscErrorCode PlexRulesAgree(const PlexRule *a, const PlexRule *b, bool *agree)
   PetscCall(PlexPointsCreate(b, -1, &q));
   for (int i = 0; i < p.count * a->shape->dim; i++)
     *agree &= fabs(p.places[i] - q.places[i]) + fabs(p.weights[i % p.count] - q.weights[i % p.count]) <= 1e-13;
-  PetscCall(PlexPointsDestroy(&p));
-  PetscCall(PlexPointsDestroy(&q));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

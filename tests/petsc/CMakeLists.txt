@@ -193,6 +193,7 @@ add_plugin_test(unsupported_elements_are_refused_by_name 2)
 add_plugin_test(absent_backend_is_named 2)
 
 include(../hip/plugin.cmake)
+include(../faults/faults.cmake)
 
 if(PETSC_USE_SHARED_LIBRARIES)
   add_petsc_test(cpu plugin_loads_by_dll_append $<TARGET_FILE:petsc-unlinked> -dll_append $<TARGET_LINKER_FILE:sumac>)

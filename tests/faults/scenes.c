@@ -1,0 +1,165 @@
+#include "scenes.h"
+
+#include "plugin.h"
+
+static PetscErrorCode SetMatrix(Stage *s, MatType type) {
+  const PetscInt wall = 2;
+  DMSumacTerm term;
+
+  PetscFunctionBeginUser;
+  PetscCall(AddGalleryTerm(s->dm, "a", "diffusion", 0, NULL));
+  PetscCall(AddGalleryTerm(s->dm, "a", "mass", 0, &term));
+  PetscCall(DMSumacTermSetFaces(term, "wall", 1, &wall));
+  PetscCall(CreateMatrix(s->dm, type, NULL, &s->A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetMatrixFree(Stage *s) { return SetMatrix(s, MATSUMAC); }
+static PetscErrorCode SetAssembled(Stage *s) { return SetMatrix(s, MATAIJ); }
+
+static PetscErrorCode FillAndMultiply(Stage *s) {
+  PetscFunctionBeginUser;
+  PetscCall(DMSumacComputeMatrix(s->dm, "a", 0, s->A));
+  PetscCall(MatGetDiagonal(s->A, s->y));
+  PetscCall(MatMultAdd(s->A, s->x, s->y, s->y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetResidual(Stage *s) {
+  DMSumacTerm term;
+  Vec stored;
+
+  PetscFunctionBeginUser;
+  PetscCall(AddPhysics(s->dm, "a", "heat", SUMAC_NONLINEAR, &term));
+  PetscCall(DMSumacTermAddBuiltin(term, SUMAC_TIME));
+  PetscCall(DMSumacTermAddInput(term, 0, SUMAC_VALUE));
+  PetscCall(DMSumacTermAddInput(term, 0, SUMAC_GRADIENT));
+  PetscCall(DMSumacTermAddOutput(term, 0, SUMAC_GRADIENT));
+  PetscCall(DMSumacTermCreateStoredVector(term, 2, &stored));
+  PetscCall(DMSumacTermAddStoredOutput(term, stored));
+  PetscCall(VecDestroy(&stored));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ComputeResidual(Stage *s) { return DMSumacComputeResidual(s->dm, "a", 1, s->x, s->y); }
+
+static PetscErrorCode SetSolver(Stage *s) {
+  PetscFunctionBeginUser;
+  PetscCall(SetMatrixFree(s));
+  PetscCall(DMSumacComputeMatrix(s->dm, "a", 0, s->A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateSolver(Stage *s) {
+  PetscFunctionBeginUser;
+  PetscCall(KSPDestroy(&s->ksp));
+  PetscCall(KSPCreate(PETSC_COMM_WORLD, &s->ksp));
+  PetscCall(KSPSetOperators(s->ksp, s->A, s->A));
+  PetscCall(KSPSetFromOptions(s->ksp));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc's own part of a solver is not fit for use after an error, so a second play takes a new one. */
+static PetscErrorCode Solve(Stage *s) {
+  PetscFunctionBeginUser;
+  PetscCall(CreateSolver(s));
+  PetscCall(KSPSolve(s->ksp, s->x, s->y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The diagonal of the block that lacks each rank's last row. */
+static PetscErrorCode TakeBlock(Stage *s) {
+  PLUGIN_SCOPED_OBJECT Vec diagonal = NULL;
+  PLUGIN_SCOPED_OBJECT Mat block = NULL;
+  PLUGIN_SCOPED_OBJECT IS rows = NULL;
+  PetscInt start, end;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetOwnershipRange(s->A, &start, &end));
+  PetscCall(ISCreateStride(PETSC_COMM_WORLD, end - start - 1, start, 1, &rows));
+  PetscCall(MatCreateSubMatrix(s->A, rows, rows, MAT_INITIAL_MATRIX, &block));
+  PetscCall(MatCreateVecs(block, &diagonal, NULL));
+  PetscCall(MatGetDiagonal(block, diagonal));
+  PetscCall(VecZeroEntries(s->y));
+  PetscCall(VecISCopy(s->y, rows, SCATTER_FORWARD, diagonal));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetTakeover(Stage *s) {
+  PetscDS ds;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetDS(s->dm, &ds));
+  PetscCall(PetscDSSetConstants(ds, 1, &(PetscScalar){1}));
+  PetscCall(CreateMatrix(s->dm, MATSUMAC, NULL, &s->A));
+  PetscCall(SNESCreate(PETSC_COMM_WORLD, &s->snes));
+  PetscCall(SNESSetDM(s->snes, s->dm));
+  PetscCall(DMSNESSetJacobianLocal(s->dm, DMPlexSNESComputeJacobianFEM, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode TakeOver(Stage *s) {
+  PetscFunctionBeginUser;
+  PetscCall(SNESComputeJacobian(s->snes, s->x, s->A, s->A));
+  PetscCall(MatMult(s->A, s->x, s->y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static const char pmg[] = "-ksp_type preonly -pc_type sumac -sumac_mg_coarse_pc_type jacobi "
+                          "-sumac_mg_levels_ksp_max_it 2 -sumac_mg_levels_ksp_chebyshev_esteig_steps 2";
+
+static const Scene scenes[] = {
+    {"product", "", BOXES, SetMatrixFree, FillAndMultiply, true},
+    {"assembly", "", SIMPLICES, SetAssembled, FillAndMultiply, true},
+    {"residual", "", BOXES, SetResidual, ComputeResidual, true},
+    {"block", "", BOXES, SetSolver, TakeBlock, true},
+    {"sumaccg", "-ksp_type sumaccg -pc_type jacobi -ksp_max_it 2", BOXES, SetSolver, Solve, true},
+    {"pmg", pmg, BOXES, SetSolver, Solve, true},
+    {"pmg_on_triangles", pmg, SIMPLICES, SetSolver, Solve, true},
+    {"lor", "-ksp_type preonly -pc_type sumac -pc_sumac_type lor -sumac_pc_type jacobi", BOXES, SetSolver, Solve, true},
+    /* It answers a fault by giving way to PETSc. It samples on the CPU, where a launch is a plain call. */
+    {"takeover", "", BOXES, SetTakeover, TakeOver, false},
+    {0}};
+
+PetscErrorCode ChooseScene(const Scene **scene) {
+  char name[32] = "";
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-scene", name, sizeof name, NULL));
+  for (*scene = scenes; (*scene)->name && strcmp((*scene)->name, name) != 0;) ++*scene;
+  PetscCheck((*scene)->name, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "there is no scene \"%s\"", name);
+  PetscCall(PetscOptionsInsertString(NULL, (*scene)->options));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AddSpace(const Scene *scene, DM model) {
+  PetscFunctionBeginUser;
+  PetscCall(AddField(model, scene->cells == SIMPLICES ? 2 : 1, 2, 0));
+  PetscCall(DMCreateDS(model));
+  PetscCall(SetReferenceHeat(model));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SetStage(const Scene *scene, DM model, Stage *s) {
+  PetscFunctionBeginUser;
+  *s = (Stage){0};
+  PetscCall(DMClone(model, &s->dm));
+  PetscCall(DMCopyDisc(model, s->dm));
+  PetscCall(SetVecType(s->dm));
+  PetscCall(DMCreateGlobalVector(s->dm, &s->x));
+  PetscCall(VecSetRandom(s->x, NULL));
+  PetscCall(VecDuplicate(s->x, &s->y));
+  PetscCall(scene->set(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ClearStage(Stage *s) {
+  PetscFunctionBeginUser;
+  PetscCall(KSPDestroy(&s->ksp));
+  PetscCall(SNESDestroy(&s->snes));
+  PetscCall(MatDestroy(&s->A));
+  PetscCall(VecDestroy(&s->x));
+  PetscCall(VecDestroy(&s->y));
+  PetscCall(DMDestroy(&s->dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
