@@ -80,11 +80,7 @@ static PetscErrorCode Compare(DM dm) {
   }
   PetscCall(VecNorm(y[0], NORM_2, &size));
   PetscCall(MatSumacGetBackend(A[0], &backend));
-  const bool is_cuda = strncmp(backend, "cuda", 4) == 0, is_hip = strncmp(backend, "hip", 3) == 0;
-  CallCore(device, SumacDeviceCreate(is_cuda  ? SUMAC_BACKEND_CUDA
-                                     : is_hip ? SUMAC_BACKEND_HIP
-                                              : SUMAC_BACKEND_CPU,
-                                     0, &device));
+  PetscCall(OpenDeviceOf(A[0], &device));
   PetscCall(
       PetscPrintf(PETSC_COMM_WORLD, "# %s, %" PetscInt_FMT " DoFs\nform,geometry,gdofs,of_native\n", backend, length));
   for (int i = 0; i < 3; i++) {

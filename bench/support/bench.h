@@ -75,6 +75,9 @@ typedef PetscErrorCode Work(void *context);
 /** Gives the median of the seconds that one call takes, on the slowest rank. Collective. */
 PetscErrorCode Time(SumacDevice device, Work *work, void *context, double *seconds);
 
+/** Opens the first device of the back end that a filled `sumac` matrix runs on. */
+PetscErrorCode OpenDeviceOf(Mat A, SumacDevice *device);
+
 PetscErrorCode TimeProduct(SumacDevice device, Mat A, Vec x, double *seconds);
 
 /** Creates a solver with Jacobi and the natural norm, and sets it up by one iteration. */

@@ -1,6 +1,7 @@
 #include "bench.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 
 PetscErrorCode TakeTurn(Turn turn) {
@@ -67,6 +68,18 @@ static PetscErrorCode Solve(void *context) {
   const Operands *o = context;
 
   return KSPSolve(o->ksp, o->y, o->x);
+}
+
+PetscErrorCode OpenDeviceOf(Mat A, SumacDevice *device) {
+  const char *name;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatSumacGetBackend(A, &name));
+  const SumacBackend backend = strncmp(name, "cuda", 4) == 0  ? SUMAC_BACKEND_CUDA
+                               : strncmp(name, "hip", 3) == 0 ? SUMAC_BACKEND_HIP
+                                                              : SUMAC_BACKEND_CPU;
+  CallCore(*device, SumacDeviceCreate(backend, 0, device));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode TimeProduct(SumacDevice device, Mat A, Vec x, double *seconds) {

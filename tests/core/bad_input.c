@@ -65,6 +65,42 @@ static void qfunctions_that_cannot_be_read(void) {
   SumacQFunctionDestroy(&q);
 }
 
+static void sources_past_their_limits(void) {
+  enum { MOST_FILES = 1024, MOST_BYTES = 1 << 24 };
+  char *text = memset(host_array(MOST_BYTES + 2, 1), 'f', MOST_BYTES + 1), name[32], include[64];
+  SumacQFunction q;
+  work_in(temporary_folder());
+  FAILS(SumacQFunctionCreateFromString(device, text, "f", &q), SUMAC_ERROR_UNSUPPORTED, "limit of 16777216 bytes");
+  FAILS(SumacQFunctionCreateFromFile(device, write_file(".", "long.h", text), "f", &q), SUMAC_ERROR_UNSUPPORTED,
+        "limit of 16777216 bytes");
+  REFUSED(SumacQFunctionCreateFromString(device, "f", text + MOST_BYTES + 1 - 128, &q), "under 128 characters");
+  for (int i = 0; i <= MOST_FILES; i++) {
+    snprintf(name, sizeof name, "%d.h", i);
+    snprintf(include, sizeof include, "#include \"%d.h\"\nint f;", i + 1);
+    write_file(".", name, include);
+  }
+  FAILS(SumacQFunctionCreateFromFile(device, "0.h", "f", &q), SUMAC_ERROR_UNSUPPORTED, "limit of 1024 files");
+  q = from_file("1.h", "f");
+  SumacQFunctionDestroy(&q);
+}
+
+/* None of these calls may read its arrays or allocate for them. */
+static void sizes_past_their_limits(void) {
+  const SumacSize too_long = (SumacSize)1 << 31;
+  SumacQFunction q = from_gallery("mass");
+  SumacArray arrays[33];
+  SumacRestriction r;
+  for (int i = 0; i < COUNT(arrays); i++) arrays[i] = (SumacArray){SUMAC_ARRAY_OUTPUT, 1, NULL};
+  FAILS(SumacQFunctionApply(q, 1, 0, 33, arrays), SUMAC_ERROR_UNSUPPORTED, "limit of 32 fields");
+  arrays[1].size = 1024;
+  FAILS(SumacQFunctionApply(q, 1, 0, 2, arrays), SUMAC_ERROR_UNSUPPORTED, "limit of 1024 values");
+  FAILS(SumacRestrictionCreate(device, 1, 1, 1, 1, too_long, (SumacIndex[]){0}, &r), SUMAC_ERROR_UNSUPPORTED,
+        "the limit is 2147483647");
+  FAILS(SumacRestrictionCreate(device, 1, INT32_MAX, 2, 1, 2, (SumacIndex[]){0}, &r), SUMAC_ERROR_UNSUPPORTED,
+        "past the limit");
+  SumacQFunctionDestroy(&q);
+}
+
 /* Applies the QFunction f alone, with an input of 2 values and an output of 1, and destroys it. */
 static SumacStatus try_alone(SumacQFunction q, size_t parameter_bytes) {
   const SumacArray arrays[] = {{SUMAC_ARRAY_INPUT, 2, NULL}, {SUMAC_ARRAY_OUTPUT, 1, NULL}};
@@ -214,6 +250,8 @@ int main(int argc, char **argv) {
   RUN(bases_past_their_limits);
   RUN(bad_tables);
   RUN(qfunctions_that_cannot_be_read);
+  RUN(sources_past_their_limits);
+  RUN(sizes_past_their_limits);
   RUN(the_compilers_message_names_the_users_file_and_line);
   RUN(declared_sizes_are_checked);
   RUN(sizes_that_disagree);

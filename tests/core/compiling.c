@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static const char *use_new_cache(void) {
@@ -150,13 +151,18 @@ static void a_cache_that_cannot_be_made_costs_only_time(void) {
 }
 
 /* A wrapper of the compiler limits the size of this process's files once the source is written. */
-static void a_full_disk_costs_only_time_and_leaves_no_entry(void) {
-  const char *cache = use_new_cache();
+static void limit_files_after_compiling(void) {
   const char *wrapper =
       write_file(temporary_folder(), "cc", "#!/bin/sh\ncc \"$@\" || exit\nprlimit --pid $PPID --fsize=1000:\n");
-  struct rlimit limit;
-  EXPECT(chmod(wrapper, 0700) == 0 && getrlimit(RLIMIT_FSIZE, &limit) == 0 && signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
+  EXPECT(chmod(wrapper, 0700) == 0);
   set_variable("SUMAC_CC", wrapper);
+}
+
+static void a_full_disk_costs_only_time_and_leaves_no_entry(void) {
+  const char *cache = use_new_cache();
+  struct rlimit limit;
+  EXPECT(getrlimit(RLIMIT_FSIZE, &limit) == 0 && signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
+  limit_files_after_compiling();
   renew_device();
   SumacOperator op;
   char *text;
@@ -167,6 +173,69 @@ static void a_full_disk_costs_only_time_and_leaves_no_entry(void) {
   EXPECT(strstr(text, "File too large"));
   free(text);
   SumacOperatorDestroy(&op);
+}
+
+static void kill_self(int signal) {
+  (void)signal;
+  raise(SIGKILL);
+}
+
+static void multiply_by(int factor) {
+  renew_device();
+  SumacQFunction q =
+      from_string(printed("SUMAC_QFUNCTION(f)(const SumacReal u[1], SumacReal v[1]) { *v = %d * *u; }", factor), "f");
+  EXPECT(*call(q, 1, 1, 1, (double[]){1}, 1) == factor);
+  SumacQFunctionDestroy(&q);
+}
+
+static int wait_for(pid_t child) {
+  int outcome = 0;
+  EXPECT(child > 0 && waitpid(child, &outcome, 0) == child);
+  return outcome;
+}
+
+/* The limit on files kills the child 1,000 bytes into its entry. A run with no compiler looks at any file of the key.
+ */
+static void a_run_that_is_killed_while_it_writes_spoils_nothing(void) {
+  const char *cache = use_new_cache(), *half = NULL;
+  struct stat status;
+  limit_files_after_compiling();
+  const pid_t child = fork();
+  if (child == 0) {
+    signal(SIGXFSZ, kill_self);
+    multiply_by(2);
+    _exit(EXIT_SUCCESS);
+  }
+  const int outcome = wait_for(child);
+  EXPECT(WIFSIGNALED(outcome) && WTERMSIG(outcome) == SIGKILL);
+  EXPECT(list(cache, &half) == 1 && stat(half, &status) == 0 && status.st_size == 1000);
+  set_variable("SUMAC_CC", NULL);
+  multiply_by(2);
+  set_variable("SUMAC_CC", "no such compiler");
+  multiply_by(2);
+  set_variable("SUMAC_CC", NULL);
+  set_variable("SUMAC_CACHE_MEGABYTES", "0");
+  multiply_by(3);
+  EXPECT(list(cache, NULL) == 0);
+}
+
+/* All start at once, on a cache that is not there yet. In the first heat one of them keeps emptying it. */
+static void runs_race_on_one_cache(void) {
+  enum { RUNNERS = 4, FACTORS = 3 };
+  for (int heat = 0; heat < 2; heat++) {
+    const char *cache = use_new_cache();
+    pid_t children[RUNNERS];
+    for (int r = 0; r < RUNNERS; r++) {
+      if ((children[r] = fork()) != 0) continue;
+      if (heat == 0 && r == 0) set_variable("SUMAC_CACHE_MEGABYTES", "0");
+      for (int i = 0; i < 2 * FACTORS; i++) multiply_by(2 + (i + r / 2) % FACTORS);
+      _exit(EXIT_SUCCESS);
+    }
+    for (int r = 0; r < RUNNERS; r++) EXPECT(wait_for(children[r]) == 0);
+    EXPECT(heat == 0 || list(cache, NULL) == FACTORS);
+  }
+  set_variable("SUMAC_CC", "no such compiler");
+  for (int i = 0; i < FACTORS; i++) multiply_by(2 + i);
 }
 
 static void the_oldest_entries_go_first_and_other_files_stay(void) {
@@ -203,6 +272,8 @@ int main(int argc, char **argv) {
   RUN(a_folder_that_others_can_write_is_not_used);
   RUN(a_cache_that_cannot_be_made_costs_only_time);
   if (backend == SUMAC_BACKEND_CPU) RUN(a_full_disk_costs_only_time_and_leaves_no_entry);
+  if (backend == SUMAC_BACKEND_CPU) RUN(a_run_that_is_killed_while_it_writes_spoils_nothing);
+  if (backend == SUMAC_BACKEND_CPU) RUN(runs_race_on_one_cache);
   RUN(the_oldest_entries_go_first_and_other_files_stay);
   RUN(the_cache_has_its_usual_places);
   return harness_finish();

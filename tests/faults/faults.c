@@ -98,7 +98,7 @@ static PetscErrorCode TryAll(Series *series) {
   for (int fault = 0; fault != NUM_FAULTS; occasion += stride) {
     (void)snprintf(trial_name, sizeof trial_name, "occasion %d on the %s rank", (int)occasion,
                    series->on_last ? "last" : "first");
-    alarm(getenv("PATIENCE") ? atoi(getenv("PATIENCE")) : PATIENCE_SECONDS);
+    alarm(PATIENCE_SECONDS);
     const PetscErrorCode code = Try(series, (int)occasion, &fault);
     if (code) (void)fprintf(stderr, "That was %s %s\n", trial_name, InjectionDescribe());
     PetscCall(code);

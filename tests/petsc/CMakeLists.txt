@@ -1,6 +1,6 @@
 add_executable(petsc-tests main.c assembly.c blocks.c closure.c elements.c errors.c fallback.c files.c forms.c geometry.c
                matrix.c mesh.c mixed.c preconditioners.c reference.c solutions.c solvers.c space.c support.c takeover.c
-               libceed.c
+               libceed.c properties.c
                "${PROJECT_SOURCE_DIR}/petsc-plugin/plex/closure.c" "${PROJECT_SOURCE_DIR}/petsc-plugin/plex/shape.c")
 target_include_directories(petsc-tests PRIVATE "${PROJECT_SOURCE_DIR}/petsc-plugin"
                            "${PROJECT_SOURCE_DIR}/include/sumac/libceed")
@@ -97,6 +97,11 @@ add_plugin_test(face_term_matches_petsc 1 3)
 add_plugin_test(warped_faces_obey_greens_identity 2)
 add_plugin_test(overlap_is_integrated_once 3)
 add_plugin_test(label_may_be_absent_from_a_rank 3)
+
+if(NOT PETSC_HAVE_MPIUNI)
+  add_petsc_test(cpu random_problems_match_petsc/3 "${MPIEXEC_EXECUTABLE}" -n 3 $<TARGET_FILE:petsc-tests>
+                 -test random_problems_match_petsc)
+endif()
 
 add_plugin_test(triangles_match_petsc 3)
 add_plugin_test(tetrahedra_match_petsc 2)

@@ -176,6 +176,8 @@ benchmarks_run() {
   expect_lines "$work/assembly" '^sumac(,[0-9][0-9.e+-]*){3}$' '^petsc,'
   "$programs/libceed_form" -degree 2 -dofs 500 -samples 1 >"$work/form"
   expect_lines "$work/form" '^libceed,recomputed,' '^libceed,stored,'
+  "$programs/scaling" -degree 2 -dofs 500 -samples 1 >"$work/scaling"
+  expect_lines "$work/scaling" '^dofs,' '^solve_seconds,'
   "$MPIEXEC" -n 2 "$programs/overlap" -degree 2 -dofs 500 -samples 1 >"$work/overlap"
   expect_lines "$work/overlap" '^0.00,[0-9.]+,[0-9.]+$'
 }

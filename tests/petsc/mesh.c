@@ -3,6 +3,7 @@
  * cut into three tetrahedra. */
 #include "support.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_CELLS = 216, MAX_VERTICES = 128, UNITS = 12 };
@@ -34,6 +35,18 @@ static int Rotate(int dim, int turn, int corner) {
   return rotated;
 }
 
+static int Scramble(int seed, int number) {
+  unsigned short state[3] = {(unsigned short)number, (unsigned short)seed, 1};
+
+  (void)nrand48(state);
+  return (int)(nrand48(state) >> 8);
+}
+
+/* Which of its rotations the next cell gets. */
+static int NextTurn(const CellList *list) {
+  return list->recipe.seed ? Scramble(list->recipe.seed, list->num_cells) : list->num_cells;
+}
+
 static int FindVertex(CellList *list, const int place[3]) {
   for (int v = 0; v < list->num_vertices; v++)
     if (memcmp(list->places[v], place, sizeof list->places[v]) == 0) return v;
@@ -57,14 +70,14 @@ static void AddTetrahedra(CellList *list, const int prism[6]) {
   for (int step = 0; step < 3; step++) {
     const int k = ranks[0] < PetscMin(ranks[1], ranks[2]) ? 0 : ranks[1] < ranks[2] ? 1 : 2;
 
-    AddCell(list, 4, (int[]){front[0], front[2], front[1], prism[3 + k]}, turns[list->num_cells % 12]);
+    AddCell(list, 4, (int[]){front[0], front[2], front[1], prism[3 + k]}, turns[NextTurn(list) % 12]);
     front[k] = prism[3 + k];
     ranks[k] = UNITS * UNITS * UNITS;
   }
 }
 
 static void AddHalf(CellList *list, const int prism[6], bool is_cut) {
-  const int a = list->num_cells % 3, b = (a + 1) % 3, c = (a + 2) % 3;
+  const int a = NextTurn(list) % 3, b = (a + 1) % 3, c = (a + 2) % 3;
 
   if (list->recipe.dim == 2) {
     AddCell(list, 3, prism, (int[]){a, b, c});
@@ -83,7 +96,7 @@ static void AddBox(CellList *list, int corners[8][3], bool is_whole, bool is_cut
   if (list->recipe.max_cells > 0 && list->num_cells >= list->recipe.max_cells) return;
   if (list->recipe.refinements > 0 && is_whole != (list->pass == 1)) return;
   for (int i = 0; i < 1 << dim; i++) {
-    order[i] = Rotate(dim, list->num_cells, corner_bits[dim - 1][i]);
+    order[i] = Rotate(dim, NextTurn(list), corner_bits[dim - 1][i]);
     v[order[i]] = FindVertex(list, corners[order[i]]);
   }
   if (is_whole) {
@@ -207,6 +220,25 @@ static PetscErrorCode CreateFromList(const CellList *list, DM *dm) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode DealCells(const CellList *list, PetscPartitioner partitioner) {
+  PetscInt sizes[16] = {0}, cells[MAX_CELLS], count = 0;
+  PetscMPIInt num_ranks;
+
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &num_ranks));
+  Expect(num_ranks <= (int)PETSC_STATIC_ARRAY_LENGTH(sizes) && list->recipe.refinements == 0);
+  for (int rank = 0; rank < num_ranks; rank++) {
+    for (int cell = 0; cell < list->num_cells; cell++) {
+      if (Scramble(list->recipe.seed + 1, cell) % num_ranks != rank) continue;
+      cells[count++] = cell;
+      sizes[rank]++;
+    }
+  }
+  PetscCall(PetscPartitionerSetType(partitioner, PETSCPARTITIONERSHELL));
+  PetscCall(PetscPartitionerShellSetPartition(partitioner, num_ranks, sizes, cells));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode CreateMesh(MeshRecipe recipe, DM *dm) {
   CellList list = {.recipe = recipe};
   PetscPartitioner partitioner;
@@ -231,7 +263,7 @@ PetscErrorCode CreateMesh(MeshRecipe recipe, DM *dm) {
   PetscCall(DMGetLabel(*dm, "wall", &walls));
   PetscCall(DMPlexLabelComplete(*dm, walls));
   PetscCall(DMPlexGetPartitioner(*dm, &partitioner));
-  PetscCall(PetscPartitionerSetType(partitioner, PETSCPARTITIONERSIMPLE));
+  PetscCall(recipe.seed ? DealCells(&list, partitioner) : PetscPartitionerSetType(partitioner, PETSCPARTITIONERSIMPLE));
   PetscCall(DMPlexDistribute(*dm, recipe.overlap, NULL, &parts));
   if (parts) {
     PetscCall(DMDestroy(dm));

@@ -21,7 +21,7 @@ typedef struct {
 /** Each list ends with an empty entry. */
 extern const Test assembly_tests[], closure_tests[], form_tests[], matrix_tests[], solver_tests[], takeover_tests[],
     fallback_tests[], block_tests[], preconditioner_tests[], error_tests[], element_tests[], geometry_tests[],
-    mixed_tests[], file_tests[], libceed_tests[];
+    mixed_tests[], file_tests[], libceed_tests[], property_tests[];
 
 /* mesh.c and space.c */
 
@@ -38,6 +38,7 @@ typedef struct {
   int refinements;
   bool flat_walls; /* Distorts only the vertices inside. */
   bool inverted;   /* Mirrors the last cell. */
+  int seed;        /* Unless 0, turns the cells at random and deals them to the ranks at random. */
 } MeshRecipe;
 
 PetscErrorCode CreateMesh(MeshRecipe recipe, DM *dm);
