@@ -29,12 +29,11 @@ static PetscErrorCode Compare(unsigned short state[3], Case c) {
   PetscFunctionBeginUser;
   c.mesh.seed = 1 + Below(state, 10000);
   c.mesh.max_cells = 2 + Below(state, c.mesh.dim == 3 ? 14 : 11);
-  c.mesh.overlap = Below(state, 2);
   const int prescribed = Below(state, c.num_components + 2) - 2;
   PetscCall(PetscPrintf(PETSC_COMM_WORLD,
-                        "%dD %s, degree %d, %d points, %d components; mesh %d of %d cells, overlap %d, prescribed %d\n",
-                        c.mesh.dim, c.mesh.cells == BOXES ? "boxes" : "simplices", c.degree, c.num_points,
-                        c.num_components, c.mesh.seed, c.mesh.max_cells, c.mesh.overlap, prescribed));
+                        "%dD %s, degree %d, %d points, %d components; mesh %d of %d cells, prescribed %d\n", c.mesh.dim,
+                        c.mesh.cells == BOXES ? "boxes" : "simplices", c.degree, c.num_points, c.num_components,
+                        c.mesh.seed, c.mesh.max_cells, prescribed));
   PetscCall(CreateMesh(c.mesh, &dm));
   PetscCall(AddField(dm, c.num_components, c.degree, c.num_points));
   PetscCall(DMCreateDS(dm));
