@@ -194,6 +194,22 @@ static inline PetscErrorCode CompatGetGpu(CompatGpu *gpu) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/** Some of PETSc's vector operations stay on the default stream whichever context is current, and a context's own
+ *  stream does not wait for that one. So Sumac's work on a vector begins and ends by putting the two in order. */
+static inline PetscErrorCode CompatOrderStreams(bool begins) {
+  PetscFunctionBegin;
+  (void)begins;
+#if defined(COMPAT_HAS_GPU) && PETSC_VERSION_GE(3, 20, 0)
+  PetscDeviceContext context;
+  CompatGpu gpu;
+
+  PetscCall(CompatGetGpu(&gpu));
+  PetscCall(PetscDeviceContextGetCurrentContext(&context));
+  if (gpu.stream) PetscCall(PetscDeviceContextWaitForContext(begins ? context : NULL, begins ? NULL : context));
+#endif
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static inline PetscErrorCode CompatAwaitDevice(void) {
   PetscFunctionBegin;
 #if defined(COMPAT_HAS_GPU)

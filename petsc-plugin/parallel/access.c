@@ -24,6 +24,7 @@ static PetscErrorCode Borrow(PluginDevice *device, Vec vec, AccessIntent intent,
     if (intent == ACCESS_READ) PetscCall(VecGetArrayReadAndMemType(vec, (const PetscScalar **)values, memory));
     if (intent == ACCESS_WRITE) PetscCall(VecGetArrayWriteAndMemType(vec, values, memory));
     if (intent == ACCESS_UPDATE) PetscCall(VecGetArrayAndMemType(vec, values, memory));
+    if (PetscMemTypeDevice(*memory)) PetscCall(CompatOrderStreams(true));
   } else {
     if (intent != ACCESS_READ) PetscCall(AccessAwaitUpload(vec));
     if (intent == ACCESS_READ) PetscCall(VecGetArrayRead(vec, (const PetscScalar **)values));
@@ -41,6 +42,7 @@ static PetscErrorCode Restore(Access *access) {
 
   PetscFunctionBegin;
   if (access->in_place) {
+    if (PetscMemTypeDevice(access->memory)) PetscCall(CompatOrderStreams(false));
     if (intent == ACCESS_READ) PetscCall(VecRestoreArrayReadAndMemType(vec, (const PetscScalar **)values));
     if (intent == ACCESS_WRITE) PetscCall(VecRestoreArrayWriteAndMemType(vec, values));
     if (intent == ACCESS_UPDATE) PetscCall(VecRestoreArrayAndMemType(vec, values));

@@ -1,6 +1,6 @@
 #include "codegen/tiling.h"
 
-static int tune(const char *name, int value) { return getenv(name) ? atoi(getenv(name)) : value; }
+enum { ROUNDS_AT_ONCE = 10 }; /* Of a GPU's gather. More spill registers. */
 
 typedef struct {
   int points, jets;
@@ -77,49 +77,47 @@ static SumacSize count_shared(const SumacKernelDescription *kernel, const SumacS
   return shape->cells * (geometry + (shape->work_is_shared ? shape->cell_work : 0)) * (SumacSize)sizeof(SumacReal);
 }
 
-/* A thread keeps either all jets in registers, or the sums and the jets of one point. */
+/* A thread keeps either all jets in registers, or the sums and the jets of one point. Past these bounds, and wherever
+ * threads would each read their own cell's stored geometry, sharing cells is faster on an H100. */
 static bool try_registers(const SumacKernelDescription *kernel, const SumacTarget *target, Sizes sizes,
                           SumacTiling *tiling) {
   const int all_jets = sizes.jets * sizes.points, by_points = sizes.read + sizes.written + sizes.jets;
-  const bool whole = tune("T_WHOLE", all_jets <= by_points);
+  const bool whole = all_jets <= by_points;
   const int held = whole ? all_jets : by_points;
-  if (!tune("T_REG", sumac_is_hot(kernel) && sizes.products <= 5000 && held <= 80)) return false;
+  if (!sumac_is_hot(kernel) || kernel->geometry == SUMAC_GEOMETRY_STORED || sizes.products > 1000 || held > 32)
+    return false;
   SumacTiling tried = *tiling;
   SumacShape *shape = &tried.shape;
   shape->in_registers = shape->work_is_shared = true;
-  shape->cells = shape->threads = tune("T_THREADS", 64);
+  shape->cells = shape->threads = 64;
   choose_blocks(kernel, SUMAC_MAX(1, whole ? all_jets : sizes.jets), &tried);
   lay_out(sizes, whole ? sizes.points : 1, &tried);
   if (count_shared(kernel, shape) > target->shared_bytes) return false;
   shape->shared_bytes = (int)count_shared(kernel, shape);
-  shape->rounds_at_once = tune("T_ONCE", 20);
-  shape->resident_blocks = sumac_count_resident_blocks(target,
-                                                       tune("T_REGS", held <= 16   ? 80
-                                                                      : held <= 36 ? 128
-                                                                      : held <= 60 ? 168
-                                                                                   : 255),
-                                                       shape);
+  shape->rounds_at_once = ROUNDS_AT_ONCE;
+  shape->resident_blocks = sumac_count_resident_blocks(target, held <= 16 ? 128 : 168, shape);
   *tiling = tried;
   return true;
 }
 
-/* As many cells as leave room for a second block, down to one. */
+/* As many cells as leave room for a second block, down to one. Stored geometry wants more threads waiting for it. */
 static void share_cells(const SumacKernelDescription *kernel, const SumacTarget *target, Sizes sizes,
                         SumacTiling *tiling) {
+  const bool is_stored = kernel->geometry == SUMAC_GEOMETRY_STORED;
   SumacShape *shape = &tiling->shape;
-  shape->threads = tune("T_THREADS", sizes.read + sizes.written > 120 ? 256 : 128);
+  shape->threads = sizes.read + sizes.written > (is_stored ? 30 : 120) ? 256 : 128;
   shape->work_is_shared = true;
-  for (shape->cells = tune("T_CELLS", 32);; shape->cells /= 2) {
+  for (shape->cells = 32;; shape->cells /= 2) {
     tiling->workers = shape->threads / shape->cells;
     tiling->most_sums = 1;
-    choose_blocks(kernel, tune("T_SUMS", 12), tiling);
+    choose_blocks(kernel, is_stored || !sumac_is_hot(kernel) ? 12 : 24, tiling);
     lay_out(sizes, tiling->workers, tiling);
     if (count_shared(kernel, shape) <= target->shared_bytes / 2 || shape->cells == 1) break;
   }
   shape->work_is_shared = count_shared(kernel, shape) <= target->shared_bytes;
   shape->shared_bytes = (int)count_shared(kernel, shape);
-  shape->rounds_at_once = sumac_is_hot(kernel) ? 10 : 1;
-  shape->resident_blocks = sumac_count_resident_blocks(target, tune("T_REGS", sizes.jets <= 4 ? 80 : 128), shape);
+  shape->rounds_at_once = sumac_is_hot(kernel) ? ROUNDS_AT_ONCE : 1;
+  shape->resident_blocks = sumac_count_resident_blocks(target, 128, shape);
 }
 
 SumacTiling sumac_tiling(const SumacKernelDescription *kernel, const SumacTarget *target) {

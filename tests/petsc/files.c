@@ -11,28 +11,35 @@ static bool HasEnding(const char name[], const char ending[]) {
 
 static int IsMesh(const struct dirent *entry) {
   const char *name = entry->d_name;
+  PetscMPIInt ranks;
 
+  MPI_Comm_size(PETSC_COMM_WORLD, &ranks);
+  if (HasEnding(name, ".stl")) return ranks == 1; /* PETSc's reader hangs on more. */
   if (strcmp(name, "texas.msh") == 0 || strcmp(name, "blockcylinder-50.h5") == 0) return 0; /* PETSc fails on them. */
+  if (strcmp(name, "cube_5tets.cas") == 0) return PETSC_VERSION_LT(3, 19, 0);
   return HasEnding(name, ".msh") || HasEnding(name, ".msh2") || HasEnding(name, ".msh4") || HasEnding(name, ".cas") ||
-         HasEnding(name, ".stl") || (PetscDefined(HAVE_HDF5) && HasEnding(name, ".h5")) ||
+         (PetscDefined(HAVE_HDF5) && HasEnding(name, ".h5")) ||
          (PetscDefined(HAVE_EXODUSII) && (HasEnding(name, ".exo") || HasEnding(name, ".e"))) ||
          (PetscDefined(HAVE_CGNS) && HasEnding(name, ".cgns"));
 }
 
 typedef struct {
   unsigned types;    /* A bit for each. */
-  PetscReal sums[2]; /* The volume by PETSc, and the number of cells whose determinant it finds negative. */
+  PetscReal sums[2]; /* Of the straight simplices: their volume by PETSc, and how many it finds inverted. */
   PetscInt dim, space_dim;
 } Survey;
 
 static PetscErrorCode TakeSurvey(DM dm, Survey *survey) {
-  PetscInt num_cells;
+  PetscInt num_cells, size;
+  Vec coordinates;
+  DM layout;
 
   PetscFunctionBeginUser;
   *survey = (Survey){0};
   PetscCall(DMGetDimension(dm, &survey->dim));
   PetscCall(DMGetCoordinateDim(dm, &survey->space_dim));
-  PetscCall(DMGetCoordinatesLocalSetUp(dm));
+  PetscCall(DMGetCoordinateDM(dm, &layout));
+  PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
   PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));
   for (PetscInt cell = 0; cell < num_cells; cell++) {
     PetscReal origin[3], jacobian[9], det = 1;
@@ -41,6 +48,8 @@ static PetscErrorCode TakeSurvey(DM dm, Survey *survey) {
     PetscCall(DMPlexGetCellType(dm, cell, &type));
     survey->types |= 1U << type;
     if (type != DM_POLYTOPE_TRIANGLE && type != DM_POLYTOPE_TETRAHEDRON) continue;
+    PetscCall(DMPlexVecGetClosure(layout, NULL, coordinates, cell, &size, NULL));
+    if (size != (survey->dim + 1) * survey->space_dim) continue;
     PetscCall(DMPlexComputeCellGeometryAffineFEM(dm, cell, origin, jacobian, NULL, &det));
     survey->sums[0] += det * (survey->dim == 2 ? 2 : 4.0 / 3);
     survey->sums[1] += det < 0;
