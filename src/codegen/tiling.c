@@ -84,7 +84,7 @@ static bool try_registers(const SumacKernelDescription *kernel, const SumacTarge
   const int all_jets = sizes.jets * sizes.points, by_points = sizes.read + sizes.written + sizes.jets;
   const bool whole = all_jets <= by_points;
   const int held = whole ? all_jets : by_points;
-  if (!sumac_is_hot(kernel) || kernel->geometry == SUMAC_GEOMETRY_STORED || sizes.products > 1000 || held > 32)
+  if (!sumac_is_hot(kernel) || kernel->geometry == SUMAC_GEOMETRY_STORED || sizes.products > 1500 || held > 32)
     return false;
   SumacTiling tried = *tiling;
   SumacShape *shape = &tried.shape;
