@@ -76,12 +76,19 @@ PetscErrorCode PluginAllocateAgreed(MPI_Comm comm, size_t size, void *pointer) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PluginFailureRaise(PluginFailure *failure) {
+static PetscErrorCode Raise(PluginFailure *failure) {
   const PetscErrorCode code = (PetscErrorCode)failure->code;
 
   PetscFunctionBegin;
   failure->code = 0;
   PluginCheck(!code, code, "%s", failure->message);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PluginRaiseDeferred(MPI_Comm comm, bool may_differ, PluginFailure *failure) {
+  PetscFunctionBegin;
+  if (may_differ) PluginCallAgreed(comm, Raise(failure));
+  PetscCall(Raise(failure));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

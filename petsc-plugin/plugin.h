@@ -38,21 +38,16 @@
     PetscCall(PetscPopErrorHandler());                                                                                 \
   } while (0)
 
-/** Runs a call that launches kernels, and that sends and receives all its messages even if one fails. Where that can
- *  happen, the ranks then agree on the outcome. */
-#define PluginCallOnDevice(device, comm, ...)                                                                          \
-  do {                                                                                                                 \
-    if ((device)->may_fault)                                                                                           \
-      PluginCallAgreed(comm, __VA_ARGS__);                                                                             \
-    else                                                                                                               \
-      PetscCall(__VA_ARGS__);                                                                                          \
-  } while (0)
-
-/** Runs a call that does not communicate, unless `failure` holds an earlier one, and keeps its failure there. That lets
- *  a rank go on with the others until they all come to PluginFailureRaise(). */
+/** Runs a call that does not communicate, unless `failure` holds an earlier one, and keeps its failure there. So a rank
+ *  whose device fails goes on sending and receiving, until all come to PluginRaiseDeferred(). With a NULL `failure` it
+ *  is PetscCall(). */
 #define PluginDefer(failure, ...)                                                                                      \
   do {                                                                                                                 \
-    if (!(failure)->code) PluginTry(failure, __VA_ARGS__);                                                             \
+    PluginFailure *const deferred_ = failure;                                                                          \
+    if (!deferred_)                                                                                                    \
+      PetscCall(__VA_ARGS__);                                                                                          \
+    else if (!deferred_->code)                                                                                         \
+      PluginTry(deferred_, __VA_ARGS__);                                                                               \
   } while (0)
 
 /** Runs a call as a log event, which ends even if the call fails. */
@@ -75,13 +70,9 @@ PetscErrorCode PluginFailureAgree(MPI_Comm comm, PluginFailure *failure, PetscEr
 
 PetscErrorCode PluginAllocateAgreed(MPI_Comm comm, size_t size, void *pointer);
 
-/** Raises on this rank what `failure` holds, if anything, and empties it. */
-PetscErrorCode PluginFailureRaise(PluginFailure *failure);
-
-/** Returns the first of two codes that is a failure. Both calls are made, so give at most one as an argument. */
-static inline PetscErrorCode PluginFirstFailure(PetscErrorCode first, PetscErrorCode second) {
-  return first ? first : second;
-}
+/** Raises what `failure` holds, and empties it. Unless `may_differ`, no rank can have failed alone, and nothing is
+ *  sent. Collective. */
+PetscErrorCode PluginRaiseDeferred(MPI_Comm comm, bool may_differ, PluginFailure *failure);
 
 /** Says in one line that Sumac takes a slower way, once for each cause. With `strict` that is an error. Collective. */
 PetscErrorCode PluginAnnounce(MPI_Comm comm, bool strict, const char what[], const char why[]);

@@ -51,6 +51,8 @@ static PetscErrorCode HasEssentialValues(DM dm, bool *has) {
 }
 
 static PetscErrorCode ApplyToState(Form *form, PetscReal time, Vec U, Vec local, Vec F) {
+  ParallelOperator *op = form->residual.parallel;
+  PluginFailure failure = {0};
   bool has_values = false;
 
   PetscFunctionBegin;
@@ -60,9 +62,9 @@ static PetscErrorCode ApplyToState(Form *form, PetscReal time, Vec U, Vec local,
     PetscCall(HasEssentialValues(form->dm, &has_values));
     if (has_values) PetscCall(DMPlexInsertBoundaryValues(form->dm, PETSC_TRUE, local, time, NULL, NULL, NULL));
   }
-  PetscCall(ParallelOperatorApply(form->residual.parallel, SUMAC_PRODUCT, SUMAC_OVERWRITE, local, F));
-  PluginCallOnDevice(form->residual.parallel->device, form->residual.parallel->comm,
-                     FormOperatorWriteStored(&form->residual));
+  PetscCall(ParallelOperatorApply(op, SUMAC_PRODUCT, SUMAC_OVERWRITE, local, F));
+  PluginDefer(&failure, FormOperatorWriteStored(&form->residual));
+  PetscCall(PluginRaiseDeferred(op->comm, op->device->may_fault, &failure));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -37,6 +37,7 @@ typedef struct {
   PluginDevice *device;
   SumacQFunction qfunctions[2];
   SumacReal *staging[NUM_OPERANDS];
+  PluginFailure failure; /* Of the device, in this solve. */
 } Chebyshev;
 
 static PetscErrorCode Launch(Chebyshev *chebyshev, bool from_zero, Step step, const Access at[NUM_OPERANDS]) {
@@ -72,16 +73,15 @@ static PetscErrorCode StepFused(KSP ksp, bool from_zero, Step step) {
                                   from_zero ? NULL : ksp->work[0]};
   const AccessIntent written = from_zero ? ACCESS_WRITE : ACCESS_UPDATE;
   Chebyshev *chebyshev = ksp->data;
-  Access at[NUM_OPERANDS] = {0};
+  Access at[NUM_OPERANDS];
 
   PetscFunctionBegin;
-  PetscErrorCode code = PluginDeviceFollowStream(chebyshev->device);
-  for (int i = 0; i < NUM_OPERANDS && !code; i++)
-    code = AccessBegin(chebyshev->device, vecs[i], i == D || i == X ? written : ACCESS_READ, &chebyshev->staging[i],
-                       &at[i]);
-  if (!code) code = Launch(chebyshev, from_zero, step, at);
-  for (int i = 0; i < NUM_OPERANDS; i++) code = PluginFirstFailure(code, AccessEnd(chebyshev->device, &at[i]));
-  PetscCall(code);
+  PetscCall(PluginDeviceFollowStream(chebyshev->device));
+  for (int i = 0; i < NUM_OPERANDS; i++)
+    PetscCall(AccessBeginDeferring(chebyshev->device, vecs[i], i == D || i == X ? written : ACCESS_READ,
+                                   &chebyshev->staging[i], &chebyshev->failure, &at[i]));
+  PluginDefer(&chebyshev->failure, Launch(chebyshev, from_zero, step, at));
+  for (int i = 0; i < NUM_OPERANDS; i++) PetscCall(AccessEnd(chebyshev->device, &at[i]));
   PetscCall(CompatLogFlops(chebyshev->device->is_gpu, (from_zero ? 2.0 : 6.0) * (double)at[B].length));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -209,7 +209,6 @@ static PetscErrorCode TestResidual(KSP ksp, Mat A) {
 
 static PetscErrorCode KSPSolve_SumacChebyshev(KSP ksp) {
   Chebyshev *chebyshev = ksp->data;
-  PluginFailure failure = {0};
   Mat A;
 
   PetscFunctionBegin;
@@ -219,22 +218,21 @@ static PetscErrorCode KSPSolve_SumacChebyshev(KSP ksp) {
   PetscReal ratio = radius / centre;
   Step step = {0, 1 / centre};
   ksp->its = 0;
+  chebyshev->failure.code = 0;
   PetscCall(TestResidual(ksp, A));
   while (ksp->its < ksp->max_it && !ksp->reason) {
     const bool from_zero = ksp->its++ == 0 && ksp->guess_zero;
     const PetscReal scale = 1 / (2 * centre - ratio * radius);
 
     if (!from_zero) PetscCall(KSP_MatMult(ksp, A, ksp->vec_sol, ksp->work[0]));
-    if (chebyshev->obstacle)
-      PetscCall(StepUnfused(ksp, from_zero, step));
-    else
-      PluginDefer(&failure, StepFused(ksp, from_zero, step));
+    PetscCall((chebyshev->obstacle ? StepUnfused : StepFused)(ksp, from_zero, step));
     step = (Step){ratio * radius * scale, 2 * scale};
     ratio = radius * scale;
     PetscCall(TestResidual(ksp, A));
   }
   if (!chebyshev->obstacle)
-    PluginCallOnDevice(chebyshev->device, PetscObjectComm((PetscObject)ksp), PluginFailureRaise(&failure));
+    PetscCall(
+        PluginRaiseDeferred(PetscObjectComm((PetscObject)ksp), chebyshev->device->may_fault, &chebyshev->failure));
   if (!ksp->reason) ksp->reason = ksp->normtype == KSP_NORM_NONE ? KSP_CONVERGED_ITS : KSP_DIVERGED_ITS;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -106,20 +106,15 @@ static PetscErrorCode SumOverRanks(CgSteps *steps, int count, SumacReal *sums) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RunAlone(CgSteps *steps, CgStep step, int row, const Vec vecs[NUM_OPERANDS]) {
-  Access operands[NUM_OPERANDS] = {0};
-  PetscErrorCode code = PETSC_SUCCESS;
-
-  for (int i = 0; i < NUM_OPERANDS && !code; i++)
-    code = AccessBegin(steps->device, vecs[i], layouts[step].intents[i], &steps->staging[i], &operands[i]);
-  if (!code) code = Launch(steps, step, row, operands);
-  for (int i = 0; i < NUM_OPERANDS; i++) code = PluginFirstFailure(code, AccessEnd(steps->device, &operands[i]));
-  return code;
-}
-
 static PetscErrorCode Run(CgSteps *steps, CgStep step, int row, const Vec vecs[NUM_OPERANDS]) {
+  Access operands[NUM_OPERANDS] = {0};
+
   PetscFunctionBegin;
-  PluginDefer(&steps->failure, RunAlone(steps, step, row, vecs));
+  for (int i = 0; i < NUM_OPERANDS && vecs[i]; i++)
+    PetscCall(AccessBeginDeferring(steps->device, vecs[i], layouts[step].intents[i], &steps->staging[i],
+                                   &steps->failure, &operands[i]));
+  PluginDefer(&steps->failure, Launch(steps, step, row, operands));
+  for (int i = 0; i < NUM_OPERANDS && vecs[i]; i++) PetscCall(AccessEnd(steps->device, &operands[i]));
   PetscCall(SumOverRanks(steps, layouts[step].num_sums, DeviceRow(steps, row) + layouts[step].sums_at));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -196,7 +191,7 @@ PetscErrorCode CgStepsFinishIteration(CgSteps *steps, int row) {
 PetscErrorCode CgStepsGetRows(CgSteps *steps, int last, const CgRow **rows) {
   PetscFunctionBegin;
   PetscCall(Copy(steps, SUMAC_DEVICE_TO_HOST, (ROWS_KEPT + last + 1) * ROW_SIZE, steps->device_rows, steps->rows));
-  PluginCallOnDevice(steps->device, steps->comm, PluginFailureRaise(&steps->failure));
+  PetscCall(PluginRaiseDeferred(steps->comm, steps->device->may_fault, &steps->failure));
   *rows = steps->rows + ROWS_KEPT;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

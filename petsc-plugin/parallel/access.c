@@ -76,26 +76,35 @@ static PetscErrorCode Download(PluginDevice *device, const Access *access, const
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode AccessBegin(PluginDevice *device, Vec vec, AccessIntent intent, SumacReal **staging, Access *access) {
+static PetscErrorCode Stage(PluginDevice *device, SumacReal **staging, Access *access) {
   PetscFunctionBegin;
-  *access = (Access){0};
-  if (!vec) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(Borrow(device, vec, intent, access));
-  access->array = access->staged ? NULL : access->values;
-  if (!access->staged) PetscFunctionReturn(PETSC_SUCCESS);
   if (!*staging) PluginCallCore(device, SumacDeviceAllocate(device->core, PetscMax(access->length, 1), staging));
   access->array = *staging;
-  if (intent != ACCESS_WRITE) PetscCall(Upload(device, access, access->array));
+  if (access->intent != ACCESS_WRITE) PetscCall(Upload(device, access, access->array));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AccessBeginDeferring(PluginDevice *device, Vec vec, AccessIntent intent, SumacReal **staging,
+                                    PluginFailure *failure, Access *access) {
+  PetscFunctionBegin;
+  *access = (Access){0};
+  if (vec) PetscCall(Borrow(device, vec, intent, access));
+  access->failure = failure;
+  access->array = access->values;
+  if (access->staged) PluginDefer(failure, Stage(device, staging, access));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AccessBegin(PluginDevice *device, Vec vec, AccessIntent intent, SumacReal **staging, Access *access) {
+  return AccessBeginDeferring(device, vec, intent, staging, NULL, access);
 }
 
 PetscErrorCode AccessEnd(PluginDevice *device, Access *access) {
   PetscFunctionBegin;
   if (!access->vec) PetscFunctionReturn(PETSC_SUCCESS);
-  const bool downloads = access->staged && access->array && access->intent != ACCESS_READ;
-  const PetscErrorCode code = downloads ? Download(device, access, access->array) : PETSC_SUCCESS;
+  if (access->staged && access->intent != ACCESS_READ)
+    PluginDefer(access->failure, Download(device, access, access->array));
   PetscCall(Restore(access));
-  PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

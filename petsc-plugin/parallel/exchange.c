@@ -125,7 +125,8 @@ PetscErrorCode ExchangeFetchEnd(Exchange *exchange, const Access *in) {
   if (!exchange || !exchange->owners) PetscFunctionReturn(PETSC_SUCCESS);
   SumacReal *ghosts = in->staged ? exchange->host_ghosts : exchange->in_ghosts;
   PetscCall(PetscSFBcastEnd(exchange->owners, MPIU_SCALAR, in->values, ghosts, MPI_REPLACE));
-  if (in->staged) PetscCall(Copy(exchange, SUMAC_HOST_TO_DEVICE, exchange->num_ghosts, ghosts, exchange->in_ghosts));
+  if (in->staged)
+    PluginDefer(in->failure, Copy(exchange, SUMAC_HOST_TO_DEVICE, exchange->num_ghosts, ghosts, exchange->in_ghosts));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -134,11 +135,10 @@ PetscErrorCode ExchangeSumBegin(Exchange *exchange, const Access *out) {
   if (!exchange || !exchange->owners) PetscFunctionReturn(PETSC_SUCCESS);
   SumacReal *ghosts = out->staged ? exchange->host_ghosts : exchange->out_ghosts;
   SumacReal *received = out->staged ? exchange->host_received : exchange->received;
-  const PetscErrorCode code =
-      Copy(exchange, SUMAC_DEVICE_TO_HOST, out->staged ? exchange->num_ghosts : 0, exchange->out_ghosts, ghosts);
+  if (out->staged)
+    PluginDefer(out->failure, Copy(exchange, SUMAC_DEVICE_TO_HOST, exchange->num_ghosts, exchange->out_ghosts, ghosts));
   PetscCall(PetscSFReduceWithMemTypeBegin(exchange->slots, MPIU_SCALAR, BufferMemory(out), ghosts, BufferMemory(out),
                                           received, MPI_REPLACE));
-  PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -148,11 +148,13 @@ PetscErrorCode ExchangeSumEnd(Exchange *exchange, const Access *out) {
   SumacReal *ghosts = out->staged ? exchange->host_ghosts : exchange->out_ghosts;
   SumacReal *received = out->staged ? exchange->host_received : exchange->received;
   PetscCall(PetscSFReduceEnd(exchange->slots, MPIU_SCALAR, ghosts, received, MPI_REPLACE));
-  if (!exchange->sum || !out->array) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!exchange->sum) PetscFunctionReturn(PETSC_SUCCESS);
   if (out->staged)
-    PetscCall(Copy(exchange, SUMAC_HOST_TO_DEVICE, exchange->num_received, received, exchange->received));
-  PluginCallCore(exchange->device,
-                 SumacRestrictionApplyTranspose(exchange->sum, SUMAC_ADD, exchange->received, out->array));
+    PluginDefer(out->failure,
+                Copy(exchange, SUMAC_HOST_TO_DEVICE, exchange->num_received, received, exchange->received));
+  PluginDefer(out->failure,
+              PluginRaiseStatus(exchange->device->core, SumacRestrictionApplyTranspose(
+                                                            exchange->sum, SUMAC_ADD, exchange->received, out->array)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

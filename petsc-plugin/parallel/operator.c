@@ -122,28 +122,23 @@ static PetscErrorCode Apply(ParallelOperator *op, SumacAction action, SumacMode 
   ParallelSide *from = action == SUMAC_TRANSPOSE ? &op->y : &op->x, *to = action == SUMAC_TRANSPOSE ? &op->x : &op->y;
   Application run = {
       .action = action, .mode = mode, .fetch = in ? from->space->exchange : NULL, .sum = to->space->exchange};
+  PluginFailure failure = {0}, *deferred = op->device->may_fault ? &failure : NULL;
 
   PetscFunctionBegin;
-  PetscErrorCode code = AccessBegin(op->device, in, ACCESS_READ, &from->staging, &run.in);
-  code = PluginFirstFailure(
-      code, AccessBegin(op->device, out, mode == SUMAC_ADD ? ACCESS_UPDATE : ACCESS_WRITE, &to->staging, &run.out));
+  PetscCall(AccessBeginDeferring(op->device, in, ACCESS_READ, &from->staging, deferred, &run.in));
+  PetscCall(AccessBeginDeferring(op->device, out, mode == SUMAC_ADD ? ACCESS_UPDATE : ACCESS_WRITE, &to->staging,
+                                 deferred, &run.out));
   PetscCall(ExchangeFetchBegin(run.fetch, &run.in));
-  if (!code) code = RunPhase(op, &run, SUMAC_PHASE_BEFORE_GHOSTS);
-  code = PluginFirstFailure(code, ExchangeFetchEnd(run.fetch, &run.in));
-  if (!code) code = RunPhase(op, &run, SUMAC_PHASE_GHOSTS);
-  code = PluginFirstFailure(code, ExchangeSumBegin(run.sum, &run.out));
-  if (!code) code = RunPhase(op, &run, SUMAC_PHASE_AFTER_GHOSTS);
-  code = PluginFirstFailure(code, ExchangeSumEnd(run.sum, &run.out));
-  code = PluginFirstFailure(code, AccessEnd(op->device, &run.out));
-  code = PluginFirstFailure(code, AccessEnd(op->device, &run.in));
-  PetscCall(code);
+  PluginDefer(deferred, RunPhase(op, &run, SUMAC_PHASE_BEFORE_GHOSTS));
+  PetscCall(ExchangeFetchEnd(run.fetch, &run.in));
+  PluginDefer(deferred, RunPhase(op, &run, SUMAC_PHASE_GHOSTS));
+  PetscCall(ExchangeSumBegin(run.sum, &run.out));
+  PluginDefer(deferred, RunPhase(op, &run, SUMAC_PHASE_AFTER_GHOSTS));
+  PetscCall(ExchangeSumEnd(run.sum, &run.out));
+  PetscCall(AccessEnd(op->device, &run.out));
+  PetscCall(AccessEnd(op->device, &run.in));
+  if (deferred) PetscCall(PluginRaiseDeferred(op->comm, true, deferred));
   if (action != SUMAC_DIAGONAL) PetscCall(CompatLogFlops(op->device->is_gpu, op->flops));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ApplyOnAllRanks(ParallelOperator *op, SumacAction action, SumacMode mode, Vec in, Vec out) {
-  PetscFunctionBegin;
-  PluginCallOnDevice(op->device, op->comm, Apply(op, action, mode, in, out));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -151,7 +146,7 @@ PetscErrorCode ParallelOperatorApply(ParallelOperator *op, SumacAction action, S
   PetscFunctionBegin;
   if (action == SUMAC_TRANSPOSE && op->symmetric) action = SUMAC_PRODUCT;
   PetscCall(ParallelOperatorSetUp(op, action));
-  PluginCallLogged(SUMAC_Apply, ApplyOnAllRanks(op, action, mode, in, out));
+  PluginCallLogged(SUMAC_Apply, Apply(op, action, mode, in, out));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -23,15 +23,20 @@ typedef struct {
   PetscMemType memory; /* Where PETSc's array is. */
   bool in_place;       /* It was borrowed wherever it was, rather than on the host. */
   bool staged;         /* `array` is a copy, since the device is a GPU and PETSc's array is on the host. */
+  PluginFailure *failure;
 } Access;
 
 /** PETSc uploads a vector in the background, and lets the host overwrite it meanwhile. Call this before the host does.
  */
 PetscErrorCode AccessAwaitUpload(Vec vec);
 
-/** Borrows the values of `vec`, which may be NULL. A copy goes to `*staging`, which is allocated if it is NULL.
- *  AccessEnd() follows even a failure. */
+/** Borrows the values of `vec`, which may be NULL. A copy goes to `*staging`, which is allocated if it is NULL. */
 PetscErrorCode AccessBegin(PluginDevice *device, Vec vec, AccessIntent intent, SumacReal **staging, Access *access);
+
+/** The same, but the device's failures go to `failure`, as by PluginDefer(): here, in exchanges and at the end. */
+PetscErrorCode AccessBeginDeferring(PluginDevice *device, Vec vec, AccessIntent intent, SumacReal **staging,
+                                    PluginFailure *failure, Access *access);
+
 PetscErrorCode AccessEnd(PluginDevice *device, Access *access);
 
 /** Copies a vector to `array`, in the device's memory, or with ACCESS_WRITE from there. */

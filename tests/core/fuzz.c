@@ -67,10 +67,7 @@ static SumacStatus run_thrice(void) {
 
 /* With no compiler, an entry that is accepted is run. Bytes behind a whole record do no harm to it. */
 static void a_damaged_record_is_never_taken(void) {
-  static const char *const words[] = {"sumac",
-                                      "\x7f"
-                                      "ELF",
-                                      "\xff\xff\xff\xff\xff\xff\xff\x7f"};
+  static const char *const words[] = {"sumac", "\177ELF", "\xff\xff\xff\xff\xff\xff\xff\x7f"};
   const char *cache = temporary_folder();
   Bytes *b = host_array(1, sizeof *b);
   SumacSize size;
@@ -151,14 +148,7 @@ static void write_untidily(const char *path, const char *const *lines, int count
 }
 
 static void untidy_files_give_the_result_of_clean_ones(void) {
-  static const char *const folders[] = {"a b",
-                                        "José's",
-                                        "\"quoted\"",
-                                        "$HOME;%s",
-                                        "back\\slash",
-                                        "what?"
-                                        "?-",
-                                        "a:f"};
+  static const char *const folders[] = {"a b", "José's", "\"quoted\"", "$HOME;%s", "back\\slash", "what?\?-", "a:f"};
   const char *const law[] = {"#pragma once", "#include \"../main file.h\"", "#include <math.h>", "#define LAW exp"};
   const char *const lines[] = {"#pragma once", "#include \"lois é/law.h\"",
                                "SUMAC_QFUNCTION(f)(const SumacReal u[1], SumacReal v[1]) {", "v[0] = LAW(u[0]);", "}"};

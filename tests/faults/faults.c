@@ -19,7 +19,7 @@ typedef struct {
 static char trial_name[64];
 
 static void ReportHang(int signal) {
-  const char *const parts[] = {"A rank hangs in ", trial_name, " ", InjectionDescribe(), "\n"};
+  const char *const parts[] = {"A rank hangs in ", trial_name, " ", injection_place, "\n"};
 
   (void)signal;
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(parts); i++)
@@ -100,7 +100,7 @@ static PetscErrorCode TryAll(Series *series) {
                    series->on_last ? "last" : "first");
     alarm(PATIENCE_SECONDS);
     const PetscErrorCode code = Try(series, (int)occasion, &fault);
-    if (code) (void)fprintf(stderr, "That was %s %s\n", trial_name, InjectionDescribe());
+    if (code) (void)fprintf(stderr, "That was %s %s\n", trial_name, injection_place);
     PetscCall(code);
   }
   alarm(0);

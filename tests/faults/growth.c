@@ -34,7 +34,7 @@ static PetscErrorCode Measure(Usage *usage) {
 
 /* Sumac's blocks are counted exactly. The heap has MPI's pools too, so a few bytes a cycle may be noise. */
 PetscErrorCode RunCycles(const Scene *scene) {
-  enum { WARM_UP = 10, NOISE_BYTES = 1 << 18 };
+  enum { WARM_UP = 10, NOISE_BYTES = 1 << 17 };
   PetscInt cycles = 1000;
   Usage before, after;
   DM model;

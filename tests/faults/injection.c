@@ -17,10 +17,11 @@ static struct {
   int countdown;
   bool with_repeats, compiler_fails;
   Fault struck;
-  char description[512];
   int num_chains;
   void *chains[MOST_CHAINS][CHAIN_LENGTH];
 } plan;
+
+char injection_place[256];
 
 static struct {
   const void *pointer;
@@ -61,7 +62,7 @@ static bool Strikes(Fault fault, const char place[]) {
   if (!(plan.kinds >> fault & 1) || (!plan.with_repeats && IsRepeat()) || plan.countdown-- > 0) return false;
   plan.kinds = 0;
   plan.struck = fault;
-  (void)snprintf(plan.description, sizeof plan.description, "%s", place);
+  (void)snprintf(injection_place, sizeof injection_place, "%s", place);
   return true;
 }
 
@@ -71,7 +72,7 @@ void InjectionArm(unsigned kinds, int number, bool with_repeats) {
   plan.with_repeats = with_repeats;
   plan.struck = NUM_FAULTS;
   plan.num_chains = 0;
-  plan.description[0] = '\0';
+  injection_place[0] = '\0';
 }
 
 Fault InjectionDisarm(void) {
@@ -79,8 +80,6 @@ Fault InjectionDisarm(void) {
   plan.compiler_fails = false;
   return plan.struck;
 }
-
-const char *InjectionDescribe(void) { return plan.description; }
 
 int InjectionCountHeld(void) { return num_held; }
 

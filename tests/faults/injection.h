@@ -26,8 +26,8 @@ void InjectionArm(unsigned kinds, int number, bool with_repeats);
 /** Ends that, and returns the fault, or NUM_FAULTS if there were too few occasions. */
 Fault InjectionDisarm(void);
 
-/** Names the last fault, and where it struck. */
-const char *InjectionDescribe(void);
+/** What the last fault struck. */
+extern char injection_place[256];
 
 /** Counts the blocks that the core and the plugin hold, on the host and on devices, and the loaded kernels. */
 int InjectionCountHeld(void);

@@ -109,16 +109,16 @@ static const char pmg[] = "-ksp_type preonly -pc_type sumac -sumac_mg_coarse_pc_
                           "-sumac_mg_levels_ksp_max_it 2 -sumac_mg_levels_ksp_chebyshev_esteig_steps 2";
 
 static const Scene scenes[] = {
-    {"product", "", BOXES, SetMatrixFree, FillAndMultiply, true},
-    {"assembly", "", SIMPLICES, SetAssembled, FillAndMultiply, true},
-    {"residual", "", BOXES, SetResidual, ComputeResidual, true},
-    {"block", "", BOXES, SetSolver, TakeBlock, true},
-    {"sumaccg", "-ksp_type sumaccg -pc_type jacobi -ksp_max_it 2", BOXES, SetSolver, Solve, true},
-    {"pmg", pmg, BOXES, SetSolver, Solve, true},
-    {"pmg_on_triangles", pmg, SIMPLICES, SetSolver, Solve, true},
-    {"lor", "-ksp_type preonly -pc_type sumac -pc_sumac_type lor -sumac_pc_type jacobi", BOXES, SetSolver, Solve, true},
+    {"product", "", SetMatrixFree, FillAndMultiply, BOXES, true},
+    {"assembly", "", SetAssembled, FillAndMultiply, SIMPLICES, true},
+    {"residual", "", SetResidual, ComputeResidual, BOXES, true},
+    {"block", "", SetSolver, TakeBlock, BOXES, true},
+    {"sumaccg", "-ksp_type sumaccg -pc_type jacobi -ksp_max_it 2", SetSolver, Solve, BOXES, true},
+    {"pmg", pmg, SetSolver, Solve, BOXES, true},
+    {"pmg_on_triangles", pmg, SetSolver, Solve, SIMPLICES, true},
+    {"lor", "-ksp_type preonly -pc_type sumac -pc_sumac_type lor -sumac_pc_type jacobi", SetSolver, Solve, BOXES, true},
     /* It answers a fault by giving way to PETSc. It samples on the CPU, where a launch is a plain call. */
-    {"takeover", "", BOXES, SetTakeover, TakeOver, false},
+    {"takeover", "", SetTakeover, TakeOver, BOXES, false},
     {0}};
 
 PetscErrorCode ChooseScene(const Scene **scene) {

@@ -16,9 +16,9 @@ typedef struct {
 typedef struct {
   const char *name;
   const char *options;
-  Cells cells;                          /* Triangles get a field of two components. */
   PetscErrorCode (*set)(Stage *stage);  /**< Has the DM and the vectors, and makes the rest. It meets no fault. */
   PetscErrorCode (*play)(Stage *stage); /**< Leaves a result in y. It can be called again, after a failure too. */
+  Cells cells;                          /* Triangles get a field of two components. */
   bool launches_fail;
 } Scene;
 

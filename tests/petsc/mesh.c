@@ -247,6 +247,7 @@ PetscErrorCode CreateMesh(MeshRecipe recipe, DM *dm) {
   DM parts;
 
   PetscFunctionBeginUser;
+  Expect(recipe.dim >= 1 && recipe.dim <= 3);
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
   for (; rank == 0 && list.pass <= (recipe.refinements > 0); list.pass++) ListCells(&list);
   PetscCall(CreateFromList(&list, dm));
