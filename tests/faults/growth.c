@@ -17,7 +17,7 @@ static PetscErrorCode Cycle(const Scene *scene, DM model) {
 
 typedef struct {
   int blocks, files;
-  double heap; /* Of the whole process. It is 0 under a sanitizer, which finds leaks by itself. */
+  double heap; /* Of the whole process. It is 0 under a sanitizer. */
 } Usage;
 
 static PetscErrorCode Measure(Usage *usage) {
