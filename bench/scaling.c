@@ -3,9 +3,10 @@ static const char help[] = "Times a fill, a product and p-multigrid on a mesh, a
 
 #include "support/bench.h"
 
-enum { DOFS, FILL, PRODUCT, PRECONDITIONER, SOLVE, NUM_FIGURES };
+enum { DOFS, FILL, PRODUCT, PRECONDITIONER, SOLVE, ITERATIONS, NUM_FIGURES };
 
 static PetscErrorCode TimeSolver(Mat A, Vec b, double figures[NUM_FIGURES]) {
+  PetscInt iterations;
   KSP ksp;
   Vec x;
   PC pc;
@@ -23,6 +24,8 @@ static PetscErrorCode TimeSolver(Mat A, Vec b, double figures[NUM_FIGURES]) {
   figures[PRECONDITIONER] = MPI_Wtime() - start;
   PetscCall(KSPSolve(ksp, b, x));
   figures[SOLVE] = MPI_Wtime() - start - figures[PRECONDITIONER];
+  PetscCall(KSPGetIterationNumber(ksp, &iterations));
+  figures[ITERATIONS] = (double)iterations;
   PetscCall(KSPDestroy(&ksp));
   PetscCall(VecDestroy(&x));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -59,7 +62,8 @@ static PetscErrorCode Measure(const Case *c, double figures[NUM_FIGURES]) {
 }
 
 int main(int argc, char **argv) {
-  static const char *const names[] = {"dofs", "fill_seconds", "product_seconds", "pmg_setup_seconds", "solve_seconds"};
+  static const char *const names[] = {"dofs",          "fill_seconds", "product_seconds", "pmg_setup_seconds",
+                                      "solve_seconds", "iterations"};
   double small[NUM_FIGURES], large[NUM_FIGURES];
   Case c = {.degree = 4, .dofs = 3e5};
 
