@@ -1,5 +1,5 @@
 # What `cmake --install` and CPack lay out. No installed file names the prefix, so it can be moved.
-set(CMAKE_INSTALL_LIBDIR lib CACHE PATH "The libraries' folder in the prefix") # As PETSc has it, on every system.
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "The libraries' folder in the prefix") # As PETSc has it, on every system.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 foreach(folder LIBDIR INCLUDEDIR)
