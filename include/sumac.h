@@ -15,6 +15,7 @@
 #include <sumac/device.h>
 #include <sumac/geometry.h>
 #include <sumac/operator.h>
+#include <sumac/points.h>
 #include <sumac/qfunction.h>
 #include <sumac/restriction.h>
 #include <sumac/term.h>

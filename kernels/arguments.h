@@ -5,6 +5,11 @@
 #define SUMAC_MAX_FIELDS 32
 #define SUMAC_MAX_PARAMETER_BYTES 2048
 
+/* The slots of an item of a term at points. */
+typedef struct {
+  int first, count;
+} SumacSpan;
+
 /* A term's kernel takes a SumacLaunch, its SumacSlots and its parameters.
  * Its cells or faces are called items. A batch is SUMAC_LANES items, whose data is interleaved. */
 typedef struct {
@@ -14,6 +19,9 @@ typedef struct {
   const double *tables;         /* Of a tabulated term. */
   const int *items;             /* The place of each item in the term's domain. */
   const unsigned char *regular; /* For each batch on the CPU: it is full, with no ghost and no missing value. */
+  const SumacSpan *spans;       /* Of each item of a term at points. */
+  const double *places;         /* [slot][the reference coordinates, then the weight] */
+  const int *numbers;           /* Of each slot's point, or NULL if they are the slots'. */
   double *workspace;
   double time;
   int in_owned, out_owned;

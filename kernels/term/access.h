@@ -74,11 +74,17 @@ SUMAC_INLINE void sumac_store_column(const SumacBatch *batch, SumacSpace space, 
   }
 }
 
+#ifdef SUMAC_AT_POINTS
+#include "points/access.h"
+#else
+SUMAC_INLINE bool sumac_has_point(const SumacBatch *batch, int point, int lane) { return true; }
+
 /* The entry of a stored field for one lane. */
 SUMAC_INLINE SumacReal *sumac_stored(const SumacBatch *batch, SumacJets field, int component, int point, int lane) {
   const SumacSlot *slot = &batch->slots->at[field.slot];
   return slot->array + batch->launch->items[batch->index * SUMAC_LANES + lane] * slot->element_stride +
          component * slot->component_stride + point * slot->node_stride;
 }
+#endif
 
 #endif

@@ -104,7 +104,8 @@ SUMAC_INLINE void sumac_field_write(const SumacPoint *point, SumacField field, c
     if (field.kind == SUMAC_FIELD_STORED) {
       const SumacLane value = values[own];
       SUMAC_UNROLLED (l, SUMAC_LANES)
-        *sumac_stored(point->batch, field.jets, c, point->index, l) = SUMAC_LANE(value, l);
+        if (sumac_has_point(point->batch, point->index, l))
+          *sumac_stored(point->batch, field.jets, c, point->index, l) = SUMAC_LANE(value, l);
     } else if (field.kind == SUMAC_FIELD_VALUE) {
       sumac_add_to_jet(point, field, (field.weighted ? g->measure : sumac_splat(1)) * values[own], c,
                        sumac_value_jet(field.jets, c), jets);

@@ -11,7 +11,14 @@
 
 #include "term/point.h"
 
-#if SUMAC_IS_TABULATED
+#ifdef SUMAC_AT_POINTS
+#include "points/modes.h"
+#include "term/nodes.h"
+
+#include "points/stages.h"
+#elif SUMAC_IS_TABULATED
+#include "term/nodes.h"
+
 #include "term/tables.h"
 #else
 #include "term/geometry.h"
@@ -22,7 +29,9 @@
 
 #if SUMAC_GPU
 #include "term/block.h"
-#if SUMAC_IS_TABULATED
+#ifdef SUMAC_AT_POINTS
+#include "points/stages_gpu.h"
+#elif SUMAC_IS_TABULATED
 #include "term/tables_gpu.h"
 #else
 #include "term/stages_gpu.h"

@@ -59,6 +59,7 @@ void SumacBasisDestroy(SumacBasis *basis) {
   if (!b) return;
   sumac_buffer_free(b->device, &b->tables);
   sumac_buffer_free(b->device, &b->work);
+  for (int i = 0; i < 2; i++) SumacOperatorDestroy(&b->at_points[i]);
   sumac_tabulation_release(&b->tabulation);
   SumacDeviceDestroy(&b->device);
   free(b);

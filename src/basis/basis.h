@@ -5,6 +5,8 @@
 #include "basis/tabulation.h"
 #include "runtime/device.h"
 
+#include <sumac/operator.h>
+
 /* Other objects copy what they need of a basis, so it has no count of references. */
 struct SumacBasisData {
   SumacDevice device;
@@ -12,7 +14,8 @@ struct SumacBasisData {
   SumacSamples nodes, points, weights; /* Of a tensor basis. */
   SumacTabulation *tabulation;         /* Of any other. */
   SumacMapping mapping;
-  SumacBuffer tables, work; /* Made when the basis is first applied alone. */
+  SumacBuffer tables, work;   /* Made when the basis is first applied alone. */
+  SumacOperator at_points[2]; /* The same at points, for values and for gradients. */
 };
 
 static inline int sumac_basis_count_nodes(SumacBasis basis) {

@@ -80,6 +80,7 @@ void sumac_tabulation_release(SumacTabulation **tabulation) {
   *tabulation = NULL;
   if (!t || --t->references > 0) return;
   for (int s = 0; s <= t->num_faces; s++) free(t->sheets[s].weights);
+  free(t->in_modes);
   free(t);
 }
 
@@ -93,6 +94,7 @@ bool sumac_tabulations_share_points(const SumacTabulation *a, const SumacTabulat
 bool sumac_tabulations_equal(const SumacTabulation *a, const SumacTabulation *b) {
   if (a == b || !a || !b) return a == b;
   bool equal = a->dim == b->dim && a->num_nodes == b->num_nodes && a->width == b->width && a->num_faces == b->num_faces;
+  equal &= a->degree == b->degree && a->simplex_dim == b->simplex_dim;
   for (int s = 0; equal && s <= a->num_faces; s++) {
     const int points = a->sheets[s].num_points;
     equal = points == b->sheets[s].num_points && memcmp(a->sheets[s].weights, b->sheets[s].weights,

@@ -18,6 +18,8 @@ typedef struct {
   int references;
   int dim, num_nodes, width, num_faces; /* `width` is the number of components of one function. */
   SumacSheet sheets[1 + SUMAC_MAX_FACES];
+  int degree, simplex_dim; /* Of its polynomials, as in basis/modes.h, */
+  SumacReal *in_modes;     /* or NULL if it was given none. */
 } SumacTabulation;
 
 /* `face` is SUMAC_NONE for the cell. */

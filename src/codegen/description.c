@@ -4,7 +4,7 @@
  * neighbouring nodes, and neighbouring points of stored data. */
 SumacFrame sumac_frame(const SumacTermDescription *term, int face, bool flip) {
   const int dim = term->cell_dim;
-  if (term->rule) return sumac_plain_frame(dim, face);
+  if (term->rule || term->at_points) return sumac_plain_frame(dim, face);
   const int first = face != SUMAC_NONE ? face / 2 : dim == 3 ? 1 : 0;
   return (SumacFrame){.dim = dim,
                       .face = face,
@@ -136,8 +136,18 @@ bool sumac_needs_jacobian(const SumacKernelDescription *kernel) {
          (term->rule && kernel->geometry == SUMAC_GEOMETRY_AFFINE && sumac_term_takes(term, SUMAC_FIELD_POSITION));
 }
 
+/* A term at points has a cell's whole map, or nothing. See kernels/points/stages.h. */
+static int count_numbers_of_map(const SumacKernelDescription *kernel) {
+  const SumacTermDescription *term = kernel->term;
+  const bool is_needed = sumac_needs_jacobian(kernel) || sumac_term_takes(term, SUMAC_FIELD_POSITION) ||
+                         sumac_term_takes(term, SUMAC_FIELD_DETERMINANT);
+  const int size = term->rule ? term->rule->degree + 1 : term->geometry_nodes.count;
+  return is_needed ? term->call.dim * (sumac_power(size, term->cell_dim) + 1) : 0;
+}
+
 int sumac_count_geometry_numbers(const SumacKernelDescription *kernel) {
   const int dim = kernel->term->call.dim, cell_dim = kernel->term->cell_dim;
+  if (kernel->term->at_points) return count_numbers_of_map(kernel);
   const int at_a_point =
       (sumac_needs_jacobian(kernel) ? cell_dim * dim : 1) + dim * sumac_term_takes(kernel->term, SUMAC_FIELD_POSITION);
   switch (kernel->geometry) {

@@ -30,6 +30,9 @@ typedef struct {
   int cell_dim;                 /* The call has the dimension of the space. */
   SumacSamples points, weights; /* Of a tensor term. */
   SumacTabulation *rule;        /* Of a tabulated term: its geometry's basis. */
+  bool at_points;               /* It is a sum over points that lie anywhere, and the next two are set. */
+  int item_room;                /* The most points of an item, where an active field lies at them. Otherwise 0. */
+  SumacSamples geometry_nodes;  /* Unless it has a rule. */
   SumacFieldDescription fields[SUMAC_MAX_FIELDS];
 } SumacTermDescription;
 

@@ -2,7 +2,7 @@
 #include "codegen/term.h"
 
 #include "codegen/matrices.h"
-#include "codegen/tiling.h"
+#include "codegen/points.h"
 
 static void define(FILE *out, const char *name, SumacSize value) {
   fprintf(out, "#define SUMAC_%s %" PRId64 "\n", name, value);
@@ -207,8 +207,7 @@ static void write_lists(const SumacKernelDescription *kernel, FILE *out) {
 void sumac_write_term(const void *description, const SumacTarget *target, FILE *out) {
   const SumacKernelDescription *kernel = description;
   const SumacCall *call = &kernel->term->call;
-  const SumacTiling tiling =
-      kernel->tables ? sumac_tiling(kernel, target) : (SumacTiling){.shape = sumac_shape(kernel, target)};
+  const SumacTiling tiling = sumac_kernel_tiling(kernel, target);
   SumacMatrix forms[SUMAC_MAX_FIELDS][6] = {0};
   fputs("#include \"term/types.h\"\n", out);
   sumac_write_call_declaration(call, out);
@@ -216,6 +215,7 @@ void sumac_write_term(const void *description, const SumacTarget *target, FILE *
   write_shape(&tiling.shape, out);
   if (kernel->tables) {
     write_tiling(kernel, &tiling, out);
+    if (kernel->term->at_points) sumac_write_points(kernel, target, out);
   } else {
     write_line_numbers(kernel, out);
     write_uniform_numbers(kernel, forms, out);

@@ -17,9 +17,17 @@ typedef struct {
 
 SumacTiling sumac_tiling(const SumacKernelDescription *kernel, const SumacTarget *target);
 
-/* Of any term. */
+/* The same for a term at points, by codegen/points.c. */
+SumacTiling sumac_points_tiling(const SumacKernelDescription *kernel, const SumacTarget *target);
+
+/* Of any term. A tensor term has only a shape. */
+static inline SumacTiling sumac_kernel_tiling(const SumacKernelDescription *kernel, const SumacTarget *target) {
+  if (kernel->term->at_points) return sumac_points_tiling(kernel, target);
+  return kernel->tables ? sumac_tiling(kernel, target) : (SumacTiling){.shape = sumac_shape(kernel, target)};
+}
+
 static inline SumacShape sumac_kernel_shape(const SumacKernelDescription *kernel, const SumacTarget *target) {
-  return kernel->tables ? sumac_tiling(kernel, target).shape : sumac_shape(kernel, target);
+  return sumac_kernel_tiling(kernel, target).shape;
 }
 
 #endif

@@ -1,6 +1,8 @@
 /* What an operator costs, and how it runs. */
 #include "codegen/matrices.h"
+#include "codegen/points.h"
 #include "operator/operator.h"
+#include "points/points.h"
 
 static double line_flops(SumacMatrix m) {
   if (m.kind == SUMAC_MATRIX_IDENTITY) return 0;
@@ -41,8 +43,21 @@ static double item_flops(const SumacKernelDescription *kernel) {
   return flops + at_a_point * sumac_count_points(kernel);
 }
 
+static SumacSize count_points(const SumacPart *part) {
+  SumacSize count = 0;
+  for (SumacIndex i = 0; i < part->count; i++) count += part->term->spans[i].count;
+  return count;
+}
+
+static double part_flops(const SumacPart *part) {
+  if (part->term->points) return (double)count_points(part) * sumac_point_flops(&part->description);
+  return part->count * item_flops(&part->description);
+}
+
 static SumacSize part_bytes(const SumacPart *part) {
+  SumacPoints points = part->term->points;
   SumacSize bytes = part->items.bytes + part->geometry.bytes + part->regular.bytes + part->device_tables.bytes;
+  if (points) bytes += part->spans.bytes + points->places.bytes + points->numbers.bytes;
   for (int f = 0; f < SUMAC_MAX_FIELDS; f++)
     bytes += part->offsets[f].buffer.bytes + part->offsets[f].signs.bytes + part->routes[f].buffer.bytes;
   return bytes;
@@ -55,7 +70,7 @@ SumacStatus SumacOperatorGetCost(SumacOperator op, double *flops, SumacSize *byt
   for (const SumacSums *s = op->sums; s < op->sums + 2; s++)
     all_bytes += s->owned.groups.bytes + s->owned.targets.bytes + s->ghosts.groups.bytes + s->ghosts.targets.bytes;
   for (const SumacPart *part = op->parts; part; part = part->next) {
-    if (flops) all_flops += part->count * item_flops(&part->description);
+    if (flops) all_flops += part_flops(part);
     all_bytes += part_bytes(part);
   }
   if (flops) *flops = all_flops;
@@ -63,16 +78,23 @@ SumacStatus SumacOperatorGetCost(SumacOperator op, double *flops, SumacSize *byt
   return SUMAC_SUCCESS;
 }
 
-static SumacStatus describe_part(SumacDevice device, const SumacPart *part, FILE *out) {
+static void describe_cells(const SumacPart *part, FILE *out) {
   static const char *const geometries[SUMAC_NUM_GEOMETRY_KINDS] = {"affine", "multilinear (recomputed)",
                                                                    "curved (quadratic, recomputed)", "curved (stored)"};
-  const SumacTarget *target = sumac_device_target(device);
-  const SumacShape shape = sumac_kernel_shape(&part->description, target);
   fprintf(out, "  %d %s, geometry %s", part->count, part->description.face == SUMAC_NONE ? "cells" : "faces",
           geometries[part->description.geometry]);
   if (part->tables)
     fprintf(out, ", %d points", sumac_count_term_points(part->description.term, part->description.face));
   if (part->tables && part->tables->is_condensed) fprintf(out, " condensed to %d", part->tables->num_points);
+}
+
+static SumacStatus describe_part(SumacDevice device, const SumacPart *part, FILE *out) {
+  const SumacTarget *target = sumac_device_target(device);
+  const SumacShape shape = sumac_kernel_shape(&part->description, target);
+  if (part->term->points)
+    fprintf(out, "  %" PRId64 " points, in %d pieces of cells", count_points(part), part->count);
+  else
+    describe_cells(part, out);
   fputs("; kernel: ", out);
   if (!sumac_target_is_gpu(target)) {
     fprintf(out, "%d cells in SIMD lanes\n", shape.cells);
@@ -96,7 +118,9 @@ static void describe_term(const SumacTermDescription *d, FILE *out) {
   for (const SumacFieldDescription *field = d->fields; field < d->fields + d->call.num_arguments; field++)
     nodes = SUMAC_MAX(nodes, field->tabulation ? field->tabulation->num_nodes : field->nodes.count);
   fprintf(out, "term %s: %s, %d nodes", d->call.name, linearities[d->linearity], nodes);
-  if (d->rule)
+  if (d->at_points)
+    fputs(d->rule ? ", at points\n" : " a direction, at points\n", out);
+  else if (d->rule)
     fputs(", tabulated\n", out);
   else
     fprintf(out, " and %d points a direction\n", d->points.count);

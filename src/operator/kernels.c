@@ -1,5 +1,6 @@
 /* Compiling, loading and launching the kernels of an operator's parts. */
 #include "operator/operator.h"
+#include "points/points.h"
 
 /* Blocks whose work arrays are in global memory are launched this many at a time, which bounds that memory. */
 enum { BLOCKS_WITH_GLOBAL_WORK = 512 };
@@ -84,7 +85,8 @@ SumacStatus sumac_kernel_load(SumacOperator op, SumacPart *part, SumacKernelKind
 }
 
 SumacStatus SumacOperatorSetUp(SumacOperator op, SumacAction action) {
-  if ((unsigned)action < SUMAC_NUM_ACTIONS && op->is_ready[action]) return SUMAC_SUCCESS;
+  if ((unsigned)action < SUMAC_NUM_ACTIONS && op->is_ready[action] && !sumac_operator_is_stale(op))
+    return SUMAC_SUCCESS;
   SUMAC_TRY(check_action(op, action));
   const SumacKernelKind kind = sumac_operator_kernel_kind(op, action);
   const SumacRole written = sumac_role_written(kind);
@@ -111,6 +113,11 @@ SumacStatus sumac_kernel_launch(SumacOperator op, const SumacPart *part, SumacKe
   launch.geometry = part->geometry.data;
   launch.tables = part->device_tables.data;
   launch.items = part->items.data;
+  launch.spans = part->spans.data;
+  if (part->term->points) {
+    launch.places = part->term->points->places.data;
+    launch.numbers = part->term->points->numbers.data;
+  }
   launch.regular = part->regular.data;
   launch.workspace = op->workspace.data;
   launch.time = op->time;

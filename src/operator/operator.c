@@ -1,6 +1,8 @@
 /* Building an operator, up to the point where its structure is fixed. */
 #include "operator/operator.h"
 
+#include "points/term.h"
+
 SumacStatus SumacOperatorCreate(SumacDevice device, SumacSize x_length, SumacSize y_length, SumacOperator *op) {
   *op = NULL;
   SUMAC_CHECK_ARGUMENT(x_length >= 0 && y_length >= 0, device, "an operator cannot map %" PRId64 " entries to %" PRId64,
@@ -129,8 +131,7 @@ static bool term_is_symmetric(const SumacTermDescription *d) {
   return true;
 }
 
-static SumacStatus create_parts(SumacOperator op) {
-  SumacPart **link = &op->parts;
+static SumacStatus create_parts(SumacOperator op, SumacPart **link) {
   for (int t = 0; t < op->num_terms; t++) {
     SUMAC_TRY(sumac_parts_create(op->terms[t], t, op->extents, op->deterministic, link));
     while (*link) link = &(*link)->next;
@@ -138,22 +139,49 @@ static SumacStatus create_parts(SumacOperator op) {
   return SUMAC_SUCCESS;
 }
 
+bool sumac_operator_is_stale(SumacOperator op) {
+  bool is_stale = op->lacks_parts;
+  for (int t = 0; t < op->num_terms; t++) is_stale |= sumac_term_is_stale(op->terms[t]);
+  return is_stale;
+}
+
+/* New points give the same parts with other items, so the new parts take over the modules and keep them loaded. */
+static SumacStatus renew_parts(SumacOperator op) {
+  SumacPart *parts = NULL;
+  memset(op->is_ready, 0, sizeof op->is_ready);
+  for (SumacSums *sums = op->sums; sums < op->sums + 2; sums++) {
+    sumac_sums_free(op->device, sums);
+    *sums = (SumacSums){0};
+  }
+  const SumacStatus status = create_parts(op, &parts);
+  op->lacks_parts = status != SUMAC_SUCCESS;
+  if (op->lacks_parts) sumac_parts_free(op->device, &parts);
+  for (SumacPart *part = parts, *old = op->parts; part && old; part = part->next, old = old->next) {
+    if (old->count == 0) op->is_checked = false;
+    for (int k = 0; k < SUMAC_NUM_KERNEL_KINDS; k++) {
+      part->kernels[k].module = old->kernels[k].module;
+      old->kernels[k].module = (SumacModule){0};
+    }
+  }
+  sumac_parts_free(op->device, &op->parts);
+  op->parts = parts;
+  return status;
+}
+
 SumacStatus sumac_operator_fix(SumacOperator op) {
+  bool has_points = false;
   for (int t = 0; t < op->num_terms; t++) {
     SumacQFunction qfunction = op->terms[t]->qfunction;
     op->terms[t]->description.call.parameter_bytes = (int)qfunction->parameter_bytes;
+    has_points |= op->terms[t]->points != NULL;
   }
-  if (op->is_fixed) return SUMAC_SUCCESS;
-  const SumacStatus status = create_parts(op);
-  if (status != SUMAC_SUCCESS) {
-    sumac_parts_free(op->device, &op->parts);
-    return status;
-  }
+  if (op->is_fixed && !sumac_operator_is_stale(op)) return SUMAC_SUCCESS;
+  SUMAC_TRY(renew_parts(op));
   op->is_fixed = true;
   op->is_symmetric = memcmp(&op->extents[SUMAC_X], &op->extents[SUMAC_Y], sizeof(SumacExtent)) == 0;
   for (int t = 0; t < op->num_terms; t++) {
     op->is_symmetric &= term_is_symmetric(&op->terms[t]->description);
-    sumac_term_drop_mesh(op->terms[t]);
+    if (!has_points) sumac_term_drop_mesh(op->terms[t]);
   }
   return SUMAC_SUCCESS;
 }

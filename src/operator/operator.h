@@ -16,6 +16,7 @@ struct SumacOperatorData {
   SumacTerm *terms;
 
   bool is_fixed, is_checked, is_ready[SUMAC_NUM_ACTIONS];
+  bool lacks_parts;  /* The last try to make them failed. */
   bool is_symmetric; /* Its transpose can run the product's kernels. */
   SumacPart *parts;
   SumacSums sums[2]; /* Into SUMAC_X and SUMAC_Y. */
@@ -26,8 +27,9 @@ static inline bool sumac_operator_is_routed(SumacOperator op) {
   return sumac_is_routed(sumac_device_target(op->device), op->deterministic);
 }
 
-/* Splits the terms into parts, once. */
+/* Splits the terms into parts: once, and again if it is stale, as it is when points have changed their cells. */
 SumacStatus sumac_operator_fix(SumacOperator op);
+bool sumac_operator_is_stale(SumacOperator op);
 
 SumacKernelKind sumac_operator_kernel_kind(SumacOperator op, SumacAction action);
 

@@ -1,6 +1,8 @@
 #include "operator/part.h"
 
+#include "codegen/points.h"
 #include "geometry/numbers.h"
+#include "points/term.h"
 
 typedef struct {
   unsigned char geometry, face, has_ghost;
@@ -50,6 +52,7 @@ static SumacStatus label_items(const Splitter *s) {
     const SumacIndex cell = sumac_term_cell(term, i);
     SumacGeometryKind kind = SUMAC_GEOMETRY_STORED;
     SUMAC_TRY(sumac_check_cell(s->sampler, cell, sumac_term_face(term, i), &kind));
+    if (term->points) kind = SUMAC_GEOMETRY_STORED; /* One kernel, whichever cells have points. */
     s->labels[i] = (Label){kind, term->faces && !alike ? term->faces[i] : 0, has_ghost(s, i)};
   }
   merge_rare_kinds(s);
@@ -71,7 +74,8 @@ static SumacStatus make_geometry(const Splitter *s, SumacPart *part, const Sumac
 }
 
 static SumacStatus make_tables(SumacDevice device, SumacPart *part) {
-  SUMAC_TRY(sumac_tables_create(device, &part->description, &part->tables));
+  SUMAC_TRY(part->term->points ? sumac_points_tables_create(device, part->description.term, &part->tables)
+                               : sumac_tables_create(device, &part->description, &part->tables));
   part->description.tables = part->tables;
   return sumac_buffer_upload(device, part->tables->length * (SumacSize)sizeof(SumacReal), part->tables->numbers,
                              &part->device_tables);
@@ -101,10 +105,10 @@ static SumacStatus fill_part(const Splitter *s, Label label, SumacPart *part) {
   part->end[SUMAC_PHASE_AFTER_GHOSTS] = part->begin[SUMAC_PHASE_GHOSTS] = inner;
   part->end[SUMAC_PHASE_GHOSTS] = part->count;
 
-  if (sumac_term_takes(&s->term->description, SUMAC_FIELD_STORED))
+  if (!s->term->points && sumac_term_takes(&s->term->description, SUMAC_FIELD_STORED))
     SUMAC_TRY(sumac_buffer_upload(device, padded * (SumacSize)sizeof *items, items, &part->items));
-  if (s->term->description.rule) SUMAC_TRY(make_tables(device, part));
-  SUMAC_TRY(make_geometry(s, part, items, padded));
+  if (s->term->description.rule || s->term->points) SUMAC_TRY(make_tables(device, part));
+  SUMAC_TRY(s->term->points ? sumac_points_fill_part(part, items, padded) : make_geometry(s, part, items, padded));
   return sumac_part_make_offsets(part, items, s->extents);
 }
 
@@ -114,6 +118,7 @@ SumacStatus sumac_parts_create(SumacTerm term, int term_number, const SumacExten
   SumacDevice device = term->qfunction->device;
   SUMAC_SCOPED SumacSampler *sampler = NULL;
   SUMAC_SCOPED Label *labels = NULL;
+  if (sumac_term_is_stale(term)) SUMAC_TRY(sumac_points_cut(term));
   SUMAC_TRY(sumac_sampler_create(term->geometry, &term->description.points, &sampler));
   SUMAC_NEW(device, term->count, labels);
   const Splitter splitter = {term, extents, sampler, labels};
@@ -122,7 +127,7 @@ SumacStatus sumac_parts_create(SumacTerm term, int term_number, const SumacExten
   SumacIndex counts[SUMAC_NUM_GEOMETRY_KINDS * FACES] = {0};
   for (SumacIndex i = 0; i < term->count; i++) counts[labels[i].geometry * FACES + labels[i].face]++;
   for (int k = 0; k < SUMAC_NUM_GEOMETRY_KINDS * FACES; k++) {
-    if (counts[k] == 0) continue;
+    if (counts[k] == 0 && !(term->points && k == SUMAC_GEOMETRY_STORED * FACES)) continue;
     const Label label = {.geometry = k / FACES, .face = k % FACES};
     SUMAC_NEW(device, 1, *link);
     SumacPart *part = *link;
@@ -149,6 +154,7 @@ void sumac_parts_free(SumacDevice device, SumacPart **first) {
       sumac_buffer_free(device, &part->routes[f].buffer);
     }
     sumac_buffer_free(device, &part->items);
+    sumac_buffer_free(device, &part->spans);
     sumac_buffer_free(device, &part->geometry);
     sumac_buffer_free(device, &part->regular);
     sumac_buffer_free(device, &part->device_tables);

@@ -38,7 +38,7 @@ typedef struct SumacPart {
   SumacIndex count;
   SumacIndex begin[3], end[3]; /* By SumacPhase. */
   SumacTables *tables;
-  SumacBuffer items, geometry, regular, device_tables;
+  SumacBuffer items, spans, geometry, regular, device_tables;
   SumacOffsets offsets[SUMAC_MAX_FIELDS];
   SumacOffsets routes[SUMAC_MAX_FIELDS]; /* Where a deterministic GPU kernel puts the results of a space. */
   SumacKernel kernels[SUMAC_NUM_KERNEL_KINDS];

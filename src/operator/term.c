@@ -1,6 +1,7 @@
 #include "operator/term.h"
 
 #include "basis/basis.h"
+#include "points/term.h"
 
 SumacStatus SumacTermCreate(SumacGeometry geometry, SumacQFunction qfunction, SumacLinearity linearity,
                             SumacTerm *term) {
@@ -33,6 +34,9 @@ void sumac_term_drop_mesh(SumacTerm term) {
 void SumacTermDestroy(SumacTerm *term) {
   if (!*term) return;
   sumac_term_drop_mesh(*term);
+  for (int f = 0; f < SUMAC_MAX_FIELDS; f++) SumacRestrictionDestroy(&(*term)->at_points[f]);
+  SumacPointsDestroy(&(*term)->points);
+  free((*term)->spans);
   for (int f = 0; f < SUMAC_MAX_FIELDS; f++) sumac_tabulation_release(&(*term)->description.fields[f].tabulation);
   sumac_tabulation_release(&(*term)->description.rule);
   SumacQFunctionDestroy(&(*term)->qfunction);
@@ -45,6 +49,8 @@ static SumacStatus set_domain(SumacTerm term, SumacIndex count, const SumacIndex
   SumacDevice device = term->qfunction->device;
   const SumacIndex num_cells = term->geometry->restriction->num_elements;
   const int num_faces = sumac_geometry_count_faces(term->geometry);
+  SUMAC_CHECK_ARGUMENT(!term->points, device, "the domain of %s is its points, and cannot be cells or faces",
+                       term->qfunction->name);
   SUMAC_CHECK_ARGUMENT(count == 0 || (count > 0 && cells && (faces || !on_faces)), device,
                        "a domain of %d cells or faces needs a list of them", count);
   SUMAC_SCOPED SumacIndex *own_cells = NULL;
@@ -88,7 +94,7 @@ static SumacStatus check_basis(SumacTerm term, SumacRestriction restriction, Sum
                        "the basis of field %d of %s has %d dimensions, but the geometry has %d", field, d->call.name,
                        basis->dim, d->cell_dim);
   SUMAC_CHECK_ARGUMENT(
-      !basis->tabulation == !d->rule, device,
+      d->at_points || !basis->tabulation == !d->rule, device,
       "the basis of field %d of %s is %s, and the geometry's is not. All bases of a term are of one kind", field,
       d->call.name, d->rule ? "a tensor basis" : "tabulated");
   SUMAC_CHECK_ARGUMENT(sumac_basis_width(basis) == 1 || restriction->num_components == 1, device,
@@ -102,12 +108,13 @@ static SumacStatus check_basis(SumacTerm term, SumacRestriction restriction, Sum
   SUMAC_CHECK_ARGUMENT(restriction->num_elements == cells, device,
                        "the restriction of field %d of %s has %d elements, but the geometry has %d cells", field,
                        d->call.name, restriction->num_elements, cells);
-  SUMAC_CHECK_ARGUMENT(d->points.count == 0 || (sumac_samples_equal(&d->points, &basis->points) &&
-                                                sumac_samples_equal(&d->weights, &basis->weights)),
-                       device,
-                       "the basis of field %d of %s has other points or weights than those before it (%d a "
-                       "direction, against %d). All bases of a term need the same",
-                       field, d->call.name, basis->points.count, d->points.count);
+  SUMAC_CHECK_ARGUMENT(
+      d->at_points || d->points.count == 0 ||
+          (sumac_samples_equal(&d->points, &basis->points) && sumac_samples_equal(&d->weights, &basis->weights)),
+      device,
+      "the basis of field %d of %s has other points or weights than those before it (%d a "
+      "direction, against %d). All bases of a term need the same",
+      field, d->call.name, basis->points.count, d->points.count);
   return SUMAC_SUCCESS;
 }
 
@@ -144,11 +151,12 @@ static SumacStatus add_field(SumacTerm term, SumacRole role, SumacEvaluation eva
   const int f = d->call.num_arguments;
   SUMAC_CHECK_ARGUMENT(restriction && restriction->device == device, device,
                        "field %d of %s needs a restriction of the term's device", f, d->call.name);
+  SUMAC_TRY(sumac_points_check_field(term, restriction, basis));
   SUMAC_CHECK_ARGUMENT(role != SUMAC_ROLE_STORED_OUTPUT || sumac_restriction_is_one_to_one(restriction), device,
                        "field %d of %s is a stored output, so it needs strides that give each value its own entry", f,
                        d->call.name);
   if (basis) SUMAC_TRY(check_basis(term, restriction, basis));
-  SUMAC_CHECK(!restriction->negated || d->rule, device, SUMAC_ERROR_UNSUPPORTED,
+  SUMAC_CHECK(!restriction->negated || d->rule || d->at_points, device, SUMAC_ERROR_UNSUPPORTED,
               "field %d of %s has signs, which only a term with tabulated bases takes", f, d->call.name);
   SumacFieldDescription field = {
       .components = restriction->num_components, .width = 1, .is_signed = restriction->negated};
@@ -315,8 +323,10 @@ static SumacStatus fill_copy(SumacTerm term, SumacTerm copy) {
     copy->description.weights = term->geometry->weights;
   }
   SUMAC_TRY(check_arguments(copy));
-  SUMAC_TRY(check_points(copy));
+  if (!term->points) SUMAC_TRY(check_points(copy));
   group_into_spaces(copy);
+  copy->points = sumac_points_retain(term->points);
+  if (term->points) sumac_points_complete(copy);
   return SUMAC_SUCCESS;
 }
 

@@ -4,7 +4,8 @@
 #include "geometry/geometry.h"
 #include "qfunction/qfunction.h"
 
-/* An operator holds copies of these, and drops their geometry, restrictions and domain once it has its own tables. */
+/* An operator holds copies of these, and drops their geometry, restrictions and domain once it has its own tables.
+ * One with a term at points keeps them, to make its tables anew when the points change. */
 struct SumacTermData {
   SumacTermDescription description;
   SumacQFunction qfunction;
@@ -15,6 +16,12 @@ struct SumacTermData {
   SumacIndex count;
   SumacIndex *cells; /* NULL for all. */
   int *faces;        /* NULL for cells. */
+
+  /* Of a term at points. See points/term.h. */
+  SumacPoints points;
+  int64_t revision;                             /* Of the points that it was cut for. */
+  SumacSpan *spans;                             /* Of each item. */
+  SumacRestriction at_points[SUMAC_MAX_FIELDS]; /* The caller's, of the spaces that `restrictions` has by items. */
 };
 
 static inline SumacIndex sumac_term_cell(const struct SumacTermData *term, SumacIndex item) {

@@ -1,6 +1,6 @@
 /* A restriction applied alone. An operator has its own tables, in the order of its kernel. */
 #include "kernels/arguments.h"
-#include "restriction/restriction.h"
+#include "points/points.h"
 
 static SumacStatus upload_signs(SumacRestriction r) {
   if (!r->negated || r->device_negated.data) return SUMAC_SUCCESS;
@@ -32,6 +32,7 @@ static SumacStatus check_arrays(SumacRestriction r, const SumacReal *local, cons
 }
 
 SumacStatus SumacRestrictionApply(SumacRestriction restriction, const SumacReal *local, SumacReal *elements) {
+  SUMAC_TRY(sumac_restriction_resolve(restriction, &restriction));
   SUMAC_TRY(check_arrays(restriction, local, elements));
   return run(restriction, "sumac_restrict", local, elements);
 }
@@ -76,7 +77,8 @@ static SumacStatus transpose_offsets(SumacRestriction r) {
 
 SumacStatus SumacRestrictionApplyTranspose(SumacRestriction restriction, SumacMode mode, const SumacReal *elements,
                                            SumacReal *local) {
-  SumacRestriction r = restriction;
+  SumacRestriction r;
+  SUMAC_TRY(sumac_restriction_resolve(restriction, &r));
   SUMAC_TRY(check_arrays(r, local, elements));
   const bool in_any_order = !r->deterministic || sumac_restriction_is_one_to_one(r);
   if (!in_any_order && !r->starts.data) SUMAC_TRY(transpose_offsets(r));

@@ -1,5 +1,7 @@
 #include "restriction/restriction.h"
 
+#include "points/points.h"
+
 static SumacStatus create(SumacDevice device, SumacIndex num_elements, int num_nodes, int num_components,
                           SumacSize length, SumacRestriction *restriction) {
   SUMAC_CHECK_ARGUMENT(num_elements >= 0 && num_nodes > 0 && num_components > 0 && length >= 0, device,
@@ -113,6 +115,8 @@ void SumacRestrictionDestroy(SumacRestriction *restriction) {
   SumacRestriction r = *restriction;
   *restriction = NULL;
   if (!r || --r->references > 0) return;
+  SumacRestrictionDestroy(&r->plain);
+  SumacPointsDestroy(&r->points);
   sumac_buffer_free(r->device, &r->device_offsets);
   sumac_buffer_free(r->device, &r->device_negated);
   sumac_buffer_free(r->device, &r->targets);
@@ -125,6 +129,7 @@ void SumacRestrictionDestroy(SumacRestriction *restriction) {
 }
 
 SumacSize SumacRestrictionGetElementLength(SumacRestriction restriction) {
+  if (restriction->points) return (SumacSize)restriction->points->list.num_slots * restriction->num_components;
   return (SumacSize)restriction->num_elements * restriction->num_components * restriction->num_nodes;
 }
 
@@ -136,7 +141,8 @@ bool sumac_restrictions_equal(SumacRestriction a, SumacRestriction b) {
   if (a == b) return true;
   if (a->num_elements != b->num_elements || a->num_nodes != b->num_nodes || a->num_components != b->num_components ||
       a->length != b->length || a->element_stride != b->element_stride || a->node_stride != b->node_stride ||
-      a->component_stride != b->component_stride || !a->offsets != !b->offsets || !a->negated != !b->negated)
+      a->component_stride != b->component_stride || !a->offsets != !b->offsets || !a->negated != !b->negated ||
+      a->points != b->points)
     return false;
   const size_t count = (size_t)(a->num_elements * a->element_stride);
   if (a->negated && memcmp(a->negated, b->negated, count * sizeof *a->negated) != 0) return false;

@@ -3,7 +3,7 @@
 
 #include "runtime/device.h"
 
-#include <sumac/restriction.h>
+#include <sumac/points.h>
 
 struct SumacRestrictionData {
   int references;
@@ -22,6 +22,12 @@ struct SumacRestrictionData {
 
   /* Made when the restriction is first applied alone. */
   SumacBuffer device_offsets, device_negated, targets, starts, sources;
+
+  /* Of a restriction at points. See points/restriction.c. */
+  SumacPoints points;
+  bool is_by_slot;
+  SumacRestriction plain;
+  int64_t revision; /* Of the points that `plain` was made for. */
 };
 
 static inline SumacRestriction sumac_restriction_retain(SumacRestriction restriction) {
