@@ -21,3 +21,10 @@ endif()
 
 add_executable(lattice lattice.c)
 target_link_libraries(lattice PRIVATE sumac-core m)
+
+add_executable(points points.c)
+target_link_libraries(points PRIVATE sumac-core m)
+if(CEED_FOUND)
+  target_compile_definitions(points PRIVATE SUMAC_BENCH_HAS_LIBCEED)
+  target_link_libraries(points PRIVATE PkgConfig::CEED)
+endif()

@@ -3,7 +3,7 @@
 
 /* For each node in the kernel's order, [axis 0][axis 2][axis 1], the restriction's node. */
 static void order_nodes(const SumacKernelDescription *kernel, int space, SumacFrame frame, int *order) {
-  const int count = kernel->term->fields[space].nodes.count;
+  const int count = kernel->tables ? 0 : kernel->term->fields[space].nodes.count;
   const int n[3] = {sumac_axis_nodes(kernel, space, 0), sumac_axis_nodes(kernel, space, 1),
                     sumac_axis_nodes(kernel, space, 2)};
   for (int i = 0; i < n[0] * n[1] * n[2]; i++) {
