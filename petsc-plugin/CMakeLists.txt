@@ -21,7 +21,8 @@ add_library(sumac ${kind}
   parallel/terms.c
   pc/algebraic.c pc/coarsen.c pc/entries.c pc/lor.c pc/pc.c pc/pmg.c pc/refine.c pc/transfer.c
   plex/basis.c plex/closure.c plex/domain.c plex/element.c plex/essential.c plex/field.c plex/geometry.c plex/mesh.c
-  plex/mixed.c plex/numbering.c plex/rule.c plex/section.c plex/shape.c)
+  plex/mixed.c plex/numbering.c plex/rule.c plex/section.c plex/shape.c
+  swarm/follow.c swarm/interpolation.c swarm/locate.c swarm/swarm.c swarm/term.c)
 set_target_properties(sumac PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 target_include_directories(sumac PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(sumac PRIVATE ${SUMAC_SOURCE_OPTIONS})

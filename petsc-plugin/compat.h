@@ -4,6 +4,7 @@
 
 #include <petscdevice.h>
 #include <petscdmplex.h>
+#include <petscdmswarm.h>
 #include <petscds.h>
 #include <petscksp.h>
 #include <stdbool.h>
@@ -105,6 +106,32 @@ static inline PetscErrorCode CompatIsIsoperiodic(DM dm, bool *is) {
 
   PetscCall(DMPlexGetIsoperiodicFaceSF(dm, &count, &sfs));
   *is = count > 0;
+#endif
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/** Gives a swarm's cell DM, or NULL, and the names of the fields with its particles' positions and cells. */
+static inline PetscErrorCode CompatDescribeSwarm(DM swarm, DM *cell_dm, const char **positions, const char **cells) {
+  PetscFunctionBegin;
+#if PETSC_VERSION_LT(3, 23, 0)
+  *positions = DMSwarmPICField_coor;
+  *cells = DMSwarmPICField_cellid;
+  PetscCall(DMSwarmGetCellDM(swarm, cell_dm));
+#else
+  DMSwarmCellDM active;
+  const char **names;
+  PetscInt count;
+
+  *cell_dm = NULL;
+  *positions = *cells = NULL;
+  PetscCall(DMSwarmGetCellDMNames(swarm, &count, &names));
+  PetscCall(PetscFree(names));
+  if (count == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMSwarmGetCellDMActive(swarm, &active));
+  PetscCall(DMSwarmCellDMGetDM(active, cell_dm));
+  PetscCall(DMSwarmCellDMGetCellID(active, cells));
+  PetscCall(DMSwarmCellDMGetCoordinateFields(active, &count, &names));
+  *positions = names[0];
 #endif
   PetscFunctionReturn(PETSC_SUCCESS);
 }

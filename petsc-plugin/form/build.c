@@ -166,10 +166,8 @@ static PetscErrorCode DescribeField(Builder *builder, DMSumacTerm term, const Pl
     field = &(is_input ? builder->x : builder->y)->fields[number];
     *ingredient = (Ingredient){.kind = is_input ? INGREDIENT_INPUT : INGREDIENT_OUTPUT, .field = number};
   }
-  const int n = field->element.num_components * field->element.width, dim = builder->mesh.space_dim;
   ingredient->evaluation = argument->evaluation;
-  ingredient->size = argument->evaluation == SUMAC_VALUE ? n : argument->evaluation == SUMAC_GRADIENT ? n * dim : 1;
-  if (argument->evaluation == SUMAC_CURL && dim == 3) ingredient->size = 3;
+  ingredient->size = PlexElementCountValues(&field->element, argument->evaluation, builder->mesh.space_dim);
   for (SumacIndex i = 0; i < domain->count; i++)
     PluginCheck(PlexFieldCoversCell(field, domain->cells[i]), PETSC_ERR_ARG_INCOMP,
                 "QFunction %s needs field %d in cell %d, which lacks some of its values. Keep the term to the field's "
@@ -191,9 +189,13 @@ static PetscErrorCode DescribeStored(Builder *builder, DMSumacTerm term, const R
   if (argument->kind == ARGUMENT_STORED_OUTPUT)
     ingredient->kind = builder->use == FORM_MATRIX ? INGREDIENT_DROPPED_OUTPUT : INGREDIENT_STORED_OUTPUT;
   if (ingredient->kind == INGREDIENT_DROPPED_OUTPUT) PetscFunctionReturn(PETSC_SUCCESS);
+  PluginCheck(argument->swarm == term->swarm, PETSC_ERR_ARG_WRONG,
+              "QFunction %s is at particles, so it takes fields of the swarm and no stored vector.", term->name);
+  if (term->swarm) points = (StoredPoints){.all = term->swarm->places.count};
   PetscCall(GetSnapshot(builder, term, argument, points.all * ingredient->size, &ingredient->array));
   ingredient->array += points.before * ingredient->size;
-  PetscCall(RecipeLayOutAtPoints(builder->recipe, described, ingredient));
+  PetscCall(term->swarm ? SwarmLayOut(term->swarm, builder->recipe, described, ingredient)
+                        : RecipeLayOutAtPoints(builder->recipe, described, ingredient));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -261,6 +263,7 @@ static PetscErrorCode DescribeTerm(Builder *builder, DMSumacTerm term, PlexDomai
     PetscCall(TermGetRule(term, &builder->mesh, described->domain.shape, &described->rule));
     PetscCall(RecipeKeep(recipe, described->rule.cell));
     PetscCall(RecipeKeep(recipe, described->rule.face));
+    if (term->swarm) PetscCall(SwarmCreatePoints(term->swarm, &builder->mesh, recipe, term->weights, described));
     PetscCall(DescribeArguments(builder, term, points, described));
     points.before += (SumacSize)described->domain.count * RecipeTermCountPoints(described);
   }
@@ -273,6 +276,24 @@ static PetscErrorCode Describe(Builder *builder) {
   PetscCall(PlexCoordinatesCreate(&builder->mesh, &builder->recipe->coordinates));
   for (int t = 0; t < builder->op->num_terms; t++)
     PetscCall(DescribeTerm(builder, builder->op->terms[t], &builder->domains[t]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each particle is on one rank, where it may lie in the overlap. So terms at particles come last, and they and the
+ * spaces have all of the rank's cells. */
+static PetscErrorCode CreateDomains(Builder *builder) {
+  PlexMesh *mesh = &builder->mesh;
+
+  PetscFunctionBegin;
+  for (int at_particles = 0; at_particles < 2; at_particles++) {
+    for (int t = 0; t < builder->op->num_terms; t++) {
+      DMSumacTerm term = builder->op->terms[t];
+
+      if ((term->swarm != NULL) != at_particles) continue;
+      for (SumacIndex cell = 0; at_particles && cell < mesh->num_cells; cell++) mesh->owned[cell] = true;
+      PetscCall(PlexDomainsCreate(mesh, &term->selection, &builder->domains[t]));
+    }
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -289,8 +310,7 @@ static PetscErrorCode Build(Builder *builder, const PluginOptions *options) {
   PetscCall(PlexMeshCreate(dm, &builder->mesh));
   PetscCheck(!builder->form->like_petsc || builder->mesh.num_shapes == 1, comm, PETSC_ERR_SUP,
              "sumac: the mesh has several types of cell, which PetscDS does not integrate. Attach terms instead.");
-  for (int t = 0; t < op->num_terms; t++)
-    PetscCall(PlexDomainsCreate(&builder->mesh, &op->terms[t]->selection, &builder->domains[t]));
+  PetscCall(CreateDomains(builder));
   PluginCallAgreed(comm, Describe(builder));
   if (builder->use != FORM_LOCAL) PetscCall(SpaceMakeGlobal(dm, builder->recipe->device, builder->y));
   PetscCall(ParallelOperatorCreate(builder->recipe, builder->x, builder->y, &op->parallel));

@@ -130,6 +130,8 @@ PetscErrorCode FormComputeMatrix(Form *form, const PluginOptions *options, Petsc
   PetscCall(PlexPrepare(form->dm));
   PluginCallAgreed(PetscObjectComm((PetscObject)form->dm), CheckMatrix(form->dm, A));
   PetscCall(GetOperator(A, &op));
+  PetscCall(SwarmFollow(
+      A, FormMatrixHasSwarm(form, NULL) ? &(SwarmOrigin){.dm = form->dm, .form = form->name, .time = time} : NULL));
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSUMAC, &is_sumac));
   if (is_sumac) {
     PetscCall(DMGetVecType(form->dm, &type));

@@ -2,7 +2,7 @@
 #ifndef SUMAC_PLUGIN_FORM_H
 #define SUMAC_PLUGIN_FORM_H
 
-#include "parallel/parallel.h"
+#include "swarm/swarm.h"
 
 typedef enum {
   ARGUMENT_INPUT,
@@ -25,6 +25,8 @@ typedef struct {
   Vec vec;                 /* Passive or stored values. Referenced. */
   const SumacReal *values; /* Of a stored input that has no vector. On the host, and needed only during an update. */
   PetscInt stored_size;    /* The values at a point. */
+  const Swarm *swarm;      /* The term's, where those are the values of */
+  char *swarm_field;       /* this field of it. */
 } Argument;
 
 typedef struct Form Form;
@@ -36,6 +38,8 @@ struct _n_DMSumacTerm {
   size_t parameter_size;
   void *parameters;
   PlexSelection selection;
+  Swarm *swarm;  /* Of a term at particles, */
+  char *weights; /* and the field that weighs them, or NULL. */
   int num_arguments;
   Argument arguments[RECIPE_MAX_ARGUMENTS];
   DMSumacTerm next;
@@ -113,6 +117,11 @@ PetscErrorCode TermGetRule(DMSumacTerm term, const PlexMesh *mesh, int shape, Pl
 
 /** Counts the points of all the term's domains. */
 PetscErrorCode TermCountPoints(DMSumacTerm term, const PlexMesh *mesh, const PlexDomains *domains, SumacSize *count);
+
+/* swarm/term.c */
+
+/** Tells whether the form's matrix has a term at that swarm, or with NULL at any. */
+bool FormMatrixHasSwarm(const Form *form, DM swarm);
 
 /* compute.c */
 

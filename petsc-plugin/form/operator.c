@@ -3,16 +3,6 @@
 
 #include <petscfe.h>
 
-static PetscErrorCode MixValues(uint64_t *hash, Vec vec) {
-  PetscObjectState state = 0;
-
-  PetscFunctionBegin;
-  PetscCall(PluginMixIdentity(hash, vec));
-  if (vec) PetscCall(PluginGetState((PetscObject)vec, &state));
-  PluginMix(hash, state);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode MixField(uint64_t *hash, DM dm, PetscInt field) {
   PetscQuadrature quadrature, on_faces;
   PetscSection section;
@@ -52,7 +42,6 @@ static PetscErrorCode MixSelection(uint64_t *hash, DM dm, const PlexSelection *s
 
 static PetscErrorCode Sign(const Form *form, const PluginOptions *options, VecType type, uint64_t *hash) {
   PetscSection section;
-  Vec coordinates;
 
   PetscFunctionBegin;
   *hash = 0;
@@ -63,12 +52,10 @@ static PetscErrorCode Sign(const Form *form, const PluginOptions *options, VecTy
   PluginMixString(hash, type);
   PetscCall(DMGetGlobalSection(form->dm, &section));
   PetscCall(PluginMixIdentity(hash, section));
-  PetscCall(DMGetCoordinatesLocalNoncollective(form->dm, &coordinates));
-  PetscCall(MixValues(hash, coordinates));
-  PetscCall(DMGetCellCoordinatesLocalNoncollective(form->dm, &coordinates));
-  PetscCall(MixValues(hash, coordinates));
+  PetscCall(PlexMixCoordinates(hash, form->dm));
   for (DMSumacTerm term = form->terms; term; term = term->next) {
     PetscCall(MixSelection(hash, form->dm, &term->selection));
+    if (term->swarm) PetscCall(SwarmMix(term->swarm, form->dm, term->weights, hash));
     if (!TermGetLeadingField(term)) PetscCall(MixField(hash, form->dm, 0));
     for (int i = 0; i < term->num_arguments; i++)
       if (term->arguments[i].dm) PetscCall(MixField(hash, term->arguments[i].dm, term->arguments[i].field));
@@ -104,7 +91,10 @@ static PetscErrorCode TakeValues(FormOperator *op, PetscReal time, bool check) {
   for (const Snapshot *snapshot = op->snapshots; snapshot < op->snapshots + op->num_snapshots; snapshot++) {
     const Argument *argument = snapshot->argument;
 
-    if (!argument->vec) {
+    if (argument->swarm) {
+      /* An output too, since particles outside the term's cells keep their values. */
+      PetscCall(SwarmCopyField(argument->swarm, argument->swarm_field, device, ACCESS_READ, snapshot->array));
+    } else if (!argument->vec) {
       PluginCallCore(device, SumacDeviceCopy(device->core, SUMAC_HOST_TO_DEVICE, snapshot->length, argument->values,
                                              snapshot->array));
     } else if (argument->kind != ARGUMENT_STORED_OUTPUT) {
@@ -153,9 +143,15 @@ PetscErrorCode FormOperatorUpdate(Form *form, FormUse use, const PluginOptions *
 
 PetscErrorCode FormOperatorWriteStored(FormOperator *op) {
   PetscFunctionBegin;
-  for (const Snapshot *snapshot = op->snapshots; snapshot < op->snapshots + op->num_snapshots; snapshot++)
-    if (snapshot->argument->kind == ARGUMENT_STORED_OUTPUT)
-      PetscCall(AccessCopy(op->parallel->device, snapshot->argument->vec, ACCESS_WRITE, snapshot->array));
+  for (const Snapshot *snapshot = op->snapshots; snapshot < op->snapshots + op->num_snapshots; snapshot++) {
+    const Argument *argument = snapshot->argument;
+    PluginDevice *device = op->parallel->device;
+
+    if (argument->kind != ARGUMENT_STORED_OUTPUT) continue;
+    PetscCall(argument->swarm
+                  ? SwarmCopyField(argument->swarm, argument->swarm_field, device, ACCESS_WRITE, snapshot->array)
+                  : AccessCopy(device, argument->vec, ACCESS_WRITE, snapshot->array));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

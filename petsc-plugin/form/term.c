@@ -21,6 +21,7 @@ static PetscErrorCode DestroyArgument(DM own, Argument *argument) {
   /* The vector may outlive the DM, to which it holds no reference any more. */
   if (argument->kind == ARGUMENT_PASSIVE && vec_dm == own) PetscCall(VecSetDM(argument->vec, NULL));
   PetscCall(VecDestroy(&argument->vec));
+  PetscCall(PetscFree(argument->swarm_field));
   if (argument->dm != own) PetscCall(DMDestroy(&argument->dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -29,6 +30,8 @@ PetscErrorCode TermDestroy(DMSumacTerm term) {
   PetscFunctionBegin;
   for (int i = 0; i < term->num_arguments; i++) PetscCall(DestroyArgument(term->form->dm, &term->arguments[i]));
   PetscCall(ClearSelection(&term->selection));
+  PetscCall(SwarmRelease(&term->swarm));
+  PetscCall(PetscFree(term->weights));
   PetscCall(PetscFree(term->name));
   PetscCall(PetscFree(term->file));
   PetscCall(PetscFree(term->source));

@@ -119,7 +119,8 @@ static PetscErrorCode Fill(Block *block, Mat whole, Mat flat, Mat inner) {
   PetscCall(MatSumacGetRecipe(flat, &recipe));
   if (block->is_local && signature != block->signature) PetscCall(Rebuild(block, flat));
   block->signature = signature;
-  if (recipe && !block->derivation.spaces[SIDE_X]) obstacle = "a block is taken of a sum of matrices of unlike DMs";
+  if (recipe && !block->derivation.spaces[SIDE_X])
+    obstacle = "a block is taken of a sum of matrices of unlike DMs, or of an interpolation";
   if (from->diagonal && block->overlaps && !block->is_square) obstacle = "a block cuts across a shifted diagonal";
   if (!block->is_local) obstacle = "a block moves rows between ranks, or repeats them";
   if (obstacle) {

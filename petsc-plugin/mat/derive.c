@@ -76,7 +76,7 @@ PetscErrorCode MatSumacGetSpaces(Mat flat, Space *spaces[2]) {
   for (const Summand *summand = sumac->summands; summand < sumac->summands + sumac->num_summands; summand++) {
     if (!summand->op) continue;
     if (!first) first = summand;
-    if (!ShareSpaces(first, summand)) PetscFunctionReturn(PETSC_SUCCESS);
+    if (!ShareSpaces(first, summand) || summand->op->y.space->is_of_particles) PetscFunctionReturn(PETSC_SUCCESS);
   }
   if (!first) PetscFunctionReturn(PETSC_SUCCESS);
   if (first->dm) {

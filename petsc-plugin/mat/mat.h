@@ -102,7 +102,7 @@ PetscErrorCode MatSumacSign(Mat flat, uint64_t *signature);
 PetscErrorCode MatSumacGetRecipe(Mat flat, Recipe **recipe);
 
 /** Gives a reference to each side's space, with its fields. Both are NULL if the matrix has no operator, or operators
- *  on unlike spaces. */
+ *  on unlike spaces or to particles. */
 PetscErrorCode MatSumacGetSpaces(Mat flat, Space *spaces[2]);
 
 /** Makes from an assembled summand its counterpart in a derived matrix. */

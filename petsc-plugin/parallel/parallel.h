@@ -89,6 +89,7 @@ typedef struct {
   PlexField *fields;     /* By SpaceNumberField(). One that the space lacks has no offsets. */
   PetscObjectId section; /* Of a space of a DM. */
   IS origin;             /* Of a space whose entries were chosen among another's: those. */
+  bool is_of_particles;  /* Its one field is empty, and the outputs to it have restrictions of their own. */
 } Space;
 
 /** A field of the DM is one field of a space for each shape of the mesh. */
@@ -159,7 +160,8 @@ typedef struct {
   SumacQFunction qfunction;
   SumacLinearity linearity;
   PlexRule rule;
-  PlexDomain domain; /* With no list, all cells. */
+  PlexDomain domain;  /* With no list, all cells. */
+  SumacPoints points; /* Of a term at particles, which has only the shape of its rule. The recipe owns them. */
   int num_ingredients;
   Ingredient ingredients[RECIPE_MAX_ARGUMENTS];
 } RecipeTerm;

@@ -40,7 +40,10 @@ PetscErrorCode RecipeForgetMesh(Recipe *recipe) {
   while (recipe->num_restrictions > 0) SumacRestrictionDestroy(&recipe->restrictions[--recipe->num_restrictions]);
   PetscCall(PetscFree(recipe->restrictions));
   PetscCall(PlexCoordinatesDestroy(&recipe->coordinates));
-  for (int t = 0; t < recipe->num_terms; t++) PetscCall(PlexDomainDestroy(&recipe->terms[t].domain));
+  for (int t = 0; t < recipe->num_terms; t++) {
+    PetscCall(PlexDomainDestroy(&recipe->terms[t].domain));
+    SumacPointsDestroy(&recipe->terms[t].points);
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -17,12 +17,16 @@ static const PlexField *FieldOf(const ParallelOperator *op, const Ingredient *in
   return &(ingredient->kind == INGREDIENT_INPUT ? op->x : op->y).space->fields[ingredient->field];
 }
 
+static bool IsOfParticles(const ParallelOperator *op, const Ingredient *ingredient) {
+  return ingredient->kind == INGREDIENT_OUTPUT && op->y.space->is_of_particles;
+}
+
 /* Counts the term's inputs or outputs that their space has, or lacks. */
 static int Count(const ParallelOperator *op, const RecipeTerm *term, IngredientKind kind, bool present) {
   int count = 0;
 
   for (const Ingredient *i = term->ingredients; i < term->ingredients + term->num_ingredients; i++)
-    count += i->kind == kind && (FieldOf(op, i)->offsets != NULL) == present;
+    count += i->kind == kind && (FieldOf(op, i)->offsets || IsOfParticles(op, i)) == present;
   return count;
 }
 
@@ -91,7 +95,9 @@ static PetscErrorCode GetBasis(Builder *builder, const RecipeTerm *term, const I
          !(element->fe && ElementOf(builder->op, first) && ElementOf(builder->op, first)->fe == element->fe))
     first++;
   SumacBasis *place = &builder->bases[first - term->ingredients];
-  if (!*place) PetscCall(PlexElementCreateBasis(element, &term->rule, builder->kind, builder->op->device, place));
+  if (!*place)
+    PetscCall(PlexElementCreateBasis(element, &term->rule, term->points ? PLEX_ANYWHERE : builder->kind,
+                                     builder->op->device, place));
   *basis = *place;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -103,6 +109,10 @@ static PetscErrorCode AddActive(Builder *builder, const Ingredient *ingredient, 
   SumacRestriction *restriction = &builder->restrictions[ingredient->field];
 
   PetscFunctionBegin;
+  if (IsOfParticles(op, ingredient)) {
+    PluginCallCore(op->device, SumacTermAddOutput(builder->term, SUMAC_VALUE, ingredient->restriction, NULL));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   if (!field->offsets) {
     PluginCallCore(op->device, SumacTermSkipArgument(builder->term, ingredient->size, is_output));
     PetscFunctionReturn(PETSC_SUCCESS);
@@ -124,15 +134,16 @@ static SumacStatus AddOther(SumacTerm term, const Ingredient *ingredient, SumacB
   }
 }
 
-static PetscErrorCode AddTerm(Builder *builder, const RecipeTerm *term) {
-  ParallelOperator *op = builder->op;
+static PetscErrorCode BeginTerm(Builder *builder, const RecipeTerm *term, SumacLinearity linearity) {
+  const ParallelOperator *op = builder->op;
   const PlexDomain *domain = &term->domain;
-  const bool is_whole = Count(op, term, INGREDIENT_INPUT, false) + Count(op, term, INGREDIENT_OUTPUT, false) == 0;
-  const SumacLinearity linearity = is_whole || IsSymmetric(op, term) ? term->linearity : SUMAC_LINEAR;
   PluginDevice *device = op->device;
 
   PetscFunctionBegin;
-  op->symmetric &= IsSymmetric(op, term);
+  if (term->points) {
+    PluginCallCore(device, SumacTermCreateAtPoints(term->points, term->qfunction, linearity, &builder->term));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   PetscCall(ChooseGeometry(builder, term));
   PluginCallCore(device, SumacTermCreate(builder->geometry, term->qfunction, linearity, &builder->term));
   if (domain->faces) {
@@ -140,6 +151,18 @@ static PetscErrorCode AddTerm(Builder *builder, const RecipeTerm *term) {
   } else if (domain->count < RecipeGetCoordinates(op->recipe)->fields->num_cells) {
     PluginCallCore(device, SumacTermSetCells(builder->term, domain->count, domain->cells));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddTerm(Builder *builder, const RecipeTerm *term) {
+  ParallelOperator *op = builder->op;
+  const bool is_whole = Count(op, term, INGREDIENT_INPUT, false) + Count(op, term, INGREDIENT_OUTPUT, false) == 0;
+  const SumacLinearity linearity = is_whole || IsSymmetric(op, term) ? term->linearity : SUMAC_LINEAR;
+  PluginDevice *device = op->device;
+
+  PetscFunctionBegin;
+  op->symmetric &= IsSymmetric(op, term);
+  PetscCall(BeginTerm(builder, term, linearity));
   for (const Ingredient *i = term->ingredients; i < term->ingredients + term->num_ingredients; i++) {
     SumacBasis basis;
 

@@ -171,6 +171,7 @@ static PetscErrorCode Describe(const Recipe *recipe, const PlexElement *element,
                         refined->coordinates.fields));
   PetscCall(PlexCoordinatesLocate(coordinates, &nodes, &refined->coordinates.values));
   for (const RecipeTerm *term = recipe->terms; term < recipe->terms + recipe->num_terms; term++) {
+    PluginCheck(!term->points, PETSC_ERR_SUP, "lor cannot refine a term at particles. Use -pc_sumac_type pmg.");
     PluginCheck(term->rule.size > 0, PETSC_ERR_SUP, "lor needs a tensor-product quadrature. Use -pc_sumac_type pmg.");
     PetscCall(RecipeAddTerm(refined, &added));
     *added = *term;

@@ -86,9 +86,57 @@ static PetscErrorCode AddTable(const PlexElement *element, const PlexRule *rule,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Evaluate(const PlexElement *element, int count, const PetscReal points[], PetscReal values[]) {
+  PetscReal *own;
+
+  PetscFunctionBegin;
+  PetscCall(PlexElementTabulate(element, count, points, &own, NULL));
+  PetscCall(PetscArraycpy(values, own, (size_t)count * element->num_nodes * element->width));
+  PetscCall(PetscFree(own));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static int EvaluateForCore(void *element, int count, const SumacReal *points, SumacReal *values) {
+  return (int)Evaluate(element, count, points, values);
+}
+
+/* The table is at a few points of no pattern, inside every reference cell. An element's degree is that of the complete
+ * polynomials in it, and one such as Raviart and Thomas's has some of the next degree too. */
+static PetscErrorCode CreateBasisAnywhere(const PlexElement *element, PluginDevice *device, SumacBasis *basis) {
+  static const PetscReal places[] = {-0.237, -0.562, -0.681, -0.813, -0.349, -0.374}, weights[] = {1, 1};
+  const PlexShape *shape = element->shape;
+  const SumacCell cell = shape->is_box                          ? SUMAC_CELL_BOX
+                         : shape->type == DM_POLYTOPE_TRI_PRISM ? SUMAC_CELL_PRISM
+                                                                : SUMAC_CELL_SIMPLEX;
+  PetscReal *values, *gradients;
+
+  PetscFunctionBegin;
+  if (element->line_size > 0) {
+    PluginCallCore(device, SumacBasisCreateTensor(device->core, shape->dim, element->line_size, element->line, 1,
+                                                  places, weights, basis));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(PlexElementTabulate(element, 2, places, &values, &gradients));
+  SumacStatus status = SumacBasisCreateTabulated(device->core, shape->dim, element->num_nodes, element->width,
+                                                 &(SumacTable){2, places, weights, values, gradients}, basis);
+  PetscCall(PetscFree(values));
+  PetscCall(PetscFree(gradients));
+  PluginCallCore(device, status);
+  status = SumacBasisSetPolynomials(*basis, cell, element->degree, EvaluateForCore, (void *)element);
+  if (status == SUMAC_ERROR_ARGUMENT)
+    status = SumacBasisSetPolynomials(*basis, cell, element->degree + 1, EvaluateForCore, (void *)element);
+  PluginCallCore(device, status);
+  PluginCallCore(device, SumacBasisSetMapping(*basis, element->mapping));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PlexElementCreateBasis(const PlexElement *element, const PlexRule *rule, PlexBasisKind kind,
                                       PluginDevice *device, SumacBasis *basis) {
   PetscFunctionBegin;
+  if (kind == PLEX_ANYWHERE) {
+    PetscCall(CreateBasisAnywhere(element, device, basis));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   if (kind == PLEX_TENSOR) {
     PluginCallCore(device, SumacBasisCreateTensor(device->core, element->shape->dim, element->line_size, element->line,
                                                   rule->size, rule->points, rule->weights, basis));

@@ -174,6 +174,27 @@ PetscErrorCode PlexCoordinatesDestroy(PlexCoordinates *coordinates) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode MixValues(uint64_t *hash, Vec vec) {
+  PetscObjectState state = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PluginMixIdentity(hash, vec));
+  if (vec) PetscCall(PluginGetState((PetscObject)vec, &state));
+  PluginMix(hash, state);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexMixCoordinates(uint64_t *hash, DM dm) {
+  Vec coordinates;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetCoordinatesLocalNoncollective(dm, &coordinates));
+  PetscCall(MixValues(hash, coordinates));
+  PetscCall(DMGetCellCoordinatesLocalNoncollective(dm, &coordinates));
+  PetscCall(MixValues(hash, coordinates));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 const PlexField *PlexCoordinatesGetField(const PlexCoordinates *coordinates, const PlexShape *shape) {
   const PlexField *field = coordinates->fields;
 

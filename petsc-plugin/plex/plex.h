@@ -135,6 +135,16 @@ PetscErrorCode PlexElementCreateLagrange(const PlexShape *shape, int num_compone
 PetscErrorCode PlexElementCopy(const PlexElement *from, PlexElement *to);
 PetscErrorCode PlexElementDestroy(PlexElement *element);
 
+/** Returns how many values `evaluation` of it has at a point, in a space of `dim` dimensions. */
+static inline int PlexElementCountValues(const PlexElement *element, SumacEvaluation evaluation, int dim) {
+  const int n = element->num_components * element->width;
+
+  return evaluation == SUMAC_VALUE              ? n
+         : evaluation == SUMAC_GRADIENT         ? n * dim
+         : evaluation == SUMAC_CURL && dim == 3 ? 3
+                                                : 1;
+}
+
 /** Whether its values are those at points. */
 static inline bool PlexElementIsNodal(const PlexElement *element) { return element->line_size > 0 || element->nodes; }
 
@@ -192,8 +202,9 @@ PetscErrorCode PlexElementGetNodes(const PlexElement *element, PetscReal **nodes
 PetscErrorCode PlexElementTabulate(const PlexElement *element, int count, const PetscReal points[], PetscReal **values,
                                    PetscReal **gradients);
 
-/** The first needs an element and a rule that are tensor products. */
-typedef enum { PLEX_TENSOR, PLEX_TABULATED, PLEX_TABULATED_WITH_FACES } PlexBasisKind;
+/** The first needs an element and a rule that are tensor products. The last serves at any point, and ignores the rule.
+ */
+typedef enum { PLEX_TENSOR, PLEX_TABULATED, PLEX_TABULATED_WITH_FACES, PLEX_ANYWHERE } PlexBasisKind;
 
 /** Destroy the result even on failure. */
 PetscErrorCode PlexElementCreateBasis(const PlexElement *element, const PlexRule *rule, PlexBasisKind kind,
@@ -284,6 +295,9 @@ typedef struct {
 
 PetscErrorCode PlexCoordinatesCreate(const PlexMesh *mesh, PlexCoordinates *coordinates);
 PetscErrorCode PlexCoordinatesDestroy(PlexCoordinates *coordinates);
+
+/** Adds to a hash which coordinates the DM has, and their state. */
+PetscErrorCode PlexMixCoordinates(uint64_t *hash, DM dm);
 
 const PlexField *PlexCoordinatesGetField(const PlexCoordinates *coordinates, const PlexShape *shape);
 
