@@ -1,0 +1,233 @@
+/* Interpolation to particles and deposit from them, against closed forms and PETSc's own matrix. */
+#include "particles.h"
+
+/* Of degree `time`, or with a context its gradient. */
+static PetscErrorCode Polynomial(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt n, PetscScalar u[],
+                                 void *is_gradient) {
+  double sum = 0;
+
+  (void)n;
+  for (int d = 0; d < dim; d++) sum += (d + 1) * x[d];
+  u[0] = pow(sum, time);
+  for (int d = 0; is_gradient && d < dim; d++) u[d] = time * (d + 1) * pow(sum, time - 1);
+  return PETSC_SUCCESS;
+}
+
+static PetscErrorCode ExpectPolynomial(DM swarm, Mat B, Vec u, int degree, bool is_gradient) {
+  Particles particles;
+  PetscScalar *values;
+  Vec actual, expected;
+
+  PetscFunctionBeginUser;
+  PetscCall(GetParticles(swarm, &particles));
+  PetscCall(MatCreateVecs(B, NULL, &actual));
+  PetscCall(VecDuplicate(actual, &expected));
+  PetscCall(VecGetArrayWrite(expected, &values));
+  for (PetscInt p = 0; p < particles.count; p++)
+    PetscCall(Polynomial(particles.dim, degree, particles.x + p * particles.dim, 1,
+                         values + p * (is_gradient ? particles.dim : 1), is_gradient ? &is_gradient : NULL));
+  PetscCall(VecRestoreArrayWrite(expected, &values));
+  PetscCall(MatMult(B, u, actual));
+  PetscCall(ExpectSameVectors("the values at the particles", actual, expected));
+  PetscCall(VecDestroy(&actual));
+  PetscCall(VecDestroy(&expected));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ExpectConservingAdjoint(DM swarm, Mat B) {
+  Vec u, at_particles, weights, deposits[2];
+  PetscScalar sums[2];
+  PetscBool same;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateRandom(B, &u));
+  PetscCall(VecShift(u, 1));
+  PetscCall(CreateWeights(swarm, B, &weights));
+  PetscCall(VecDuplicate(weights, &at_particles));
+  PetscCall(MatMult(B, u, at_particles));
+  for (int i = 0; i < 2; i++) {
+    PetscCall(VecDuplicate(u, &deposits[i]));
+    PetscCall(MatMultTranspose(B, weights, deposits[i]));
+  }
+  PetscCall(VecEqual(deposits[0], deposits[1], &same));
+  Expect(same);
+  PetscCall(VecDot(at_particles, weights, &sums[0]));
+  PetscCall(VecDot(u, deposits[0], &sums[1]));
+  PetscCall(ExpectSameNumbers("the adjoint", sums[1], sums[0]));
+  PetscCall(VecSum(weights, &sums[0]));
+  PetscCall(VecSum(deposits[0], &sums[1]));
+  PetscCall(ExpectSameNumbers("the deposited mass", sums[1], sums[0]));
+  for (int i = 0; i < 2; i++) PetscCall(VecDestroy(&deposits[i]));
+  PetscCall(VecDestroy(&at_particles));
+  PetscCall(VecDestroy(&weights));
+  PetscCall(VecDestroy(&u));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Keeps the walls of the unit box. */
+static void Bend(PetscInt dim, PetscScalar x[]) {
+  double bubble = 1;
+
+  for (int d = 0; d < dim; d++) bubble *= 4 * x[d] * (1 - x[d]);
+  for (int d = 0; d < dim; d++) x[d] += 0.04 * bubble * (d % 2 ? -1 : 1);
+}
+
+/* The field has the coordinates in it, so it gives a particle's position back only at the right reference coordinates.
+ */
+static PetscErrorCode ExpectLinearFunction(MeshRecipe recipe, bool is_curved, SumacEvaluation evaluation) {
+  DM dm, swarm;
+  Mat B;
+  Vec u;
+
+  PetscFunctionBeginUser;
+  recipe.flat_walls = true;
+  recipe.overlap = 1;
+  PetscCall(CreateScalarSpace(recipe, 2, false, &dm));
+  PetscCall(CreateSwarm(dm, 40, 0, &swarm));
+  if (is_curved) PetscCall(SetCoordinates(dm, 2, Bend));
+  PetscCall(recipe.cells == MIXED ? InterpolateLinear(dm, &u) : Interpolate(dm, Polynomial, 1, &u));
+  PetscCall(DMSumacCreateSwarmInterpolation(dm, 0, evaluation, swarm, &B));
+  PetscCall(ExpectPolynomial(swarm, B, u, 1, evaluation == SUMAC_GRADIENT));
+  PetscCall(VecDestroy(&u));
+  PetscCall(MatDestroy(&B));
+  PetscCall(DMDestroy(&swarm));
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode DistortedHexahedra(void) {
+  return ExpectLinearFunction((MeshRecipe){.dim = 3}, false, SUMAC_VALUE);
+}
+
+static PetscErrorCode CurvedCells(void) {
+  PetscFunctionBeginUser;
+  PetscCall(ExpectLinearFunction((MeshRecipe){.dim = 2}, true, SUMAC_VALUE));
+  PetscCall(ExpectLinearFunction((MeshRecipe){.dim = 3, .cells = SIMPLICES}, true, SUMAC_VALUE));
+  PetscCall(ExpectLinearFunction((MeshRecipe){.dim = 2, .cells = SIMPLICES}, true, SUMAC_GRADIENT));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MixedMesh(void) {
+  return ExpectLinearFunction((MeshRecipe){.dim = 3, .cells = MIXED}, false, SUMAC_VALUE);
+}
+
+static PetscErrorCode CrowdsAndEmptyRanks(void) {
+  DM dm, swarm;
+  Mat B;
+
+  PetscFunctionBeginUser;
+  for (int max_cells = 0; max_cells <= 2; max_cells += 2) {
+    PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .max_cells = max_cells}, 2, false, &dm));
+    PetscCall(CreateSwarm(dm, 1, 9999, &swarm));
+    PetscCall(DMSumacCreateSwarmInterpolation(dm, 0, SUMAC_VALUE, swarm, &B));
+    PetscCall(ExpectConservingAdjoint(swarm, B));
+    PetscCall(MatDestroy(&B));
+    PetscCall(DMDestroy(&swarm));
+    PetscCall(DMDestroy(&dm));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Compares with PETSc's matrix P from the mesh to the particles, and with Pᵀ W P. */
+static PetscErrorCode ExpectPetscsMatrices(DM dm, DM swarm, Mat B, Mat masses[2]) {
+  Vec u, weights, actual, expected, product;
+  Mat P, assembled;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMSwarmVectorDefineField(swarm, "weight"));
+  PetscCall(DMCreateMassMatrix(swarm, dm, &P));
+  PetscCall(CreateRandom(B, &u));
+  PetscCall(CreateWeights(swarm, B, &weights));
+  PetscCall(VecDuplicate(weights, &actual));
+  PetscCall(VecDuplicate(weights, &expected));
+  PetscCall(MatMult(P, u, expected));
+  PetscCall(MatMult(B, u, actual));
+  PetscCall(ExpectSameVectors("the interpolation", actual, expected));
+  PetscCall(MatConvert(B, MATAIJ, MAT_INITIAL_MATRIX, &assembled));
+  PetscCall(MatMult(assembled, u, actual));
+  PetscCall(ExpectSameVectors("the assembled interpolation", actual, expected));
+  PetscCall(VecPointwiseMult(weights, weights, expected));
+  PetscCall(VecDestroy(&actual));
+  PetscCall(VecDestroy(&expected));
+  PetscCall(VecDuplicate(u, &expected));
+  PetscCall(VecDuplicate(u, &product));
+  PetscCall(MatMultTranspose(P, weights, expected));
+  for (int i = 0; i < 2; i++) {
+    PetscCall(MatMult(masses[i], u, product));
+    PetscCall(ExpectSameVectors("the mass at the particles", product, expected));
+  }
+  for (Vec *v = (Vec[]){u, weights, expected, product, NULL}; *v; v++) PetscCall(VecDestroy(v));
+  PetscCall(MatDestroy(&assembled));
+  PetscCall(MatDestroy(&P));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ForbidCompiling(bool forbidden) {
+  static const char *const names[] = {"SUMAC_CC", "SUMAC_CACHE_DIR"};
+  static char *kept[2];
+
+  PetscFunctionBeginUser;
+  for (int i = 0; i < 2; i++) {
+    if (forbidden) PetscCall(PetscStrallocpy(getenv(names[i]), &kept[i]));
+    Expect((forbidden || kept[i] ? setenv(names[i], forbidden ? "/dev/null" : kept[i], 1) : unsetenv(names[i])) == 0);
+    if (!forbidden) PetscCall(PetscFree(kept[i]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Particles drift up and to the right, across the ranks, and those that leave the square are lost. The last step loses
+ * all. After the first there is neither a compiler for the CPU nor a cache. */
+static PetscErrorCode Migration(void) {
+  PetscInt before, after, rows;
+  Mat B, masses[2];
+  Particles particles;
+  DM dm, swarm;
+  Vec u;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateSquare(2, &dm));
+  PetscCall(CreateSwarm(dm, 12, 0, &swarm));
+  PetscCall(AddParticleMass(dm, "mass", swarm, "weight", NULL));
+  PetscCall(CreateMatrix(dm, MATSUMAC, "mass", &masses[0]));
+  PetscCall(CreateMatrix(dm, MATAIJ, "mass", &masses[1]));
+  PetscCall(DMSumacCreateSwarmInterpolation(dm, 0, SUMAC_VALUE, swarm, &B));
+  PetscCall(Interpolate(dm, Polynomial, 2, &u));
+  for (int step = 0; step < 3; step++) {
+    PetscCall(ExpectPolynomial(swarm, B, u, 2, false));
+    PetscCall(ExpectConservingAdjoint(swarm, B));
+    PetscCall(ExpectPetscsMatrices(dm, swarm, B, masses));
+    if (step == 0) PetscCall(ForbidCompiling(true));
+    PetscCall(DMSwarmGetSize(swarm, &before));
+    PetscCall(GetParticles(swarm, &particles));
+    for (PetscInt i = 0; i < 2 * particles.count; i++) particles.x[i] += step < 2 ? 0.13 : 2;
+    PetscCall(DMSwarmMigrate(swarm, PETSC_TRUE));
+    PetscCall(DMSumacUpdateSwarm(swarm));
+    PetscCall(DMSwarmGetSize(swarm, &after));
+    PetscCall(MatGetSize(B, &rows, NULL));
+    Expect(after < before && rows == after);
+  }
+  Expect(after == 0);
+  Vec none, result;
+  PetscReal norm;
+  PetscCall(MatCreateVecs(B, &result, &none));
+  PetscCall(MatMult(B, u, none));
+  for (int i = 0; i < 3; i++) {
+    PetscCall(VecSet(result, 1));
+    PetscCall(i < 2 ? MatMult(masses[i], u, result) : MatMultTranspose(B, none, result));
+    PetscCall(VecNorm(result, NORM_1, &norm));
+    Expect(norm == 0);
+  }
+  PetscCall(ForbidCompiling(false));
+  for (Vec *v = (Vec[]){u, none, result, NULL}; *v; v++) PetscCall(VecDestroy(v));
+  PetscCall(DMDestroy(&swarm));
+  PetscCall(DMDestroy(&dm));
+  for (Mat *A = (Mat[]){B, masses[0], masses[1], NULL}; *A; A++) PetscCall(MatDestroy(A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const Test transfer_tests[] = {{"positions_come_back_on_distorted_hexahedra", DistortedHexahedra},
+                               {"positions_come_back_on_curved_cells", CurvedCells},
+                               {"positions_come_back_on_prisms_and_hexahedra", MixedMesh},
+                               {"deposit_conserves_with_crowds_and_empty_ranks", CrowdsAndEmptyRanks},
+                               {"matrices_follow_migration_and_agree_with_petsc", Migration},
+                               {NULL, NULL}};
