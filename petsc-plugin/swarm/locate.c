@@ -3,7 +3,6 @@
 #include "swarm/swarm.h"
 
 #include <math.h>
-#include <petsc/private/hashseti.h>
 
 typedef struct {
   const PlexMesh *mesh;
@@ -59,13 +58,13 @@ static void SortByCell(const Search *search) {
   for (SumacIndex p = places->count - 1; p >= 0; p--) places->numbers[--places->offsets[search->cells[p]]] = p;
 }
 
-enum { BATCH = 256 };
+enum { BATCH = 64 };
 
 /* Tries up to BATCH particles in one cell, and gives it those that are inside. */
 static PetscErrorCode Try(const Search *search, SumacIndex cell, int count, const SumacIndex particles[],
                           bool inside[]) {
   const PlexMesh *mesh = search->mesh;
-  PetscReal positions[3 * BATCH], reference[3 * BATCH];
+  PetscReal positions[3 * BATCH] = {0}, reference[3 * BATCH];
 
   PetscFunctionBegin;
   for (int k = 0; k < count; k++)
@@ -82,19 +81,28 @@ static PetscErrorCode Try(const Search *search, SumacIndex cell, int count, cons
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode TryAround(const Search *search, PetscInt point, SumacIndex particle, PetscHSetI tried,
-                                bool *inside) {
+/* The cells that a particle has been sought in. Any that do not fit are only tried again. */
+typedef struct {
+  int count;
+  PetscInt cells[128];
+} Tried;
+
+static bool AddIfNew(Tried *tried, PetscInt cell) {
+  for (int i = 0; i < tried->count; i++)
+    if (tried->cells[i] == cell) return false;
+  if (tried->count < (int)PETSC_STATIC_ARRAY_LENGTH(tried->cells)) tried->cells[tried->count++] = cell;
+  return true;
+}
+
+static PetscErrorCode TryAround(const Search *search, PetscInt point, SumacIndex particle, Tried *tried, bool *inside) {
   PetscInt count, *star = NULL;
   PetscErrorCode code = PETSC_SUCCESS;
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetTransitiveClosure(search->mesh->dm, point, PETSC_FALSE, &count, &star));
-  for (PetscInt k = 0; k < count && !*inside && !code; k++) {
-    PetscBool is_new = PETSC_FALSE;
-
-    if (star[2 * k] < search->mesh->num_cells) PetscCall(PetscHSetIQueryAdd(tried, star[2 * k], &is_new));
-    if (is_new) code = Try(search, (SumacIndex)star[2 * k], 1, &particle, inside);
-  }
+  for (PetscInt k = 0; k < count && !*inside && !code; k++)
+    if (star[2 * k] < search->mesh->num_cells && AddIfNew(tried, star[2 * k]))
+      code = Try(search, (SumacIndex)star[2 * k], 1, &particle, inside);
   PetscCall(DMPlexRestoreTransitiveClosure(search->mesh->dm, point, PETSC_FALSE, &count, &star));
   PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -103,22 +111,17 @@ static PetscErrorCode TryAround(const Search *search, PetscInt point, SumacIndex
 /* A closure has the faces first, so the likeliest cells are tried first. */
 static PetscErrorCode TryNeighbours(const Search *search, SumacIndex cell, SumacIndex particle) {
   const PlexMesh *mesh = search->mesh;
-  PetscErrorCode code = PETSC_SUCCESS;
+  Tried tried = {1, {cell}};
   PlexClosure closure;
   bool inside = false;
-  PetscHSetI tried;
   PetscInt depth;
   char why[256];
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetDepth(mesh->dm, &depth));
   PetscCall(PlexGetClosure(mesh->dm, mesh->shapes[mesh->cell_shapes[cell]], depth, cell, &closure));
-  PetscCall(PetscHSetICreate(&tried));
-  PetscCall(PetscHSetIAdd(tried, cell));
-  for (int k = 1; k < closure.count && !inside && !code; k++)
-    code = TryAround(search, closure.points[k][0], particle, tried, &inside);
-  PetscCall(PetscHSetIDestroy(&tried));
-  PetscCall(code);
+  for (int k = 1; k < closure.count && !inside; k++)
+    PetscCall(TryAround(search, closure.points[k][0], particle, &tried, &inside));
   if (inside) PetscFunctionReturn(PETSC_SUCCESS);
   (void)snprintf(why, sizeof why,
                  "is outside its cell %d, and outside the rank's cells around that. Call DMSwarmMigrate() after moving "

@@ -19,9 +19,11 @@ static void set_factors(SumacModes *modes, int direction, const SumacSamples *no
 
 SumacModes sumac_modes(int dim, const SumacSamples *nodes, const SumacTabulation *tabulation) {
   SumacModes modes = {.dim = dim};
-  SumacSamples lobatto = {.count = 1}, weights;
+  SumacSamples lobatto = {0}, weights;
   if (tabulation) {
-    if (tabulation->degree > 0) sumac_quadrature(SUMAC_GAUSS_LOBATTO, tabulation->degree + 1, &lobatto, &weights);
+    lobatto.count = tabulation->degree + 1;
+    if (tabulation->degree > 0 && tabulation->simplex_dim < dim)
+      sumac_quadrature(SUMAC_GAUSS_LOBATTO, tabulation->degree + 1, &lobatto, &weights);
     nodes = &lobatto;
     modes.simplex_dim = tabulation->simplex_dim;
     modes.matrix = tabulation->in_modes;
