@@ -103,6 +103,7 @@ static PetscErrorCode CreateSwarm(DM dm, PetscInt each, DM *swarm) {
   PetscFunctionBeginUser;
   PetscCall(DMGetDimension(dm, &dim));
   PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));
+  PetscCall(DMGetCoordinatesLocalSetUp(dm));
   PetscCall(DMPlexGetOverlap(dm, &overlap));
   PetscCheck(overlap == 0, PETSC_COMM_WORLD, PETSC_ERR_SUP,
              "This example fills all of a rank's cells, so it takes no overlap.");

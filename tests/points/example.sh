@@ -10,7 +10,8 @@ trap 'rm -rf "$work"' EXIT
 [[ $(awk '$1 == "step" && $3 == 360 && $NF ~ /^[0-9]/ && $NF < 1e-12' "$work/log" | wc -l) == 9 ]]
 grep -aq density "$work/blob-0008.vtu"
 
-# Each rank starts with 120 particles, and some have changed ranks since.
-counts() { sed -n 's/.*NumberOfPoints="\([0-9]*\)".*/\1/p' "$work/blob-$1.vtp" | paste -sd +; }
-[[ $(($(counts 0008))) == 360 && $(counts 0008) != "$(counts 0000)" ]]
 [[ $(grep -vc '<' "$work/blob-0008.vtp") == $((4 * 360)) ]]
+
+# Particles have changed ranks: the first piece has other masses than at the start, and all pieces the same ones.
+masses() { sed -n "/Name=\"mass\"/,/<\/DataArray/{/^[0-9]/p; $2}" "$work/blob-$1.vtp" | sort | cksum; }
+[[ $(masses 0000 '/<\//q') != "$(masses 0008 '/<\//q')" && $(masses 0000 '') == "$(masses 0008 '')" ]]
