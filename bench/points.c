@@ -281,14 +281,8 @@ int main(int argc, char **argv) {
     if (spread == EVEN) even_seconds = seconds;
     report(&p, "mass", spreads[spread], seconds);
     printf("   %.2f of the even rate; set up in %.2f s\n", even_seconds / seconds, setting);
-    // clang-format off
-    if (getenv("P_QUICK") && (spread == CROWDS || atoi(getenv("P_QUICK")) > 1)) { char *t; SumacOperatorDescribe(mass.op, &t); puts(t); if (argc <= 5) return 0; } /* TUNING */
-    // clang-format on
     if (spread == EVEN) TRY(SumacDeviceCopy(device, SUMAC_DEVICE_TO_HOST, p.length, mass.y, product));
     for (int i = 5; i < argc && spread == EVEN; i++) time_libceed(&p, argv[i], product, seconds);
-    // clang-format off
-    if (getenv("P_QUICK")) { if (argc > 5) return 0; continue; } /* TUNING */
-    // clang-format on
     for (int transposed = 0; transposed < 2; transposed++) {
       report(&p, transposed ? "deposit" : "interpolation", spreads[spread],
              measure(transposed ? apply_transpose : apply, &transfer));

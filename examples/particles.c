@@ -59,8 +59,9 @@ static PetscErrorCode CreateSpace(DM *dm) {
   PetscCall(DMGetCoordinateDim(*dm, &space_dim));
   PetscCheck(dim > 1 && dim == space_dim, PETSC_COMM_WORLD, PETSC_ERR_SUP, "A vortex needs a plane or a solid mesh.");
   PetscCall(DMPlexIsSimplex(*dm, &is_simplex));
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &is_simplex, 1, MPIU_BOOL, MPI_LOR, PETSC_COMM_WORLD));
-  PetscCall(PetscFECreateDefault(PETSC_COMM_SELF, dim, 1, is_simplex, NULL, -1, &fe));
+  int has_simplices = is_simplex; /* A rank with no cells cannot tell. */
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &has_simplices, 1, MPI_INT, MPI_MAX, PETSC_COMM_WORLD));
+  PetscCall(PetscFECreateDefault(PETSC_COMM_SELF, dim, 1, (PetscBool)has_simplices, NULL, -1, &fe));
   PetscCall(PetscObjectSetName((PetscObject)fe, "density"));
   PetscCall(DMAddField(*dm, NULL, (PetscObject)fe));
   PetscCall(PetscFEDestroy(&fe));
