@@ -129,9 +129,11 @@ static void operator_refuses_points_that_do_not_fit_and_recovers(void) {
   SumacGeometryDestroy(&mesh.geometry);
 }
 
-void run_bad_input_tests(void) {
+int main(int argc, char **argv) {
+  harness_start(argc, argv);
   RUN(bad_points_are_named_and_leave_the_old_ones);
   RUN(wrong_polynomials_are_refused);
   RUN(fields_must_suit_the_points);
   RUN(operator_refuses_points_that_do_not_fit_and_recovers);
+  return harness_finish();
 }

@@ -130,7 +130,7 @@ static void locating_inverts_distorted_and_curved_cells(void) {
   }
 }
 
-void run_basis_tests(void) {
+int main(int argc, char **argv) {
   static const Case cases[] = {
       {"basis_on_segments_of_degree_16", {SUMAC_CELL_BOX, 1, 16}, 1, 2, SUMAC_VALUE},
       {"basis_on_embedded_quadrilaterals", {SUMAC_CELL_BOX, 2, 3}, 3, 2, SUMAC_GRADIENT},
@@ -139,7 +139,9 @@ void run_basis_tests(void) {
       {"basis_on_tetrahedra_of_degree_6", {SUMAC_CELL_SIMPLEX, 3, 6}, 3, 1, SUMAC_VALUE},
       {"basis_on_prisms", {SUMAC_CELL_PRISM, 3, 2}, 3, 1, SUMAC_GRADIENT},
   };
+  harness_start(argc, argv);
   RUN(restriction_sums_shared_points_and_no_padding);
   RUN(locating_inverts_distorted_and_curved_cells);
   for (int i = 0; i < COUNT(cases); i++) run_case(cases[i].name, reproduces_polynomials_and_has_an_adjoint, &cases[i]);
+  return harness_finish();
 }

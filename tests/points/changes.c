@@ -105,7 +105,9 @@ static void cost_follows_the_points_and_not_the_largest_count(void) {
   problem_destroy(&p);
 }
 
-void run_change_tests(void) {
+int main(int argc, char **argv) {
+  harness_start(argc, argv);
   RUN(operators_follow_the_points_and_compile_nothing);
   RUN(cost_follows_the_points_and_not_the_largest_count);
+  return harness_finish();
 }

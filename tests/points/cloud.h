@@ -69,9 +69,4 @@ SumacOperator mass_at(SumacPoints points, const Field *field, SumacRestriction v
 /* The operator's matrix as [row][column], from its element matrices. */
 double *assemble(SumacOperator op, SumacSize num_rows, SumacSize num_columns);
 
-void run_basis_tests(void);
-void run_term_tests(void);
-void run_change_tests(void);
-void run_bad_input_tests(void);
-
 #endif

@@ -201,15 +201,18 @@ static void stored_output_updates_each_point_once(void) {
   SumacGeometryDestroy(&mesh.geometry);
 }
 
-void run_term_tests(void) {
+/* The tests whose names start with "kernels" make every kind of kernel, and run for the compilers of GPUs too. */
+int main(int argc, char **argv) {
   static const Case cases[] = {
       {"term_on_segments", {SUMAC_CELL_BOX, 1, 3}, 4, 1, false},
       {"term_on_curved_quadrilaterals_with_atomic_sums", {SUMAC_CELL_BOX, 2, 2}, 1, 3, true},
       {"term_on_distorted_hexahedra", {SUMAC_CELL_BOX, 3, 1}, 3, 1, false},
       {"kernels_on_curved_tetrahedra", {SUMAC_CELL_SIMPLEX, 3, 2}, 2, 1, false},
   };
+  harness_start(argc, argv);
   for (int i = 0; i < COUNT(cases); i++) run_case(cases[i].name, term_is_the_plain_sum, &cases[i]);
   run_plain("kernels_of_a_deposit", deposit_is_the_plain_sum);
   RUN(gauss_points_give_the_ordinary_operator);
   RUN(stored_output_updates_each_point_once);
+  return harness_finish();
 }
