@@ -2,8 +2,9 @@
 #include <petsc.h>
 #include <sumac/petsc.h>
 #include <sumac/petsc_lattice.h>
+#include <sumac/petsc_swarm.h>
 
-extern DM dm, da;
+extern DM dm, da, swarm;
 extern Mat A;
 extern Vec b, density, velocity;
 extern DMSumacTerm term;
