@@ -144,7 +144,7 @@ int main(int argc, char **argv) {
   RUN(locating_inverts_distorted_and_curved_cells);
   for (int i = 0; i < COUNT(cases); i++) run_case(cases[i].name, reproduces_polynomials_and_has_an_adjoint, &cases[i]);
   /* Its work arrays do not fit in a GPU's shared memory. */
-  const Case large = {"basis_with_30_components", {SUMAC_CELL_BOX, 3, 7}, 3, 30, SUMAC_VALUE};
+  const Case large = {"basis_with_15_components", {SUMAC_CELL_BOX, 3, 9}, 3, 15, SUMAC_VALUE};
   if (backend != SUMAC_BACKEND_CPU) run_case(large.name, reproduces_polynomials_and_has_an_adjoint, &large);
   return harness_finish();
 }
