@@ -55,10 +55,10 @@ static void evaluate_factors(const SumacModes *modes, int direction, SumacReal x
 
 void sumac_modes_evaluate(const SumacModes *modes, const SumacReal *point, int count, const SumacReal *coefficients,
                           SumacReal (*jets)[4]) {
-  SumacReal f[3][SUMAC_MAX_NODES][2];
+  SumacReal f[3][SUMAC_MAX_NODES][2] = {0};
   const int rows = modes->dim > 1 ? modes->size : 1, planes = modes->dim > 2 ? modes->size : 1;
   for (int d = 0; d < 3; d++) {
-    f[d][0][0] = 1, f[d][0][1] = 0;
+    f[d][0][0] = 1;
     if (d < modes->dim) evaluate_factors(modes, d, point[d], f[d]);
   }
   for (int c = 0; c < count; c++) {
