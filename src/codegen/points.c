@@ -4,8 +4,6 @@
 #include "codegen/matrices.h"
 #include "kernels/points/types.h"
 
-static int tune(const char *name, int value) { return getenv(name) ? atoi(getenv(name)) : value; } /* TUNING */
-
 typedef struct {
   SumacTiling tiling;
   SumacModeUse uses[SUMAC_MAX_FIELDS];
@@ -88,22 +86,22 @@ static void place_records(const SumacKernelDescription *kernel, Plan *plan) {
   plan->record_jets = take_room(&plan->record, sumac_count_jets(term, sumac_role_written(kernel->kind)));
 }
 
-/* A team of threads takes an item, with a thread for each line of modes if it can. Records and work arrays are an odd
- * number of pairs apart, so that neighbours fall in different banks. */
+/* A team of threads takes an item, with about a thread for each line of modes, as timings on an H100 favour. Records
+ * and work arrays are an odd number of pairs apart, so that neighbours fall in different banks. */
 static void plan_for_gpu(const SumacKernelDescription *kernel, const SumacTarget *target, Plan *plan) {
   SumacTiling *tiling = &plan->tiling;
   SumacShape *shape = &tiling->shape;
   const bool is_light = sumac_count_held_jets(kernel) <= 2 && plan->read_modes <= 64;
-  tiling->workers = tiling->chunk = tune("P_TEAM", plan->lines <= 8 ? 8 : plan->lines <= 24 ? 16 : 32);
+  tiling->workers = tiling->chunk = plan->lines <= 4 ? 4 : plan->lines <= 8 ? 8 : plan->lines <= 48 ? 16 : 32;
   plan->record |= 2;
   shape->cell_work = (tiling->jets_at + tiling->chunk * plan->record) | 2;
-  shape->threads = tune("P_THREADS", 64);
+  shape->threads = 64;
   shape->cells = shape->threads / tiling->workers;
   const SumacSize bytes = shape->cells * shape->cell_work * (SumacSize)sizeof(SumacReal);
   shape->work_is_shared = bytes <= target->shared_bytes;
   shape->shared_bytes = shape->work_is_shared ? (int)bytes : 0;
   shape->rounds_at_once = sumac_is_hot(kernel) ? 8 : 1;
-  shape->resident_blocks = sumac_count_resident_blocks(target, tune("P_REGS", is_light ? 80 : 168), shape);
+  shape->resident_blocks = sumac_count_resident_blocks(target, is_light ? 80 : 168, shape);
 }
 
 static Plan make_plan(const SumacKernelDescription *kernel, const SumacTarget *target) {

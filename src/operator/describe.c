@@ -68,7 +68,7 @@ SumacStatus SumacOperatorGetCost(SumacOperator op, double *flops, SumacSize *byt
   double all_flops = 0;
   SumacSize all_bytes = op->scratch.bytes + op->workspace.bytes;
   for (const SumacSums *s = op->sums; s < op->sums + 2; s++)
-    all_bytes += s->owned.groups.bytes + s->owned.targets.bytes + s->ghosts.groups.bytes + s->ghosts.targets.bytes;
+    all_bytes += sumac_sum_bytes(&s->owned) + sumac_sum_bytes(&s->ghosts);
   for (const SumacPart *part = op->parts; part; part = part->next) {
     if (flops) all_flops += part_flops(part);
     all_bytes += part_bytes(part);

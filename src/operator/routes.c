@@ -53,7 +53,7 @@ static SumacStatus sort_by_chunk(Router *r, SumacSize begin, SumacSize end) {
 }
 
 /* Gives the classes of the entries from `begin` to `end` their room in the scratch array and in a sum. */
-static SumacStatus place_classes(Router *r, Class *classes, SumacSize begin, SumacSize end, SumacSum *sum) {
+static SumacStatus place_classes(Router *r, Class *classes, SumacSize begin, SumacSize end, SumacPass *sum) {
   for (SumacSize entry = begin; entry < end; entry++) classes[r->counts[entry]].size += !is_direct(r, entry);
   sum->count = 0;
   for (SumacIndex k = 1; k <= r->most + 1; k++) {
@@ -71,14 +71,53 @@ static SumacStatus place_classes(Router *r, Class *classes, SumacSize begin, Sum
   return SUMAC_SUCCESS;
 }
 
-static SumacStatus make_sum(Router *r, Class *classes, SumacSize begin, SumacSize end, SumacSum *sum) {
+/* One thread's sum waits for memory again and again, so a long one is cut into sums of at most FOLD contributions.
+ * Returns how many an entry has left after so many folds. */
+static SumacSize count_unfolded(SumacSize contributions, int folds) {
+  enum { FOLD = 32, LONG = 256 };
+  SumacSize left = contributions;
+  for (int fold = 0; fold < folds && contributions > LONG && left > FOLD; fold++) left = sumac_divide_up(left, FOLD);
+  return left;
+}
+
+static SumacStatus upload_pass(SumacDevice device, const SumacIndex *targets, const SumacSumGroup *groups,
+                               SumacPass *pass) {
+  SUMAC_TRY(sumac_buffer_upload(device, pass->count * (SumacSize)sizeof *targets, targets, &pass->targets));
+  return sumac_buffer_upload(device, pass->count / SUMAC_SUM_GROUP * (SumacSize)sizeof *groups, groups, &pass->groups);
+}
+
+/* Where n contributions are left, contribution j becomes the sum of j, j + n, j + 2n and so on. */
+static SumacStatus make_fold(const Router *r, const Class *classes, int fold, SumacPass *pass) {
+  SUMAC_SCOPED SumacIndex *targets = NULL;
+  SUMAC_SCOPED SumacSumGroup *groups = NULL;
+  pass->count = 0;
+  for (SumacIndex k = 1; k <= r->most; k++)
+    if (count_unfolded(k, fold + 1) < count_unfolded(k, fold))
+      pass->count += count_unfolded(k, fold + 1) * classes[k].stride;
+  SUMAC_NEW(r->device, pass->count, targets);
+  SUMAC_NEW(r->device, pass->count / SUMAC_SUM_GROUP, groups);
+  for (SumacSize k = 1, target = 0; k <= r->most; k++) {
+    const Class *class = &classes[k];
+    const SumacSize before = count_unfolded(k, fold), left = count_unfolded(k, fold + 1);
+    for (SumacSize i = 0; left < before && i < left * class->stride; i++, target++) {
+      targets[target] = i % class->stride < class->size ? (SumacIndex)(class->first + i) : -1;
+      if (i % SUMAC_SUM_GROUP == 0)
+        groups[target / SUMAC_SUM_GROUP] = (SumacSumGroup){(int)(class->first + i), (int)(left * class->stride),
+                                                           (int)sumac_divide_up(before - i / class->stride, left)};
+    }
+  }
+  return upload_pass(r->device, targets, groups, pass);
+}
+
+static SumacStatus make_sum(Router *r, Class *classes, SumacSize begin, SumacSize end, SumacSum *whole) {
+  SumacPass *sum = &whole->last;
   SUMAC_TRY(sort_by_chunk(r, begin, end));
   SUMAC_TRY(place_classes(r, classes, begin, end, sum));
-  const SumacSize num_groups = sum->count / SUMAC_SUM_GROUP;
+  for (int fold = 0; fold < SUMAC_MOST_FOLDS; fold++) SUMAC_TRY(make_fold(r, classes, fold, &whole->folds[fold]));
   SUMAC_SCOPED SumacIndex *targets = NULL;
   SUMAC_SCOPED SumacSumGroup *groups = NULL;
   SUMAC_NEW(r->device, sum->count, targets);
-  SUMAC_NEW(r->device, num_groups, groups);
+  SUMAC_NEW(r->device, sum->count / SUMAC_SUM_GROUP, groups);
   memset(targets, -1, (size_t)sum->count * sizeof *targets);
   for (SumacSize k = begin; k < end; k++) {
     const SumacIndex entry = r->order[k];
@@ -89,10 +128,10 @@ static SumacStatus make_sum(Router *r, Class *classes, SumacSize begin, SumacSiz
     r->places[entry] = (uint32_t)(r->extent.owned + class->first + i);
     targets[target] = (SumacIndex)(entry - begin);
     if (i % SUMAC_SUM_GROUP == 0)
-      groups[target / SUMAC_SUM_GROUP] = (SumacSumGroup){(int)(class->first + i), (int)class->stride, r->counts[entry]};
+      groups[target / SUMAC_SUM_GROUP] = (SumacSumGroup){(int)(class->first + i), (int)class->stride,
+                                                         (int)count_unfolded(r->counts[entry], SUMAC_MOST_FOLDS)};
   }
-  SUMAC_TRY(sumac_buffer_upload(r->device, sum->count * (SumacSize)sizeof *targets, targets, &sum->targets));
-  return sumac_buffer_upload(r->device, num_groups * (SumacSize)sizeof *groups, groups, &sum->groups);
+  return upload_pass(r->device, targets, groups, sum);
 }
 
 static SumacStatus route_space(Router *r, SumacPart *part, const SumacHostOffsets *offsets, int space) {
@@ -166,20 +205,39 @@ SumacStatus sumac_routes_create(SumacDevice device, SumacPart *parts, SumacRole 
   return status;
 }
 
+static void free_sum(SumacDevice device, SumacSum *sum) {
+  for (int k = 0; k <= SUMAC_MOST_FOLDS; k++) {
+    SumacPass *pass = k < SUMAC_MOST_FOLDS ? &sum->folds[k] : &sum->last;
+    sumac_buffer_free(device, &pass->groups);
+    sumac_buffer_free(device, &pass->targets);
+  }
+}
+
 void sumac_sums_free(SumacDevice device, SumacSums *sums) {
-  sumac_buffer_free(device, &sums->owned.groups);
-  sumac_buffer_free(device, &sums->owned.targets);
-  sumac_buffer_free(device, &sums->ghosts.groups);
-  sumac_buffer_free(device, &sums->ghosts.targets);
+  free_sum(device, &sums->owned);
+  free_sum(device, &sums->ghosts);
+}
+
+SumacSize sumac_sum_bytes(const SumacSum *sum) {
+  SumacSize bytes = sum->last.groups.bytes + sum->last.targets.bytes;
+  for (int k = 0; k < SUMAC_MOST_FOLDS; k++) bytes += sum->folds[k].groups.bytes + sum->folds[k].targets.bytes;
+  return bytes;
+}
+
+static SumacStatus run_pass(SumacDevice device, const SumacPass *pass, SumacMode mode, const SumacBuffer *scratch,
+                            SumacReal *out) {
+  SumacSumArguments arguments = {.groups = pass->groups.data,
+                                 .targets = pass->targets.data,
+                                 .contributions = scratch->data,
+                                 .out = out,
+                                 .count = mode == SUMAC_ADD ? pass->touched : pass->count,
+                                 .add = mode == SUMAC_ADD};
+  return sumac_arrays_run(device, "sumac_sum", arguments.count, &arguments);
 }
 
 SumacStatus sumac_sum_run(SumacDevice device, const SumacSum *sum, SumacMode mode, const SumacBuffer *scratch,
                           SumacReal *out) {
-  SumacSumArguments arguments = {.groups = sum->groups.data,
-                                 .targets = sum->targets.data,
-                                 .contributions = scratch->data,
-                                 .out = out,
-                                 .count = mode == SUMAC_ADD ? sum->touched : sum->count,
-                                 .add = mode == SUMAC_ADD};
-  return sumac_arrays_run(device, "sumac_sum", arguments.count, &arguments);
+  for (int k = 0; k < SUMAC_MOST_FOLDS; k++)
+    SUMAC_TRY(run_pass(device, &sum->folds[k], SUMAC_OVERWRITE, scratch, scratch->data));
+  return run_pass(device, &sum->last, mode, scratch, out);
 }

@@ -2,7 +2,8 @@
  *
  * An owned entry that one cell alone contributes to is stored straight into the output. Every other contribution has a
  * place of its own in a scratch array, and a second kernel sums those of each entry in a fixed order. Nothing is
- * atomic, and nothing is zeroed first. */
+ * atomic, and nothing is zeroed first. An entry with very many contributions, as in a cell that is crowded with points,
+ * has them folded to a few first, by the same kernel within the scratch array. */
 #ifndef SUMAC_OPERATOR_ROUTES_H
 #define SUMAC_OPERATOR_ROUTES_H
 
@@ -12,6 +13,12 @@
 typedef struct {
   SumacBuffer groups, targets;
   SumacSize count, touched;
+} SumacPass;
+
+enum { SUMAC_MOST_FOLDS = 6 }; /* Enough for 2³¹ contributions. */
+
+typedef struct {
+  SumacPass folds[SUMAC_MOST_FOLDS], last;
 } SumacSum;
 
 typedef struct {
@@ -23,6 +30,7 @@ typedef struct {
 SumacStatus sumac_routes_create(SumacDevice device, SumacPart *parts, SumacRole role, SumacExtent extent,
                                 SumacSums *sums, SumacBuffer *scratch);
 void sumac_sums_free(SumacDevice device, SumacSums *sums);
+SumacSize sumac_sum_bytes(const SumacSum *sum);
 
 SumacStatus sumac_sum_run(SumacDevice device, const SumacSum *sum, SumacMode mode, const SumacBuffer *scratch,
                           SumacReal *out);

@@ -51,14 +51,6 @@ void sumac_points_complete(SumacTerm term) {
   }
 }
 
-/* The points of one item are summed one after another, and so are the items of one cell. A cell with very many points
- * makes both chains about equally long. */
-static SumacIndex choose_item_size(const SumacTermDescription *d, SumacIndex count) {
-  SumacSize size = 256;
-  while (size * size < count) size *= 2;
-  return d->item_room > 0 ? d->item_room : (SumacIndex)size;
-}
-
 typedef struct {
   SumacIndex cell;
   SumacSpan span;
@@ -72,18 +64,18 @@ static int compare_items(const void *first, const void *second) {
 /* Items that run side by side wait for the longest, so they are sorted by size. That is done only among those nearby,
  * to keep the mesh's order for the caches. */
 static SumacStatus list_items(SumacTerm term) {
-  enum { NEARBY = 512 };
+  enum { NEARBY = 512, MOST_POINTS = 256 };
+  const SumacSize size = term->description.item_room > 0 ? term->description.item_room : MOST_POINTS;
   SumacDevice device = term->qfunction->device;
   const SumacSlotList *list = &term->points->list;
   const SumacIndex num_cells = term->geometry->restriction->num_elements;
   SumacSize count = 0;
-  for (SumacIndex cell = 0; cell < num_cells; cell++)
-    count += sumac_divide_up(list->counts[cell], choose_item_size(&term->description, list->counts[cell]));
+  for (SumacIndex cell = 0; cell < num_cells; cell++) count += sumac_divide_up(list->counts[cell], size);
   SUMAC_SCOPED Item *items = NULL;
   SUMAC_NEW(device, count, items);
   Item *next = items;
   for (SumacIndex cell = 0; cell < num_cells; cell++) {
-    const SumacSize all = list->counts[cell], size = choose_item_size(&term->description, list->counts[cell]);
+    const SumacSize all = list->counts[cell];
     for (SumacSize done = 0; done < all; done += size)
       *next++ = (Item){cell, {list->offsets[cell] + (int)done, (int)SUMAC_MIN(size, all - done)}};
   }

@@ -1,7 +1,8 @@
 /* Points that move, come and go, and crowd into one cell. */
 #include "cloud.h"
 
-enum { CELLS = 200, CROWD = 10000, CAPACITY = CROWD + CELLS };
+/* A throng gives its nodes so many contributions that a GPU folds them, twice for the deposit. */
+enum { CELLS = 200, CROWD = 10000, THRONG = 70001, CAPACITY = THRONG + CELLS };
 
 typedef struct {
   Mesh mesh;
@@ -75,7 +76,8 @@ static void expect_zeros(const Problem *p) {
 }
 
 static void operators_follow_the_points_and_compile_nothing(void) {
-  static const int counts[][2] = {{1, CROWD}, {7, 0}, {7, 0}, {0, 1}}; /* The third only moves the points. */
+  static const int counts[][2] = {
+      {1, CROWD}, {7, 0}, {7, 0}, {1, THRONG}, {0, 1}}; /* The third only moves the points. */
   Problem p = problem_create();
   expect_zeros(&p);
   const SumacSize compiled = kernel_bytes();
@@ -91,11 +93,12 @@ static void operators_follow_the_points_and_compile_nothing(void) {
 }
 
 static void cost_follows_the_points_and_not_the_largest_count(void) {
+  enum { EACH = (CROWD + CELLS) / CELLS };
   Problem p = problem_create();
   SumacSize bytes[2][2];
   double flops[2][2];
   for (int uneven = 0; uneven < 2; uneven++) {
-    set_points(&p, uneven ? 1 : CAPACITY / CELLS, uneven ? CROWD + 1 : CAPACITY / CELLS);
+    set_points(&p, uneven ? 1 : EACH, uneven ? CROWD + 1 : EACH);
     for (int i = 0; i < 2; i++) {
       OK(SumacOperatorSetUp(i == 0 ? p.mass : p.deposit, SUMAC_PRODUCT));
       OK(SumacOperatorGetCost(i == 0 ? p.mass : p.deposit, &flops[uneven][i], &bytes[uneven][i]));
