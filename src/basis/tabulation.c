@@ -66,8 +66,8 @@ SumacStatus SumacBasisAddFace(SumacBasis basis, const SumacReal *normal, const S
               "a basis is past the limit of %d faces", SUMAC_MAX_FACES);
   SumacReal length = 0;
   for (int d = 0; normal && d < t->dim; d++) length = hypot(length, normal[d]);
-  SUMAC_CHECK_ARGUMENT(fabs(length - 1) < 1e-12, basis->device, "the normal of face %d has the length %g, not 1",
-                       t->num_faces, length);
+  SUMAC_CHECK_ARGUMENT(normal && fabs(length - 1) < 1e-12, basis->device,
+                       "the normal of face %d has the length %g, not 1", t->num_faces, length);
   SumacSheet *sheet = &t->sheets[1 + t->num_faces];
   SUMAC_TRY(fill_sheet(basis->device, t, table, sheet));
   memcpy(sheet->normal, normal, (size_t)t->dim * sizeof *normal);
