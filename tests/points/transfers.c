@@ -225,9 +225,67 @@ static PetscErrorCode Migration(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Takes every other row, and every column. */
+static PetscErrorCode ExpectSameBlocks(Mat A) {
+  PetscInt first, end;
+  Mat entries, blocks[2];
+  Vec x, products[2];
+  IS rows, columns;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetOwnershipRange(A, &first, &end));
+  PetscCall(ISCreateStride(PETSC_COMM_WORLD, (end - first) / 2, first, 2, &rows));
+  PetscCall(MatGetOwnershipRangeColumn(A, &first, &end));
+  PetscCall(ISCreateStride(PETSC_COMM_WORLD, end - first, first, 1, &columns));
+  PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, &entries));
+  PetscCall(CreateRandom(A, &x));
+  for (int i = 0; i < 2; i++) {
+    PetscCall(MatCreateSubMatrix(i == 0 ? A : entries, rows, columns, MAT_INITIAL_MATRIX, &blocks[i]));
+    PetscCall(i == 0 ? MatCreateVecs(blocks[0], NULL, &products[0]) : VecDuplicate(products[0], &products[1]));
+    PetscCall(MatMult(blocks[i], x, products[i]));
+  }
+  PetscCall(ExpectSameVectors("a block", products[0], products[1]));
+  for (Vec *v = (Vec[]){x, products[0], products[1], NULL}; *v; v++) PetscCall(VecDestroy(v));
+  for (Mat *B = (Mat[]){entries, blocks[0], blocks[1], NULL}; *B; B++) PetscCall(MatDestroy(B));
+  PetscCall(ISDestroy(&rows));
+  PetscCall(ISDestroy(&columns));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each rank drops its last particle, and names a wrong cell for its first, which is found next door. */
+static PetscErrorCode BlocksAndDuplicates(void) {
+  PetscInt before, after;
+  Particles particles;
+  Mat A, B, copy;
+  DM dm, swarm;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateSquare(2, &dm));
+  PetscCall(CreateSwarm(dm, 12, 0, &swarm));
+  PetscCall(AddParticleMass(dm, "mass", swarm, NULL, NULL));
+  PetscCall(CreateMatrix(dm, MATSUMAC, "mass", &A));
+  PetscCall(DMSumacCreateSwarmInterpolation(dm, 0, SUMAC_VALUE, swarm, &B));
+  PetscCall(MatDuplicate(A, MAT_COPY_VALUES, &copy));
+  PetscCall(DMSwarmGetSize(swarm, &before));
+  PetscCall(DMSwarmRemovePoint(swarm));
+  PetscCall(GetParticles(swarm, &particles));
+  particles.cells[0]++;
+  PetscCall(DMSumacUpdateSwarm(swarm));
+  PetscCall(DMSwarmGetSize(swarm, &after));
+  PetscCall(ExpectTotal(copy, before));
+  PetscCall(ExpectTotal(A, after));
+  PetscCall(ExpectSameBlocks(A));
+  PetscCall(ExpectSameBlocks(B));
+  for (Mat *C = (Mat[]){A, B, copy, NULL}; *C; C++) PetscCall(MatDestroy(C));
+  PetscCall(DMDestroy(&swarm));
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 const Test transfer_tests[] = {{"positions_come_back_on_distorted_hexahedra", DistortedHexahedra},
                                {"positions_come_back_on_curved_cells", CurvedCells},
                                {"positions_come_back_on_prisms_and_hexahedra", MixedMesh},
                                {"deposit_conserves_with_crowds_and_empty_ranks", CrowdsAndEmptyRanks},
                                {"matrices_follow_migration_and_agree_with_petsc", Migration},
+                               {"blocks_follow_the_particles_and_duplicates_do_not", BlocksAndDuplicates},
                                {NULL, NULL}};
