@@ -2,8 +2,8 @@
  *  Terms and interpolation at the particles of a DMSwarm whose cell DM is a DMPlex.
  *
  *  The DM of the fields has the mesh of that cell DM, and may have other coordinates, such as curved ones. A particle
- * is sought in the cell that the swarm names, and then in those of the rank that touch it. Fields of the swarm that
- * Sumac reads or writes hold PETSC_REAL, and nobody else may have them out meanwhile. */
+ *  is sought in the cell that the swarm names, and then in those of the rank that touch it. Fields of the swarm that
+ *  Sumac reads or writes hold PETSC_REAL, and nobody else may have them out meanwhile. */
 #ifndef SUMAC_PETSC_SWARM_H
 #define SUMAC_PETSC_SWARM_H
 
@@ -29,8 +29,8 @@ SUMAC_API PetscErrorCode DMSumacCreateSwarmInterpolation(DM dm, PetscInt field, 
                                                          Mat *B);
 
 /** Brings up to date, after DMSwarmMigrate() or any other change, the swarm's interpolations and all matrices whose
- * last fill had a term at it. Interpolations get their new number of rows. The others are filled again, with the same
- * form and time. Nothing is compiled. Collective. */
+ *  last fill had a term at it. Interpolations get their new number of rows. The others are filled again, with the same
+ *  form and time. Nothing is compiled. Collective. */
 SUMAC_API PetscErrorCode DMSumacUpdateSwarm(DM swarm);
 
 #endif

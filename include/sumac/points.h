@@ -22,8 +22,8 @@ typedef enum {
 typedef int SumacBasisFn(void *context, int num_points, const SumacReal *points, SumacReal *values);
 
 /** Lets a tabulated basis serve at any point, as a tensor basis does. Its functions are polynomials of `degree`, at
- * most 16: in each coordinate of a box, in all of a simplex together, and in a prism's triangle and its height.
- * `evaluate` is called once, before this returns, and must agree with the basis's table. */
+ *  most 16: in each coordinate of a box, in all of a simplex together, and in a prism's triangle and its height.
+ *  `evaluate` is called once, before this returns, and must agree with the basis's table. */
 SUMAC_API SumacStatus SumacBasisSetPolynomials(SumacBasis basis, SumacCell cell, int degree, SumacBasisFn *evaluate,
                                                void *context);
 
@@ -38,17 +38,15 @@ SUMAC_API SumacStatus SumacPointsCreate(SumacGeometry geometry, SumacPoints *poi
 
 SUMAC_API void SumacPointsDestroy(SumacPoints *points);
 
-/** Replaces the points. All that was made from them follows at its next use, and compiles nothing.
- *
- *  | Array       | By                           | Holds                                                 | If NULL |
- *  |-------------|------------------------------|-------------------------------------------------------|--------------|
- *  | `offsets`   | cell, and one more           | a cell's first slot, from 0 on; the last ends them    | | | `counts`
- * | cell                         | how many of its slots a cell uses, from its first on  | all          | | `numbers`
- * | slot                         | the point's number                                    | the slot's   | | `reference`
- * | slot, reference coordinate   | its place in the reference cell                       |              | | `weights`
- * | slot                         | its weight, such as a volume or a mass                | 1            |
- *
- *  Points that are refused leave the old ones in place. */
+/** Replaces the points. All that was made from them follows at its next use, and compiles nothing.  * | Array       |
+ *  By                           | Holds                                                 | If NULL | |-------------|----
+ *  --------------------------|-------------------------------------------------------|--------------| | `offsets`   |
+ *  cell, and one more           | a cell's first slot, from 0 on; the last ends them    | | | `counts` | cell
+ *  | how many of its slots a cell uses, from its first on  | all          | | `numbers` | slot
+ *  | the point's number                                    | the slot's   | | `reference` | slot, reference coordinate
+ *  | its place in the reference cell                       |              | | `weights` | slot
+ *  | its weight, such as a volume or a mass                | 1            |  * Points that are refused leave the old
+ *  ones in place. */
 SUMAC_API SumacStatus SumacPointsSet(SumacPoints points, const SumacIndex *offsets, const SumacIndex *counts,
                                      const SumacIndex *numbers, const SumacReal *reference, const SumacReal *weights);
 
@@ -59,8 +57,8 @@ SUMAC_API SumacStatus SumacRestrictionCreateAtPoints(SumacPoints points, SumacIn
                                                      bool interlaced, SumacRestriction *restriction);
 
 /** Evaluates `at_nodes[cell][component][node]` in the reference cell. SUMAC_VALUE gives `at_slots[slot][component]`,
- * and SUMAC_GRADIENT `at_slots[slot][component][dim]`, with zeros for padding. Both are in the device's memory.
- * Functions with several components need `num_components` = 1, and give those in its place. */
+ *  and SUMAC_GRADIENT `at_slots[slot][component][dim]`, with zeros for padding. Both are in the device's memory.
+ *  Functions with several components need `num_components` = 1, and give those in its place. */
 SUMAC_API SumacStatus SumacBasisApplyAtPoints(SumacBasis basis, SumacPoints points, SumacEvaluation evaluation,
                                               SumacMode mode, int num_components, const SumacReal *at_nodes,
                                               SumacReal *at_slots);
