@@ -38,15 +38,17 @@ SUMAC_API SumacStatus SumacPointsCreate(SumacGeometry geometry, SumacPoints *poi
 
 SUMAC_API void SumacPointsDestroy(SumacPoints *points);
 
-/** Replaces the points. All that was made from them follows at its next use, and compiles nothing.  * | Array       |
- *  By                           | Holds                                                 | If NULL | |-------------|----
- *  --------------------------|-------------------------------------------------------|--------------| | `offsets`   |
- *  cell, and one more           | a cell's first slot, from 0 on; the last ends them    | | | `counts` | cell
- *  | how many of its slots a cell uses, from its first on  | all          | | `numbers` | slot
- *  | the point's number                                    | the slot's   | | `reference` | slot, reference coordinate
- *  | its place in the reference cell                       |              | | `weights` | slot
- *  | its weight, such as a volume or a mass                | 1            |  * Points that are refused leave the old
- *  ones in place. */
+/** Replaces the points. All that was made from them follows at its next use, and compiles nothing.
+ *
+ *  | Array       | By               | Holds                                                | If NULL    |
+ *  |-------------|------------------|------------------------------------------------------|------------|
+ *  | `offsets`   | cell, and 1 more | a cell's first slot, from 0 on; the last ends them   |            |
+ *  | `counts`    | cell             | how many of its slots a cell uses, from its first on | all        |
+ *  | `numbers`   | slot             | the point's number                                   | the slot's |
+ *  | `reference` | slot, coordinate | its place in the reference cell                      |            |
+ *  | `weights`   | slot             | its weight, such as a volume or a mass               | 1          |
+ *
+ *  Points that are refused leave the old ones in place. */
 SUMAC_API SumacStatus SumacPointsSet(SumacPoints points, const SumacIndex *offsets, const SumacIndex *counts,
                                      const SumacIndex *numbers, const SumacReal *reference, const SumacReal *weights);
 
