@@ -75,7 +75,7 @@ SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, co
     } else if (field.kind == SUMAC_FIELD_DETERMINANT) {
       values[own] = g->det;
     } else if (field.kind == SUMAC_FIELD_WEIGHT) {
-      values[own] = sumac_splat(g->weight);
+      values[own] = g->weight;
     } else if (field.kind == SUMAC_FIELD_JACOBIAN) {
       values[own] = sumac_jacobian_entry(g, c / SUMAC_DIM, c % SUMAC_DIM);
     } else if (field.kind == SUMAC_FIELD_TIME) {
@@ -114,7 +114,8 @@ SUMAC_INLINE void sumac_field_write(const SumacPoint *point, SumacField field, c
     if (field.kind == SUMAC_FIELD_STORED) {
       const SumacLane value = values[own];
       SUMAC_UNROLLED (l, SUMAC_LANES)
-        *sumac_stored(point->batch, field.jets, c, point->index, l) = SUMAC_LANE(value, l);
+        if (sumac_has_point(point->batch, point->index, l))
+          *sumac_stored(point->batch, field.jets, c, point->index, l) = SUMAC_LANE(value, l);
     } else if (field.kind == SUMAC_FIELD_VALUE) {
       sumac_add_to_jet(point, field, (field.weighted ? g->measure : sumac_splat(1)) * values[own], c,
                        sumac_value_jet(field.jets, c), jets);

@@ -10,7 +10,7 @@ typedef struct {
   SumacLane inverse_det;
   SumacLane measure, measure_over_det; /* With the quadrature weight. */
   SumacLane tangents[2][3];            /* Of a face, as SUMAC_JACOBIAN gives them. */
-  SumacReal weight;
+  SumacLane weight;
 } SumacPointGeometry;
 
 SUMAC_INLINE SumacLane sumac_dot(const SumacLane *a, const SumacLane *b) {
@@ -99,7 +99,7 @@ SUMAC_INLINE void sumac_orient(const SumacReal normal[3], SumacPointGeometry *p)
 }
 
 SUMAC_INLINE void sumac_weigh(SumacReal weight, SumacPointGeometry *p) {
-  p->weight = weight;
+  p->weight = sumac_splat(weight);
   p->measure = weight * p->det;
   p->measure_over_det = SUMAC_FACE_SIDE == 0 ? sumac_splat(SUMAC_ORIENTATION * weight) : p->measure * p->inverse_det;
   if (SUMAC_SCALES_ONCE) {

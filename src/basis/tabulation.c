@@ -66,8 +66,8 @@ SumacStatus SumacBasisAddFace(SumacBasis basis, const SumacReal *normal, const S
               "a basis is past the limit of %d faces", SUMAC_MAX_FACES);
   SumacReal length = 0;
   for (int d = 0; normal && d < t->dim; d++) length = hypot(length, normal[d]);
-  SUMAC_CHECK_ARGUMENT(fabs(length - 1) < 1e-12, basis->device, "the normal of face %d has the length %g, not 1",
-                       t->num_faces, length);
+  SUMAC_CHECK_ARGUMENT(normal && fabs(length - 1) < 1e-12, basis->device,
+                       "the normal of face %d has the length %g, not 1", t->num_faces, length);
   SumacSheet *sheet = &t->sheets[1 + t->num_faces];
   SUMAC_TRY(fill_sheet(basis->device, t, table, sheet));
   memcpy(sheet->normal, normal, (size_t)t->dim * sizeof *normal);
@@ -80,6 +80,7 @@ void sumac_tabulation_release(SumacTabulation **tabulation) {
   *tabulation = NULL;
   if (!t || --t->references > 0) return;
   for (int s = 0; s <= t->num_faces; s++) free(t->sheets[s].weights);
+  free(t->in_modes);
   free(t);
 }
 
@@ -93,6 +94,7 @@ bool sumac_tabulations_share_points(const SumacTabulation *a, const SumacTabulat
 bool sumac_tabulations_equal(const SumacTabulation *a, const SumacTabulation *b) {
   if (a == b || !a || !b) return a == b;
   bool equal = a->dim == b->dim && a->num_nodes == b->num_nodes && a->width == b->width && a->num_faces == b->num_faces;
+  equal &= a->degree == b->degree && a->simplex_dim == b->simplex_dim;
   for (int s = 0; equal && s <= a->num_faces; s++) {
     const int points = a->sheets[s].num_points;
     equal = points == b->sheets[s].num_points && memcmp(a->sheets[s].weights, b->sheets[s].weights,
