@@ -28,8 +28,7 @@ typedef enum {
   SUMAC_NORMAL = 1,      /**< n[SUMAC_DIM], of unit length and out of the cell. Only on faces. */
   SUMAC_TIME = 2,        /**< t[1] */
   SUMAC_DETERMINANT = 3, /**< det[1]: the measure of the cell or face at the point, over that of the reference one. */
-  SUMAC_WEIGHT =
-      4, /**< w[1]: the point's weight in the quadrature of the reference cell or face, or at points its own. */
+  SUMAC_WEIGHT = 4,      /**< w[1]: the point's weight on the reference cell or face, or at points its own. */
   /** dx[k][SUMAC_DIM]: the position's derivatives by the k reference coordinates of the cell, or by k orthonormal ones
    *  along the face. A face's are in the order that makes their cross product, or in 2D (dy, -dx), point outward. */
   SUMAC_JACOBIAN = 5
