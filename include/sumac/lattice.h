@@ -8,7 +8,7 @@
  *  A kernel is made around a QFunction of one cell. It takes its parameters if it has any, the populations, and arrays:
  *
  *      SUMAC_QFUNCTION(absorb)(const Sponge *sponge, SumacPopulation f[SUMAC_Q], const float strength[1]) {
- *        SUMAC_EACH_DIRECTION (i) f[i] += strength[0] * (sponge->density * SUMAC_WEIGHT(i) - f[i]);
+ *        SUMAC_EACH_DIRECTION (i) f[i] += strength[0] * (sponge->density * SUMAC_LATTICE_WEIGHT(i) - f[i]);
  *      }
  *
  *  The cell at (x, y, z) has the index x + size[0] * (y + size[1] * z). docs/lattice.md has the rest. */
@@ -146,7 +146,7 @@ typedef double SumacPopulation;
 #define SUMAC_Q 27
 #define SUMAC_VELOCITY(direction, axis) ((direction) - (axis))
 #define SUMAC_OPPOSITE(direction) (direction)
-#define SUMAC_WEIGHT(direction) ((SumacPopulation)(direction))
+#define SUMAC_LATTICE_WEIGHT(direction) ((SumacPopulation)(direction))
 #define SUMAC_SOUND_SPEED_SQUARED (1.0 / 3)
 
 /** A loop that is always unrolled, so that the velocities are constants and the CPU can use SIMD. */

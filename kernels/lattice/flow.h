@@ -5,7 +5,7 @@
 #define SUMAC_EACH_DIRECTION(i) SUMAC_UNROLLED (i, SUMAC_Q)
 #define SUMAC_VELOCITY(direction, axis) sumac_velocities[direction][axis]
 #define SUMAC_OPPOSITE(direction) sumac_opposites[direction]
-#define SUMAC_WEIGHT(direction) ((SumacPopulation)sumac_weights[direction])
+#define SUMAC_LATTICE_WEIGHT(direction) ((SumacPopulation)sumac_weights[direction])
 #define SUMAC_SOUND_SPEED_SQUARED ((SumacPopulation)SUMAC_SECOND_MOMENT)
 
 /* Sums start from -0 and skip the zeros of a velocity, since a compiler may drop neither "0 + x" nor "0 * x". */
@@ -53,7 +53,7 @@ SUMAC_INLINE void sumac_set_equilibrium(SumacPopulation density, const SumacPopu
   const SumacPopulation base = 1 - SUMAC_HALF * sumac_scaled_dot(u, u);
   SUMAC_EACH_DIRECTION (i) {
     const SumacPopulation along = sumac_along(i, u);
-    f[i] = SUMAC_WEIGHT(i) * density * (base + along + SUMAC_HALF * along * along);
+    f[i] = SUMAC_LATTICE_WEIGHT(i) * density * (base + along + SUMAC_HALF * along * along);
   }
 }
 
@@ -68,13 +68,13 @@ SUMAC_INLINE void sumac_collide(SumacPopulation even_tau, SumacPopulation odd_ta
   SUMAC_EACH_DIRECTION (i) {
     const int o = SUMAC_OPPOSITE(i);
     if (i >= o) continue;
-    const SumacPopulation along = sumac_along(i, u), mass = SUMAC_WEIGHT(i) * density;
+    const SumacPopulation along = sumac_along(i, u), mass = SUMAC_LATTICE_WEIGHT(i) * density;
     SumacPopulation even = even_rate * (mass * (base + SUMAC_HALF * along * along) - SUMAC_HALF * (f[i] + f[o]));
     SumacPopulation odd = odd_rate * (mass * along - SUMAC_HALF * (f[i] - f[o]));
     if (force) {
       const SumacPopulation push = sumac_along(i, force);
-      even += (1 - SUMAC_HALF * even_rate) * SUMAC_WEIGHT(i) * (along * push - sumac_scaled_dot(u, force));
-      odd += (1 - SUMAC_HALF * odd_rate) * SUMAC_WEIGHT(i) * push;
+      even += (1 - SUMAC_HALF * even_rate) * SUMAC_LATTICE_WEIGHT(i) * (along * push - sumac_scaled_dot(u, force));
+      odd += (1 - SUMAC_HALF * odd_rate) * SUMAC_LATTICE_WEIGHT(i) * push;
     }
     f[i] += even + odd;
     f[o] += even - odd;

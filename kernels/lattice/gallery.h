@@ -65,7 +65,7 @@ SUMAC_QFUNCTION(moving_wall)(const Triple *velocity, SumacPopulation f[SUMAC_Q])
   SumacPopulation u[SUMAC_DIM];
   narrow(velocity->values, u);
   bounce_back(f);
-  SUMAC_EACH_DIRECTION (i) f[i] += 2 * SUMAC_WEIGHT(i) * sumac_along(i, u);
+  SUMAC_EACH_DIRECTION (i) f[i] += 2 * SUMAC_LATTICE_WEIGHT(i) * sumac_along(i, u);
 }
 
 /* A collision has added all of the force to the momentum, and the fluid's velocity has half of it. */
