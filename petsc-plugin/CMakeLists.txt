@@ -14,7 +14,8 @@ endif()
 add_library(sumac ${kind}
   device.c errors.c hooks.c host.c options.c package.c private.c
   ds/boundary.c ds/check.c ds/integral.c ds/jacobian.c ds/residual.c ds/sampler.c ds/structure.c ds/takeover.c
-  form/build.c form/compute.c form/form.c form/operator.c form/term.c
+  form/build.c form/compute.c form/follow.c form/form.c form/interpolation.c form/operator.c form/swarm_term.c
+  form/term.c
   ksp/cg.c ksp/chebyshev.c ksp/fusion.c ksp/steps.c
   lattice/cells.c lattice/kernel.c lattice/lattice.c lattice/links.c lattice/state.c lattice/step.c lattice/vectors.c
   mat/algebra.c mat/block.c mat/derive.c mat/entries.c mat/fallback.c mat/mat.c mat/point_blocks.c
@@ -23,7 +24,7 @@ add_library(sumac ${kind}
   pc/algebraic.c pc/coarsen.c pc/entries.c pc/lor.c pc/pc.c pc/pmg.c pc/refine.c pc/transfer.c
   plex/basis.c plex/closure.c plex/domain.c plex/element.c plex/essential.c plex/field.c plex/geometry.c plex/mesh.c
   plex/mixed.c plex/numbering.c plex/rule.c plex/section.c plex/shape.c
-  swarm/follow.c swarm/interpolation.c swarm/locate.c swarm/swarm.c swarm/term.c)
+  swarm/locate.c swarm/swarm.c)
 set_target_properties(sumac PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 target_include_directories(sumac PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(sumac PRIVATE ${SUMAC_SOURCE_OPTIONS})

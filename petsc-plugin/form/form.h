@@ -118,7 +118,7 @@ PetscErrorCode TermGetRule(DMSumacTerm term, const PlexMesh *mesh, int shape, Pl
 /** Counts the points of all the term's domains. */
 PetscErrorCode TermCountPoints(DMSumacTerm term, const PlexMesh *mesh, const PlexDomains *domains, SumacSize *count);
 
-/* swarm/term.c */
+/* swarm_term.c */
 
 /** Tells whether the form's matrix has a term at that swarm, or with NULL at any. */
 bool FormMatrixHasSwarm(const Form *form, DM swarm);
@@ -146,5 +146,25 @@ PetscErrorCode FormOperatorWriteStored(FormOperator *op);
 
 /** Makes `op` empty. Collective. */
 PetscErrorCode FormOperatorReset(FormOperator *op);
+
+/* follow.c */
+
+/** What a matrix was made from. It is an interpolation if it has a swarm, and otherwise a form's. */
+typedef struct {
+  DM dm;
+  const char *form; /* The DM's. */
+  PetscReal time;
+  DM swarm;
+  PetscInt field;
+  SumacEvaluation evaluation;
+} SwarmOrigin;
+
+/** Has DMSumacUpdateSwarm() make the matrix again from `origin`, whose DMs it keeps. NULL ends that. */
+PetscErrorCode SwarmFollow(Mat A, const SwarmOrigin *origin);
+
+/* interpolation.c */
+
+/** Gives a `sumac` matrix the size and the value of an interpolation. Collective. */
+PetscErrorCode SwarmFillInterpolation(const SwarmOrigin *origin, Mat B);
 
 #endif

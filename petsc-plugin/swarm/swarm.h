@@ -59,24 +59,4 @@ PetscErrorCode SwarmLocate(DM swarm, const PlexMesh *mesh, PluginDevice *device,
                            SwarmPlaces *places);
 PetscErrorCode SwarmPlacesDestroy(SwarmPlaces *places);
 
-/* follow.c */
-
-/** What a matrix was made from. It is an interpolation if it has a swarm, and otherwise a form's. */
-typedef struct {
-  DM dm;
-  const char *form; /* The DM's. */
-  PetscReal time;
-  DM swarm;
-  PetscInt field;
-  SumacEvaluation evaluation;
-} SwarmOrigin;
-
-/** Has DMSumacUpdateSwarm() make the matrix again from `origin`, whose DMs it keeps. NULL ends that. */
-PetscErrorCode SwarmFollow(Mat A, const SwarmOrigin *origin);
-
-/* interpolation.c */
-
-/** Gives a `sumac` matrix the size and the value of an interpolation. Collective. */
-PetscErrorCode SwarmFillInterpolation(const SwarmOrigin *origin, Mat B);
-
 #endif

@@ -1,7 +1,7 @@
 /* Building an operator, up to the point where its structure is fixed. */
 #include "operator/operator.h"
 
-#include "points/term.h"
+#include "operator/at_points.h"
 
 SumacStatus SumacOperatorCreate(SumacDevice device, SumacSize x_length, SumacSize y_length, SumacOperator *op) {
   *op = NULL;

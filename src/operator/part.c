@@ -2,7 +2,7 @@
 
 #include "codegen/points.h"
 #include "geometry/numbers.h"
-#include "points/term.h"
+#include "operator/at_points.h"
 
 typedef struct {
   unsigned char geometry, face, has_ghost;

@@ -1,7 +1,7 @@
 #include "operator/term.h"
 
 #include "basis/basis.h"
-#include "points/term.h"
+#include "operator/at_points.h"
 
 SumacStatus SumacTermCreate(SumacGeometry geometry, SumacQFunction qfunction, SumacLinearity linearity,
                             SumacTerm *term) {

@@ -17,7 +17,7 @@ struct SumacTermData {
   SumacIndex *cells; /* NULL for all. */
   int *faces;        /* NULL for cells. */
 
-  /* Of a term at points. See points/term.h. */
+  /* Of a term at points. See operator/at_points.h. */
   SumacPoints points;
   int64_t revision;                             /* Of the points that it was cut for. */
   SumacSpan *spans;                             /* Of each item. */

@@ -8,6 +8,24 @@ static const double tolerance = 1e-12;
 
 static PetscOptions pushed;
 
+PetscErrorCode RunChosenTests(const Test *const lists[]) {
+  char prefix[256] = "";
+  int count = 0;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-test", prefix, sizeof prefix, NULL));
+  for (; *lists; lists++) {
+    for (const Test *test = *lists; test->name; test++) {
+      if (strncmp(test->name, prefix, strlen(prefix)) != 0) continue;
+      PetscCall(test->run());
+      PetscCall(PetscPrintf(PETSC_COMM_WORLD, "ok %s\n", test->name));
+      count++;
+    }
+  }
+  PetscCheck(count > 0, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "no test's name starts with \"%s\"", prefix);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PushOptions(const char options[]) {
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsCreate(&pushed));

@@ -18,6 +18,9 @@ typedef struct {
   PetscErrorCode (*run)(void);
 } Test;
 
+/** Runs the tests whose names start as -test says, or all. `lists` ends with NULL. */
+PetscErrorCode RunChosenTests(const Test *const lists[]);
+
 /** Each list ends with an empty entry. */
 extern const Test assembly_tests[], closure_tests[], form_tests[], matrix_tests[], solver_tests[], takeover_tests[],
     fallback_tests[], block_tests[], preconditioner_tests[], error_tests[], element_tests[], geometry_tests[],

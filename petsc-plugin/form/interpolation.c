@@ -1,6 +1,6 @@
 /* The matrix from a field to its values at the particles. */
+#include "form/form.h"
 #include "mat/mat.h"
-#include "swarm/swarm.h"
 
 static const char source[] =
     TEXT(SUMAC_QFUNCTION(interpolation)(const SumacReal in[SUMAC_SIZE(0)], SumacReal out[SUMAC_SIZE(1)]) {

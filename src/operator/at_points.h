@@ -1,7 +1,7 @@
 /* A term at points is cut into items, each with some of one cell's points. From there on it is an ordinary term over a
  * list of cells, in which a cell may come several times or not at all. */
-#ifndef SUMAC_POINTS_TERM_H
-#define SUMAC_POINTS_TERM_H
+#ifndef SUMAC_OPERATOR_AT_POINTS_H
+#define SUMAC_OPERATOR_AT_POINTS_H
 
 #include "operator/part.h"
 #include "points/points.h"

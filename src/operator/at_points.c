@@ -1,4 +1,4 @@
-#include "points/term.h"
+#include "operator/at_points.h"
 
 #include "basis/basis.h"
 #include "codegen/points.h"
