@@ -178,7 +178,7 @@ typedef struct {
   PetscInt ordinal; /* -1 if there is none. */
   bool is_hip;
   void *stream;
-  bool orders_kokkos; /* Work on that stream stays in order with that of PETSc's Kokkos vectors. */
+  bool is_users; /* The current context is not PETSc's first. */
 } CompatGpu;
 
 static inline PetscErrorCode CompatGetGpu(CompatGpu *gpu) {
@@ -196,17 +196,13 @@ static inline PetscErrorCode CompatGetGpu(CompatGpu *gpu) {
   PetscCall(PetscDeviceContextGetDevice(context, &device));
   PetscCall(PetscDeviceGetDeviceId(device, &gpu->ordinal));
 #if PETSC_VERSION_GE(3, 20, 0)
+  const char *name;
   void *handle;
 
   PetscCall(PetscDeviceContextGetStreamHandle(context, &handle));
   gpu->stream = *(void **)handle;
-#if defined(PETSC_HAVE_KOKKOS)
-  const char *name;
-
-  /* Kokkos keeps the stream that it started on, which is that of the first context. */
   PetscCall(PetscObjectGetName((PetscObject)context, &name));
-  gpu->orders_kokkos = strcmp(name, "global root") == 0;
-#endif
+  gpu->is_users = strcmp(name, "global root") != 0;
 #else
 #if defined(PETSC_HAVE_CUDA)
   if (!gpu->is_hip) gpu->stream = PetscDefaultCudaStream;
@@ -215,8 +211,6 @@ static inline PetscErrorCode CompatGetGpu(CompatGpu *gpu) {
   if (gpu->is_hip) gpu->stream = PetscDefaultHipStream;
 #endif
 #endif
-  /* The default stream waits for any that Kokkos made for itself, and they wait for it. */
-  if (!gpu->stream) gpu->orders_kokkos = true;
 #endif
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -109,7 +109,9 @@ PetscErrorCode PluginDeviceFollowStream(PluginDevice *device) {
   if (!device->is_petscs) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(CompatGetGpu(&gpu));
   SumacDeviceSetStream(device->core, gpu.stream);
-  device->orders_kokkos = gpu.orders_kokkos;
+  /* Kokkos stays on the first context's stream, or before PETSc 3.20 on one that only the default stream waits for. */
+  device->orders_kokkos = !gpu.stream || (PETSC_VERSION_GE(3, 20, 0) && !gpu.is_users);
+  device->met_users_stream |= gpu.is_users;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -129,9 +129,10 @@ typedef struct {
   SumacDevice core;
   SumacBackend backend;
   bool is_gpu;
-  bool may_fault;     /* A launch or a copy can fail even after a set-up. */
-  bool is_petscs;     /* PETSc works on this GPU too. */
-  bool orders_kokkos; /* As CompatGetGpu() last said. */
+  bool may_fault;        /* A launch or a copy can fail even after a set-up. */
+  bool is_petscs;        /* PETSc works on this GPU too. */
+  bool orders_kokkos;    /* Work on its present stream stays in order with that of PETSc's Kokkos vectors. */
+  bool met_users_stream; /* It has at some time worked in a device context of the user's. */
 } PluginDevice;
 
 /** Tells whether vectors of this type live on a GPU. */
@@ -190,6 +191,10 @@ PetscErrorCode PluginCheckHost(void);
 
 PetscErrorCode PluginGetState(PetscObject object, PetscObjectState *state);
 PetscErrorCode PluginIncreaseState(PetscObject object);
+
+/** Call it before `sf` is given the device's arrays. A PetscSF stays on the stream of its first use, or on that of
+ *  Kokkos. So once there is a second stream, it has to wait for the whole device. */
+void PluginOrderMessages(const PluginDevice *device, PetscSF sf);
 
 /** Asking PETSc for a callback would give the DM empty ones, and it would then not inherit those of a solver's last DM.
  */

@@ -142,6 +142,7 @@ static PetscErrorCode StepAmongRanks(Stepper *stepper) {
   StepperCall(stepper, SumacLatticeStreamBegin(lattice->core, out->array));
   if (out->staged)
     StepperCall(stepper, SumacDeviceCopy(device, SUMAC_DEVICE_TO_HOST, out->length, out->array, out->values));
+  PluginOrderMessages(lattice->device, lattice->links.sf);
   PetscCall(PetscSFBcastWithMemTypeBegin(lattice->links.sf, unit, out->memory, out->values, in->memory, in->values,
                                          MPI_REPLACE));
   RunOperators(stepper, false);

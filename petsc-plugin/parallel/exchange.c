@@ -115,6 +115,7 @@ PetscErrorCode ExchangeFetchBegin(Exchange *exchange, const Access *in) {
   PetscFunctionBegin;
   if (!exchange || !exchange->owners) PetscFunctionReturn(PETSC_SUCCESS);
   SumacReal *ghosts = in->staged ? exchange->host_ghosts : exchange->in_ghosts;
+  PluginOrderMessages(exchange->device, exchange->owners);
   PetscCall(PetscSFBcastWithMemTypeBegin(exchange->owners, MPIU_SCALAR, in->memory, in->values, BufferMemory(in),
                                          ghosts, MPI_REPLACE));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -137,6 +138,7 @@ PetscErrorCode ExchangeSumBegin(Exchange *exchange, const Access *out) {
   SumacReal *received = out->staged ? exchange->host_received : exchange->received;
   if (out->staged)
     PluginDefer(out->failure, Copy(exchange, SUMAC_DEVICE_TO_HOST, exchange->num_ghosts, exchange->out_ghosts, ghosts));
+  PluginOrderMessages(exchange->device, exchange->slots);
   PetscCall(PetscSFReduceWithMemTypeBegin(exchange->slots, MPIU_SCALAR, BufferMemory(out), ghosts, BufferMemory(out),
                                           received, MPI_REPLACE));
   PetscFunctionReturn(PETSC_SUCCESS);

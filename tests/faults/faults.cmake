@@ -7,7 +7,7 @@ target_include_directories(petsc-faults PRIVATE "${PROJECT_SOURCE_DIR}/include" 
 target_compile_options(petsc-faults PRIVATE ${SUMAC_SOURCE_OPTIONS})
 target_link_libraries(petsc-faults PRIVATE PETSc::PETSc ${CMAKE_DL_LIBS})
 foreach(name calloc malloc realloc free open_memstream fclose SumacDeviceCreate sumac_cache_fetch sumac_source_write
-             sumac_rtc_compile)
+             sumac_rtc_compile ParallelOperatorApply)
   target_link_options(petsc-faults PRIVATE LINKER:--wrap=${name})
 endforeach()
 set_target_properties(petsc-faults PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

@@ -1,5 +1,6 @@
 #include "injection.h"
 
+#include "parallel/parallel.h"
 #include "runtime/device.h"
 
 #include <execinfo.h>
@@ -22,6 +23,7 @@ static struct {
 } plan;
 
 char injection_place[256];
+bool injection_spares_diagonals;
 
 static struct {
   const void *pointer;
@@ -88,6 +90,15 @@ size_t InjectionTakePeak(void) {
 
   peak = bytes_held;
   return bytes;
+}
+
+WRAP(PetscErrorCode, ParallelOperatorApply, ParallelOperator *op, SumacAction action, SumacMode mode, Vec in, Vec out) {
+  const unsigned paused = injection_spares_diagonals && action == SUMAC_DIAGONAL ? plan.kinds : 0;
+
+  plan.kinds &= ~paused;
+  const PetscErrorCode code = __real_ParallelOperatorApply(op, action, mode, in, out);
+  plan.kinds |= paused;
+  return code;
 }
 
 /* The C library */

@@ -26,6 +26,9 @@ void InjectionArm(unsigned kinds, int number, bool with_repeats);
 /** Ends that, and returns the fault, or NUM_FAULTS if there were too few occasions. */
 Fault InjectionDisarm(void);
 
+/** While this is set, nothing fails in a diagonal. */
+extern bool injection_spares_diagonals;
+
 /** What the last fault struck. */
 extern char injection_place[256];
 

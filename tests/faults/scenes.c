@@ -1,5 +1,6 @@
 #include "scenes.h"
 
+#include "injection.h"
 #include "plugin.h"
 
 static PetscErrorCode SetMatrix(Stage *s, MatType type) {
@@ -62,6 +63,7 @@ static PetscErrorCode CreateSolver(Stage *s) {
 /* PETSc's own part of a solver is not fit for use after an error, so a second play takes a new one. */
 static PetscErrorCode Solve(Stage *s) {
   PetscFunctionBeginUser;
+  injection_spares_diagonals = PETSC_VERSION_GE(3, 21, 0); /* Its Jacobi could not be destroyed afterwards. */
   PetscCall(CreateSolver(s));
   PetscCall(KSPSolve(s->ksp, s->x, s->y));
   PetscFunctionReturn(PETSC_SUCCESS);

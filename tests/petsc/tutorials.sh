@@ -163,7 +163,7 @@ ex24() {
   read -ra rt0 <<<"${rt0[*]}"
   matrix_free "${mixed[@]}" -dm_plex_box_faces 3,3 "${rt0[@]}"
   write_triangles '1 2 3' '1 3 4'
-  matrix_free "${mixed[@]}" "${from_file[@]}" -field_petscdualspace_type bdm
+  matrix_free "${mixed[@]}" "${from_file[@]}" -field_petscdualspace_type bdm -ksp_gmres_modifiedgramschmidt
 }
 
 giving_way() {
