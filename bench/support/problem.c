@@ -82,7 +82,7 @@ static PetscErrorCode GetHexahedronShares(int degree, PetscReal shares[]) {
 }
 
 static PetscErrorCode PlaceNodes(const MeshKind *mesh, DM from, Vec vertices, DM to, Vec nodes) {
-  PetscReal shares[64 * 8];
+  PetscReal shares[64 * 8] = {0};
   const PetscScalar *ends;
   Offsets old, raised;
   PetscScalar *x;

@@ -45,7 +45,7 @@ static void choose_blocks(const SumacKernelDescription *kernel, int budget, Suma
       if (term->fields[s].components % together == 0 && together * rows <= budget) use->components = together;
     if (!is_written(kernel, s)) widest = SUMAC_MAX(widest, rows * use->components);
 
-    const SumacSize turns = sumac_divide_up(nodes, (SumacSize)budget / use->components * tiling->workers);
+    const SumacSize turns = sumac_divide_up(nodes, SUMAC_MAX(1, budget / use->components) * tiling->workers);
     use->nodes = SUMAC_MIN(sumac_table_stride((int)sumac_divide_up(nodes, turns * tiling->workers)), nodes);
     tiling->most_sums = SUMAC_MAX(tiling->most_sums, use->nodes * use->components);
   }

@@ -68,7 +68,8 @@ void skip(const char *reason) {
 static void need_compiler(void) {
   static const char *const excuses[] = {"no NVRTC", "no hipRTC", "cannot compile for"};
   SumacOperator op;
-  char *cache = getenv("SUMAC_CACHE_DIR") ? strdup(getenv("SUMAC_CACHE_DIR")) : NULL;
+  const char *folder = getenv("SUMAC_CACHE_DIR");
+  char *cache = folder ? strdup(folder) : NULL;
   put_variable("SUMAC_CACHE_DIR", "/dev/null"); /* What is in a cache needs no compiler. */
   renew_device();
   OK(SumacOperatorCreate(device, 0, 0, &op));

@@ -7,11 +7,11 @@
 static const char *hidden;
 
 /* Sumac's calls come here, so a library can be hidden on a machine that has it. */
-__attribute__((visibility("default"))) void *dlopen(const char *path, int flags) {
+__attribute__((visibility("default"))) void *dlopen(const char *file, int mode) {
   void *(*real)(const char *, int), *address = dlsym(RTLD_NEXT, "dlopen");
   memcpy(&real, &address, sizeof real);
-  const bool is_hidden = hidden && path && strstr(strrchr(path, '/') ? strrchr(path, '/') : path, hidden);
-  return is_hidden ? NULL : real(path, flags);
+  const bool is_hidden = hidden && file && strstr(strrchr(file, '/') ? strrchr(file, '/') : file, hidden);
+  return is_hidden ? NULL : real(file, mode);
 }
 
 static const char *refusal_of_device(void) {

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the declarations are AMD's. */
+
 Dry dry = {.num_devices = 2};
 
 struct ihipModule_t {
@@ -172,3 +174,5 @@ hipError_t hipModuleLaunchKernel(hipFunction_t kernel, unsigned blocks_x, unsign
   dry.term_arguments = *(const SumacLaunch *)arguments[0];
   return hipSuccess;
 }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
