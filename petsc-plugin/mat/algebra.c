@@ -213,13 +213,10 @@ static PetscErrorCode MatCopy_Sumac(Mat A, Mat B, MatStructure structure) {
 
 static PetscErrorCode MatDuplicate_Sumac(Mat A, MatDuplicateOption option, Mat *B) {
   Mat_Sumac *sumac, *duplicate;
-  PetscInt lengths[2], block_sizes[2];
 
   PetscFunctionBegin;
   PetscCall(MatShellGetContext(A, &sumac));
-  PetscCall(MatGetLocalSize(A, &lengths[SIDE_Y], &lengths[SIDE_X]));
-  PetscCall(MatGetBlockSizes(A, &block_sizes[SIDE_Y], &block_sizes[SIDE_X]));
-  PetscCall(MatSumacCreateBeside(A, lengths, block_sizes, B));
+  PetscCall(MatSumacCreateZero(A, B));
   PetscCall(MatShellGetContext(*B, &duplicate));
   duplicate->dm = sumac->dm;
   PetscCall(PetscObjectReference((PetscObject)sumac->dm));

@@ -175,16 +175,13 @@ PetscErrorCode MatSumacCatchUp(Mat A) {
 }
 
 PetscErrorCode MatSumacFlatten(Mat A, Mat *flat) {
-  PetscInt lengths[2], block_sizes[2];
   PLUGIN_SCOPED_OBJECT Mat sum = NULL;
   Mat_Sumac *sumac;
 
   PetscFunctionBegin;
   PetscCall(MatSumacGetFilled(A, &sumac));
   PetscCall(MatSumacCatchUp(A));
-  PetscCall(MatGetLocalSize(A, &lengths[SIDE_Y], &lengths[SIDE_X]));
-  PetscCall(MatGetBlockSizes(A, &block_sizes[SIDE_Y], &block_sizes[SIDE_X]));
-  PetscCall(MatSumacCreateBeside(A, lengths, block_sizes, &sum));
+  PetscCall(MatSumacCreateZero(A, &sum));
   for (const Summand *summand = sumac->summands; summand < sumac->summands + sumac->num_summands; summand++) {
     PLUGIN_SCOPED_OBJECT Mat part = NULL;
 

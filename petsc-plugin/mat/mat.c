@@ -50,6 +50,16 @@ PetscErrorCode MatSumacCreateBeside(Mat A, const PetscInt lengths[2], const Pets
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode MatSumacCreateZero(Mat A, Mat *B) {
+  PetscInt lengths[2], block_sizes[2];
+
+  PetscFunctionBegin;
+  PetscCall(MatGetLocalSize(A, &lengths[SIDE_Y], &lengths[SIDE_X]));
+  PetscCall(MatGetBlockSizes(A, &block_sizes[SIDE_Y], &block_sizes[SIDE_X]));
+  PetscCall(MatSumacCreateBeside(A, lengths, block_sizes, B));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MatSumacSetOperator(Mat A, ParallelOperator *op, DM dm) {
   Mat_Sumac *sumac;
 

@@ -64,6 +64,9 @@ PetscErrorCode MatSumacGetWork(Mat A, Side side, int which, Vec *work);
 /** Creates a sumac matrix of zeros with the options and the vector type of A. Both arrays are by side. Collective. */
 PetscErrorCode MatSumacCreateBeside(Mat A, const PetscInt lengths[2], const PetscInt block_sizes[2], Mat *B);
 
+/** The same with the sizes of A too. Collective. */
+PetscErrorCode MatSumacCreateZero(Mat A, Mat *B);
+
 /* algebra.c */
 
 /** Drops all summands and the diagonal. */
