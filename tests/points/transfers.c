@@ -13,7 +13,7 @@ static PetscErrorCode Polynomial(PetscInt dim, PetscReal time, const PetscReal x
   return PETSC_SUCCESS;
 }
 
-static PetscErrorCode ExpectPolynomial(DM swarm, Mat B, Vec u, int degree, bool is_gradient) {
+static PetscErrorCode ExpectFunction(DM swarm, Mat B, Vec u, Function *function, int degree, bool is_gradient) {
   Particles particles;
   PetscScalar *values;
   Vec actual, expected;
@@ -24,8 +24,8 @@ static PetscErrorCode ExpectPolynomial(DM swarm, Mat B, Vec u, int degree, bool 
   PetscCall(VecDuplicate(actual, &expected));
   PetscCall(VecGetArrayWrite(expected, &values));
   for (PetscInt p = 0; p < particles.count; p++)
-    PetscCall(Polynomial(particles.dim, degree, particles.x + p * particles.dim, 1,
-                         values + p * (is_gradient ? particles.dim : 1), is_gradient ? &is_gradient : NULL));
+    PetscCall(function(particles.dim, degree, particles.x + p * particles.dim, 1,
+                       values + p * (is_gradient ? particles.dim : 1), is_gradient ? &is_gradient : NULL));
   PetscCall(VecRestoreArrayWrite(expected, &values));
   PetscCall(MatMult(B, u, actual));
   PetscCall(ExpectSameVectors("the values at the particles", actual, expected));
@@ -87,7 +87,7 @@ static PetscErrorCode ExpectLinearFunction(MeshRecipe recipe, bool is_curved, Su
   if (is_curved) PetscCall(SetCoordinates(dm, 2, Bend));
   PetscCall(recipe.cells == MIXED ? InterpolateLinear(dm, &u) : Interpolate(dm, Polynomial, 1, &u));
   PetscCall(DMSumacCreateSwarmInterpolation(dm, 0, evaluation, swarm, &B));
-  PetscCall(ExpectPolynomial(swarm, B, u, 1, evaluation == SUMAC_GRADIENT));
+  PetscCall(ExpectFunction(swarm, B, u, Polynomial, 1, evaluation == SUMAC_GRADIENT));
   PetscCall(VecDestroy(&u));
   PetscCall(MatDestroy(&B));
   PetscCall(DMDestroy(&swarm));
@@ -193,7 +193,7 @@ static PetscErrorCode Migration(void) {
   PetscCall(DMSumacCreateSwarmInterpolation(dm, 0, SUMAC_VALUE, swarm, &B));
   PetscCall(Interpolate(dm, Polynomial, 2, &u));
   for (int step = 0; step < 3; step++) {
-    PetscCall(ExpectPolynomial(swarm, B, u, 2, false));
+    PetscCall(ExpectFunction(swarm, B, u, Polynomial, 2, false));
     PetscCall(ExpectConservingAdjoint(swarm, B));
     PetscCall(ExpectPetscsMatrices(dm, swarm, B, masses));
     if (step == 0) PetscCall(ForbidCompiling(true));
@@ -222,6 +222,56 @@ static PetscErrorCode Migration(void) {
   PetscCall(DMDestroy(&swarm));
   PetscCall(DMDestroy(&dm));
   for (Mat *A = (Mat[]){B, masses[0], masses[1], NULL}; *A; A++) PetscCall(MatDestroy(A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Quadratic, and continuous across the seams of the periodic unit box. */
+static PetscErrorCode Arches(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt n, PetscScalar u[],
+                             void *context) {
+  (void)time, (void)n, (void)context;
+  u[0] = 1;
+  for (int d = 0; d < dim; d++) u[0] *= 1 + (d + 1) * x[d] * (1 - x[d]);
+  return PETSC_SUCCESS;
+}
+
+/* A particle starts at the centre of each cell, and moves by two thirds of a cell a step. */
+static PetscErrorCode PeriodicSeams(void) {
+  PetscInt num_cells, total;
+  Particles particles;
+  DM dm, swarm;
+  Mat B;
+  Vec u;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateMeshFromOptions("-dm_plex_simplex 0 -dm_plex_box_faces 5,3 -dm_plex_box_bd periodic,periodic", &dm));
+  PetscCall(AddField(dm, 1, 2, 0));
+  PetscCall(DMCreateDS(dm));
+  PetscCall(DMGetCoordinatesLocalSetUp(dm));
+  PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));
+  PetscCall(CreateEmptySwarm(dm, num_cells, &swarm));
+  PetscCall(GetParticles(swarm, &particles));
+  for (PetscInt cell = 0; cell < num_cells; cell++) {
+    PetscCall(DMPlexComputeCellGeometryFVM(dm, cell, NULL, particles.x + 2 * cell, NULL));
+    particles.cells[cell] = cell;
+    particles.weights[cell] = 1.5 + sin((double)cell);
+  }
+  PetscCall(DMSumacCreateSwarmInterpolation(dm, 0, SUMAC_VALUE, swarm, &B));
+  PetscCall(Interpolate(dm, Arches, 0, &u));
+  for (int step = 0; step < 3; step++) {
+    PetscCall(GetParticles(swarm, &particles));
+    for (PetscInt i = 0; i < 2 * particles.count; i++)
+      particles.x[i] = fmod(particles.x[i] + (i % 2 ? 1 - 2.0 / 9 : 2.0 / 15), 1);
+    PetscCall(DMSwarmMigrate(swarm, PETSC_TRUE));
+    PetscCall(DMSumacUpdateSwarm(swarm));
+    PetscCall(DMSwarmGetSize(swarm, &total));
+    Expect(total == 15);
+    PetscCall(ExpectFunction(swarm, B, u, Arches, 0, false));
+    PetscCall(ExpectConservingAdjoint(swarm, B));
+  }
+  PetscCall(VecDestroy(&u));
+  PetscCall(MatDestroy(&B));
+  PetscCall(DMDestroy(&swarm));
+  PetscCall(DMDestroy(&dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -287,5 +337,6 @@ const Test transfer_tests[] = {{"positions_come_back_on_distorted_hexahedra", Di
                                {"positions_come_back_on_prisms_and_hexahedra", MixedMesh},
                                {"deposit_conserves_with_crowds_and_empty_ranks", CrowdsAndEmptyRanks},
                                {"matrices_follow_migration_and_agree_with_petsc", Migration},
+                               {"particles_cross_periodic_seams", PeriodicSeams},
                                {"blocks_follow_the_particles_and_duplicates_do_not", BlocksAndDuplicates},
                                {NULL, NULL}};
