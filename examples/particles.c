@@ -37,6 +37,7 @@ static PetscErrorCode ReadOptions(Options *options) {
   PetscCall(PetscOptionsBoundedInt("-output_every", "Write at every so many steps", NULL, options->every,
                                    &options->every, NULL, 1));
   PetscOptionsEnd();
+  PetscCheck(isfinite(options->dt), PETSC_COMM_WORLD, PETSC_ERR_ARG_OUTOFRANGE, "-dt must be finite.");
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(defaults); i++) {
     PetscBool given;
 
@@ -98,7 +99,7 @@ static PetscErrorCode FillCell(DM dm, PetscInt cell, PetscInt each, PetscReal x[
 }
 
 static PetscErrorCode CreateSwarm(DM dm, PetscInt each, DM *swarm) {
-  PetscInt dim, num_cells, overlap;
+  PetscInt dim, num_cells, most_cells, overlap;
   PetscReal *x, *masses;
 
   PetscFunctionBeginUser;
@@ -108,6 +109,9 @@ static PetscErrorCode CreateSwarm(DM dm, PetscInt each, DM *swarm) {
   PetscCall(DMPlexGetOverlap(dm, &overlap));
   PetscCheck(overlap == 0, PETSC_COMM_WORLD, PETSC_ERR_SUP,
              "This example fills all of a rank's cells, so it takes no overlap.");
+  PetscCallMPI(MPI_Allreduce(&num_cells, &most_cells, 1, MPIU_INT, MPI_MAX, PETSC_COMM_WORLD));
+  PetscCheck(most_cells <= INT_MAX / dim / each, PETSC_COMM_WORLD, PETSC_ERR_ARG_OUTOFRANGE,
+             "-particles %" PetscInt_FMT " gives a rank 2^31 coordinates or more.", each);
   PetscCall(DMCreate(PETSC_COMM_WORLD, swarm));
   PetscCall(DMSetType(*swarm, DMSWARM));
   PetscCall(DMSetDimension(*swarm, dim));
@@ -221,7 +225,7 @@ static PetscErrorCode Project(DM swarm, Mat B, KSP ksp, Vec u, PetscReal *of_par
 
 int main(int argc, char **argv) {
   PetscReal at_start = 0, of_particles = 0, of_mesh = 0;
-  PetscInt count, iterations;
+  PetscInt count, left, iterations;
   Options options;
   DM dm, swarm;
   Mat M, B;
@@ -233,6 +237,7 @@ int main(int argc, char **argv) {
   PetscCall(ReadOptions(&options));
   PetscCall(CreateSpace(&dm));
   PetscCall(CreateSwarm(dm, options.each, &swarm));
+  PetscCall(DMSwarmGetSize(swarm, &count));
   PetscCall(DMCreateGlobalVector(dm, &u));
   PetscCall(PetscObjectSetName((PetscObject)u, "projected "));
   PetscCall(DMCreateMatrix(dm, &M));
@@ -246,10 +251,15 @@ int main(int argc, char **argv) {
   for (PetscInt step = 0; step <= options.steps; step++) {
     if (step > 0) {
       PetscCall(Move(swarm, options.dt));
+      PetscCall(DMSwarmGetSize(swarm, &left));
+      PetscCheck(left >= count, PETSC_COMM_WORLD, PETSC_ERR_ARG_OUTOFRANGE,
+                 "%" PetscInt_FMT " particles left the mesh or skipped a rank. Use the unit box, and a smaller -dt.",
+                 count - left);
       PetscCall(DMSumacUpdateSwarm(swarm));
     }
     PetscCall(Project(swarm, B, ksp, u, &of_particles, &of_mesh));
     if (step == 0) at_start = of_particles;
+    PetscCheck(at_start > 0, PETSC_COMM_WORLD, PETSC_ERR_ARG_OUTOFRANGE, "The mesh misses the blob at (0.5, 0.75).");
     PetscCall(DMSwarmGetSize(swarm, &count));
     PetscCall(KSPGetIterationNumber(ksp, &iterations));
     PetscCall(PetscPrintf(PETSC_COMM_WORLD,

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs the example on three ranks, and checks that it keeps its particles and their mass, and what it writes.
+# Runs the example on three ranks, and checks that it keeps its particles and their mass, what it writes, and what it
+# refuses.
 # Usage: example.sh <program>
 set -euo pipefail
 work=$(mktemp -d)
@@ -15,3 +16,14 @@ grep -aq density "$work/blob-0008.vtu"
 # Particles have changed ranks: the first piece has other masses than at the start, and all pieces the same ones.
 masses() { sed -n "/Name=\"mass\"/,/<\/DataArray/{/^[0-9]/p; $2}" "$work/blob-$1.vtp" | sort | cksum; }
 [[ $(masses 0000 '/<\//q') != "$(masses 0008 '/<\//q')" && $(masses 0000 '') == "$(masses 0008 '')" ]]
+
+# expect_refusal <words> <options>
+program=$1
+expect_refusal() {
+  if "$MPIEXEC" -n 2 "$program" -dm_plex_box_faces 4,4 -steps 1 "${@:2}" >"$work/log" 2>&1; then exit 1; fi
+  grep -F -- "$1" "$work/log"
+}
+expect_refusal '-dt must be finite' -dt nan
+expect_refusal 'particles left the mesh' -dt 5
+expect_refusal '2^31 coordinates or more' -particles 536870912
+expect_refusal 'misses the blob' -dm_plex_box_lower 10,10 -dm_plex_box_upper 11,11
