@@ -27,6 +27,8 @@ static PetscErrorCode ReadCooler(Cooler *c) {
   PetscOptionsEnd();
   PetscCheck(c->conductivities[0] > 0 && c->conductivities[1] > 0 && c->transfer > 0, PETSC_COMM_WORLD,
              PETSC_ERR_USER_INPUT, "-core, -fins and -transfer must be positive");
+  PetscCheck(!PetscIsInfOrNanReal(c->conductivities[0] + c->conductivities[1] + c->transfer + c->flux),
+             PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "-core, -fins, -transfer and -flux must be finite");
   PetscCall(PetscOptionsHasName(NULL, NULL, "-dm_plex_filename", &has_file));
   PetscCheck(has_file, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "Give a mesh. %s", help);
   PetscCall(SetDefault("-pc_type", PCSUMAC));

@@ -103,8 +103,10 @@ static PetscErrorCode Solve(DM dm, const char form[], const Options *options, Ve
   const double solved = MPI_Wtime();
   PetscCall(KSPGetIterationNumber(ksp, &iterations));
   PetscCall(KSPGetConvergedReason(ksp, &reason));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Iterations: %" PetscInt_FMT "%s%s\n", iterations,
-                        reason < 0 ? ", not converged: " : "", reason < 0 ? KSPConvergedReasons[reason] : ""));
+  PetscCheck(reason > 0, PETSC_COMM_WORLD, PETSC_ERR_NOT_CONVERGED,
+             "The solve has not converged after %" PetscInt_FMT " iterations: %s", iterations,
+             KSPConvergedReasons[reason]);
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Iterations: %" PetscInt_FMT "\n", iterations));
   PetscCall(PrintCosts(filled - start, ready - filled, solved - ready));
   PetscCall(PrintRate(A, u, b));
   PetscCall(Finish(dm, options, u, local));

@@ -110,6 +110,17 @@ cools_a_chip() {
   awk '/^Hottest/ { t[n++] = $2 } END { exit !(t[1] > t[0] + 1) }' "$work/copper" "$work/aluminium"
 }
 
+# expect_failure <pattern> <arguments of run>
+expect_failure() {
+  if run "${@:2}" >"$work/out" 2>&1; then cat "$work/out" && exit 1; fi
+  expect_lines "$work/out" "$1"
+}
+
+fails_without_a_solution() {
+  expect_failure 'not converged after 2 iterations' 2 poisson -dm_plex_box_faces 5,4 -distort 0.15 -ksp_max_it 2
+  expect_failure 'must be finite' 1 heat_sink -flux nan
+}
+
 # The unit square as three quadrilaterals around a vertex.
 reads_and_writes() {
   cat >"$work/a mesh.msh" <<'MESH'
