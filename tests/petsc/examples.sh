@@ -118,7 +118,7 @@ expect_failure() {
 
 fails_without_a_solution() {
   expect_failure 'not converged after 2 iterations' 2 poisson -dm_plex_box_faces 5,4 -distort 0.15 -ksp_max_it 2
-  expect_failure 'must be finite' 1 heat_sink -flux nan
+  expect_failure 'must be finite|value nan.* allowed bound' 1 heat_sink -flux nan # A recent PETSc refuses it first.
 }
 
 # The unit square as three quadrilaterals around a vertex.

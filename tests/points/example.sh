@@ -17,13 +17,13 @@ grep -aq density "$work/blob-0008.vtu"
 masses() { sed -n "/Name=\"mass\"/,/<\/DataArray/{/^[0-9]/p; $2}" "$work/blob-$1.vtp" | sort | cksum; }
 [[ $(masses 0000 '/<\//q') != "$(masses 0008 '/<\//q')" && $(masses 0000 '') == "$(masses 0008 '')" ]]
 
-# expect_refusal <words> <options>
+# expect_refusal <pattern> <options>
 program=$1
 expect_refusal() {
   if "$MPIEXEC" -n 2 "$program" -dm_plex_box_faces 4,4 -steps 1 "${@:2}" >"$work/log" 2>&1; then exit 1; fi
-  grep -F -- "$1" "$work/log"
+  grep -E -- "$1" "$work/log" || { cat "$work/log" && exit 1; }
 }
-expect_refusal '-dt must be finite' -dt nan
+expect_refusal '-dt must be finite|value nan.* allowed bound' -dt nan # A recent PETSc refuses it first.
 expect_refusal 'particles left the mesh' -dt 5
-expect_refusal '2^31 coordinates or more' -particles 536870912
+expect_refusal '2\^31 coordinates or more' -particles 536870912
 expect_refusal 'misses the blob' -dm_plex_box_lower 10,10 -dm_plex_box_upper 11,11
