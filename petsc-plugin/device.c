@@ -16,8 +16,10 @@ bool PluginIsGpuVecType(VecType type) {
   return IsCuda(type) || IsHip(type) || strstr(type, "viennacl") || (PetscDefined(HAVE_SYCL) && IsKokkos(type));
 }
 
+bool PluginIsPlainVecType(VecType type) { return !PluginIsGpuVecType(type) && !IsKokkos(type); }
+
 MatType PluginAijTypeFor(VecType type) {
-  if (IsKokkos(type)) return PluginIsGpuVecType(type) ? MATAIJKOKKOS : MATAIJ;
+  if (IsKokkos(type)) return MATAIJKOKKOS;
   if (IsCuda(type) && PetscDefined(HAVE_CUDA)) return MATAIJCUSPARSE;
   return IsHip(type) && PetscDefined(HAVE_HIP) ? MATAIJHIPSPARSE : MATAIJ;
 }

@@ -138,6 +138,10 @@ typedef struct {
 /** Tells whether vectors of this type live on a GPU. */
 bool PluginIsGpuVecType(VecType type);
 
+/** Tells whether a matrix may leave its vectors' type alone for these. Those of Kokkos do not mix with standard ones,
+ * even on a CPU. */
+bool PluginIsPlainVecType(VecType type);
+
 /** Gives the assembled type whose products take vectors of this type where they live. */
 MatType PluginAijTypeFor(VecType type);
 

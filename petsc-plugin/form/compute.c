@@ -138,7 +138,7 @@ PetscErrorCode FormComputeMatrix(Form *form, const PluginOptions *options, Petsc
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSUMAC, &is_sumac));
   if (is_sumac) {
     PetscCall(DMGetVecType(form->dm, &type));
-    if (PluginIsGpuVecType(type)) PetscCall(MatSetVecType(A, type));
+    if (!PluginIsPlainVecType(type)) PetscCall(MatSetVecType(A, type));
     PetscCall(MatSumacGetOptions(A, &options));
     PetscCall(MatSumacSetOperator(A, NULL, NULL));
     PetscCall(FormOperatorUpdate(form, FORM_MATRIX, options, time, SUMAC_PRODUCT, op));

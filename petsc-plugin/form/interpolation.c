@@ -108,7 +108,7 @@ static PetscErrorCode Build(Builder *builder, Mat B) {
   PetscCall(PetscLayoutCreateFromSizes(comm, builder->x->length, PETSC_DECIDE, 1, &builder->layouts[SIDE_X]));
   PetscCall(MatSetLayouts(B, builder->layouts[SIDE_Y], builder->layouts[SIDE_X]));
   for (int i = 0; i < 4; i++) PetscCall(VecDestroy(&sumac->work[i / 2][i % 2]));
-  if (PluginIsGpuVecType(type)) PetscCall(MatSetVecType(B, type));
+  if (!PluginIsPlainVecType(type)) PetscCall(MatSetVecType(B, type));
   PetscCall(MatSumacSetOperator(B, builder->op, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -126,11 +126,13 @@ static PetscErrorCode AnnounceCopy(Mat A, Mat flat, const char why[]) {
   Mat_Sumac *sumac;
   char what[128];
   double bytes = 0;
+  VecType type;
 
   PetscFunctionBegin;
+  PetscCall(MatGetVecType(flat, &type));
   PetscCall(MatShellGetContext(flat, &sumac));
   for (const Summand *summand = sumac->summands; summand < sumac->summands + sumac->num_summands; summand++) {
-    const bool has_maps = summand->op && (!summand->dm || summand->op->recipe->gpu_vectors);
+    const bool has_maps = summand->op && (!summand->dm || !PluginIsPlainVecType(type));
     PetscCount count = 0;
     MatInfo info = {0};
 

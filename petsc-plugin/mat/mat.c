@@ -86,7 +86,7 @@ PetscErrorCode MatSumacSetOrigin(Mat A, DM dm, bool waits_for_form) {
   sumac->dm = dm;
   sumac->filled = !waits_for_form;
   PetscCall(DMGetVecType(dm, &type));
-  if (PluginIsGpuVecType(type)) PetscCall(MatSetVecType(A, type));
+  if (!PluginIsPlainVecType(type)) PetscCall(MatSetVecType(A, type));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

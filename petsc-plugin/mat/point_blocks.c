@@ -5,7 +5,7 @@
 #include "mat/mat.h"
 
 typedef struct {
-  Mat matrix, lent; /* The second is a copy, on the GPU if the vectors are. */
+  Mat matrix, lent; /* The second is a copy, of the type that suits the vectors. */
   PetscObjectState state;
   uint64_t signature;
   PetscInt length, first;
@@ -216,8 +216,8 @@ static PetscErrorCode Renew(Mat A, Mat flat, bool variable, PointBlocks *blocks,
   /* Each renewal lends a new matrix, since PETSc 3.25 never forgets the inverses that one keeps. */
   PetscCall(MatGetVecType(A, &type));
   PetscCall(MatDestroy(&blocks->lent));
-  PetscCall(MatConvert(blocks->matrix, PluginIsGpuVecType(type) ? PluginAijTypeFor(type) : MATSAME, MAT_INITIAL_MATRIX,
-                       &blocks->lent));
+  PetscCall(MatConvert(blocks->matrix, PluginIsPlainVecType(type) ? MATSAME : PluginAijTypeFor(type),
+                       MAT_INITIAL_MATRIX, &blocks->lent));
   if (variable) PetscCall(MatSetVariableBlockSizes(blocks->lent, count, (PetscInt *)sizes));
   PetscCall(PluginGetState((PetscObject)A, &blocks->state));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -13,7 +13,7 @@ static PetscFunctionList constructors;
 
 typedef struct {
   PetscErrorCode (*set_up)(PC), (*set_from_options)(PC, CompatOptionItems); /* PETSc's. */
-  PetscObjectId copy;                                                       /* Of the last set-up. */
+  PetscObjectId copy;                                                       /* Of the last set-up, or 0. */
 } Wrapped;
 
 static PetscErrorCode HasSumacMatrix(PC pc, PetscBool *is_sumac) {
@@ -57,32 +57,38 @@ static PetscErrorCode RunWith(PC pc, Mat copy, PetscErrorCode (*set_up)(PC)) {
   return code;
 }
 
+static PetscErrorCode Create(PC pc);
+
 static PetscErrorCode SetUp(PC pc) {
   bool needs_entries = false;
   PetscBool is_fixed, is_variable;
-  PetscObjectId id;
+  PetscObjectId id = 0;
   Wrapped *wrapped;
+  Mat copy = NULL;
   char why[128];
-  Mat copy;
 
   PetscFunctionBegin;
   PetscCall(PluginGetAttached((PetscObject)pc, data_key, (void **)&wrapped));
   PetscCall(NeedsEntries(pc, &needs_entries));
-  if (!needs_entries) {
-    PetscCall(wrapped->set_up(pc));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  PetscCall(PetscSNPrintf(why, sizeof why, "the preconditioner %s needs entries", ((PetscObject)pc)->type_name));
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCPBJACOBI, &is_fixed));
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCVPBJACOBI, &is_variable));
-  PetscCall(is_fixed || is_variable ? MatSumacGetPointBlocks(pc->pmat, is_variable, &copy)
-                                    : MatSumacGetEntries(pc->pmat, why, &copy));
-  /* These two point into their matrix, which they do not keep alive. */
-  if (is_fixed || is_variable) PetscCall(PetscObjectCompose((PetscObject)pc, "SumacPointBlocks", (PetscObject)copy));
-  PetscCall(PetscObjectGetId((PetscObject)copy, &id));
+  const bool takes_blocks = is_fixed || is_variable;
+  if (needs_entries) {
+    PetscCall(PetscSNPrintf(why, sizeof why, "the preconditioner %s needs entries", ((PetscObject)pc)->type_name));
+    PetscCall(takes_blocks ? MatSumacGetPointBlocks(pc->pmat, is_variable, &copy)
+                           : MatSumacGetEntries(pc->pmat, why, &copy));
+    PetscCall(PetscObjectGetId((PetscObject)copy, &id));
+  }
   if (id != wrapped->copy) pc->flag = DIFFERENT_NONZERO_PATTERN;
+  /* These two point into their matrix, which they do not keep alive. On a GPU they take no second one, so they start
+   * afresh, with no options to lose. */
+  if (id != wrapped->copy && takes_blocks) {
+    PetscCall(pc->ops->destroy(pc));
+    PetscCall(Create(pc));
+    PetscCall(PetscObjectCompose((PetscObject)pc, "SumacPointBlocks", (PetscObject)copy));
+  }
   wrapped->copy = id;
-  PetscCall(RunWith(pc, copy, wrapped->set_up));
+  PetscCall(copy ? RunWith(pc, copy, wrapped->set_up) : wrapped->set_up(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

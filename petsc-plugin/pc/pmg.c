@@ -75,6 +75,7 @@ static PetscErrorCode CreateLevels(Pmg *pmg, const PcRequest *request) {
   Space *fine = request->space, *coarse = NULL;
   Mat last = request->pmat;
   Recipe *recipe;
+  VecType type;
 
   PetscFunctionBegin;
   PetscCall(MatSumacGetRecipe(request->flat, &recipe));
@@ -97,8 +98,9 @@ static PetscErrorCode CreateLevels(Pmg *pmg, const PcRequest *request) {
     coarse = NULL;
     PetscCall(SpaceCoarsen(fine, &coarse));
   }
-  /* GAMG's results may vary from run to run on a GPU. */
-  pmg->ends_on_host = pmg->count > 1 && recipe->gpu_vectors && recipe->deterministic;
+  /* GAMG's results may vary from run to run on a GPU, and with the threads of Kokkos. */
+  PetscCall(MatGetVecType(last, &type));
+  pmg->ends_on_host = pmg->count > 1 && !PluginIsPlainVecType(type) && recipe->deterministic;
   if (pmg->ends_on_host) PetscCall(MatSetVecType(last, VECSTANDARD));
   PetscCall(PcCreateRigidModes(recipe, fine, last, &pmg->modes));
   PetscFunctionReturn(PETSC_SUCCESS);

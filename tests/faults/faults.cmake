@@ -41,7 +41,7 @@ function(add_all_series)
   endforeach()
   add_series(cpu memory_grows_as_the_mesh 1 -scene pmg -series growth)
 
-  list(REMOVE_ITEM ways cpu)
+  list(FILTER ways EXCLUDE REGEX "^cpu")
   foreach(way IN LISTS ways)
     add_series(${way} faults_in_product 2 -scene product -only_device -stride 3)
     if(NOT way MATCHES copying)

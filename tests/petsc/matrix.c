@@ -310,7 +310,8 @@ static PetscErrorCode Backend(void) {
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetString(NULL, NULL, "-mat_sumac_backend", choice, sizeof choice, NULL));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-dm_vec_type", vec_type, sizeof vec_type, NULL));
-  const bool gpu_vectors = *vec_type, gpu = gpu_vectors || *choice;
+  const bool gpu_vectors = *vec_type && (PetscDefined(HAVE_CUDA) || PetscDefined(HAVE_HIP));
+  const bool gpu = gpu_vectors || *choice;
   /* Where there is a device for HIP, CUDA's vectors are those of HIP on an NVIDIA GPU. */
   const char *wanted = *choice ? choice : SumacBackendCountDevices(SUMAC_BACKEND_HIP) > 0 ? "hip" : "cuda";
   PetscCall(CreatePair(true, &pair));
@@ -320,7 +321,7 @@ static PetscErrorCode Backend(void) {
   Expect((strstr(backend, "copying") != NULL) == (gpu && !gpu_vectors));
   PetscCall(MatCreateVecs(pair.mats[0], &x, NULL));
   PetscCall(VecGetType(x, &type));
-  Expect(gpu_vectors ? strstr(type, vec_type) != NULL : strcmp(type, VECSEQ) == 0 || strcmp(type, VECMPI) == 0);
+  Expect(*vec_type ? strstr(type, vec_type) != NULL : strcmp(type, VECSEQ) == 0 || strcmp(type, VECMPI) == 0);
   PetscCall(VecDestroy(&x));
   PetscCall(DestroyPair(&pair));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -25,8 +25,11 @@ run() {
 # Expects the same Newton steps, Krylov iterations within 2% or one, and the same solutions.
 # compare <arguments of run but the first>
 compare() {
+  local assembled=()
+  # PETSc crashes where the vectors of its plain AIJ meet those of Kokkos.
+  [[ ${PETSC_OPTIONS:-} == *"-dm_vec_type kokkos"* ]] && assembled=("${choice[0]}" aijkokkos)
   rm -f "$work"/*.u
-  run theirs "$@"
+  run theirs "$@" "${assembled[@]}"
   run ours "$@" "${plugin[@]}" "${choice[@]}" -mat_sumac_check "${strict[@]}"
   cat "$work/ours"
   paste <(grep ' solve ' "$work/theirs") <(grep ' solve ' "$work/ours") | awk -F '\t' '{
