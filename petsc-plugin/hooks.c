@@ -21,6 +21,7 @@ static Node *tracked;
 
 /* PETSc's own. */
 static PetscErrorCode (*construct)(DM), (*create_matrix)(DM, Mat *), (*clone_plex)(DM, DM *);
+static PetscErrorCode (*create_interpolation)(DM, DM, Mat *, Vec *);
 
 /* DMPlex decides on the graph before the Mat knows its DM, and the switch that stops it has no getter. So the type is
  * found here as DMPlex will find it: the DM's, unless -mat_type, which it reads with no prefix, says otherwise. */
@@ -44,6 +45,16 @@ static PetscErrorCode CreateMatrix(DM dm, Mat *A) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* An interpolation never learns of its DMs, so it gives way to plain AIJ. Galerkin multigrid cannot multiply that with
+ * a matrix of Kokkos. */
+static PetscErrorCode CreateInterpolation(DM coarse, DM fine, Mat *P, Vec *scaling) {
+  PetscFunctionBegin;
+  PetscCall(create_interpolation(coarse, fine, P, scaling));
+  if (strcmp(coarse->mattype, MATSUMAC) == 0 && strcmp(PluginAijTypeFor(fine->vectype), MATAIJKOKKOS) == 0)
+    PetscCall(MatConvert(*P, MATAIJKOKKOS, MAT_INPLACE_MATRIX, P));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Clone(DM dm, DM *copy) {
   PetscFunctionBegin;
   PetscCall(clone_plex(dm, copy));
@@ -53,8 +64,11 @@ static PetscErrorCode Clone(DM dm, DM *copy) {
 
 static void RenewHooks(void) {
   for (const Node *node = tracked; node; node = node->next) {
-    if (node->dm->ops->creatematrix == create_matrix) node->dm->ops->creatematrix = CreateMatrix;
-    if (node->dm->ops->clone == clone_plex) node->dm->ops->clone = Clone;
+    DMOps ops = node->dm->ops;
+
+    if (ops->creatematrix == create_matrix) ops->creatematrix = CreateMatrix;
+    if (ops->createinterpolation == create_interpolation) ops->createinterpolation = CreateInterpolation;
+    if (ops->clone == clone_plex) ops->clone = Clone;
   }
 }
 
@@ -83,6 +97,7 @@ PetscErrorCode PluginTrack(DM dm) {
   }
   if (!create_matrix) {
     create_matrix = dm->ops->creatematrix;
+    create_interpolation = dm->ops->createinterpolation;
     clone_plex = dm->ops->clone;
   }
   RenewHooks();

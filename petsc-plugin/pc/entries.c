@@ -13,82 +13,95 @@ static PetscFunctionList constructors;
 
 typedef struct {
   PetscErrorCode (*set_up)(PC), (*set_from_options)(PC, CompatOptionItems); /* PETSc's. */
-  PetscObjectId copy;                                                       /* Of the last set-up, or 0. */
+  PetscObjectId copies[2];                                                  /* Of the last set-up, or 0. */
 } Wrapped;
 
-static PetscErrorCode HasSumacMatrix(PC pc, PetscBool *is_sumac) {
-  return PetscObjectTypeCompare((PetscObject)pc->pmat, MATSUMAC, is_sumac);
-}
+typedef struct {
+  bool mat, pmat;
+} Needs;
 
-/* Multigrid and fieldsplit need none, unless they multiply matrices. */
-static PetscErrorCode NeedsEntries(PC pc, bool *needs) {
-  PetscBool is_sumac, is_multigrid, is_split;
+/* Multigrid and fieldsplit need none, unless they multiply matrices. Only they may need those of the operator too. */
+static PetscErrorCode FindNeeds(PC pc, Needs *needs) {
+  PetscBool is_sumac[2], is_multigrid, is_split;
 
   PetscFunctionBegin;
-  PetscCall(HasSumacMatrix(pc, &is_sumac));
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCMG, &is_multigrid));
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCFIELDSPLIT, &is_split));
-  *needs = is_sumac;
-  if (is_sumac && is_multigrid) {
+  *needs = (Needs){.pmat = true};
+  if (is_multigrid) {
     PCMGGalerkinType galerkin;
 
     PetscCall(PCMGGetGalerkin(pc, &galerkin));
-    *needs = galerkin != PC_MG_GALERKIN_NONE && galerkin != PC_MG_GALERKIN_EXTERNAL;
-  } else if (is_sumac && is_split) {
+    needs->pmat = galerkin != PC_MG_GALERKIN_NONE && galerkin != PC_MG_GALERKIN_EXTERNAL;
+    needs->mat = pc->useAmat && (galerkin == PC_MG_GALERKIN_BOTH || galerkin == PC_MG_GALERKIN_MAT);
+  } else if (is_split) {
     PCFieldSplitSchurPreType schur = PC_FIELDSPLIT_SCHUR_PRE_A11;
+    PetscBool from_mat[2];
     PCCompositeType type;
     Mat given;
 
     PetscCall(PCFieldSplitGetType(pc, &type));
     if (type == PC_COMPOSITE_SCHUR) PetscCall(PCFieldSplitGetSchurPre(pc, &schur, &given));
-    *needs = schur != PC_FIELDSPLIT_SCHUR_PRE_A11 && schur != PC_FIELDSPLIT_SCHUR_PRE_USER;
+    PetscCall(PCFieldSplitGetDiagUseAmat(pc, &from_mat[0]));
+    PetscCall(PCFieldSplitGetOffDiagUseAmat(pc, &from_mat[1]));
+    needs->pmat = schur != PC_FIELDSPLIT_SCHUR_PRE_A11 && schur != PC_FIELDSPLIT_SCHUR_PRE_USER;
+    needs->mat = needs->pmat && (from_mat[0] || from_mat[1]);
   }
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc->mat, MATSUMAC, &is_sumac[0]));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc->pmat, MATSUMAC, &is_sumac[1]));
+  needs->mat &= is_sumac[0] && pc->mat != pc->pmat;
+  needs->pmat &= is_sumac[1];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RunWith(PC pc, Mat copy, PetscErrorCode (*set_up)(PC)) {
-  Mat mat = pc->mat, pmat = pc->pmat;
+static PetscErrorCode RunWith(PC pc, Mat mat, Mat pmat, PetscErrorCode (*set_up)(PC)) {
+  Mat own_mat = pc->mat, own_pmat = pc->pmat;
 
-  if (mat == pmat) pc->mat = copy;
-  pc->pmat = copy;
-  const PetscErrorCode code = set_up(pc);
-  pc->mat = mat;
+  pc->mat = own_mat == own_pmat ? pmat : mat;
   pc->pmat = pmat;
+  const PetscErrorCode code = set_up(pc);
+  pc->mat = own_mat;
+  pc->pmat = own_pmat;
   return code;
 }
 
 static PetscErrorCode Create(PC pc);
 
 static PetscErrorCode SetUp(PC pc) {
-  bool needs_entries = false;
+  Mat mat = pc->mat, pmat = pc->pmat;
   PetscBool is_fixed, is_variable;
-  PetscObjectId id = 0;
+  PetscObjectId ids[2] = {0, 0};
+  Needs needs = {0};
   Wrapped *wrapped;
-  Mat copy = NULL;
   char why[128];
 
   PetscFunctionBegin;
   PetscCall(PluginGetAttached((PetscObject)pc, data_key, (void **)&wrapped));
-  PetscCall(NeedsEntries(pc, &needs_entries));
+  PetscCall(FindNeeds(pc, &needs));
+  PetscCall(PetscSNPrintf(why, sizeof why, "the preconditioner %s needs entries", ((PetscObject)pc)->type_name));
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCPBJACOBI, &is_fixed));
   PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCVPBJACOBI, &is_variable));
   const bool takes_blocks = is_fixed || is_variable;
-  if (needs_entries) {
-    PetscCall(PetscSNPrintf(why, sizeof why, "the preconditioner %s needs entries", ((PetscObject)pc)->type_name));
-    PetscCall(takes_blocks ? MatSumacGetPointBlocks(pc->pmat, is_variable, &copy)
-                           : MatSumacGetEntries(pc->pmat, why, &copy));
-    PetscCall(PetscObjectGetId((PetscObject)copy, &id));
+  if (needs.mat) {
+    PetscCall(MatSumacGetEntries(pc->mat, why, &mat));
+    PetscCall(PetscObjectGetId((PetscObject)mat, &ids[0]));
   }
-  if (id != wrapped->copy) pc->flag = DIFFERENT_NONZERO_PATTERN;
+  if (needs.pmat) {
+    PetscCall(takes_blocks ? MatSumacGetPointBlocks(pc->pmat, is_variable, &pmat)
+                           : MatSumacGetEntries(pc->pmat, why, &pmat));
+    PetscCall(PetscObjectGetId((PetscObject)pmat, &ids[1]));
+  }
+  const bool is_new = ids[0] != wrapped->copies[0] || ids[1] != wrapped->copies[1];
+  if (is_new) pc->flag = DIFFERENT_NONZERO_PATTERN;
   /* These two point into their matrix, which they do not keep alive. On a GPU they take no second one, so they start
    * afresh, with no options to lose. */
-  if (id != wrapped->copy && takes_blocks) {
+  if (is_new && takes_blocks) {
     PetscCall(pc->ops->destroy(pc));
     PetscCall(Create(pc));
-    PetscCall(PetscObjectCompose((PetscObject)pc, "SumacPointBlocks", (PetscObject)copy));
+    PetscCall(PetscObjectCompose((PetscObject)pc, "SumacPointBlocks", (PetscObject)pmat));
   }
-  wrapped->copy = id;
-  PetscCall(copy ? RunWith(pc, copy, wrapped->set_up) : wrapped->set_up(pc));
+  PetscCall(PetscArraycpy(wrapped->copies, ids, 2));
+  PetscCall(needs.mat || needs.pmat ? RunWith(pc, mat, pmat, wrapped->set_up) : wrapped->set_up(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -100,7 +113,7 @@ static PetscErrorCode SetFromOptions(PC pc, CompatOptionItems PetscOptionsObject
 
   PetscFunctionBegin;
   PetscCall(PluginGetAttached((PetscObject)pc, data_key, (void **)&wrapped));
-  PetscCall(HasSumacMatrix(pc, &is_sumac));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pmat, MATSUMAC, &is_sumac));
   PetscCall(PetscObjectTypeCompareAny((PetscObject)pc, &is_factor, PCLU, PCILU, PCICC, PCCHOLESKY, PCQR, ""));
   if (is_sumac && is_factor) pc->pmat = NULL;
   const PetscErrorCode code = wrapped->set_from_options(pc, PetscOptionsObject);

@@ -31,7 +31,7 @@ function(add_tutorial_test name)
   endforeach()
 endfunction()
 
-foreach(name ex12 ex13 ex17 ex24 ex62 ex77 ex45 preconditioners)
+foreach(name ex12 ex13 ex17 ex24 ex62 ex77 ex45 preconditioners products)
   add_tutorial_test(${name} ${ways})
 endforeach()
 foreach(name solvers giving_way unchosen)

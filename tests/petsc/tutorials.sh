@@ -115,7 +115,6 @@ solvers() {
   compare 3 "${poisson[@]}" "${square[@]}" -dm_refine_hierarchy 2 -pc_type mg -mg_levels_pc_type jacobi \
     -mg_coarse_ksp_type cg -mg_coarse_pc_type jacobi -mg_coarse_ksp_rtol 1e-12
   [[ $(grep -c '^sumac check: the Jacobian' "$work/ours") -ge 3 && $(grep -c 'needs entries' "$work/ours") == 0 ]]
-  compare 1 "${poisson[@]}" "${square[@]}" -dm_refine_hierarchy 1 -pc_type mg -pc_mg_galerkin
   compare 1 "${poisson[@]}" "${square[@]}" -snes_convergence_estimate -convest_num_refine 1 -pc_type jacobi
   expect_checks_pass
   compare 1 "${poisson[@]}" "${square[@]}" -snes_mf_operator -pc_type jacobi -ksp_rtol 1e-5 -snes_rtol 1e-9
@@ -124,6 +123,16 @@ solvers() {
     -fieldsplit_velocity_pc_type lu -fieldsplit_pressure_pc_type lu
   compare 1 "${poisson[@]}" "${square[@]}" -pc_type jacobi -mat_sumac_residual false
   [[ $(grep -c '^sumac check: the residual' "$work/ours") == 0 ]]
+}
+
+# Preconditioners that multiply matrices. ex62 has an operator and a second matrix for them.
+products() {
+  compare 2 ex13 "${square[@]}" -potential_petscspace_degree 2 -ksp_rtol 1e-10 -dm_refine_hierarchy 1 -pc_type mg \
+    -pc_mg_galerkin -mg_levels_pc_type jacobi -mg_coarse_ksp_type cg -mg_coarse_pc_type jacobi -mg_coarse_ksp_rtol 1e-12
+  compare 1 ex62 "${stokes[@]}" -ksp_rtol 1e-10 -ksp_type fgmres -pc_use_amat -pc_type fieldsplit -pc_fieldsplit_type schur \
+    -pc_fieldsplit_off_diag_use_amat -pc_fieldsplit_schur_precondition selfp -fieldsplit_velocity_pc_type lu \
+    -fieldsplit_pressure_pc_type jacobi -fieldsplit_pressure_ksp_type preonly
+  expect '^sumac: an assembled copy .* fieldsplit needs entries'
 }
 
 # expect_iterations <most> <ranks> <tutorial> <options>
