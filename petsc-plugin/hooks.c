@@ -45,13 +45,13 @@ static PetscErrorCode CreateMatrix(DM dm, Mat *A) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* An interpolation never learns of its DMs, so it gives way to plain AIJ. Galerkin multigrid cannot multiply that with
- * a matrix of Kokkos. */
+/* An interpolation never learns of its DMs, so it gives way to plain AIJ, whose products repeat bit for bit. But
+ * Galerkin multigrid cannot multiply that with an assembled copy on a GPU or of Kokkos. */
 static PetscErrorCode CreateInterpolation(DM coarse, DM fine, Mat *P, Vec *scaling) {
   PetscFunctionBegin;
   PetscCall(create_interpolation(coarse, fine, P, scaling));
-  if (strcmp(coarse->mattype, MATSUMAC) == 0 && strcmp(PluginAijTypeFor(fine->vectype), MATAIJKOKKOS) == 0)
-    PetscCall(MatConvert(*P, MATAIJKOKKOS, MAT_INPLACE_MATRIX, P));
+  if (PCSumacIsLendingEntries() && !PluginIsPlainVecType(fine->vectype))
+    PetscCall(MatConvert(*P, PluginAijTypeFor(fine->vectype), MAT_INPLACE_MATRIX, P));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

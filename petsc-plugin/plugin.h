@@ -180,6 +180,9 @@ PetscErrorCode PCCreate_Sumac(PC pc);
 /** Lets PETSc's preconditioners that need entries work on a `sumac` matrix. */
 PetscErrorCode PCSumacWrapTypes(void);
 
+/** Tells whether one of them is being set up with an assembled copy. */
+bool PCSumacIsLendingEntries(void);
+
 /* hooks.c */
 
 /** From now on the DM builds no sparsity graph for a `sumac` matrix, and is taken over once it has made one. */

@@ -10,6 +10,7 @@ static const char *const types[] = {
     "qr",   "spai",  "svd",     "telescope", "redundant", "vpbjacobi", "redistribute"};
 static const char data_key[] = "SumacEntries";
 static PetscFunctionList constructors;
+static int num_lending; /* Set-ups that are under way with a copy. */
 
 typedef struct {
   PetscErrorCode (*set_up)(PC), (*set_from_options)(PC, CompatOptionItems); /* PETSc's. */
@@ -59,11 +60,15 @@ static PetscErrorCode RunWith(PC pc, Mat mat, Mat pmat, PetscErrorCode (*set_up)
 
   pc->mat = own_mat == own_pmat ? pmat : mat;
   pc->pmat = pmat;
+  num_lending++;
   const PetscErrorCode code = set_up(pc);
+  num_lending--;
   pc->mat = own_mat;
   pc->pmat = own_pmat;
   return code;
 }
+
+bool PCSumacIsLendingEntries(void) { return num_lending > 0; }
 
 static PetscErrorCode Create(PC pc);
 
