@@ -46,7 +46,7 @@ static PetscErrorCode FindNeeds(PC pc, Needs *needs) {
     PetscCall(PCFieldSplitGetDiagUseAmat(pc, &from_mat[0]));
     PetscCall(PCFieldSplitGetOffDiagUseAmat(pc, &from_mat[1]));
     needs->pmat = schur != PC_FIELDSPLIT_SCHUR_PRE_A11 && schur != PC_FIELDSPLIT_SCHUR_PRE_USER;
-    needs->mat = needs->pmat && (from_mat[0] || from_mat[1]);
+    needs->mat = schur == PC_FIELDSPLIT_SCHUR_PRE_SELFP && (from_mat[0] || from_mat[1]);
   }
   PetscCall(PetscObjectTypeCompare((PetscObject)pc->mat, MATSUMAC, &is_sumac[0]));
   PetscCall(PetscObjectTypeCompare((PetscObject)pc->pmat, MATSUMAC, &is_sumac[1]));

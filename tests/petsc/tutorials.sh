@@ -115,12 +115,17 @@ solvers() {
   compare 3 "${poisson[@]}" "${square[@]}" -dm_refine_hierarchy 2 -pc_type mg -mg_levels_pc_type jacobi \
     -mg_coarse_ksp_type cg -mg_coarse_pc_type jacobi -mg_coarse_ksp_rtol 1e-12
   [[ $(grep -c '^sumac check: the Jacobian' "$work/ours") -ge 3 && $(grep -c 'needs entries' "$work/ours") == 0 ]]
+  compare 1 "${poisson[@]}" "${square[@]}" -dm_refine_hierarchy 1 -pc_type mg -pc_mg_galerkin
   compare 1 "${poisson[@]}" "${square[@]}" -snes_convergence_estimate -convest_num_refine 1 -pc_type jacobi
   expect_checks_pass
   compare 1 "${poisson[@]}" "${square[@]}" -snes_mf_operator -pc_type jacobi -ksp_rtol 1e-5 -snes_rtol 1e-9
   expect_checks_pass
   compare 1 ex62 "${stokes[@]}" -pc_use_amat -pc_type fieldsplit -pc_fieldsplit_type schur -ksp_rtol 1e-10 \
     -fieldsplit_velocity_pc_type lu -fieldsplit_pressure_pc_type lu
+  compare 1 ex62 "${stokes[@]}" -pc_use_amat -pc_type fieldsplit -pc_fieldsplit_type schur -ksp_rtol 1e-10 -ksp_view \
+    -pc_fieldsplit_off_diag_use_amat -pc_fieldsplit_schur_precondition self -fieldsplit_velocity_pc_type lu \
+    -fieldsplit_pressure_pc_type none -fieldsplit_pressure_ksp_type preonly
+  grep -A2 '^ *A10$' "$work/ours" | grep -q 'type: sumac' # self multiplies no block, so the operator's stay matrix-free.
   compare 1 "${poisson[@]}" "${square[@]}" -pc_type jacobi -mat_sumac_residual false
   [[ $(grep -c '^sumac check: the residual' "$work/ours") == 0 ]]
 }
