@@ -47,6 +47,43 @@ typedef PetscCtxRt CompatContents;
 #define CompatMatOperation(function) ((PetscErrorCodeFn *)(void (*)(void))(function))
 #endif
 
+/* The MPI that stands in for none has this type from 3.24. */
+#if defined(PETSC_HAVE_MPIUNI) && !defined(MPI_C_BOOL)
+#define MPI_C_BOOL MPI_UNSIGNED_CHAR
+#endif
+
+/* The rows of the table in mat/operations.c that not all versions have. */
+// clang-format off
+#if PETSC_VERSION_LT(3, 19, 0)
+#define COMPAT_ELIMINATE_ZEROS(X)
+#elif PETSC_VERSION_LT(3, 20, 0)
+#define COMPAT_ELIMINATE_ZEROS(X) X(WRITES, MatEliminateZeros, eliminatezeros, (), ())
+#else
+#define COMPAT_ELIMINATE_ZEROS(X) X(WRITES, MatEliminateZeros, eliminatezeros, (, PetscBool keep), (, keep))
+#endif
+
+#if PETSC_VERSION_LT(3, 21, 0)
+#define COMPAT_GRAPH_AND_ROW_SUMS(X)                                                                                   \
+  X(READS, MatCreateGraph, creategraph, (, PetscBool symmetric, PetscBool scaled, PetscReal filter, Mat *graph),       \
+    (, symmetric, scaled, filter, graph))
+#else
+#define COMPAT_GRAPH_AND_ROW_SUMS(X)                                                                                   \
+  X(READS, MatCreateGraph, creategraph,                                                                                \
+    (, PetscBool symmetric, PetscBool scaled, PetscReal filter, PetscInt n, PetscInt components[], Mat *graph),        \
+    (, symmetric, scaled, filter, n, components, graph))                                                               \
+  X(READS, MatGetRowSumAbs, getrowsumabs, (, Vec sums), (, sums))
+#endif
+
+#if PETSC_VERSION_LT(3, 25, 0)
+#define COMPAT_MISSING_DIAGONAL(X)                                                                                     \
+  X(READS_ALONE, MatMissingDiagonal, missingdiagonal, (, PetscBool *is_missing, PetscInt *row), (, is_missing, row))
+#else
+#define COMPAT_MISSING_DIAGONAL(X)
+#endif
+// clang-format on
+
+#define COMPAT_MAT_OPERATIONS(X) COMPAT_ELIMINATE_ZEROS(X) COMPAT_GRAPH_AND_ROW_SUMS(X) COMPAT_MISSING_DIAGONAL(X)
+
 #if PETSC_VERSION_LT(3, 19, 0)
 #define CompatGetRegion(dm, number, label, fields, ds) DMGetRegionNumDS(dm, number, label, fields, ds)
 #else

@@ -21,7 +21,9 @@ static PetscErrorCode Register(void) {
   PetscCall(KSPRegister(KSPSUMACCG, KSPCreate_SumacCG));
   PetscCall(KSPRegister(KSPSUMACCHEBYSHEV, KSPCreate_SumacChebyshev));
   PetscCall(PCRegister(PCSUMAC, PCCreate_Sumac));
-  PetscCall(PCSumacWrapTypes());
+  PetscCall(MatSumacRegisterFactors());
+  PetscCall(InterceptPreconditioners());
+  PetscCall(InterceptAijUsers());
   PetscCall(PluginTrackNewDMs());
   PetscCall(PetscClassIdRegister("Sumac", &class_id));
   PetscCall(PetscLogEventRegister("SumacSetUp", class_id, &SUMAC_SetUp));

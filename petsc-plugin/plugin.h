@@ -175,15 +175,17 @@ PetscErrorCode KSPCreate_SumacChebyshev(KSP ksp);
 
 PetscErrorCode PCCreate_Sumac(PC pc);
 
-/* pc/entries.c */
+/* intercept/preconditioners.c */
 
-/** Lets PETSc's preconditioners that need entries work on a `sumac` matrix. */
-PetscErrorCode PCSumacWrapTypes(void);
+/** Lets those of PETSc's preconditioners that take a matrix for AIJ work on a `sumac` matrix. */
+PetscErrorCode InterceptPreconditioners(void);
 
-/** Tells whether one of them is being set up with an assembled copy. */
-bool PCSumacIsLendingEntries(void);
+/* intercept/aij_users.c */
 
-/* hooks.c */
+/** The same for its colorings, its orderings and its implicit Runge-Kutta methods. */
+PetscErrorCode InterceptAijUsers(void);
+
+/* intercept/dm.c */
 
 /** From now on the DM builds no sparsity graph for a `sumac` matrix, and is taken over once it has made one. */
 PetscErrorCode PluginTrack(DM dm);

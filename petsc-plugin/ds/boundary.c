@@ -117,7 +117,7 @@ PetscErrorCode BoundariesAddJacobian(const Sampler *sampler, const State *s, Mat
                                           s->time, s->shift, parts[0], parts[num_parts - 1]));
   }
   for (int i = 0; i < num_parts; i++) {
-    PetscCall(MatSumacBecomeAssembled(parts[i], NULL));
+    PetscCall(MatSumacFallBack(parts[i], NULL));
     if (targets[i]) PetscCall(MatAXPY(targets[i], 1, parts[i], SUBSET_NONZERO_PATTERN));
     PetscCall(MatDestroy(&parts[i]));
   }

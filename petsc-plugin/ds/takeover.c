@@ -24,26 +24,16 @@ PetscErrorCode TakeoverCallPetscResidual(const State *s, Vec F, void *context) {
                  : DMPlexSNESComputeResidualFEM(s->dm, s->u, F, context);
 }
 
-static PetscErrorCode IsType(Mat A, MatType type, bool *is) {
-  PetscBool same;
-
-  PetscFunctionBegin;
-  PetscCall(PetscObjectTypeCompare((PetscObject)A, type, &same));
-  *is = same;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Chooses, as PETSc does, which matrix gets the Jacobian and which its preconditioner. Either may be none. */
 static PetscErrorCode ChooseMatrices(DM dm, Mat A, Mat B, Mat targets[2]) {
-  PetscBool has_jacobian, has_preconditioner;
-  bool is_differenced = false;
+  PetscBool has_jacobian, has_preconditioner, is_differenced;
   PetscDS ds;
 
   PetscFunctionBegin;
   PetscCall(CompatGetRegion(dm, 0, NULL, NULL, &ds));
   PetscCall(PetscDSHasJacobian(ds, &has_jacobian));
   PetscCall(PetscDSHasJacobianPreconditioner(ds, &has_preconditioner));
-  PetscCall(IsType(A, MATMFFD, &is_differenced));
+  PetscCall(PetscObjectTypeCompare((PetscObject)A, MATMFFD, &is_differenced));
   if (has_jacobian && A == B) has_preconditioner = PETSC_FALSE;
   targets[0] = !has_preconditioner ? B : has_jacobian && !is_differenced ? A : NULL;
   targets[1] = has_preconditioner ? B : NULL;
@@ -57,34 +47,28 @@ static PetscErrorCode FillMatrices(Takeover *takeover, const State *state, Mat t
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GiveWay(Mat A, const char why[]) {
-  bool is_sumac = false;
-
+static PetscErrorCode FallBack(Mat A, const char why[]) {
   PetscFunctionBegin;
-  PetscCall(IsType(A, MATSUMAC, &is_sumac));
-  if (is_sumac) PetscCall(MatSumacZero(A));
-  if (is_sumac) PetscCall(MatSumacBecomeAssembled(A, why));
+  if (MatIsSumac(A)) PetscCall(MatSumacReset(A));
+  PetscCall(MatSumacFallBack(A, why));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode ComputeJacobian(const State *state, Mat A, Mat B, void *context) {
-  bool is_sumac[2] = {false, false};
   PluginFailure failure;
   Takeover *takeover;
   Mat targets[2];
 
   PetscFunctionBegin;
   PetscCall(GetTakeover(state->dm, &takeover));
-  PetscCall(IsType(A, MATSUMAC, &is_sumac[0]));
-  PetscCall(IsType(B, MATSUMAC, &is_sumac[1]));
-  if (takeover && (is_sumac[0] || is_sumac[1])) {
+  if (takeover && (MatIsSumac(A) || MatIsSumac(B))) {
     PetscCall(ChooseMatrices(state->dm, A, B, targets));
     PluginTry(&failure, FillMatrices(takeover, state, targets));
     if (!failure.code) PetscCall(BoundariesAddJacobian(&takeover->sampler, state, targets));
     if (!failure.code && takeover->options.check) PetscCall(CheckJacobian(state, targets[0], targets[1], context));
     if (!failure.code) PetscFunctionReturn(PETSC_SUCCESS);
-    PetscCall(GiveWay(A, failure.message));
-    PetscCall(GiveWay(B, failure.message));
+    PetscCall(FallBack(A, failure.message));
+    PetscCall(FallBack(B, failure.message));
   }
   PetscCall(TakeoverCallPetscJacobian(state, A, B, context));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -169,32 +153,15 @@ static PetscErrorCode DestroyTakeover(CompatContents contents) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A coloring needs the graph before anything is filled. */
-static PetscErrorCode UsesColoring(DM dm, PetscBool *colors) {
-  void (*jacobian)(void) = NULL;
-
-  PetscFunctionBegin;
-  if (PluginHasSnesCallbacks(dm)) PetscCall(DMSNESGetJacobian(dm, (void *)&jacobian, NULL));
-  *colors = (PetscBool)(jacobian == (void (*)(void))SNESComputeJacobianDefaultColor);
-  if (!*colors) PetscCall(PetscOptionsGetBool(NULL, NULL, "-snes_fd_color", colors, NULL));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode TakeoverWatch(DM dm, Mat A) {
-  const PluginOptions *options;
   Takeover *takeover;
-  PetscBool colors;
 
   PetscFunctionBegin;
   PetscCall(GetTakeover(dm, &takeover));
-  if (!takeover) {
-    PetscCall(PetscNew(&takeover));
-    PetscCall(MatSumacGetOptions(A, &options));
-    takeover->options = *options;
-    PetscCall(PluginAttach((PetscObject)dm, takeover_key, takeover, DestroyTakeover));
-    PetscCall(DMGlobalToLocalHookAdd(dm, ReplaceCallbacks, NULL, NULL));
-  }
-  PetscCall(UsesColoring(dm, &colors));
-  if (colors) PetscCall(GiveWay(A, "the Jacobian is found by coloring"));
+  if (takeover) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscNew(&takeover));
+  takeover->options = MatSumacGetData(A)->options;
+  PetscCall(PluginAttach((PetscObject)dm, takeover_key, takeover, DestroyTakeover));
+  PetscCall(DMGlobalToLocalHookAdd(dm, ReplaceCallbacks, NULL, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

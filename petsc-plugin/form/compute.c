@@ -139,17 +139,17 @@ PetscErrorCode FormComputeMatrix(Form *form, const PluginOptions *options, Petsc
   if (is_sumac) {
     PetscCall(DMGetVecType(form->dm, &type));
     if (!PluginIsPlainVecType(type)) PetscCall(MatSetVecType(A, type));
-    PetscCall(MatSumacGetOptions(A, &options));
-    PetscCall(MatSumacSetOperator(A, NULL, NULL));
+    options = &MatSumacGetData(A)->options;
+    PetscCall(MatSumacBeginFill(A));
     PetscCall(FormOperatorUpdate(form, FORM_MATRIX, options, time, SUMAC_PRODUCT, op));
-    PetscCall(MatSumacSetOperator(A, op->parallel, form->dm));
+    PetscCall(MatSumacEndFill(A, op->parallel, form->dm));
   } else {
     if (!options) PetscCall(FormGetOptions(form, &options));
     PetscCall(FormOperatorUpdate(form, FORM_MATRIX, options, time, SUMAC_ASSEMBLY, op));
     PetscCall(ParallelOperatorAssemble(op->parallel, true, A));
-    /* Otherwise MatZeroRows() would leave the next fill no room. */
-    PetscCall(MatSetOption(A, MAT_KEEP_NONZERO_PATTERN, PETSC_TRUE));
   }
+  /* Otherwise MatZeroRows() would leave the next fill no room. PETSc leaves that to the application. */
+  if (!form->like_petsc || !is_sumac) PetscCall(MatSetOption(A, MAT_KEEP_NONZERO_PATTERN, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -136,8 +136,8 @@ PetscErrorCode FormOperatorBuild(Form *form, FormUse use, const PluginOptions *o
 
 /* operator.c */
 
-/** Makes `op` the form as it is now, ready for `action`. It is built anew only if the form's structure has changed or
- *  someone else holds a reference to `parallel`. After a failure it is empty. Collective. */
+/** Makes `op` the form as it is now, ready for `action`. It is built anew only if the form's structure has changed.
+ *  After a failure it is empty. Collective. */
 PetscErrorCode FormOperatorUpdate(Form *form, FormUse use, const PluginOptions *options, PetscReal time,
                                   SumacAction action, FormOperator *op);
 

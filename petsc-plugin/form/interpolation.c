@@ -87,12 +87,12 @@ static PetscErrorCode CreateRows(Builder *builder, MPI_Comm comm) {
 static PetscErrorCode Build(Builder *builder, Mat B) {
   DM dm = builder->origin->dm;
   MPI_Comm comm = PetscObjectComm((PetscObject)dm);
-  Mat_Sumac *sumac;
+  Mat_Sumac *sumac = MatSumacGetData(B);
   VecType type;
 
   PetscFunctionBegin;
-  PetscCall(MatShellGetContext(B, &sumac));
-  PetscCall(MatSumacSetOperator(B, NULL, NULL));
+  PetscCall(MatSumacBeginFill(B));
+  PetscCall(MatDestroy(&sumac->assembled));
   PetscCall(PlexPrepare(dm));
   PetscCall(DMGetVecType(dm, &type));
   PetscCall(RecipeCreate(comm, &sumac->options, type, &builder->recipe));
@@ -109,7 +109,7 @@ static PetscErrorCode Build(Builder *builder, Mat B) {
   PetscCall(MatSetLayouts(B, builder->layouts[SIDE_Y], builder->layouts[SIDE_X]));
   for (int i = 0; i < 4; i++) PetscCall(VecDestroy(&sumac->work[i / 2][i % 2]));
   if (!PluginIsPlainVecType(type)) PetscCall(MatSetVecType(B, type));
-  PetscCall(MatSumacSetOperator(B, builder->op, NULL));
+  PetscCall(MatSumacEndFill(B, builder->op, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -137,15 +137,13 @@ PetscErrorCode SwarmFillInterpolation(const SwarmOrigin *origin, Mat B) {
 
 static PetscErrorCode Create(const SwarmOrigin *origin, Mat B) {
   const char *prefix;
-  Mat_Sumac *sumac;
 
   PetscFunctionBegin;
   PetscCall(MatSetSizes(B, 0, 0, 0, 0));
   PetscCall(MatSetType(B, MATSUMAC));
-  PetscCall(MatShellGetContext(B, &sumac));
   PetscCall(DMGetOptionsPrefix(origin->dm, &prefix));
   PetscOptionsBegin(PetscObjectComm((PetscObject)B), prefix, "Sumac options for interpolation to particles", "DM");
-  PetscCall(PluginOptionsRead(PetscOptionsObject, &sumac->options));
+  PetscCall(PluginOptionsRead(PetscOptionsObject, &MatSumacGetData(B)->options));
   PetscOptionsEnd();
   PluginCallLogged(SUMAC_Fill, SwarmFillInterpolation(origin, B));
   PetscCall(SwarmFollow(B, origin));

@@ -74,20 +74,26 @@ static PetscErrorCode PrepareDMs(const Form *form) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CreateValues(FormOperator *op) {
+  Recipe *recipe = op->parallel->recipe;
+
+  PetscFunctionBegin;
+  PetscCall(RecipeCreateValues(recipe, op->num_snapshots));
+  for (int s = 0; s < op->num_snapshots; s++) RecipeMakeVariable(recipe, op->snapshots[s].array, op->snapshots[s].length);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode TakeValues(FormOperator *op, PetscReal time, bool check) {
   Recipe *recipe = op->parallel->recipe;
   PluginDevice *device = op->parallel->device;
 
   PetscFunctionBegin;
   PetscCall(PluginDeviceFollowStream(device));
-  recipe->time = time;
-  SumacOperatorSetTime(op->parallel->core, time);
-  for (int t = 0; t < op->num_terms; t++) {
-    DMSumacTerm term = op->terms[t];
-    if (term->parameter_size > 0)
-      PluginCallCore(device,
-                     SumacQFunctionSetParameters(recipe->qfunctions[t], term->parameter_size, term->parameters));
-  }
+  PetscCall(RecipeBeginFill(recipe, time));
+  PetscCall(ParallelOperatorBindValues(op->parallel));
+  for (int t = 0; t < op->num_terms; t++)
+    PetscCall(RecipeSetParameters(recipe, t, op->terms[t]->parameter_size, op->terms[t]->parameters));
+  for (int s = 0; s < op->num_snapshots; s++) op->snapshots[s].array = recipe->latest->arrays[s].entries;
   for (const Snapshot *snapshot = op->snapshots; snapshot < op->snapshots + op->num_snapshots; snapshot++) {
     const Argument *argument = snapshot->argument;
 
@@ -116,12 +122,13 @@ static PetscErrorCode Update(Form *form, FormUse use, const PluginOptions *optio
   PetscCall(PrepareDMs(form));
   PetscCall(DMGetVecType(form->dm, &type));
   PluginCallAgreed(comm, Sign(form, options, type, &signature));
-  const bool stale = !op->parallel || op->parallel->references > 1 || op->signature != signature;
+  const bool stale = !op->parallel || op->signature != signature;
   PetscCall(PluginFindRank(comm, stale, &first_stale));
   const bool rebuild = stale || first_stale >= 0;
   if (rebuild) {
     PetscCall(FormOperatorReset(op));
     PluginCallLogged(SUMAC_SetUp, FormOperatorBuild(form, use, options, op));
+    PluginCallAgreed(comm, CreateValues(op));
     op->signature = signature;
   }
   /* Values that are not finite would fail the set-up's check, where PETSc's solvers expect to deal with them. */

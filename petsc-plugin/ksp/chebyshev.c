@@ -97,25 +97,6 @@ static PetscErrorCode StepUnfused(KSP ksp, bool from_zero, Step step) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetNoise(Vec b) {
-  PetscInt start, end;
-  PetscScalar *values;
-
-  PetscFunctionBegin;
-  PetscCall(VecGetOwnershipRange(b, &start, &end));
-  PetscCall(AccessAwaitUpload(b));
-  PetscCall(VecGetArrayWrite(b, &values));
-  for (PetscInt i = start; i < end; i++) {
-    uint64_t hash = 0;
-
-    PluginMix(&hash, i);
-    PluginMix(&hash, i);
-    values[i - start] = (double)(hash >> 11) * 0x1p-52 - 1;
-  }
-  PetscCall(VecRestoreArrayWrite(b, &values));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* GMRES needs a vector for each step, and CG a symmetric matrix. */
 static PetscErrorCode Estimate(KSP ksp, Mat A, KSP estimator) {
   Chebyshev *chebyshev = ksp->data;
@@ -131,7 +112,7 @@ static PetscErrorCode Estimate(KSP ksp, Mat A, KSP estimator) {
   PetscCall(KSPSetComputeSingularValues(estimator, PETSC_TRUE));
   PetscCall(KSPSetFromOptions(estimator));
   PetscCall(KSPSetPC(estimator, ksp->pc));
-  PetscCall(SetNoise(ksp->work[0]));
+  PetscCall(AccessSetNoise(ksp->work[0], 0));
   PetscCall(KSPSolve(estimator, ksp->work[0], ksp->work[1]));
   PetscCall(KSPGetIterationNumber(estimator, &steps));
   chebyshev->estimates[0] = chebyshev->estimates[1] = 1;

@@ -1,32 +1,26 @@
 /* Matrices that are made from another's recipes: its blocks, and the levels of preconditioners. */
 #include "mat/mat.h"
 
-PetscErrorCode MatSumacSign(Mat flat, uint64_t *signature) {
-  Mat_Sumac *sumac;
+uint64_t MatSumacHashOperators(Mat A) {
+  const Mat_Sumac *sumac = MatSumacGetData(A);
+  uint64_t hash = 0;
 
-  PetscFunctionBegin;
-  PetscCall(MatShellGetContext(flat, &sumac));
-  *signature = 0;
-  for (int k = 0; k < sumac->num_summands; k++)
-    PluginMix(signature, sumac->summands[k].op ? sumac->summands[k].op->id : -1);
-  *signature |= 1;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  for (int k = 0; k < sumac->num_summands; k++) PluginMix(&hash, sumac->summands[k].op->id);
+  return hash | 1;
 }
 
-PetscErrorCode MatSumacGetRecipe(Mat flat, Recipe **recipe) {
-  Mat_Sumac *sumac;
+Recipe *MatSumacGetRecipe(Mat A) {
+  const Mat_Sumac *sumac = MatSumacGetData(A);
 
-  PetscFunctionBegin;
-  PetscCall(MatShellGetContext(flat, &sumac));
-  *recipe = NULL;
-  for (int k = 0; k < sumac->num_summands && !*recipe; k++)
-    if (sumac->summands[k].op) *recipe = sumac->summands[k].op->recipe;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return sumac->num_summands > 0 ? sumac->summands->op->recipe : NULL;
 }
+
+/* Returns NULL unless the summand is a whole matrix of a DM. */
+static DM GetDM(const Summand *summand) { return summand->pattern ? summand->pattern->dm : NULL; }
 
 static bool ShareSpaces(const Summand *a, const Summand *b) {
   if (a->op->device != b->op->device) return false;
-  if (a->dm) return a->dm == b->dm && a->op->x.space->section == b->op->x.space->section;
+  if (GetDM(a)) return GetDM(a) == GetDM(b) && a->op->x.space->section == b->op->x.space->section;
   return a->op->x.space == b->op->x.space && a->op->y.space == b->op->y.space;
 }
 
@@ -55,31 +49,26 @@ static PetscErrorCode CreateSpaceOfDM(const Mat_Sumac *sumac, const Summand *fir
   const ParallelOperator *op = first->op;
 
   PetscFunctionBegin;
-  for (int k = 0; k < sumac->num_summands; k++)
-    if (sumac->summands[k].op) MarkFields(sumac->summands[k].op->recipe, wanted);
+  for (int k = 0; k < sumac->num_summands; k++) MarkFields(sumac->summands[k].op->recipe, wanted);
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, wanted, op->x.space->num_fields, MPI_C_BOOL, MPI_LOR, op->comm));
-  PetscCall(PlexMeshCreate(first->dm, mesh));
+  PetscCall(PlexMeshCreate(GetDM(first), mesh));
   PluginCallAgreed(op->comm, DescribeFields(mesh, wanted, op->x.space, space));
-  PetscCall(SpaceMakeGlobal(first->dm, op->device, *space));
+  PetscCall(SpaceMakeGlobal(GetDM(first), op->device, *space));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatSumacGetSpaces(Mat flat, Space *spaces[2]) {
+PetscErrorCode MatSumacGetSpaces(Mat A, Space *spaces[2]) {
+  const Mat_Sumac *sumac = MatSumacGetData(A);
+  const Summand *first = sumac->summands;
   PlexMesh mesh = {.with_overlap = true};
-  const Summand *first = NULL;
-  Mat_Sumac *sumac;
   bool *wanted;
 
   PetscFunctionBegin;
   spaces[SIDE_X] = spaces[SIDE_Y] = NULL;
-  PetscCall(MatShellGetContext(flat, &sumac));
-  for (const Summand *summand = sumac->summands; summand < sumac->summands + sumac->num_summands; summand++) {
-    if (!summand->op) continue;
-    if (!first) first = summand;
+  if (sumac->num_summands == 0) PetscFunctionReturn(PETSC_SUCCESS);
+  for (const Summand *summand = first; summand < first + sumac->num_summands; summand++)
     if (!ShareSpaces(first, summand) || summand->op->y.space->is_of_particles) PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  if (!first) PetscFunctionReturn(PETSC_SUCCESS);
-  if (first->dm) {
+  if (GetDM(first)) {
     PetscCall(PluginCallocAgreed(first->op->comm, first->op->x.space->num_fields, &wanted));
     const PetscErrorCode code = CreateSpaceOfDM(sumac, first, &mesh, wanted, &spaces[SIDE_X]);
     PetscCall(PetscFree(wanted));
@@ -105,16 +94,6 @@ PetscErrorCode MatSumacInject(Mat target, Side side, IS origin, Vec whole, Vec *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode DerivationAllocate(Derivation *derivation, Mat flat) {
-  Mat_Sumac *sumac;
-
-  PetscFunctionBegin;
-  PetscCall(MatShellGetContext(flat, &sumac));
-  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)flat), sumac->num_summands, &derivation->ops));
-  derivation->count = sumac->num_summands;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode CreateOperator(Recipe *recipe, Space *spaces[2], ParallelOperator **op) {
   PetscFunctionBegin;
   const PetscErrorCode code = ParallelOperatorCreate(recipe, spaces[SIDE_X], spaces[SIDE_Y], op);
@@ -123,44 +102,53 @@ static PetscErrorCode CreateOperator(Recipe *recipe, Space *spaces[2], ParallelO
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode DerivationFill(Derivation *derivation, Mat flat, DeriveEntriesFn *derive, void *context, Mat target) {
-  Space **spaces = derivation->spaces;
-  Mat_Sumac *from;
-  bool symmetric = true;
+PetscErrorCode DerivationCreateOperators(Derivation *derivation, Mat A) {
+  const Mat_Sumac *sumac = MatSumacGetData(A);
 
   PetscFunctionBegin;
-  PetscCall(MatShellGetContext(flat, &from));
-  PetscCall(MatSumacZero(target));
-  for (int k = 0; k < derivation->count; k++) {
-    const Summand *summand = &from->summands[k];
-    Summand derived = {.scale = summand->op ? summand->scale : 1};
-    PLUGIN_SCOPED_OBJECT Mat entries = NULL;
+  for (int k = 0; k < sumac->num_summands; k++)
+    if (!derivation->ops[k])
+      PluginCallLogged(SUMAC_SetUp,
+                       CreateOperator(sumac->summands[k].op->recipe, derivation->spaces, &derivation->ops[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
-    if (summand->op) {
-      if (!derivation->ops[k])
-        PluginCallLogged(SUMAC_SetUp, CreateOperator(summand->op->recipe, spaces, &derivation->ops[k]));
-      derived.op = derivation->ops[k];
-      PetscCall(MatSumacInject(target, SIDE_Y, spaces[SIDE_Y]->origin, summand->left, &derived.left));
-      PetscCall(MatSumacInject(target, SIDE_X, spaces[SIDE_X]->origin, summand->right, &derived.right));
-    } else {
-      PetscCall(MatSumacAssembleSummand(flat, summand, &entries));
-      PetscCall(derive(context, entries, &derived.other));
-    }
-    symmetric &= derived.op && derived.op->symmetric && !derived.left && !derived.right;
-    const PetscErrorCode code = MatSumacAppend(target, derived);
-    PetscCall(MatDestroy(&derived.other));
-    PetscCall(code);
+PetscErrorCode DerivationAddSummands(Derivation *derivation, Mat A, Mat target) {
+  const Mat_Sumac *from = MatSumacGetData(A);
+  Space **spaces = derivation->spaces;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < from->num_summands; k++) {
+    const Summand *summand = &from->summands[k];
+    Summand derived = {.op = derivation->ops[k],
+                       .values = summand->values,
+                       .follows_refills = !derivation->is_block,
+                       .pattern = summand->pattern == from->pattern ? MatSumacGetData(target)->pattern : NULL,
+                       .spans_pattern = derivation->spans_pattern[k],
+                       .scale = summand->scale};
+
+    PetscCall(MatSumacInject(target, SIDE_Y, spaces[SIDE_Y]->origin, summand->left, &derived.left));
+    PetscCall(MatSumacInject(target, SIDE_X, spaces[SIDE_X]->origin, summand->right, &derived.right));
+    PetscCall(MatSumacAppend(target, derived));
   }
-  PetscCall(MatAssemblyBegin(target, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(target, MAT_FINAL_ASSEMBLY));
-  if (symmetric && derivation->count > 0) PetscCall(MatSetOption(target, MAT_SYMMETRIC, PETSC_TRUE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode DerivationEndFill(Mat target) {
+  const Mat_Sumac *sumac = MatSumacGetData(target);
+  bool symmetric = !MatSumacGetAssembled(sumac);
+
+  PetscFunctionBegin;
+  for (const Summand *summand = sumac->summands; summand < sumac->summands + sumac->num_summands; summand++)
+    symmetric &= summand->op->symmetric && !summand->left && !summand->right;
+  PetscCall(MatSumacEndChange(target));
+  PetscCall(MatSumacInferSymmetry(target, symmetric));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode DerivationReset(Derivation *derivation) {
   PetscFunctionBegin;
-  for (int k = 0; k < derivation->count; k++) PetscCall(ParallelOperatorDestroy(&derivation->ops[k]));
-  PetscCall(PetscFree(derivation->ops));
+  for (int k = 0; k < MAT_SUMAC_MOST_SUMMANDS; k++) PetscCall(ParallelOperatorDestroy(&derivation->ops[k]));
   PetscCall(SpaceDestroy(&derivation->spaces[SIDE_X]));
   PetscCall(SpaceDestroy(&derivation->spaces[SIDE_Y]));
   *derivation = (Derivation){0};

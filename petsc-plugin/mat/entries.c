@@ -1,261 +1,284 @@
-/* The assembled copy of a sumac matrix, and the operations that need its entries. */
+/* The assembled copy of a sumac matrix. It is made when entries are first needed, and renewed at the next need after a
+ * change. It stays one object, with one pattern, for as long as the matrix's nonzero state does. */
 #include "mat/mat.h"
 
-#include <petscdmplex.h>
-
-PetscErrorCode MatSumacSetAssembledType(Mat A, VecType type) { return MatSetType(A, PluginAijTypeFor(type)); }
+#include <petsc/private/matimpl.h>
 
 PetscErrorCode MatSumacCreateLike(Mat A, MatType type, Mat *B) {
-  PetscInt sizes[4], blocks[2];
-  VecType vec_type;
+  PetscInt blocks[2];
 
   PetscFunctionBegin;
-  PetscCall(MatGetLocalSize(A, &sizes[0], &sizes[1]));
-  PetscCall(MatGetSize(A, &sizes[2], &sizes[3]));
   PetscCall(MatGetBlockSizes(A, &blocks[0], &blocks[1]));
-  PetscCall(MatGetVecType(A, &vec_type));
   PetscCall(MatCreate(PetscObjectComm((PetscObject)A), B));
-  PetscCall(MatSetSizes(*B, sizes[0], sizes[1], sizes[2], sizes[3]));
+  PetscCall(MatSetSizes(*B, A->rmap->n, A->cmap->n, A->rmap->N, A->cmap->N));
   PetscCall(MatSetBlockSizes(*B, blocks[0], blocks[1]));
-  PetscCall(type ? MatSetType(*B, type) : MatSumacSetAssembledType(*B, vec_type));
+  PetscCall(MatSetType(*B, type ? type : PluginAijTypeFor(A->defaultvectype)));
+  PetscCall(MatSumacHide(*B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatSumacPreallocate(DM dm, Mat A) {
-  PLUGIN_SCOPED PetscInt *counts = NULL;
-  PetscInt rows, block;
+void MatSumacChangePattern(Mat A) {
+  A->nonzerostate++;
+  MatSumacGetData(A)->entries.is_current = false;
+}
+
+void MatSumacChangePatternWithCopy(Mat A) {
+  Entries *entries = &MatSumacGetData(A)->entries;
+
+  A->nonzerostate++;
+  if (entries->is_current) entries->nonzero_state = A->nonzerostate;
+}
+
+PetscErrorCode MatSumacDropEntries(Mat A) {
+  Entries *entries = &MatSumacGetData(A)->entries;
+
+  entries->is_current = entries->block_is_lent = false;
+  return MatDestroy(&entries->matrix);
+}
+
+/* A dropped row keeps the place of its diagonal only with a value that is not zero. So that is 1, and is then scaled. */
+static PetscErrorCode KeepOnlyRows(Mat A, Vec kept) {
+  PLUGIN_SCOPED_OBJECT Vec scaling = NULL;
+  const PetscScalar *marks;
+  PetscScalar *factors;
 
   PetscFunctionBegin;
-  PetscCall(MatGetLocalSize(A, &rows, NULL));
-  PetscCall(MatGetBlockSize(A, &block));
-  rows /= block;
-  const size_t n = (size_t)rows;
-  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)A), 4 * n + 1, &counts));
-  PetscCall(DMPlexPreallocateOperator(dm, block, counts, counts + n, counts + 2 * n, counts + 3 * n, A, PETSC_TRUE));
+  PetscCall(MatCreateVecs(A, NULL, &scaling));
+  PetscCall(A->rmap->N == A->cmap->N ? MatGetDiagonal(A, scaling) : VecZeroEntries(scaling));
+  PetscCall(VecGetArrayRead(kept, &marks));
+  PetscCall(VecGetArray(scaling, &factors));
+  for (PetscInt i = 0; i < A->rmap->n; i++)
+    if (marks[i] == ROW_KEPT) factors[i] = 1;
+  PetscCall(VecRestoreArray(scaling, &factors));
+  PetscCall(VecRestoreArrayRead(kept, &marks));
+  PetscCall(AijDropRows(A, kept, ROW_DROPPED, 0));
+  PetscCall(AijDropRows(A, kept, ROW_ONLY_DIAGONAL, A->rmap->N == A->cmap->N));
+  PetscCall(MatDiagonalScale(A, scaling, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatSumacAssembleSummand(Mat A, const Summand *summand, Mat *B) {
-  bool prefers_coo = false;
+/* A row that was dropped stays empty. */
+static PetscErrorCode InsertDiagonal(Mat A, Vec diagonal, Vec kept) {
+  const PetscScalar *values, *marks;
+
+  PetscFunctionBegin;
+  if (!kept) PetscFunctionReturn(MatDiagonalSet(A, diagonal, INSERT_VALUES));
+  PetscCall(VecGetArrayRead(diagonal, &values));
+  PetscCall(VecGetArrayRead(kept, &marks));
+  for (PetscInt i = 0, row = A->rmap->rstart; i < A->rmap->n; i++, row++)
+    if (marks[i] != ROW_DROPPED) PetscCall(MatSetValue(A, row, row, values[i], INSERT_VALUES));
+  PetscCall(VecRestoreArrayRead(kept, &marks));
+  PetscCall(VecRestoreArrayRead(diagonal, &values));
+  PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Replaces the entries of B by those of a summand. Unless it `has_pattern`, B gets that of the operator. */
+static PetscErrorCode AssembleSummand(const Summand *summand, bool has_pattern, Mat B) {
+  PetscFunctionBegin;
+  PetscCall(RecipeValuesLoad(summand->values));
+  PetscCall(ParallelOperatorAssemble(summand->op, has_pattern, B));
+  if (summand->left || summand->right) PetscCall(MatDiagonalScale(B, summand->left, summand->right));
+  PetscCall(MatScale(B, summand->scale));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateEmpty(Mat A, Mat *B) {
+  PetscFunctionBegin;
+  PetscCall(MatSumacCreateLike(A, NULL, B));
+  PetscCall(MatSeqAIJSetPreallocation(*B, 1, NULL));
+  PetscCall(MatMPIAIJSetPreallocation(*B, 1, NULL, 0, NULL));
+  for (PetscInt row = A->rmap->rstart; MatSumacGetData(A)->diagonal && row < A->rmap->rend; row++)
+    PetscCall(MatSetValue(*B, row, row, 0, INSERT_VALUES));
+  PetscCall(MatAssemblyBegin(*B, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*B, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The first operator gives the pattern, by the COO interface, where that is the same one or there is no other. It does
+ * so on a GPU too, unless the whole pattern is needed, so that values never pass through the host. */
+static PetscErrorCode CreateCopy(Mat A, bool needs_whole_pattern, Entries *entries) {
+  const Mat_Sumac *sumac = MatSumacGetData(A);
+  const Summand *first = sumac->num_summands > 0 ? sumac->summands : NULL;
+  const bool is_plain = PluginIsPlainVecType(A->defaultvectype);
+  bool has_pattern = false;
+  PetscInt blocks[2];
   PetscCount count;
 
   PetscFunctionBegin;
-  if (summand->op && !*B) {
-    PetscCall(ParallelOperatorCountEntries(summand->op, &count));
-    PetscCall(MatSumacCreateLike(A, NULL, B));
-    PetscCall(ParallelPrefersCOO(*B, &prefers_coo));
-    if (summand->dm && !prefers_coo) PetscCall(MatSumacPreallocate(summand->dm, *B));
-  }
-  if (summand->op) {
-    PetscCall(ParallelOperatorAssemble(summand->op, summand->dm != NULL, *B));
-  } else {
-    PetscCall(MatConvert(summand->other, MATAIJ, MAT_INITIAL_MATRIX, B));
-  }
-  if (summand->left || summand->right) PetscCall(MatDiagonalScale(*B, summand->left, summand->right));
-  PetscCall(MatScale(*B, summand->scale));
+  for (int k = 0; k < MAT_SUMAC_MOST_SUMMANDS; k++)
+    entries->ops[k] = k < sumac->num_summands ? sumac->summands[k].op->id : 0;
+  for (int k = 0; k < sumac->num_summands; k++) PetscCall(ParallelOperatorCountEntries(sumac->summands[k].op, &count));
+  PetscCall(PatternIsAvailable(sumac->pattern, &has_pattern));
+  const bool spans = first && first->pattern == sumac->pattern && first->spans_pattern;
+  const bool by_coo = first && (!has_pattern || spans || (!is_plain && !needs_whole_pattern));
+  entries->coo_op = by_coo ? first->op->id : 0;
+  entries->has_whole_pattern = has_pattern && (spans || !by_coo);
+  if (by_coo) PetscFunctionReturn(MatSumacCreateLike(A, NULL, &entries->matrix));
+  if (!has_pattern) PetscFunctionReturn(CreateEmpty(A, &entries->matrix));
+  PetscCall(PatternCreateMatrix(sumac->pattern, PluginAijTypeFor(A->defaultvectype), &entries->matrix));
+  PetscCall(MatGetBlockSizes(A, &blocks[0], &blocks[1]));
+  PetscCall(MatSetBlockSizes(entries->matrix, blocks[0], blocks[1]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The usual matrix has the pattern of its first operator, and then a refill keeps the copy and its pattern. */
-static PetscErrorCode Assemble(Mat A, int64_t *old_pattern, Mat *B) {
-  PetscObjectId pattern = 0;
-  Mat_Sumac *sumac;
-
+/* A new copy's pattern grows to take a part that lies outside of it, and after that the COO interface cannot fill it. */
+static PetscErrorCode AddPart(Entries *entries, Mat part, bool may_grow) {
   PetscFunctionBegin;
-  PetscCall(MatShellGetContext(A, &sumac));
-  bool has_one_pattern = sumac->num_summands > 0 && sumac->summands->op;
-  for (int k = 1; k < sumac->num_summands; k++) has_one_pattern &= sumac->summands[k].is_subset;
-  if (has_one_pattern) pattern = -sumac->summands->op->id;
-  if (has_one_pattern && sumac->summands->dm) {
-    PetscSection section;
-
-    PetscCall(DMGetGlobalSection(sumac->summands->dm, &section));
-    PetscCall(PetscObjectGetId((PetscObject)section, &pattern));
-  }
-  if (pattern == 0 || pattern != *old_pattern) PetscCall(MatDestroy(B));
-  *old_pattern = pattern;
-  if (sumac->num_summands > 0) {
-    PetscCall(MatSumacAssembleSummand(A, sumac->summands, B));
-  } else {
-    PetscCall(MatSumacCreateLike(A, NULL, B));
-    PetscCall(MatSetUp(*B));
-    PetscCall(MatAssemblyBegin(*B, MAT_FINAL_ASSEMBLY));
-    PetscCall(MatAssemblyEnd(*B, MAT_FINAL_ASSEMBLY));
-  }
-  PetscCall(MatSetOption(*B, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
-  for (int k = 1; k < sumac->num_summands; k++) {
-    PLUGIN_SCOPED_OBJECT Mat next = NULL;
-
-    PetscCall(MatSumacAssembleSummand(A, &sumac->summands[k], &next));
-    PetscCall(MatAXPY(*B, 1, next, has_one_pattern ? SUBSET_NONZERO_PATTERN : DIFFERENT_NONZERO_PATTERN));
-  }
-  if (sumac->diagonal) PetscCall(MatDiagonalSet(*B, sumac->diagonal, ADD_VALUES));
+  if (may_grow) entries->coo_op = 0;
+  PetscCall(MatSetOption(entries->matrix, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  PetscCall(MatAXPY(entries->matrix, 1, part, may_grow ? DIFFERENT_NONZERO_PATTERN : SUBSET_NONZERO_PATTERN));
+  PetscCall(MatSetOption(entries->matrix, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* What a preconditioner asks of a matrix besides its entries. */
-static PetscErrorCode CopyProperties(Mat A, Mat B) {
-  MatNullSpace null_space;
-  const PetscInt *sizes;
-  PetscInt num_blocks;
+static PetscErrorCode AssembleSummands(Mat A, bool is_new, Entries *entries) {
+  const Mat_Sumac *sumac = MatSumacGetData(A);
+  const bool is_plain = PluginIsPlainVecType(A->defaultvectype);
 
   PetscFunctionBegin;
-  PetscCall(MatGetVariableBlockSizes(A, &num_blocks, &sizes));
-  if (sizes) PetscCall(MatSetVariableBlockSizes(B, num_blocks, (PetscInt *)sizes));
-  PetscCall(MatGetNullSpace(A, &null_space));
-  PetscCall(MatSetNullSpace(B, null_space));
-  PetscCall(MatGetTransposeNullSpace(A, &null_space));
-  PetscCall(MatSetTransposeNullSpace(B, null_space));
-  PetscCall(MatGetNearNullSpace(A, &null_space));
-  PetscCall(MatSetNearNullSpace(B, null_space));
-  PetscCall(MatPropagateSymmetryOptions(A, B));
+  if (!is_new) PetscCall(MatZeroEntries(entries->matrix));
+  for (const Summand *summand = sumac->summands; summand < sumac->summands + sumac->num_summands; summand++) {
+    const bool is_within = entries->has_whole_pattern && summand->pattern == sumac->pattern;
+    const bool by_coo = summand->op->id == entries->coo_op, in_place = is_within && is_plain;
+    PLUGIN_SCOPED_OBJECT Mat part = NULL;
+
+    if (summand == sumac->summands && (by_coo || in_place)) {
+      PetscCall(AssembleSummand(summand, !by_coo, entries->matrix));
+      continue;
+    }
+    PetscCall(in_place ? MatDuplicate(entries->matrix, MAT_DO_NOT_COPY_VALUES, &part)
+                       : MatSumacCreateLike(A, NULL, &part));
+    PetscCall(MatSumacHide(part));
+    PetscCall(AssembleSummand(summand, in_place, part));
+    PetscCall(AddPart(entries, part, is_new && !is_within && !by_coo));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode IsCurrent(Mat A, const Mat_Sumac *sumac, bool *current) {
-  PetscObjectState state;
+static PetscErrorCode Renew(Mat A, bool needs_whole_pattern, Entries *entries) {
+  const Mat_Sumac *sumac = MatSumacGetData(A);
+  const bool is_new = !entries->matrix || entries->nonzero_state != A->nonzerostate;
 
   PetscFunctionBegin;
-  PetscCall(PluginGetState((PetscObject)A, &state));
-  *current = sumac->entries && sumac->entries_state == state;
+  if (is_new) PetscCall(MatDestroy(&entries->matrix));
+  if (is_new) PetscCall(CreateCopy(A, needs_whole_pattern, entries));
+  PetscCall(AssembleSummands(A, is_new, entries));
+  PetscCall(MatSetOption(entries->matrix, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  if (sumac->diagonal) PetscCall(MatDiagonalSet(entries->matrix, sumac->diagonal, ADD_VALUES));
+  if (sumac->kept_rows) PetscCall(KeepOnlyRows(entries->matrix, sumac->kept_rows));
+  if (sumac->assembled)
+    PetscCall(AddPart(entries, sumac->assembled, is_new && (!sumac->assembled_is_within || sumac->kept_rows)));
+  if (sumac->exact_diagonal) PetscCall(InsertDiagonal(entries->matrix, sumac->exact_diagonal, sumac->kept_rows));
+  entries->nonzero_state = A->nonzerostate;
+  entries->is_current = true;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RenewOrDrop(Mat A, bool needs_whole_pattern) {
+  PetscFunctionBegin;
+  const PetscErrorCode code = Renew(A, needs_whole_pattern, &MatSumacGetData(A)->entries);
+  if (code) PetscCall(MatSumacDropEntries(A));
+  PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Element matrices overlap, so their entries bound the matrix's. The COO interface keeps up to two counts for each. */
-static PetscErrorCode AnnounceCopy(Mat A, Mat flat, const char why[]) {
-  Mat_Sumac *sumac;
-  char what[128];
-  double bytes = 0;
-  VecType type;
+static PetscErrorCode AnnounceCopy(Mat A, const char why[]) {
+  const Mat_Sumac *sumac = MatSumacGetData(A);
+  const size_t entry = sizeof(PetscScalar) + sizeof(PetscInt);
+  MatInfo info = {0};
+  char what[128] = "an assembled copy of the matrix is made";
 
   PetscFunctionBegin;
-  PetscCall(MatGetVecType(flat, &type));
-  PetscCall(MatShellGetContext(flat, &sumac));
+  if (sumac->assembled) PetscCall(MatGetInfo(sumac->assembled, MAT_LOCAL, &info));
+  double bytes = info.nz_used * (double)entry;
   for (const Summand *summand = sumac->summands; summand < sumac->summands + sumac->num_summands; summand++) {
-    const bool has_maps = summand->op && (!summand->dm || !PluginIsPlainVecType(type));
+    const bool has_maps = !summand->pattern || summand->spans_pattern || !PluginIsPlainVecType(A->defaultvectype);
     PetscCount count = 0;
-    MatInfo info = {0};
 
-    PetscCall(summand->op ? ParallelOperatorCountEntries(summand->op, &count)
-                          : MatGetInfo(summand->other, MAT_LOCAL, &info));
-    bytes += ((double)count + info.nz_used) *
-             (double)(sizeof(PetscScalar) + sizeof(PetscInt) + (has_maps ? 2 * sizeof count : 0));
+    PetscCall(ParallelOperatorCountEntries(summand->op, &count));
+    bytes += (double)count * (double)(entry + (has_maps ? 2 * sizeof count : 0));
   }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_DOUBLE, MPI_SUM, PetscObjectComm((PetscObject)A)));
-  PetscCall(
-      PetscSNPrintf(what, sizeof what, "an assembled copy of the matrix is made, in up to %.0f MB", ceil(bytes / 1e6)));
+  if (sumac->num_summands > 0)
+    PetscCall(PetscSNPrintf(what + strlen(what), sizeof what - strlen(what), ", in up to %.0f MB", ceil(bytes / 1e6)));
   PetscCall(MatSumacAnnounce(A, what, why));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Renew(Mat A, Mat flat, const char why[], Mat_Sumac *sumac) {
+PetscErrorCode MatSumacUpdateEntries(Mat A, const char why[], bool is_alone) {
+  Mat_Sumac *sumac = MatSumacGetData(A);
+
   PetscFunctionBegin;
-  if (why && !sumac->entries) PetscCall(AnnounceCopy(A, flat, why));
-  PetscCall(Assemble(flat, &sumac->entries_pattern, &sumac->entries));
-  PetscCall(PluginGetState((PetscObject)A, &sumac->entries_state));
+  if (sumac->entries.is_current) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatSumacGetFilled(A, &sumac));
+  PetscCall(MatSumacAwaitRanks(A, why, is_alone));
+  if (why && !sumac->entries.matrix) PetscCall(AnnounceCopy(A, why));
+  PetscCall(RenewOrDrop(A, false));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatSumacCopyProperties(Mat A, Mat B) {
+  PetscFunctionBegin;
+  if (A->bsizes) PetscCall(MatSetVariableBlockSizes(B, A->nblocks, A->bsizes));
+  PetscCall(MatSetNullSpace(B, A->nullsp));
+  PetscCall(MatSetTransposeNullSpace(B, A->transnullsp));
+  PetscCall(MatSetNearNullSpace(B, A->nearnullsp));
+  PetscCall(MatPropagateSymmetryOptions(A, B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatSumacGetEntries(Mat A, const char why[], Mat *entries) {
-  bool current = false;
-  Mat_Sumac *sumac;
-  Mat flat;
-
   PetscFunctionBegin;
-  PetscCall(MatShellGetContext(A, &sumac));
-  PetscCall(MatSumacCatchUp(A));
-  PetscCall(IsCurrent(A, sumac, &current));
-  if (!current) {
-    PetscCall(MatSumacFlatten(A, &flat));
-    const PetscErrorCode code = Renew(A, flat, why, sumac);
-    PetscCall(MatDestroy(&flat));
-    if (code) PetscCall(MatDestroy(&sumac->entries));
-    PetscCall(code);
-  }
-  PetscCall(CopyProperties(A, sumac->entries));
-  *entries = sumac->entries;
+  PetscCall(MatSumacUpdateEntries(A, why, false));
+  *entries = MatSumacGetData(A)->entries.matrix;
+  PetscCall(MatSumacCopyProperties(A, *entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* For an operation that is not collective, and so cannot assemble across ranks. */
-static PetscErrorCode GetEntriesAlone(Mat A, const char why[], Mat *entries) {
-  bool current = false;
+PetscErrorCode MatSumacTakeEntries(Mat A, Mat *taken) {
   Mat_Sumac *sumac;
-  PetscMPIInt size;
 
   PetscFunctionBegin;
-  PetscCall(MatShellGetContext(A, &sumac));
-  PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)A), &size));
-  if (size == 1) PetscCall(MatSumacCatchUp(A));
-  PetscCall(IsCurrent(A, sumac, &current));
-  PluginCheck(current || size == 1, PETSC_ERR_SUP, "%s, which one rank cannot assemble. Use MatConvert(), or aij.",
-              why);
-  *entries = sumac->entries;
-  if (!current) PetscCall(MatSumacGetEntries(A, why, entries));
+  PetscCall(MatSumacGetFilled(A, &sumac));
+  Entries *entries = &sumac->entries;
+  if (entries->matrix && sumac->pattern && !entries->has_whole_pattern && !A->factortype) MatSumacChangePattern(A);
+  if (!entries->is_current) PetscCall(RenewOrDrop(A, true));
+  /* A copy drops the maps of the COO interface, in whose storage PETSc 3.18 cannot add an entry. */
+  if (!A->factortype && (entries->coo_op || ((PetscObject)entries->matrix)->refct > 1)) {
+    PetscCall(MatDuplicate(entries->matrix, MAT_COPY_VALUES, taken));
+  } else {
+    *taken = entries->matrix;
+    entries->matrix = NULL;
+  }
+  PetscCall(MatSumacDropEntries(A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Defines an operation that hands its arguments on to the same one of the copy, B. */
-#define Forward(get, name, parameters, arguments)                                                                      \
-  static PetscErrorCode name##_Sumac parameters {                                                                      \
-    Mat B;                                                                                                             \
-                                                                                                                       \
-    PetscFunctionBegin;                                                                                                \
-    PetscCall(get(A, #name "() needs entries", &B));                                                                   \
-    PetscCall(name arguments);                                                                                         \
-    PetscFunctionReturn(PETSC_SUCCESS);                                                                                \
-  }
-
-// clang-format off
-Forward(MatSumacGetEntries, MatNorm, (Mat A, NormType type, PetscReal *norm), (B, type, norm))
-Forward(MatSumacGetEntries, MatGetRowMaxAbs, (Mat A, Vec maxima, PetscInt places[]), (B, maxima, places))
-Forward(MatSumacGetEntries, MatIsSymmetric, (Mat A, PetscReal tolerance, PetscBool *flag), (B, tolerance, flag))
-Forward(MatSumacGetEntries, MatSOR,
-        (Mat A, Vec b, PetscReal omega, MatSORType type, PetscReal shift, PetscInt its, PetscInt local_its, Vec x),
-        (B, b, omega, type, shift, its, local_its, x))
-/* PETSc's loops over a matrix's rows begin with this, on all ranks. */
-Forward(MatSumacGetEntries, MatGetRowUpperTriangular, (Mat A), (B))
-Forward(GetEntriesAlone, MatGetDiagonalBlock, (Mat A, Mat *block), (B, block))
-Forward(GetEntriesAlone, MatGetRow, (Mat A, PetscInt row, PetscInt *n, const PetscInt **columns, const PetscScalar **values),
-        (B, row, n, columns, values))
-Forward(GetEntriesAlone, MatRestoreRow,
-        (Mat A, PetscInt row, PetscInt *n, const PetscInt **columns, const PetscScalar **values),
-        (B, row, n, columns, values))
-Forward(GetEntriesAlone, MatGetValues,
-        (Mat A, PetscInt m, const PetscInt rows[], PetscInt n, const PetscInt columns[], PetscScalar values[]),
-        (B, m, rows, n, columns, values))
-
-static PetscErrorCode MatConvert_Sumac(Mat A, MatType type, MatReuse reuse, Mat *result) {
-  // clang-format on
-  Mat_Sumac *sumac;
-  Mat entries;
+/* On several ranks, a block Jacobi preconditioner solves with the copy's diagonal block, and never asks again. */
+static PetscErrorCode IsBlockLent(const Entries *entries, bool *is_lent) {
+  MPI_Comm comm = PetscObjectComm((PetscObject)entries->matrix);
+  PetscMPIInt borrower;
+  Mat block;
 
   PetscFunctionBegin;
-  if (reuse == MAT_INPLACE_MATRIX) {
-    PetscCall(MatSumacBecomeAssembled(A, NULL));
-    PetscCall(MatConvert(A, type, reuse, result));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  PetscCall(MatShellGetContext(A, &sumac));
-  const bool had_copy = sumac->entries;
-  PetscCall(MatSumacGetEntries(A, NULL, &entries));
-  PetscCall(MatConvert(entries, type, reuse, result));
-  PetscCall(CopyProperties(A, *result));
-  if (!had_copy) PetscCall(MatDestroy(&sumac->entries));
+  PetscCall(MatGetDiagonalBlock(entries->matrix, &block));
+  PetscCall(PluginFindRank(
+      comm, block != entries->matrix && (entries->block_is_lent || ((PetscObject)block)->refct > 1), &borrower));
+  *is_lent = borrower >= 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatSumacSetEntryOperations(Mat A) {
+PetscErrorCode MatSumacEndChange(Mat A) {
+  Entries *entries = &MatSumacGetData(A)->entries;
+  bool is_lent = false;
+
   PetscFunctionBegin;
-  PetscCall(MatSetOperation(A, MATOP_NORM, CompatMatOperation(MatNorm_Sumac)));
-  PetscCall(MatSetOperation(A, MATOP_GET_ROW_MAX_ABS, CompatMatOperation(MatGetRowMaxAbs_Sumac)));
-  PetscCall(MatSetOperation(A, MATOP_IS_SYMMETRIC, CompatMatOperation(MatIsSymmetric_Sumac)));
-  PetscCall(MatSetOperation(A, MATOP_SOR, CompatMatOperation(MatSOR_Sumac)));
-  PetscCall(MatSetOperation(A, MATOP_GET_ROW_UPPER_TRIANGULAR, CompatMatOperation(MatGetRowUpperTriangular_Sumac)));
-  PetscCall(MatSetOperation(A, MATOP_GET_DIAGONAL_BLOCK, CompatMatOperation(MatGetDiagonalBlock_Sumac)));
-  PetscCall(MatSetOperation(A, MATOP_GET_ROW, CompatMatOperation(MatGetRow_Sumac)));
-  PetscCall(MatSetOperation(A, MATOP_RESTORE_ROW, CompatMatOperation(MatRestoreRow_Sumac)));
-  PetscCall(MatSetOperation(A, MATOP_GET_VALUES, CompatMatOperation(MatGetValues_Sumac)));
-  PetscCall(MatSetOperation(A, MATOP_CONVERT, CompatMatOperation(MatConvert_Sumac)));
+  PetscCall(PetscObjectStateIncrease((PetscObject)A));
+  if (entries->matrix && !entries->is_current && entries->nonzero_state == A->nonzerostate)
+    PetscCall(IsBlockLent(entries, &is_lent));
+  if (is_lent) PetscCall(RenewOrDrop(A, false));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

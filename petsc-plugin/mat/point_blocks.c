@@ -80,13 +80,13 @@ static void LabelEntries(const PlexField *field, PointBlocks *blocks, PetscInt n
   blocks->num_components = PetscMax(blocks->num_components, (PetscInt)size);
 }
 
-static PetscErrorCode FindComponents(Mat flat, PointBlocks *blocks) {
+static PetscErrorCode FindComponents(Mat A, PointBlocks *blocks) {
   PetscMPIInt culprit;
   Space *spaces[2];
   PetscInt *nodes;
 
   PetscFunctionBegin;
-  PetscCall(MatSumacGetSpaces(flat, spaces));
+  PetscCall(MatSumacGetSpaces(A, spaces));
   bool is_nodal = spaces[SIDE_X] && spaces[SIDE_X] == spaces[SIDE_Y];
   PetscCall(PetscMalloc1(blocks->length + 1, &nodes));
   PetscCall(PetscCalloc1(blocks->length + 1, &blocks->components));
@@ -97,7 +97,7 @@ static PetscErrorCode FindComponents(Mat flat, PointBlocks *blocks) {
   PetscCall(PetscFree(nodes));
   PetscCall(SpaceDestroy(&spaces[SIDE_X]));
   PetscCall(SpaceDestroy(&spaces[SIDE_Y]));
-  PetscCall(PluginFindRank(PetscObjectComm((PetscObject)flat), !is_nodal, &culprit));
+  PetscCall(PluginFindRank(PetscObjectComm((PetscObject)A), !is_nodal, &culprit));
   if (culprit >= 0) PetscCall(PetscFree(blocks->components));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -160,8 +160,6 @@ static PetscErrorCode FillFromElements(const PointBlocks *blocks, ParallelOperat
   PetscInt *numbers;
 
   PetscFunctionBegin;
-  PetscCheck(op->x.space == space, op->comm, PETSC_ERR_SUP,
-             "sumac: only a block with the same rows and columns has point blocks. Use MatConvert() first.");
   PetscCall(PetscMalloc1(SpaceCountWithGhosts(space) + 1, &numbers));
   for (PetscInt i = 0; i < blocks->length; i++) numbers[i] = blocks->first + blocks->starts[i];
   PetscCall(ExchangeSpread(space->exchange, numbers));
@@ -171,14 +169,13 @@ static PetscErrorCode FillFromElements(const PointBlocks *blocks, ParallelOperat
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddSummand(Mat flat, const Summand *summand, PointBlocks *blocks, Mat part) {
+static PetscErrorCode AddSummand(Mat A, const Summand *summand, PointBlocks *blocks, Mat part) {
   Vec column;
 
   PetscFunctionBegin;
-  if (!summand->op) {
-    PetscCall(SetBlocks(blocks, summand->other, part));
-  } else if (blocks->components) {
-    PetscCall(MatSumacGetWork(flat, SIDE_Y, 0, &column));
+  PetscCall(RecipeValuesLoad(summand->values));
+  if (blocks->components) {
+    PetscCall(MatSumacGetWork(A, SIDE_Y, 0, &column));
     PetscCall(FillByColumns(blocks, summand->op, column, part));
   } else {
     PetscCall(FillFromElements(blocks, summand->op, part));
@@ -188,31 +185,49 @@ static PetscErrorCode AddSummand(Mat flat, const Summand *summand, PointBlocks *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Renew(Mat A, Mat flat, bool variable, PointBlocks *blocks, Mat *part) {
+static PetscErrorCode FillFromParts(Mat A, PointBlocks *blocks) {
+  const Mat_Sumac *sumac = MatSumacGetData(A);
+  PLUGIN_SCOPED_OBJECT Mat part = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(SetBlocks(blocks, MatSumacGetAssembled(sumac), blocks->matrix));
+  PetscCall(MatDuplicate(blocks->matrix, MAT_DO_NOT_COPY_VALUES, &part));
+  PetscCall(MatSumacHide(part));
+  for (int k = 0; k < sumac->num_summands; k++) PetscCall(AddSummand(A, &sumac->summands[k], blocks, part));
+  if (sumac->diagonal) PetscCall(MatDiagonalSet(blocks->matrix, sumac->diagonal, ADD_VALUES));
+  if (sumac->exact_diagonal) PetscCall(MatDiagonalSet(blocks->matrix, sumac->exact_diagonal, INSERT_VALUES));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Renew(Mat A, bool variable, PointBlocks *blocks) {
+  uint64_t signature = MatSumacHashOperators(A);
   const PetscInt *sizes;
+  Mat entries;
+  PetscInt count, size;
   PetscMPIInt changed;
-  uint64_t signature;
   Mat_Sumac *sumac;
-  PetscInt count;
   VecType type;
 
   PetscFunctionBegin;
-  PetscCall(MatSumacSign(flat, &signature));
+  PetscCall(MatSumacGetFilled(A, &sumac));
+  PetscCall(MatGetBlockSize(A, &size));
+  PluginMix(&signature, size);
   PetscCall(MatGetVariableBlockSizes(A, &count, &sizes));
   for (PetscInt i = 0; variable && i < count; i++) PluginMix(&signature, sizes[i]);
   PetscCall(PluginFindRank(PetscObjectComm((PetscObject)A), signature != blocks->signature, &changed));
   if (changed >= 0) {
     PetscCall(Reset(blocks));
     PluginCallAgreed(PetscObjectComm((PetscObject)A), FindStarts(A, variable, blocks));
-    PetscCall(FindComponents(flat, blocks));
+    PetscCall(FindComponents(A, blocks));
     PetscCall(CreateMatrix(A, blocks));
     blocks->signature = signature;
   }
-  PetscCall(MatShellGetContext(flat, &sumac));
-  PetscCall(MatZeroEntries(blocks->matrix));
-  PetscCall(MatDuplicate(blocks->matrix, MAT_DO_NOT_COPY_VALUES, part));
-  for (int k = 0; k < sumac->num_summands; k++) PetscCall(AddSummand(flat, &sumac->summands[k], blocks, *part));
-  if (sumac->diagonal) PetscCall(MatDiagonalSet(blocks->matrix, sumac->diagonal, ADD_VALUES));
+  if (MatSumacHasDiagonalKernel(A)) {
+    PetscCall(FillFromParts(A, blocks));
+  } else {
+    PetscCall(MatSumacGetEntries(A, "point blocks are taken of a matrix with unlike rows and columns", &entries));
+    PetscCall(SetBlocks(blocks, entries, blocks->matrix));
+  }
   /* Each renewal lends a new matrix, since PETSc 3.25 never forgets the inverses that one keeps. */
   PetscCall(MatGetVecType(A, &type));
   PetscCall(MatDestroy(&blocks->lent));
@@ -225,8 +240,8 @@ static PetscErrorCode Renew(Mat A, Mat flat, bool variable, PointBlocks *blocks,
 
 PetscErrorCode MatSumacGetPointBlocks(Mat A, bool variable, Mat *matrix) {
   const char *key = variable ? "SumacVariablePointBlocks" : "SumacPointBlocks";
+  PetscInt sizes[2] = {0, 0};
   PetscObjectState state;
-  Mat flat, part = NULL;
   PointBlocks *blocks;
 
   PetscFunctionBegin;
@@ -235,26 +250,17 @@ PetscErrorCode MatSumacGetPointBlocks(Mat A, bool variable, Mat *matrix) {
     PetscCall(PetscNew(&blocks));
     PetscCall(PluginAttach((PetscObject)A, key, blocks, Destroy));
   }
-  PetscCall(MatSumacCatchUp(A));
   PetscCall(PluginGetState((PetscObject)A, &state));
-  if (!blocks->lent || blocks->state != state) {
-    PetscCall(MatSumacFlatten(A, &flat));
-    const PetscErrorCode code = Renew(A, flat, variable, blocks, &part);
-    PetscCall(MatDestroy(&flat));
-    PetscCall(MatDestroy(&part));
-    PetscCall(code);
-  }
+  PetscCall(MatGetBlockSize(A, &sizes[0]));
+  if (blocks->lent) PetscCall(MatGetBlockSize(blocks->lent, &sizes[1]));
+  if (sizes[0] != sizes[1] || blocks->state != state) PetscCall(Renew(A, variable, blocks));
   *matrix = blocks->lent;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatInvertBlockDiagonal_Sumac(Mat A, const PetscScalar **values) {
+PetscErrorCode MatInvertBlockDiagonal_Sumac(Mat A, const PetscScalar **values) {
   PetscFunctionBegin;
   PetscCall(MatSumacGetPointBlocks(A, false, &A));
   PetscCall(MatInvertBlockDiagonal(A, values));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode MatSumacSetPointBlockOperations(Mat A) {
-  return MatSetOperation(A, MATOP_INVERT_BLOCK_DIAGONAL, CompatMatOperation(MatInvertBlockDiagonal_Sumac));
 }

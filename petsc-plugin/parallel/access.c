@@ -10,6 +10,25 @@ PetscErrorCode AccessAwaitUpload(Vec vec) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode AccessSetNoise(Vec vec, int seed) {
+  PetscInt start, end;
+  PetscScalar *values;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetOwnershipRange(vec, &start, &end));
+  PetscCall(AccessAwaitUpload(vec));
+  PetscCall(VecGetArrayWrite(vec, &values));
+  for (PetscInt i = start; i < end; i++) {
+    uint64_t hash = (uint64_t)seed << 40;
+
+    PluginMix(&hash, i);
+    PluginMix(&hash, i);
+    values[i - start] = (double)(hash >> 11) * 0x1p-52 - 1;
+  }
+  PetscCall(VecRestoreArrayWrite(vec, &values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Borrow(PluginDevice *device, Vec vec, AccessIntent intent, Access *access) {
   PetscScalar **values = &access->values;
   PetscMemType *memory = &access->memory;

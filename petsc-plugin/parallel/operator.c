@@ -58,6 +58,7 @@ PetscErrorCode ParallelOperatorDestroy(ParallelOperator **handle) {
   PetscCall(SpaceDestroy(&op->x.space));
   PetscCall(SpaceDestroy(&op->y.space));
   PetscCall(RecipeDestroy(&op->recipe));
+  PetscCall(PetscFree(op->has_term));
   PetscCall(PetscFree(op));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -91,7 +92,7 @@ static PetscErrorCode SetUpCore(ParallelOperator *op, SumacAction action) {
 PetscErrorCode ParallelOperatorSetUp(ParallelOperator *op, SumacAction action) {
   PetscFunctionBegin;
   PetscCall(PluginDeviceFollowStream(op->device));
-  SumacOperatorSetTime(op->core, op->recipe->time);
+  PetscCall(ParallelOperatorBindValues(op));
   if (op->ready[action]) PetscFunctionReturn(PETSC_SUCCESS);
   PluginCallLogged(SUMAC_Compile, Compile(op, action));
   PluginCallAgreed(op->comm, SetUpCore(op, action));

@@ -30,6 +30,9 @@ typedef struct {
  */
 PetscErrorCode AccessAwaitUpload(Vec vec);
 
+/** Fills a vector with numbers between -1 and 1 that depend only on the seed and on their global index. */
+PetscErrorCode AccessSetNoise(Vec vec, int seed);
+
 /** Borrows the values of `vec`, which may be NULL. A copy goes to `*staging`, which is allocated if it is NULL. */
 PetscErrorCode AccessBegin(PluginDevice *device, Vec vec, AccessIntent intent, SumacReal **staging, Access *access);
 
@@ -161,6 +164,8 @@ typedef struct {
   PlexElement element;
   SumacRestriction restriction;
   SumacReal *array;
+  int slot;        /* Unless it is 0, the array is in its place that of this number in a fill's values, from 1, */
+  SumacSize start; /* from this entry on. */
 } Ingredient;
 
 typedef struct {
@@ -173,15 +178,17 @@ typedef struct {
   Ingredient ingredients[RECIPE_MAX_ARGUMENTS];
 } RecipeTerm;
 
-/** A sum of integrals with all their data, but for the spaces of their inputs and outputs. All the operators that are
- *  made from it see the same parameters and arrays. */
+typedef struct RecipeValues RecipeValues;
+
+/** A sum of integrals, but for the spaces of their inputs and outputs. All the operators that are made from it see the
+ *  values that were loaded last. */
 typedef struct Recipe {
   PetscInt references;
   MPI_Comm comm;
   PluginDevice *device;
   bool gpu_vectors; /* The vectors that it is meant for are on a GPU. */
   bool deterministic;
-  PetscReal time;
+  RecipeValues *latest, *loaded; /* Those of the last fill, and those in use. A child has its parent's. */
   PlexCoordinates coordinates;
   int num_terms;
   RecipeTerm *terms;
@@ -230,6 +237,45 @@ PetscErrorCode RecipeLayOutAtPoints(Recipe *recipe, const RecipeTerm *term, Ingr
 /** Frees the coordinates and the restrictions, where no more operators will be made. */
 PetscErrorCode RecipeForgetMesh(Recipe *recipe);
 
+/* values.c */
+
+/** What one fill gives a recipe: the time, the QFunctions' parameters and the passive arrays. */
+struct RecipeValues {
+  Recipe *recipe; /* Outlives them. */
+  PetscInt references;
+  PetscInt num_readers; /* The matrices whose value they are. While there is one, nobody changes them. */
+  PetscReal time;
+  int num_arrays;
+  struct {
+    SumacSize length;
+    SumacReal *entries;
+  } * arrays;
+  struct {
+    size_t size;
+    void *bytes;
+  } * parameters; /* Of each QFunction. */
+};
+
+/** Gives a new recipe its first values, with room for `num_arrays` calls of RecipeMakeVariable(). */
+PetscErrorCode RecipeCreateValues(Recipe *recipe, int num_arrays);
+
+/** Moves an array of RecipeAllocate() to the next slot of the values, so that each fill can have its own. */
+void RecipeMakeVariable(Recipe *recipe, SumacReal *array, SumacSize length);
+
+/** Makes the latest values free to be written, by new arrays if a matrix reads the present ones, and loads them. */
+PetscErrorCode RecipeBeginFill(Recipe *recipe, PetscReal time);
+
+/** Sets the parameters of one QFunction in the latest values. */
+PetscErrorCode RecipeSetParameters(Recipe *recipe, int qfunction, size_t size, const void *parameters);
+
+/** Has the operators of their recipe use these values from now on. NULL does nothing. */
+PetscErrorCode RecipeValuesLoad(RecipeValues *values);
+PetscErrorCode RecipeValuesDestroy(RecipeValues **handle);
+
+/** Each gives what is loaded at present. */
+PetscReal RecipeGetTime(const Recipe *recipe);
+SumacReal *RecipeGetArray(const Recipe *recipe, const Ingredient *ingredient);
+
 /* operator.c */
 
 /** The vectors that an operator reads, or those that it writes. */
@@ -244,7 +290,9 @@ typedef struct {
   MPI_Comm comm;
   Recipe *recipe;
   PluginDevice *device;
-  bool symmetric; /* Certainly so. */
+  bool symmetric;   /* Certainly so. */
+  bool couples_all; /* One term couples all the fields of its two spaces, in all of the rank's cells. */
+  bool *has_term;   /* For each of the recipe's terms, whether the core operator has it. */
   SumacOperator core;
   ParallelSide x, y;
   bool ready[SUMAC_ASSEMBLY + 1];
@@ -275,6 +323,9 @@ PetscErrorCode ParallelOperatorView(ParallelOperator *op, PetscViewer viewer);
 
 /** Adds the recipe's terms to `core`, and finds out whether the operator is symmetric on this rank. */
 PetscErrorCode ParallelOperatorAddTerms(ParallelOperator *op);
+
+/** Points the core operator to the values that its recipe has loaded. */
+PetscErrorCode ParallelOperatorBindValues(ParallelOperator *op);
 
 /* assembly.c: both sides need an exchange, and all are collective. */
 

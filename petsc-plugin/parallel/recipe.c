@@ -57,6 +57,7 @@ PetscErrorCode RecipeDestroy(Recipe **handle) {
 
     PetscCall(PluginDeviceFollowStream(recipe->device));
     PetscCall(RecipeForgetMesh(recipe));
+    PetscCall(RecipeValuesDestroy(&recipe->latest));
     for (int i = 0; i < recipe->num_qfunctions; i++) SumacQFunctionDestroy(&recipe->qfunctions[i]);
     for (int i = 0; i < recipe->num_arrays; i++) SumacDeviceFree(recipe->device->core, &recipe->arrays[i]);
     for (int i = 0; i < recipe->num_objects; i++) PetscCall(PetscObjectDestroy(&recipe->objects[i]));

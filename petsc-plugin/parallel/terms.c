@@ -49,6 +49,23 @@ static bool IsSymmetric(const ParallelOperator *op, const RecipeTerm *term) {
   return false;
 }
 
+static bool TakesAllFields(const Space *space, const RecipeTerm *term, IngredientKind kind) {
+  for (int f = 0; f < space->num_fields; f++) {
+    bool takes = !space->fields[f].offsets;
+
+    for (const Ingredient *i = term->ingredients; i < term->ingredients + term->num_ingredients; i++)
+      takes |= i->kind == kind && i->field == f;
+    if (!takes) return false;
+  }
+  return true;
+}
+
+static bool CouplesAll(const ParallelOperator *op, const RecipeTerm *term) {
+  return !term->domain.faces && !term->points &&
+         term->domain.count == RecipeGetCoordinates(op->recipe)->fields->num_cells &&
+         TakesAllFields(op->x.space, term, INGREDIENT_INPUT) && TakesAllFields(op->y.space, term, INGREDIENT_OUTPUT);
+}
+
 /* Returns NULL for an ingredient that has no basis. */
 static const PlexElement *ElementOf(const ParallelOperator *op, const Ingredient *ingredient) {
   const PlexElement *element = IsActive(ingredient) ? &FieldOf(op, ingredient)->element : &ingredient->element;
@@ -124,12 +141,12 @@ static PetscErrorCode AddActive(Builder *builder, const Ingredient *ingredient, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static SumacStatus AddOther(SumacTerm term, const Ingredient *ingredient, SumacBasis basis) {
+static SumacStatus AddOther(SumacTerm term, const Ingredient *ingredient, SumacBasis basis, SumacReal *array) {
   switch (ingredient->kind) {
   case INGREDIENT_PASSIVE:
-    return SumacTermAddPassiveInput(term, ingredient->evaluation, ingredient->restriction, basis, ingredient->array);
+    return SumacTermAddPassiveInput(term, ingredient->evaluation, ingredient->restriction, basis, array);
   case INGREDIENT_BUILTIN: return SumacTermAddBuiltin(term, ingredient->builtin);
-  case INGREDIENT_STORED_OUTPUT: return SumacTermAddStoredOutput(term, ingredient->restriction, ingredient->array);
+  case INGREDIENT_STORED_OUTPUT: return SumacTermAddStoredOutput(term, ingredient->restriction, array);
   default: return SumacTermSkipArgument(term, ingredient->size, true);
   }
 }
@@ -162,13 +179,15 @@ static PetscErrorCode AddTerm(Builder *builder, const RecipeTerm *term) {
 
   PetscFunctionBegin;
   op->symmetric &= IsSymmetric(op, term);
+  op->couples_all |= CouplesAll(op, term);
+  op->has_term[term - op->recipe->terms] = true;
   PetscCall(BeginTerm(builder, term, linearity));
   for (const Ingredient *i = term->ingredients; i < term->ingredients + term->num_ingredients; i++) {
     SumacBasis basis;
 
     PetscCall(GetBasis(builder, term, i, &basis));
     PetscCall(IsActive(i) ? AddActive(builder, i, basis)
-                          : PluginRaiseStatus(device->core, AddOther(builder->term, i, basis)));
+                          : PluginRaiseStatus(device->core, AddOther(builder->term, i, basis, RecipeGetArray(op->recipe, i))));
   }
   PluginCallCore(device, SumacOperatorAddTerm(op->core, builder->term));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -181,6 +200,7 @@ PetscErrorCode ParallelOperatorAddTerms(ParallelOperator *op) {
 
   PetscFunctionBegin;
   op->symmetric = op->x.space == op->y.space;
+  PetscCall(PetscCalloc1(recipe->num_terms, &op->has_term));
   PetscCall(PetscCalloc1(num_restrictions, &builder.restrictions));
   PetscErrorCode code = PETSC_SUCCESS;
   for (const RecipeTerm *term = recipe->terms; term < recipe->terms + recipe->num_terms && !code; term++) {
@@ -192,5 +212,21 @@ PetscErrorCode ParallelOperatorAddTerms(ParallelOperator *op) {
   for (int i = 0; i < num_restrictions; i++) SumacRestrictionDestroy(&builder.restrictions[i]);
   PetscCall(PetscFree(builder.restrictions));
   PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ParallelOperatorBindValues(ParallelOperator *op) {
+  const Recipe *recipe = op->recipe;
+
+  PetscFunctionBegin;
+  SumacOperatorSetTime(op->core, RecipeGetTime(recipe));
+  for (int t = 0, number = 0; t < recipe->num_terms; number += op->has_term[t++]) {
+    for (int i = 0; op->has_term[t] && i < recipe->terms[t].num_ingredients; i++) {
+      const Ingredient *ingredient = &recipe->terms[t].ingredients[i];
+
+      if (ingredient->slot)
+        PluginCallCore(op->device, SumacOperatorSetArray(op->core, number, i, RecipeGetArray(recipe, ingredient)));
+    }
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

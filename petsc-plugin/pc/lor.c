@@ -25,8 +25,7 @@ static PetscErrorCode Build(Lor *lor, const PcRequest *request) {
   Derivation *derivation = &lor->derivation;
   Space *space = request->space;
   const PlexElement *element;
-  Mat_Sumac *sumac;
-  Recipe *recipe;
+  const Mat_Sumac *sumac = MatSumacGetData(request->pmat);
   PetscInt size;
 
   PetscFunctionBegin;
@@ -34,43 +33,32 @@ static PetscErrorCode Build(Lor *lor, const PcRequest *request) {
   PetscCall(SpaceRefine(space, &derivation->spaces[SIDE_X]));
   Space *refined = derivation->spaces[SIDE_Y] = derivation->spaces[SIDE_X];
   refined->references++;
-  PetscCall(MatShellGetContext(request->flat, &sumac));
-  PetscCall(PluginCallocAgreed(space->comm, sumac->num_summands, &lor->samplers));
-  PetscCall(DerivationAllocate(derivation, request->flat));
   for (int k = 0; k < sumac->num_summands; k++)
-    if (sumac->summands[k].op)
-      PetscCall(RecipeRefine(sumac->summands[k].op->recipe, element, refined, &derivation->ops[k], &lor->samplers[k]));
+    PetscCall(RecipeRefine(sumac->summands[k].op->recipe, element, refined, &derivation->ops[k], &lor->samplers[k]));
   PetscCall(SpaceForgetFields(refined));
   PetscCall(SpaceFindBlockSize(space, &size));
   PetscCall(MatSumacCreateBeside(request->pmat, (PetscInt[]){space->length, space->length}, (PetscInt[]){size, size},
                                  &lor->A));
-  PetscCall(MatSumacGetRecipe(request->flat, &recipe));
-  PetscCall(PcCreateRigidModes(recipe, space, lor->A, &lor->modes));
+  PetscCall(MatSumacHide(lor->A));
+  PetscCall(PcCreateRigidModes(MatSumacGetRecipe(request->pmat), space, lor->A, &lor->modes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode KeepEntries(void *context, Mat entries, Mat *kept) {
-  (void)context;
-  *kept = entries;
-  return PetscObjectReference((PetscObject)entries);
-}
-
 PetscErrorCode LorSetUp(Lor *lor, const PcRequest *request) {
-  Mat_Sumac *sumac;
+  const Mat_Sumac *sumac = MatSumacGetData(request->pmat);
   Mat entries;
 
   PetscFunctionBegin;
   if (request->space) PetscCall(Build(lor, request));
-  for (int k = 0; k < lor->derivation.count; k++) {
-    if (!lor->samplers[k]) continue;
-    Recipe *recipe = lor->derivation.ops[k]->recipe;
-
-    recipe->time = recipe->parent->time;
+  for (int k = 0; k < sumac->num_summands; k++) {
+    PetscCall(RecipeValuesLoad(sumac->summands[k].values));
     PetscCall(ParallelOperatorApply(lor->samplers[k], SUMAC_PRODUCT, SUMAC_OVERWRITE, NULL, NULL));
   }
-  PetscCall(DerivationFill(&lor->derivation, request->flat, KeepEntries, NULL, lor->A));
-  PetscCall(MatShellGetContext(request->flat, &sumac));
-  if (sumac->diagonal) PetscCall(MatDiagonalSet(lor->A, sumac->diagonal, ADD_VALUES));
+  PetscCall(MatSumacReset(lor->A));
+  PetscCall(DerivationAddSummands(&lor->derivation, request->pmat, lor->A));
+  if (MatSumacGetAssembled(sumac)) PetscCall(MatSumacAddAssembled(lor->A, 1, sumac->assembled, false));
+  if (sumac->diagonal) PetscCall(MatSumacAddDiagonal(lor->A, 1, sumac->diagonal));
+  PetscCall(DerivationEndFill(lor->A));
   PetscCall(MatSumacGetEntries(lor->A, NULL, &entries));
   PetscCall(PcPassNullSpaces(request->pmat, NULL, lor->modes, entries));
   PetscCall(PCSetOperators(request->inner, entries, entries));
@@ -81,8 +69,7 @@ PetscErrorCode LorSetUp(Lor *lor, const PcRequest *request) {
 
 PetscErrorCode LorReset(Lor *lor) {
   PetscFunctionBegin;
-  for (int k = 0; k < lor->derivation.count; k++) PetscCall(ParallelOperatorDestroy(&lor->samplers[k]));
-  PetscCall(PetscFree(lor->samplers));
+  for (int k = 0; k < MAT_SUMAC_MOST_SUMMANDS; k++) PetscCall(ParallelOperatorDestroy(&lor->samplers[k]));
   PetscCall(MatDestroy(&lor->A));
   PetscCall(MatNullSpaceDestroy(&lor->modes));
   PetscCall(DerivationReset(&lor->derivation));

@@ -48,14 +48,11 @@ static PetscErrorCode CreateInner(PC pc) {
 static PetscErrorCode SetUpAssembled(PC pc, const PcRequest *request, bool is_new) {
   PC_Sumac *sumac = pc->data;
   Mat entries = pc->pmat;
-  Recipe *recipe;
 
   PetscFunctionBegin;
-  if (request->space) {
-    PetscCall(MatSumacGetRecipe(request->flat, &recipe));
-    PetscCall(PcCreateRigidModes(recipe, request->space, pc->pmat, &sumac->modes));
-  }
-  if (request->flat) {
+  if (request->space)
+    PetscCall(PcCreateRigidModes(MatSumacGetRecipe(pc->pmat), request->space, pc->pmat, &sumac->modes));
+  if (MatIsSumac(pc->pmat)) {
     PetscCall(MatSumacGetEntries(pc->pmat, NULL, &entries));
     PetscCall(PcPassNullSpaces(pc->pmat, NULL, sumac->modes, entries));
   }
@@ -87,18 +84,18 @@ static PetscErrorCode CheckDiagonal(PC pc, const char method[]) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* `flat` is NULL if the matrix is of another type. */
-static PetscErrorCode SetUpMethod(PC pc, Mat flat, Space *spaces[2]) {
+static PetscErrorCode SetUpMethod(PC pc, Space *spaces[2]) {
+  const bool flat = MatIsSumac(pc->pmat);
   PC_Sumac *sumac = pc->data;
   const char *name = methods[sumac->method];
   uint64_t signature = 2;
 
   PetscFunctionBegin;
-  if (flat) PetscCall(MatSumacSign(flat, &signature));
+  if (flat) signature = MatSumacHashOperators(pc->pmat);
   const bool is_new = signature != sumac->signature;
   if (is_new) PetscCall(CreateInner(pc));
-  if (is_new && flat) PetscCall(MatSumacGetSpaces(flat, spaces));
-  const PcRequest request = {pc->useAmat ? pc->mat : pc->pmat, pc->pmat, flat,
+  if (is_new && flat) PetscCall(MatSumacGetSpaces(pc->pmat, spaces));
+  const PcRequest request = {pc->useAmat ? pc->mat : pc->pmat, pc->pmat,
                              spaces[SIDE_X] == spaces[SIDE_Y] ? spaces[SIDE_X] : NULL, sumac->inner};
   sumac->signature = 0;
   if (is_new && sumac->method != METHOD_ASSEMBLED) {
@@ -118,16 +115,11 @@ static PetscErrorCode SetUpMethod(PC pc, Mat flat, Space *spaces[2]) {
 static PetscErrorCode PCSetUp_Sumac(PC pc) {
   PC_Sumac *sumac = pc->data;
   Space *spaces[2] = {NULL, NULL};
-  PetscBool is_sumac;
-  Mat flat = NULL;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectTypeCompare((PetscObject)pc->pmat, MATSUMAC, &is_sumac));
-  if (is_sumac) PetscCall(MatSumacFlatten(pc->pmat, &flat));
-  const PetscErrorCode code = SetUpMethod(pc, flat, spaces);
+  const PetscErrorCode code = SetUpMethod(pc, spaces);
   PetscCall(SpaceDestroy(&spaces[SIDE_X]));
   PetscCall(SpaceDestroy(&spaces[SIDE_Y]));
-  PetscCall(MatDestroy(&flat));
   PetscCall(code);
   PetscCall(PCSetUp(sumac->inner));
   PetscCall(PCSetUpOnBlocks(sumac->inner));

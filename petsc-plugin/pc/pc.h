@@ -9,7 +9,6 @@
 /** What a method is set up from. */
 typedef struct {
   Mat amat, pmat;
-  Mat flat;     /* Of pmat. */
   Space *space; /* Of pmat, if the method is to be built anew. Otherwise only values have changed, and it is NULL. */
   PC inner;     /* With a new space, this is new too. */
 } PcRequest;
@@ -69,7 +68,7 @@ PetscErrorCode PmgReset(Pmg *pmg);
 
 typedef struct {
   Derivation derivation;
-  ParallelOperator **samplers; /* Of each summand. */
+  ParallelOperator *samplers[MAT_SUMAC_MOST_SUMMANDS]; /* Of each summand. */
   Mat A;
   MatNullSpace modes;
 } Lor;

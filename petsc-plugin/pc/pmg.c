@@ -60,9 +60,11 @@ static PetscErrorCode CreateMatrices(Mat fine, Level *level) {
   PetscFunctionBegin;
   PetscCall(SpaceFindBlockSize(space, &size));
   PetscCall(MatSumacCreateBeside(fine, lengths, (PetscInt[]){size, size}, &level->A));
+  PetscCall(MatSumacHide(level->A));
   PetscCall(MatGetLocalSize(fine, &lengths[SIDE_Y], NULL));
   for (Mat *transfer = level->transfers; transfer < level->transfers + 2; transfer++) {
     PetscCall(MatSumacCreateBeside(fine, lengths, (PetscInt[]){1, 1}, transfer));
+    PetscCall(MatSumacHide(*transfer));
     PetscCall(MatSetVecType(*transfer, VECSTANDARD)); /* For its entries, which meet those of summands on the host. */
     PetscCall(PetscObjectCompose((PetscObject)*transfer, neighbour_keys[SIDE_X], (PetscObject)level->A));
     PetscCall(PetscObjectCompose((PetscObject)*transfer, neighbour_keys[SIDE_Y], (PetscObject)fine));
@@ -74,11 +76,10 @@ static PetscErrorCode CreateMatrices(Mat fine, Level *level) {
 static PetscErrorCode CreateLevels(Pmg *pmg, const PcRequest *request) {
   Space *fine = request->space, *coarse = NULL;
   Mat last = request->pmat;
-  Recipe *recipe;
+  Recipe *recipe = MatSumacGetRecipe(last);
   VecType type;
 
   PetscFunctionBegin;
-  PetscCall(MatSumacGetRecipe(request->flat, &recipe));
   PetscCall(PluginCallocAgreed(fine->comm, MOST_LEVELS, &pmg->levels));
   pmg->levels[pmg->count++].degree = FindDegree(fine);
   PetscCall(SpaceCoarsen(fine, &coarse));
@@ -88,7 +89,7 @@ static PetscErrorCode CreateLevels(Pmg *pmg, const PcRequest *request) {
     level->degree = FindDegree(coarse);
     level->derivation.spaces[SIDE_X] = level->derivation.spaces[SIDE_Y] = coarse;
     coarse->references++;
-    PetscCall(DerivationAllocate(&level->derivation, request->flat));
+    PetscCall(DerivationCreateOperators(&level->derivation, request->pmat));
     PetscCall(CreateMatrices(last, level));
     last = level->A;
     PluginCallLogged(SUMAC_SetUp, TransferCreate(recipe, coarse, fine, &level->transfer));
@@ -112,7 +113,8 @@ static PetscErrorCode ScaleTransfer(Level *level, Side side, Vec scaling) {
   Vec inverse, coarse;
 
   PetscFunctionBegin;
-  PetscCall(MatSumacSetOperator(transfer, level->transfer, NULL));
+  PetscCall(MatSumacBeginFill(transfer));
+  PetscCall(MatSumacEndFill(transfer, level->transfer, NULL));
   if (!scaling) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatSumacInject(transfer, SIDE_X, level->derivation.spaces[side]->origin, scaling, &coarse));
   PetscCall(MatSumacInject(transfer, SIDE_Y, NULL, scaling, &inverse));
@@ -123,15 +125,18 @@ static PetscErrorCode ScaleTransfer(Level *level, Side side, Vec scaling) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CoarsenEntries(void *context, Mat entries, Mat *coarse) {
-  const Level *level = context;
+static PetscErrorCode CoarsenEntries(const Level *level, Mat entries) {
+  PLUGIN_SCOPED_OBJECT Mat coarse = NULL;
+  PLUGIN_SCOPED_OBJECT Mat on_host = NULL;
   Mat interpolation;
 
   PetscFunctionBegin;
   PetscCall(MatSumacGetEntries(level->transfers[SIDE_X],
                                "pmg needs its interpolation for a boundary form or an assembled summand",
                                &interpolation));
-  PetscCall(MatPtAP(entries, interpolation, MAT_INITIAL_MATRIX, PETSC_DEFAULT, coarse));
+  PetscCall(MatConvert(entries, MATAIJ, MAT_INITIAL_MATRIX, &on_host));
+  PetscCall(MatPtAP(on_host, interpolation, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &coarse));
+  PetscCall(MatSumacAddAssembled(level->A, 1, coarse, false));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -145,7 +150,7 @@ static PetscErrorCode CoarsenDiagonal(const Level *level, Vec diagonal) {
   PetscCall(ParallelOperatorApply(level->transfer, SUMAC_TRANSPOSE, SUMAC_OVERWRITE, ones, weights));
   PetscCall(MatSumacInject(level->A, SIDE_Y, level->derivation.spaces[SIDE_Y]->origin, diagonal, &coarse));
   PetscCall(VecPointwiseMult(coarse, coarse, weights));
-  PetscCall(MatDiagonalSet(level->A, coarse, ADD_VALUES));
+  PetscCall(MatSumacAddDiagonal(level->A, 1, coarse));
   PetscCall(VecDestroy(&ones));
   PetscCall(VecDestroy(&weights));
   PetscCall(VecDestroy(&coarse));
@@ -153,16 +158,16 @@ static PetscErrorCode CoarsenDiagonal(const Level *level, Vec diagonal) {
 }
 
 static PetscErrorCode FillLevel(Level *level, Mat fine) {
-  Mat_Sumac *sumac;
+  const Mat_Sumac *sumac = MatSumacGetData(fine);
 
   PetscFunctionBegin;
-  PetscCall(MatShellGetContext(fine, &sumac));
-  const Summand *first = sumac->summands;
-  while (!first->op) first++;
-  PetscCall(ScaleTransfer(level, SIDE_X, first->right));
-  PetscCall(ScaleTransfer(level, SIDE_Y, first->left));
-  PetscCall(DerivationFill(&level->derivation, fine, CoarsenEntries, level, level->A));
+  PetscCall(ScaleTransfer(level, SIDE_X, sumac->summands->right));
+  PetscCall(ScaleTransfer(level, SIDE_Y, sumac->summands->left));
+  PetscCall(MatSumacReset(level->A));
+  PetscCall(DerivationAddSummands(&level->derivation, fine, level->A));
+  if (MatSumacGetAssembled(sumac)) PetscCall(CoarsenEntries(level, sumac->assembled));
   if (sumac->diagonal) PetscCall(CoarsenDiagonal(level, sumac->diagonal));
+  PetscCall(DerivationEndFill(level->A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -209,7 +214,7 @@ PetscErrorCode PmgSetUp(Pmg *pmg, const PcRequest *request) {
   if (request->space) PetscCall(CreateLevels(pmg, request));
   PetscCall(PluginGetState((PetscObject)request->pmat, &pmg->state));
   const int last = pmg->count - 1;
-  for (int l = 1; l <= last; l++) PetscCall(FillLevel(&pmg->levels[l], l == 1 ? request->flat : pmg->levels[l - 1].A));
+  for (int l = 1; l <= last; l++) PetscCall(FillLevel(&pmg->levels[l], l == 1 ? request->pmat : pmg->levels[l - 1].A));
   PetscCall(MatSumacGetEntries(last > 0 ? pmg->levels[last].A : request->pmat, NULL, &entries));
   PetscCall(PcPassNullSpaces(request->pmat, pmg->origin, pmg->modes, entries));
 

@@ -24,7 +24,7 @@ PetscErrorCode RunChosenTests(const Test *const lists[]);
 /** Each list ends with an empty entry. */
 extern const Test assembly_tests[], closure_tests[], form_tests[], matrix_tests[], solver_tests[], takeover_tests[],
     fallback_tests[], block_tests[], preconditioner_tests[], error_tests[], element_tests[], geometry_tests[],
-    mixed_tests[], file_tests[], libceed_tests[], property_tests[];
+    mixed_tests[], file_tests[], libceed_tests[], property_tests[], twin_tests[], value_tests[], solver_type_tests[];
 
 /* mesh.c and space.c */
 
@@ -126,6 +126,19 @@ PetscErrorCode GetLogged(const char event[], int *count, double *flops);
 
 /** Expects the sum of the entries of A. */
 PetscErrorCode ExpectTotal(Mat A, PetscScalar expected);
+
+/* species.c */
+
+typedef struct {
+  PetscInt degree;
+  int refinements;
+  PetscReal diffusivity, drift; /* With no drift, the Jacobian is symmetric and definite. */
+  bool prescribed, in_time;
+} Species;
+
+/** Gives a DM with two components, PetscDS's pointwise functions and PETSc's callbacks for SNES, or `in_time` TS. */
+PetscErrorCode CreateSpecies(Species species, DM *dm);
+PetscErrorCode FillJacobian(DM dm, Vec u, Mat A);
 
 /* solutions.c */
 

@@ -21,7 +21,6 @@ static Node *tracked;
 
 /* PETSc's own. */
 static PetscErrorCode (*construct)(DM), (*create_matrix)(DM, Mat *), (*clone_plex)(DM, DM *);
-static PetscErrorCode (*create_interpolation)(DM, DM, Mat *, Vec *);
 
 /* DMPlex decides on the graph before the Mat knows its DM, and the switch that stops it has no getter. So the type is
  * found here as DMPlex will find it: the DM's, unless -mat_type, which it reads with no prefix, says otherwise. */
@@ -38,20 +37,8 @@ static PetscErrorCode CreateMatrix(DM dm, Mat *A) {
   dm->prealloc_skip = skip;
   PetscCall(code);
   if (!is_sumac) PetscFunctionReturn(PETSC_SUCCESS);
-  bool has_forms = false;
-  PetscCall(FormExists(dm, &has_forms));
-  PetscCall(MatSumacSetOrigin(*A, dm, has_forms));
+  PetscCall(MatSumacSetOrigin(*A, dm));
   PetscCall(TakeoverWatch(dm, *A));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* An interpolation never learns of its DMs, so it gives way to plain AIJ, whose products repeat bit for bit. But
- * Galerkin multigrid cannot multiply that with an assembled copy on a GPU or of Kokkos. */
-static PetscErrorCode CreateInterpolation(DM coarse, DM fine, Mat *P, Vec *scaling) {
-  PetscFunctionBegin;
-  PetscCall(create_interpolation(coarse, fine, P, scaling));
-  if (PCSumacIsLendingEntries() && !PluginIsPlainVecType(fine->vectype))
-    PetscCall(MatConvert(*P, PluginAijTypeFor(fine->vectype), MAT_INPLACE_MATRIX, P));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -67,7 +54,6 @@ static void RenewHooks(void) {
     DMOps ops = node->dm->ops;
 
     if (ops->creatematrix == create_matrix) ops->creatematrix = CreateMatrix;
-    if (ops->createinterpolation == create_interpolation) ops->createinterpolation = CreateInterpolation;
     if (ops->clone == clone_plex) ops->clone = Clone;
   }
 }
@@ -97,7 +83,6 @@ PetscErrorCode PluginTrack(DM dm) {
   }
   if (!create_matrix) {
     create_matrix = dm->ops->creatematrix;
-    create_interpolation = dm->ops->createinterpolation;
     clone_plex = dm->ops->clone;
   }
   RenewHooks();

@@ -1,0 +1,122 @@
+/* The products of a sumac matrix with vectors, and its diagonal. */
+#include "mat/mat.h"
+
+#include <petsc/private/matimpl.h>
+
+static PetscErrorCode ApplySummand(Mat A, const Summand *summand, SumacAction action, SumacMode mode, Vec x, Vec y) {
+  Vec before = action == SUMAC_TRANSPOSE ? summand->left : summand->right;
+  Vec after = action == SUMAC_TRANSPOSE ? summand->right : summand->left, result = y;
+
+  PetscFunctionBegin;
+  PetscCall(RecipeValuesLoad(summand->values));
+  if (before && x) {
+    Vec scaled;
+
+    PetscCall(MatSumacGetWork(A, action == SUMAC_TRANSPOSE ? SIDE_Y : SIDE_X, 0, &scaled));
+    PetscCall(VecPointwiseMult(scaled, before, x));
+    x = scaled;
+    before = NULL;
+  }
+  if (summand->scale == 1 && !before && !after) {
+    PetscCall(ParallelOperatorApply(summand->op, action, mode, x, y));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  if (mode == SUMAC_ADD) PetscCall(MatSumacGetWork(A, action == SUMAC_TRANSPOSE ? SIDE_X : SIDE_Y, 1, &result));
+  PetscCall(ParallelOperatorApply(summand->op, action, SUMAC_OVERWRITE, x, result));
+  if (before) PetscCall(VecPointwiseMult(result, result, before));
+  if (after) PetscCall(VecPointwiseMult(result, result, after));
+  PetscCall(mode == SUMAC_ADD ? VecAXPY(y, summand->scale, result) : VecScale(y, summand->scale));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddAssembled(Mat A, Mat assembled, SumacAction action, Vec x, Vec y) {
+  Vec term;
+
+  PetscFunctionBegin;
+  PetscCall(MatSumacGetWork(A, action == SUMAC_TRANSPOSE ? SIDE_X : SIDE_Y, 1, &term));
+  PetscCall(AccessAwaitUpload(term));
+  PetscCall(action == SUMAC_DIAGONAL    ? MatGetDiagonal(assembled, term)
+            : action == SUMAC_TRANSPOSE ? MatMultTranspose(assembled, x, term)
+                                        : MatMult(assembled, x, term));
+  PetscCall(VecAXPY(y, 1, term));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For the diagonal, x is NULL. */
+static PetscErrorCode Apply(Mat A, SumacAction action, SumacMode mode, Vec x, Vec y) {
+  Mat_Sumac *sumac;
+
+  PetscFunctionBegin;
+  PetscCall(MatSumacGetFilled(A, &sumac));
+  if (sumac->num_summands == 0 && mode == SUMAC_OVERWRITE) PetscCall(VecZeroEntries(y));
+  for (int k = 0; k < sumac->num_summands; k++)
+    PetscCall(ApplySummand(A, &sumac->summands[k], action, k == 0 ? mode : SUMAC_ADD, x, y));
+  if (MatSumacGetAssembled(sumac)) PetscCall(AddAssembled(A, sumac->assembled, action, x, y));
+  if (sumac->diagonal) {
+    Vec term = sumac->diagonal;
+
+    if (x) PetscCall(MatSumacGetWork(A, SIDE_Y, 1, &term));
+    if (x) PetscCall(VecPointwiseMult(term, sumac->diagonal, x));
+    PetscCall(VecAXPY(y, 1, term));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ApplyAdd(Mat A, SumacAction action, Vec x, Vec addend, Vec y) {
+  PetscFunctionBegin;
+  if (addend != y) PetscCall(VecCopy(addend, y));
+  PetscCall(Apply(A, action, SUMAC_ADD, x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatMult_Sumac(Mat A, Vec x, Vec y) { return Apply(A, SUMAC_PRODUCT, SUMAC_OVERWRITE, x, y); }
+
+static PetscErrorCode MatMultTranspose_Sumac(Mat A, Vec x, Vec y) {
+  return Apply(A, SUMAC_TRANSPOSE, SUMAC_OVERWRITE, x, y);
+}
+
+static PetscErrorCode MatMultAdd_Sumac(Mat A, Vec x, Vec addend, Vec y) {
+  return ApplyAdd(A, SUMAC_PRODUCT, x, addend, y);
+}
+
+static PetscErrorCode MatMultTransposeAdd_Sumac(Mat A, Vec x, Vec addend, Vec y) {
+  return ApplyAdd(A, SUMAC_TRANSPOSE, x, addend, y);
+}
+
+bool MatSumacHasDiagonalKernel(Mat A) {
+  const Mat_Sumac *sumac = MatSumacGetData(A);
+  bool has = A->rmap->N == A->cmap->N;
+
+  for (int k = 0; k < sumac->num_summands; k++) has &= sumac->summands[k].op->x.space == sumac->summands[k].op->y.space;
+  return has;
+}
+
+static PetscErrorCode MatGetDiagonal_Sumac(Mat A, Vec diagonal) {
+  MAT_SUMAC_EXPOSURE(exposure);
+  Mat_Sumac *sumac;
+  PetscInt length;
+
+  PetscFunctionBegin;
+  PetscCall(MatSumacGetFilled(A, &sumac));
+  if (!MatSumacHasDiagonalKernel(A)) {
+    PetscCall(ExposureBegin(A, "the diagonal is taken of a matrix with unlike rows and columns", false, &exposure));
+    PetscUseTypeMethod(A, getdiagonal, diagonal);
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(VecGetLocalSize(diagonal, &length));
+  PluginCheck(length == A->rmap->n, PETSC_ERR_ARG_SIZ,
+              "the vector has %" PetscInt_FMT " local entries, but the diagonal has %" PetscInt_FMT ".", length,
+              A->rmap->n);
+  PetscCall(sumac->exact_diagonal ? VecCopy(sumac->exact_diagonal, diagonal)
+                                  : Apply(A, SUMAC_DIAGONAL, SUMAC_OVERWRITE, NULL, diagonal));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatSumacSetProductOperations(Mat A) {
+  A->ops->mult = MatMult_Sumac;
+  A->ops->multadd = MatMultAdd_Sumac;
+  A->ops->multtranspose = MatMultTranspose_Sumac;
+  A->ops->multtransposeadd = MatMultTransposeAdd_Sumac;
+  A->ops->getdiagonal = MatGetDiagonal_Sumac;
+  return PETSC_SUCCESS;
+}

@@ -1,0 +1,2 @@
+#include "support.h"
+const Test solver_type_tests[] = {{NULL, NULL}};

@@ -1,0 +1,2 @@
+#include "support.h"
+const Test value_tests[] = {{NULL, NULL}};
