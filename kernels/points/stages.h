@@ -77,6 +77,7 @@ SUMAC_INLINE void sumac_place_geometry(const SumacBatch *batch, const SumacLane 
   const int count = sumac_count_modes(sumac_geometry_modes);
   SumacFactors f;
   g->weight = g->measure = place[SUMAC_CELL_DIM];
+  g->mirror = sumac_splat(1);
   if (SUMAC_GEOMETRY_NUMBERS == 0) return;
   sumac_find_factors(sumac_geometry_modes, place, &f);
   SUMAC_UNROLLED (i, SUMAC_DIM) {
@@ -88,6 +89,8 @@ SUMAC_INLINE void sumac_place_geometry(const SumacBatch *batch, const SumacLane 
   sumac_invert(g);
   g->inverse_det = sumac_reciprocal(g->det);
   g->measure_over_det = g->measure * g->inverse_det;
+  sumac_find_mirror(g);
+  g->det *= g->mirror;
 }
 
 SUMAC_INLINE void sumac_evaluate_space(const SumacPoint *point, SumacSpace space, SumacModeUse modes,

@@ -13,15 +13,23 @@ SUMAC_INLINE int sumac_reference_coordinate(int direction) {
   return direction == 0 ? SUMAC_COORDINATE_0 : direction == 1 ? SUMAC_COORDINATE_1 : SUMAC_COORDINATE_2;
 }
 
-SUMAC_INLINE SumacLane sumac_jacobian_entry(const SumacPointGeometry *g, int row, int i) {
-  if (SUMAC_FACE_SIDE != 0) return g->tangents[row][i];
-  return g->jacobian[row == SUMAC_COORDINATE_0 ? 0 : row == SUMAC_COORDINATE_1 ? 1 : 2][i];
+/* A QFunction sees the first reference coordinate of a mirrored cell reversed. */
+SUMAC_INLINE SumacLane sumac_coordinate_sign(const SumacPointGeometry *g, int coordinate) {
+  return coordinate == 0 ? g->mirror : sumac_splat(1);
 }
 
-/* What multiplies a field's derivatives, after the cofactors. */
-SUMAC_INLINE SumacLane sumac_derivative_scale(const SumacPoint *point, SumacField field) {
-  if (!field.mapped) return field.weighted ? point->geometry.measure : sumac_splat(1);
-  return field.weighted ? point->geometry.measure_over_det : point->geometry.inverse_det;
+SUMAC_INLINE SumacLane sumac_jacobian_entry(const SumacPointGeometry *g, int row, int i) {
+  if (SUMAC_FACE_SIDE != 0) return g->tangents[row][i];
+  return sumac_coordinate_sign(g, row) * g->jacobian[row == SUMAC_COORDINATE_0   ? 0
+                                                     : row == SUMAC_COORDINATE_1 ? 1
+                                                                                 : 2][i];
+}
+
+/* What multiplies a field's derivatives by coordinate i, after the cofactors. */
+SUMAC_INLINE SumacLane sumac_derivative_scale(const SumacPoint *point, SumacField field, int i) {
+  const SumacPointGeometry *g = &point->geometry;
+  if (!field.mapped) return sumac_coordinate_sign(g, i) * (field.weighted ? g->measure : sumac_splat(1));
+  return field.weighted ? g->measure_over_det : g->inverse_det;
 }
 
 /* Which of a field's values takes the derivative of component c by coordinate i, and with what sign. */
@@ -43,9 +51,15 @@ SUMAC_INLINE SumacLane sumac_piola(const SumacPoint *point, SumacField field, in
   return g->inverse_det * (field.piola == SUMAC_PIOLA_COVARIANT ? g->cofactors[e][c] : g->jacobian[e][c]);
 }
 
+/* What component c takes on with that reversal, if the QFunction applies the Piola map. */
+SUMAC_INLINE SumacLane sumac_component_sign(const SumacPoint *point, SumacField field, int c) {
+  return (c == 0) == (field.piola == SUMAC_PIOLA_COVARIANT) ? point->geometry.mirror : sumac_splat(1);
+}
+
 /* A jet of component c, or under a Piola map that of the mapped component. */
 SUMAC_INLINE SumacLane sumac_get_jet(const SumacPoint *point, SumacField field, const SumacLane *jets, int c, int jet) {
   if (field.piola == SUMAC_PIOLA_NONE) return jets[jet];
+  if (!field.mapped) return sumac_component_sign(point, field, c) * jets[jet];
   SumacLane sum = SUMAC_EMPTY_SUM;
   SUMAC_UNROLLED (e, SUMAC_DIM)
     sum += sumac_piola(point, field, e, c) * jets[jet + (e - c) * sumac_jets_of_component(field.jets)];
@@ -56,6 +70,8 @@ SUMAC_INLINE void sumac_add_to_jet(const SumacPoint *point, SumacField field, Su
                                    SumacLane *jets) {
   if (field.piola == SUMAC_PIOLA_NONE)
     jets[jet] += value;
+  else if (!field.mapped)
+    jets[jet] += sumac_component_sign(point, field, c) * value;
   else
     SUMAC_UNROLLED (e, SUMAC_DIM)
       jets[jet + (e - c) * sumac_jets_of_component(field.jets)] += sumac_piola(point, field, e, c) * value;
@@ -98,7 +114,8 @@ SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, co
             sum = jet;
         }
         const SumacReal sign = sumac_derivative_sign(field, c, i);
-        if (sign != 0) values[sumac_derivative_value(field, c, i)] += sign * sumac_derivative_scale(point, field) * sum;
+        if (sign != 0)
+          values[sumac_derivative_value(field, c, i)] += sign * sumac_derivative_scale(point, field, i) * sum;
       }
     }
   }
@@ -124,7 +141,7 @@ SUMAC_INLINE void sumac_field_write(const SumacPoint *point, SumacField field, c
         const SumacReal sign = sumac_derivative_sign(field, c, i);
         if (sign == 0) continue;
         const SumacLane scaled =
-            sign * sumac_derivative_scale(point, field) * values[sumac_derivative_value(field, c, i)];
+            sign * sumac_derivative_scale(point, field, i) * values[sumac_derivative_value(field, c, i)];
         SUMAC_UNROLLED (d, SUMAC_CELL_DIM) {
           if (field.mapped)
             sumac_add_to_jet(point, field, g->cofactors[d][i] * scaled, c, sumac_derivative_jet(field.jets, c, d),

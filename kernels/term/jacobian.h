@@ -6,8 +6,9 @@ typedef struct {
   SumacLane position[3], normal[3];
   SumacLane jacobian[3][3];  /* [direction][coordinate] */
   SumacLane cofactors[3][3]; /* Row d is det J times the gradient of the reference coordinate d. */
-  SumacLane det;             /* Of the cell or of the face, and positive. */
+  SumacLane det;             /* Of the cell or of the face, and positive unless the measure is signed. */
   SumacLane inverse_det;
+  SumacLane mirror;                    /* -1 in a mirrored cell where SUMAC_UNDOES_MIRRORS, and otherwise 1. */
   SumacLane measure, measure_over_det; /* With the quadrature weight. */
   SumacLane tangents[2][3];            /* Of a face, as SUMAC_JACOBIAN gives them. */
   SumacLane weight;
@@ -80,11 +81,17 @@ SUMAC_INLINE void sumac_map_tangents(const SumacReal n[3], SumacLane turn, Sumac
   }
 }
 
+/* Takes the signed determinant, of the kernel's directions. */
+SUMAC_INLINE void sumac_find_mirror(SumacPointGeometry *p) {
+  p->mirror = SUMAC_UNDOES_MIRRORS ? (SumacReal)SUMAC_ORIENTATION * sumac_lanes_sign(p->det) : sumac_splat(1);
+}
+
 /* Turns the determinant into the measure of the cell, or of the face that has this normal in the reference cell. */
 SUMAC_INLINE void sumac_orient(const SumacReal normal[3], SumacPointGeometry *p) {
   p->inverse_det = sumac_reciprocal(p->det);
+  sumac_find_mirror(p);
   if (SUMAC_FACE_SIDE == 0) {
-    p->det = (SumacReal)SUMAC_ORIENTATION * p->det;
+    p->det = (SumacReal)SUMAC_ORIENTATION * p->mirror * p->det;
     return;
   }
   SumacLane across[3], outward[3];
@@ -101,7 +108,7 @@ SUMAC_INLINE void sumac_orient(const SumacReal normal[3], SumacPointGeometry *p)
 SUMAC_INLINE void sumac_weigh(SumacReal weight, SumacPointGeometry *p) {
   p->weight = sumac_splat(weight);
   p->measure = weight * p->det;
-  p->measure_over_det = SUMAC_FACE_SIDE == 0 ? sumac_splat(SUMAC_ORIENTATION * weight) : p->measure * p->inverse_det;
+  p->measure_over_det = SUMAC_FACE_SIDE == 0 ? (SUMAC_ORIENTATION * weight) * p->mirror : p->measure * p->inverse_det;
   if (SUMAC_SCALES_ONCE) {
     p->inverse_det *= p->measure_over_det;
     p->measure_over_det = sumac_splat(1);

@@ -35,4 +35,10 @@ SUMAC_INLINE SumacLane sumac_lanes_sqrt(SumacLane lanes) {
   return roots;
 }
 
+SUMAC_INLINE SumacLane sumac_lanes_sign(SumacLane lanes) {
+  SumacLane signs;
+  SUMAC_EACH_LANE (l) SUMAC_LANE(signs, l) = copysign(1.0, SUMAC_LANE(lanes, l));
+  return signs;
+}
+
 #endif

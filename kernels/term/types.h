@@ -85,7 +85,7 @@ typedef struct {
   SumacFieldKind kind;
   int first_value; /* Among all the QFunction's values: active inputs, then outputs, then the rest. */
   bool mapped, weighted;
-  SumacPiola piola;
+  SumacPiola piola; /* Unless the field is mapped, the QFunction applies it. */
   SumacJets jets;
 } SumacField;
 

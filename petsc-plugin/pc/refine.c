@@ -159,17 +159,28 @@ static PetscErrorCode TakeNearest(const RecipeTerm *term, const PlexElement *ele
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Describe(const Recipe *recipe, const PlexElement *element, Recipe *refined, Recipe *sampling) {
-  const PlexCoordinates *coordinates = RecipeGetCoordinates(recipe);
+static PetscErrorCode RefineCoordinates(const PlexCoordinates *coordinates, const PlexElement *element,
+                                        PlexCoordinates *refined) {
   const SumacSize num_cells = coordinates->fields->num_cells;
+  const int num_pieces = MakeCut(element->shape->dim, element).num_pieces;
   PlexElement nodes = *element;
-  RecipeTerm *added;
 
   PetscFunctionBegin;
   nodes.num_components = coordinates->fields->element.num_components;
-  PetscCall(RefineField(&nodes, num_cells, num_cells * nodes.num_components * nodes.num_nodes, NULL,
-                        refined->coordinates.fields));
-  PetscCall(PlexCoordinatesLocate(coordinates, &nodes, &refined->coordinates.values));
+  PetscCall(RefineField(&nodes, num_cells, num_cells * nodes.num_components * nodes.num_nodes, NULL, refined->fields));
+  PetscCall(PlexCoordinatesLocate(coordinates, &nodes, &refined->values));
+  PetscCall(PetscMalloc1(refined->fields->num_cells + 1, &refined->mirrored));
+  for (SumacIndex i = 0; i < refined->fields->num_cells; i++)
+    refined->mirrored[i] = coordinates->mirrored[i / num_pieces];
+  refined->signed_measure = coordinates->signed_measure;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Describe(const Recipe *recipe, const PlexElement *element, Recipe *refined, Recipe *sampling) {
+  RecipeTerm *added;
+
+  PetscFunctionBegin;
+  PetscCall(RefineCoordinates(RecipeGetCoordinates(recipe), element, &refined->coordinates));
   for (const RecipeTerm *term = recipe->terms; term < recipe->terms + recipe->num_terms; term++) {
     PluginCheck(!term->points, PETSC_ERR_SUP, "lor cannot refine a term at particles. Use -pc_sumac_type pmg.");
     PluginCheck(term->rule.size > 0, PETSC_ERR_SUP, "lor needs a tensor-product quadrature. Use -pc_sumac_type pmg.");

@@ -170,6 +170,7 @@ PetscErrorCode PlexCoordinatesCreate(const PlexMesh *mesh, PlexCoordinates *coor
 PetscErrorCode PlexCoordinatesDestroy(PlexCoordinates *coordinates) {
   PetscFunctionBegin;
   PetscCall(PetscFree(coordinates->values));
+  PetscCall(PetscFree(coordinates->mirrored));
   for (int shape = 0; shape < PLEX_MAX_SHAPES; shape++) PetscCall(PlexFieldDestroy(&coordinates->fields[shape]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -231,7 +232,9 @@ PetscErrorCode PlexGeometryCreate(const PlexCoordinates *coordinates, const Plex
   PetscErrorCode code = PlexFieldCreateRestriction(field, device, &restriction);
   if (!code) code = PlexElementCreateBasis(&field->element, rule, kind, device, &basis);
   if (!code)
-    code = PluginRaiseStatus(device->core, SumacGeometryCreate(restriction, basis, coordinates->values, geometry));
+    code = PluginRaiseStatus(device->core,
+                             SumacGeometryCreateMirrored(restriction, basis, coordinates->values, coordinates->mirrored,
+                                                         coordinates->signed_measure, geometry));
   SumacRestrictionDestroy(&restriction);
   SumacBasisDestroy(&basis);
   PetscCall(code);

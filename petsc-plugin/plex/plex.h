@@ -291,8 +291,12 @@ void PlexNumberingTranslate(const PlexNumbering *numbering, PlexField *field);
 typedef struct {
   PlexField fields[PLEX_MAX_SHAPES]; /* By the mesh's shapes. */
   PetscScalar *values;               /* The continuous ones, and after them those that cells have of their own. */
+  bool *
+      mirrored; /* Of each cell: its det J should be negative. NULL unless PlexCoordinatesCreateOriented() made them. */
+  bool signed_measure; /* A mirrored cell has a negative volume. */
 } PlexCoordinates;
 
+/** Gives positions alone. A geometry needs PlexCoordinatesCreateOriented(). */
 PetscErrorCode PlexCoordinatesCreate(const PlexMesh *mesh, PlexCoordinates *coordinates);
 PetscErrorCode PlexCoordinatesDestroy(PlexCoordinates *coordinates);
 
@@ -308,5 +312,12 @@ PetscErrorCode PlexCoordinatesLocate(const PlexCoordinates *coordinates, const P
 /** Describes the cells of the rule's shape. */
 PetscErrorCode PlexGeometryCreate(const PlexCoordinates *coordinates, const PlexRule *rule, PlexBasisKind kind,
                                   PluginDevice *device, SumacGeometry *geometry);
+
+/* orientation.c */
+
+/** Gives the coordinates, and finds which cells are mirrored. One that lies folded over its neighbours is given the
+ *  orientation that it should have, so the core names it in any term that has it. With `like_petsc`, volumes get the
+ *  signs that PETSc gives them. Collective. */
+PetscErrorCode PlexCoordinatesCreateOriented(const PlexMesh *mesh, bool like_petsc, PlexCoordinates *coordinates);
 
 #endif

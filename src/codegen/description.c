@@ -136,11 +136,18 @@ bool sumac_needs_jacobian(const SumacKernelDescription *kernel) {
          (term->rule && kernel->geometry == SUMAC_GEOMETRY_AFFINE && sumac_term_takes(term, SUMAC_FIELD_POSITION));
 }
 
+static bool depends_on_orientation(const SumacTermDescription *term) {
+  for (int f = 0; f < term->call.num_arguments; f++)
+    if (is_derivative(term->fields[f].kind) || term->fields[f].own_mapping > SUMAC_MAPPING_NONE) return true;
+  return false;
+}
+
 /* A term at points has a cell's whole map, or nothing. See kernels/points/stages.h. */
 static int count_numbers_of_map(const SumacKernelDescription *kernel) {
   const SumacTermDescription *term = kernel->term;
   const bool is_needed = sumac_needs_jacobian(kernel) || sumac_term_takes(term, SUMAC_FIELD_POSITION) ||
-                         sumac_term_takes(term, SUMAC_FIELD_DETERMINANT);
+                         sumac_term_takes(term, SUMAC_FIELD_DETERMINANT) ||
+                         (term->undoes_mirrors && depends_on_orientation(term));
   const int size = term->rule ? term->rule->degree + 1 : term->geometry_nodes.count;
   return is_needed ? term->call.dim * (sumac_power(size, term->cell_dim) + 1) : 0;
 }

@@ -14,7 +14,8 @@
 typedef struct {
   SumacFieldKind kind;
   int components, width; /* Of its restriction, and of each function of its basis. */
-  SumacMapping mapping;
+  SumacMapping mapping,
+      own_mapping; /* What the kernel applies, and the basis's, which libCEED's form applies itself. */
   bool is_signed;
   int space; /* SUMAC_NONE for a stored or built-in field. */
 
@@ -28,6 +29,7 @@ typedef struct {
   SumacCall call;
   SumacLinearity linearity;
   int cell_dim;                 /* The call has the dimension of the space. */
+  bool undoes_mirrors;          /* Some cells have a negative det J, and are treated as their mirror images. */
   SumacSamples points, weights; /* Of a tensor term. */
   SumacTabulation *rule;        /* Of a tabulated term: its geometry's basis. */
   bool at_points;               /* It is a sum over points that lie anywhere, and the next two are set. */

@@ -41,6 +41,7 @@ static void write_sizes(const SumacKernelDescription *kernel, const SumacTarget 
   define(out, "NEEDS_TANGENTS", sumac_term_takes(term, SUMAC_FIELD_JACOBIAN));
   define(out, "FACE_SIDE", kernel->face == SUMAC_NONE ? 0 : kernel->tables ? 1 : kernel->face % 2 * 2 - 1);
   define(out, "ORIENTATION", frame.coordinate[0] == 1 ? -1 : 1);
+  define(out, "UNDOES_MIRRORS", term->undoes_mirrors);
   define_three(out, "COORDINATE", frame.coordinate);
 }
 
@@ -163,9 +164,9 @@ static void write_field(const SumacKernelDescription *kernel, int f, FILE *out) 
   const SumacFieldDescription *field = &kernel->term->fields[f];
   const bool weighted =
       sumac_role(kernel->term, f) == SUMAC_ROLE_OUTPUT && sumac_has_basis(field) && !kernel->term->call.is_libceeds;
-  const SumacPiola piola = field->mapping == SUMAC_MAPPING_COVARIANT       ? SUMAC_PIOLA_COVARIANT
-                           : field->mapping == SUMAC_MAPPING_CONTRAVARIANT ? SUMAC_PIOLA_CONTRAVARIANT
-                                                                           : SUMAC_PIOLA_NONE;
+  const SumacPiola piola = field->own_mapping == SUMAC_MAPPING_COVARIANT       ? SUMAC_PIOLA_COVARIANT
+                           : field->own_mapping == SUMAC_MAPPING_CONTRAVARIANT ? SUMAC_PIOLA_CONTRAVARIANT
+                                                                               : SUMAC_PIOLA_NONE;
   fprintf(out, "SUMAC_CONSTANT SumacField sumac_field_%d = {(SumacFieldKind)%d, %d, %d, %d, (SumacPiola)%d, ", f,
           field->kind, sumac_call_first_value(&kernel->term->call, f), field->mapping != SUMAC_MAPPING_NONE, weighted,
           piola);

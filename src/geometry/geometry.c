@@ -54,7 +54,7 @@ static SumacCellClass classify(SumacGeometry g, SumacIndex cell, Classifier *c) 
   sumac_cell_polynomial(g, cell, coefficients);
   for (int d = 0; d < dim; d++)
     for (int i = 0; i < g->dim; i++) centre.at[d][i] = coefficients[i][sumac_power(powers, d)];
-  if (!sumac_invert(centre, &c->inverse)) return general;
+  if (!sumac_invert(centre, sumac_cell_orientation(g, cell), &c->inverse)) return general;
 
   SumacGeometryKind kind = SUMAC_GEOMETRY_AFFINE;
   SumacReal bound = 0;
@@ -105,6 +105,16 @@ static bool is_linear(const SumacTabulation *t) {
   return linear;
 }
 
+static SumacStatus take_orientations(SumacGeometry g, const bool *mirrored, bool signed_measure) {
+  if (!mirrored || g->cell_dim < g->dim) return SUMAC_SUCCESS;
+  SUMAC_NEW(g->device, g->restriction->num_elements, g->mirrored);
+  for (SumacIndex cell = 0; cell < g->restriction->num_elements; cell++) {
+    g->mirrored[cell] = mirrored[cell] && sumac_geometry_has_cell(g, cell);
+    g->undoes_mirrors |= g->mirrored[cell] && !signed_measure;
+  }
+  return SUMAC_SUCCESS;
+}
+
 static SumacStatus take_cells(SumacGeometry g, const SumacReal *coordinates) {
   SumacRestriction r = g->restriction;
   SUMAC_NEW(g->device, r->length, g->coordinates);
@@ -134,6 +144,11 @@ static bool is_nodal(const SumacTabulation *t) {
 
 SumacStatus SumacGeometryCreate(SumacRestriction restriction, SumacBasis basis, const SumacReal *coordinates,
                                 SumacGeometry *geometry) {
+  return SumacGeometryCreateMirrored(restriction, basis, coordinates, NULL, false, geometry);
+}
+
+SumacStatus SumacGeometryCreateMirrored(SumacRestriction restriction, SumacBasis basis, const SumacReal *coordinates,
+                                        const bool *mirrored, bool signed_measure, SumacGeometry *geometry) {
   SumacDevice device = restriction->device;
   *geometry = NULL;
   SUMAC_CHECK_ARGUMENT(basis && (basis->tabulation ? is_nodal(basis->tabulation) : basis->nodes.count > 1), device,
@@ -158,7 +173,8 @@ SumacStatus SumacGeometryCreate(SumacRestriction restriction, SumacBasis basis, 
   g->nodes = basis->nodes;
   g->points = basis->points;
   g->weights = basis->weights;
-  const SumacStatus status = take_cells(g, coordinates);
+  SumacStatus status = take_orientations(g, mirrored, signed_measure);
+  if (status == SUMAC_SUCCESS) status = take_cells(g, coordinates);
   if (status != SUMAC_SUCCESS) SumacGeometryDestroy(&g);
   *geometry = g;
   return status;
@@ -172,6 +188,7 @@ void SumacGeometryDestroy(SumacGeometry *geometry) {
   sumac_tabulation_release(&g->tabulation);
   SumacDeviceDestroy(&g->device);
   free(g->coordinates);
+  free(g->mirrored);
   free(g->cells);
   free(g);
 }

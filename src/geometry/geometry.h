@@ -9,7 +9,8 @@
 
 typedef struct {
   unsigned char kind; /* The cheapest SumacGeometryKind that is exact for the cell, to rounding. */
-  bool is_sound;      /* A bound shows det J to be positive all over it. If not, each term looks at its own points. */
+  bool
+      is_sound; /* A bound shows det J to have the right sign all over it. If not, each term looks at its own points. */
 } SumacCellClass;
 
 struct SumacGeometryData {
@@ -18,6 +19,9 @@ struct SumacGeometryData {
   int cell_dim, dim;
   SumacRestriction restriction;
   SumacReal *coordinates;
+
+  bool *mirrored;      /* Of each cell: its det J should be negative. NULL where nothing was said of it. */
+  bool undoes_mirrors; /* Some cell is mirrored, and kernels treat it as if it were not. */
 
   /* With a tabulated basis, each term classifies the cells by its own points. */
   SumacTabulation *tabulation;
@@ -46,6 +50,11 @@ void sumac_cell_polynomial(SumacGeometry geometry, SumacIndex cell, SumacReal co
 
 static inline bool sumac_geometry_has_cell(SumacGeometry geometry, SumacIndex cell) {
   return sumac_restriction_entry(geometry->restriction, cell, 0, 0) != SUMAC_NO_OFFSET;
+}
+
+/* The sign that the cell's det J should have. */
+static inline int sumac_cell_orientation(SumacGeometry geometry, SumacIndex cell) {
+  return geometry->mirrored && geometry->mirrored[cell] ? -1 : 1;
 }
 
 static inline int sumac_geometry_count_faces(SumacGeometry geometry) {

@@ -50,8 +50,8 @@ SumacReal sumac_jacobian_size(const SumacJacobian *jacobian) {
   return size;
 }
 
-bool sumac_invert(SumacJacobian jacobian, SumacJacobian *inverse) {
-  if (!(sumac_determinant(jacobian) > 1e-8 * sumac_jacobian_size(&jacobian))) return false;
+bool sumac_invert(SumacJacobian jacobian, int orientation, SumacJacobian *inverse) {
+  if (!(orientation * sumac_determinant(jacobian) > 1e-8 * sumac_jacobian_size(&jacobian))) return false;
   if (jacobian.cell_dim < jacobian.dim) complete(&jacobian, length_of_row(&jacobian, 0));
   const SumacReal det = square_determinant(&jacobian);
   *inverse = jacobian;

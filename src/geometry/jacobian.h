@@ -19,8 +19,8 @@ SumacReal sumac_determinant(SumacJacobian jacobian);
 SumacReal sumac_jacobian_size(const SumacJacobian *jacobian);
 
 /* Gives the map from physical to reference vectors. What leaves an embedded cell is measured by the cell's size.
- * Returns false, and no inverse, for a cell that is inverted or nearly flat. */
-bool sumac_invert(SumacJacobian jacobian, SumacJacobian *inverse);
+ * Returns false, and no inverse, for a cell that is nearly flat, or whose det J lacks the sign of `orientation`. */
+bool sumac_invert(SumacJacobian jacobian, int orientation, SumacJacobian *inverse);
 
 /* The length of a physical vector in the reference cell. */
 SumacReal sumac_reference_length(const SumacJacobian *inverse, const SumacReal *vector, SumacSize stride);

@@ -77,12 +77,12 @@ static SumacJacobian get_jacobian(SumacSampler *s, SumacFrame frame, int point) 
 }
 
 /* Whether the first point's Jacobian and position give those of all. */
-static bool samples_are_affine(SumacSampler *s, int face) {
+static bool samples_are_affine(SumacSampler *s, int face, int orientation) {
   const int dim = s->geometry->cell_dim;
   const SumacReal *points = sumac_sheet(s->geometry->tabulation, face)->points;
   const SumacJacobian first = get_jacobian(s, sumac_plain_frame(dim, face), 0);
   SumacJacobian inverse;
-  if (s->num_points > 1 && !sumac_invert(first, &inverse)) return false;
+  if (s->num_points > 1 && !sumac_invert(first, orientation, &inverse)) return false;
   for (int q = 1; q < s->num_points; q++) {
     for (int by = 0; by <= POSITION; by++) {
       SumacReal misfit[3] = {0};
@@ -101,16 +101,19 @@ SumacStatus sumac_check_cell(SumacSampler *sampler, SumacIndex cell, int face, S
   SUMAC_CHECK_ARGUMENT(sumac_geometry_has_cell(g, cell), g->device, "the coordinates of cell %d are missing", cell);
   if (!g->tabulation) *kind = g->cells[cell].kind;
   if (!g->tabulation && g->cells[cell].is_sound) return SUMAC_SUCCESS;
+  const int orientation = sumac_cell_orientation(g, cell);
   sample(sampler, cell, face, g->is_linear, g->tabulation && !g->is_linear ? RELATIVE_POSITION : NO_POSITION);
   for (int q = 0; q < sampler->num_points; q++) {
     const SumacJacobian jacobian = get_jacobian(sampler, sumac_plain_frame(g->cell_dim, face), q);
     const SumacReal det = sumac_determinant(jacobian), rounding = 1e-14 * sumac_jacobian_size(&jacobian);
-    SUMAC_CHECK_ARGUMENT(det >= -rounding, g->device,
-                         "cell %d is inverted (det J = %.2g). Check the mesh's vertex order", cell, det);
-    SUMAC_CHECK_ARGUMENT(det > rounding && isnormal(det), g->device,
+    SUMAC_CHECK_ARGUMENT(orientation * det >= -rounding, g->device, "cell %d is inverted (det J = %.2g). %s", cell, det,
+                         g->mirrored ? "It folds over itself or a neighbour, so untangle the mesh there"
+                                     : "Check the mesh's vertex order, or use SumacGeometryCreateMirrored()");
+    SUMAC_CHECK_ARGUMENT(fabs(det) > rounding && isnormal(det), g->device,
                          "cell %d is flat (det J = %.2g). Check the mesh for vertices that coincide", cell, det);
   }
-  if (g->tabulation) *kind = samples_are_affine(sampler, face) ? SUMAC_GEOMETRY_AFFINE : SUMAC_GEOMETRY_STORED;
+  if (g->tabulation)
+    *kind = samples_are_affine(sampler, face, orientation) ? SUMAC_GEOMETRY_AFFINE : SUMAC_GEOMETRY_STORED;
   return SUMAC_SUCCESS;
 }
 

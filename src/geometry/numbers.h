@@ -9,8 +9,8 @@
 typedef struct SumacSampler SumacSampler;
 SumacStatus sumac_sampler_create(SumacGeometry geometry, const SumacSamples *points, SumacSampler **sampler);
 
-/* Gives the cheapest kind of geometry that serves the cell or its face. Fails, naming the cell, unless det J is
- * positive at their points. */
+/* Gives the cheapest kind of geometry that serves the cell or its face. Fails, naming the cell, unless det J has
+ * the sign of its orientation at their points. */
 SumacStatus sumac_check_cell(SumacSampler *sampler, SumacIndex cell, int face, SumacGeometryKind *kind);
 
 /* Writes the cell's numbers for a kernel, `stride` apart. */

@@ -25,7 +25,7 @@ void sumac_cell_in_modes(SumacGeometry geometry, const SumacModes *modes, SumacI
 
 typedef struct {
   SumacModes modes;
-  int dim;
+  int dim, orientation;
   const SumacReal *numbers;
 } Map;
 
@@ -49,7 +49,7 @@ static bool find_step(const Map *map, const SumacReal *position, const SumacReal
   sumac_modes_evaluate(&map->modes, point, map->dim, map->numbers, jets);
   for (int d = 0; d < map->modes.dim; d++)
     for (int i = 0; i < map->dim; i++) jacobian.at[d][i] = jets[i][1 + d];
-  if (!sumac_invert(jacobian, &inverse)) return false;
+  if (!sumac_invert(jacobian, map->orientation, &inverse)) return false;
   for (int d = 0; d < map->dim; d++)
     for (int i = 0; i < map->dim; i++) step[d] += inverse.at[d][i] * (position[i] - origin[i] - jets[i][0]);
   return true;
@@ -98,7 +98,7 @@ SumacStatus SumacGeometryLocate(SumacGeometry geometry, SumacIndex cell, SumacIn
                        device, "the geometry has no cell %d to locate points in", cell);
   SUMAC_CHECK_ARGUMENT(num_points == 0 || (num_points > 0 && positions && reference && inside), device,
                        "to locate %d points, none of their arrays may be NULL", num_points);
-  Map map = {.dim = geometry->dim};
+  Map map = {.dim = geometry->dim, .orientation = sumac_cell_orientation(geometry, cell)};
   SUMAC_TRY(sumac_geometry_modes(geometry, &map.modes));
   const int size = map.dim * (map.modes.count + 1);
   SUMAC_SCOPED SumacReal *numbers = NULL;

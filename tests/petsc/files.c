@@ -25,7 +25,7 @@ static int IsMesh(const struct dirent *entry) {
 
 typedef struct {
   unsigned types;    /* A bit for each. */
-  PetscReal sums[2]; /* Of the straight simplices: their volume by PETSc, and how many it finds inverted. */
+  PetscReal sums[2]; /* Of the straight simplices: their volume by PETSc, and how many are mirrored. */
   PetscInt dim, space_dim;
 } Survey;
 
@@ -51,7 +51,7 @@ static PetscErrorCode TakeSurvey(DM dm, Survey *survey) {
     PetscCall(DMPlexVecGetClosure(layout, NULL, coordinates, cell, &size, NULL));
     if (size != (survey->dim + 1) * survey->space_dim) continue;
     PetscCall(DMPlexComputeCellGeometryAffineFEM(dm, cell, origin, jacobian, NULL, &det));
-    survey->sums[0] += det * (survey->dim == 2 ? 2 : 4.0 / 3);
+    survey->sums[0] += fabs(det) * (survey->dim == 2 ? 2 : 4.0 / 3);
     survey->sums[1] += det < 0;
   }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &survey->types, 1, MPI_UNSIGNED, MPI_BOR, PETSC_COMM_WORLD));
@@ -102,15 +102,14 @@ static PetscErrorCode ExpectLinearEnergy(DM dm, PetscInt dim) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PETSc gives inverted cells a negative volume. Sumac names them, and then they are turned over. */
-static PetscErrorCode ExpectInvertedAndMend(DM dm) {
+/* PETSc gives mirrored cells a negative volume, so it is a reference only once they are turned over. */
+static PetscErrorCode ExpectVolumeAndTurnOver(DM dm, PetscReal volume) {
   PetscInt num_cells;
   DM copy;
 
   PetscFunctionBeginUser;
   PetscCall(DMClone(dm, &copy));
-  PetscCall(AddMass(copy));
-  PetscCall(ExpectRefusal(copy, "mass", "is inverted"));
+  PetscCall(ExpectArea(copy, volume));
   PetscCall(DMDestroy(&copy));
   PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));
   for (PetscInt cell = 0; cell < num_cells; cell++) {
@@ -174,7 +173,7 @@ static PetscErrorCode CompareFile(const char folder[], const char name[]) {
   } else if (survey.types & (survey.types - 1) || survey.types >> DM_POLYTOPE_TRI_PRISM & 1) {
     PetscCall(ExpectLinearEnergy(dm, survey.dim));
   } else {
-    if (survey.sums[1] > 0) PetscCall(ExpectInvertedAndMend(dm));
+    if (survey.sums[1] > 0) PetscCall(ExpectVolumeAndTurnOver(dm, survey.sums[0]));
     PetscCall(AddField(dm, 1, 2, 0));
     PetscCall(DMCreateDS(dm));
     PetscCall(SetReferenceTransport(dm));

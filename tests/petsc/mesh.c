@@ -133,14 +133,14 @@ static void ListCells(CellList *list) {
   for (int z = 0; dim > 1 && z < (dim == 3 ? UNITS : 1); z += 4)
     for (int t = 0; t < 4; t++) SplitTriangle(list, triangles[t], z, z + 4);
   if (!list->recipe.inverted) return;
-  const int size = (int)list->sizes[list->num_cells - 1];
-  PetscInt *last = &list->cells[list->length - size];
-  for (int i = 0; i < (size == dim + 1 ? 1 : size / 2); i++) {
-    const int other = size - 1 - i;
-    const PetscInt vertex = last[i];
-
-    last[i] = last[other];
-    last[other] = vertex;
+  /* The last quadrilateral becomes a bow tie, and the last triangle has a vertex pushed across its opposite side. */
+  PetscInt *end = &list->cells[list->length];
+  const PetscInt last = end[-1];
+  if (list->recipe.cells == BOXES) {
+    end[-1] = end[-2];
+    end[-2] = last;
+  } else {
+    memcpy(list->places[FindVertex(list, (int[3]){9, 12})], (int[3]){4, 13}, sizeof list->places[0]);
   }
 }
 
