@@ -48,6 +48,20 @@ struct SumacPointer {
 
 #endif
 
+/* A kernel's arguments are stretches of one array or struct, so an index past the end of one is no fault to a compiler.
+ * The generated file therefore has a second call, which nothing makes, with an array for each. Only gcc looks that far,
+ * and only inside a loop does it unroll the QFunction's own loops before it checks their indices. The linker drops that
+ * call. */
+#if !SUMAC_GPU && !defined(__clang__)
+#define SUMAC_CHECK_BOUNDS(arrays, ...)                                                                                \
+  arrays __attribute__((flatten, visibility("hidden"), section(".text.sumac_unused"))) void sumac_check_bounds(        \
+      void *sumac_parameters, int sumac_count) {                                                                       \
+    while (sumac_count--) __VA_ARGS__;                                                                                 \
+  }
+#else
+#define SUMAC_CHECK_BOUNDS(...)
+#endif
+
 #define SUMAC_ENTRY ((SumacWithEntry *)0)->sumac_entry
 
 #define SUMAC_CHECK_PARAMETERS(declaration, bytes)                                                                     \

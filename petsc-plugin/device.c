@@ -53,11 +53,38 @@ static SumacBackend ChooseBackend(PluginBackend choice, VecType type) {
   }
 }
 
+/* Returns what the job's launcher says, or -1. MPI's own come first, since they may run inside a step of Slurm's. */
+static PetscMPIInt AskLauncher(void) {
+  static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
+                                      "PALS_LOCAL_RANKID",          "FLUX_TASK_LOCAL_ID",        "SLURM_LOCALID"};
+
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(names); i++) {
+    const char *text = getenv(names[i]);
+    char *end = NULL;
+    const long rank = text ? strtol(text, &end, 10) : -1;
+
+    if (rank >= 0 && rank <= PETSC_MPI_INT_MAX && end != text && !*end) return (PetscMPIInt)rank;
+  }
+  return -1;
+}
+
+/* Gives the process's place among all of the job's on its node. Only the ranks of `comm` can be asked, so with fewer
+ * than all it is the launcher's word, or else the rank in the job, which serves where nodes are filled in turn.
+ * Collective. */
 static PetscErrorCode GetRankOnNode(MPI_Comm comm, PetscMPIInt *rank) {
+  PetscMPIInt size, job_size, rank_in_job;
   MPI_Comm node;
 
   PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+  PetscCallMPI(MPI_Comm_size(comm, &size));
+  PetscCallMPI(MPI_Comm_size(MPI_COMM_WORLD, &job_size));
+  PetscCallMPI(MPI_Comm_rank(MPI_COMM_WORLD, &rank_in_job));
+  if (size < job_size) {
+    *rank = AskLauncher();
+    if (*rank < 0) *rank = rank_in_job;
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCallMPI(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, rank_in_job, MPI_INFO_NULL, &node));
   PetscCallMPI(MPI_Comm_rank(node, rank));
   PetscCallMPI(MPI_Comm_free(&node));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -166,6 +193,47 @@ PetscErrorCode PluginDeviceShareKernels(MPI_Comm comm, PluginDevice *device, Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* The hashes of the warnings that this rank has seen printed. Past that many, no more are. */
+static uint64_t shown[256];
+static size_t num_shown;
+
+static uint64_t HashLine(const char line[]) {
+  uint64_t hash = 0;
+
+  for (; *line && *line != '\n'; line++) PluginMix(&hash, *line);
+  return hash;
+}
+
+static bool IsShown(const char line[]) {
+  const uint64_t hash = HashLine(line);
+
+  for (size_t i = 0; i < num_shown; i++)
+    if (shown[i] == hash) return true;
+  return num_shown == PETSC_STATIC_ARRAY_LENGTH(shown);
+}
+
+/* Ranks compile unlike kernels of one QFunction, or all fetch the same. So each warning is taken from the lowest rank
+ * that has it, and all note it. */
+PetscErrorCode PluginDeviceShowWarnings(MPI_Comm comm, PluginDevice *device) {
+  const char *next = SumacDeviceGetWarnings(device->core);
+  PetscMPIInt root;
+
+  PetscFunctionBegin;
+  while (true) {
+    char line[PETSC_MAX_PATH_LEN + 1024] = "";
+
+    while (*next && IsShown(next)) next = strchr(next, '\n') + 1;
+    PetscCall(PluginFindRank(comm, *next != '\0', &root));
+    if (root < 0) PetscFunctionReturn(PETSC_SUCCESS);
+    uint64_t hash = HashLine(next);
+    (void)snprintf(line, sizeof line, "%.*s", (int)strcspn(next, "\n"), next);
+    PetscCallMPI(MPI_Bcast(line, (PetscMPIInt)sizeof line, MPI_CHAR, root, comm));
+    PetscCallMPI(MPI_Bcast(&hash, (PetscMPIInt)sizeof hash, MPI_BYTE, root, comm));
+    if (num_shown < PETSC_STATIC_ARRAY_LENGTH(shown)) shown[num_shown++] = hash;
+    PetscCall(PetscFPrintf(comm, PETSC_STDERR, "sumac: %s\n", line));
+  }
+}
+
 PetscErrorCode PluginDeviceRehearse(MPI_Comm comm, PluginDevice *device, PetscMPIInt first,
                                     PetscErrorCode (*rehearse)(void *context), void *context) {
   PetscMPIInt rank;
@@ -175,6 +243,7 @@ PetscErrorCode PluginDeviceRehearse(MPI_Comm comm, PluginDevice *device, PetscMP
   PluginCallAgreed(comm, rank == first ? rehearse(context) : PETSC_SUCCESS);
   PetscCall(PluginDeviceShareKernels(comm, device, first));
   PluginCallAgreed(comm, rank == first ? PETSC_SUCCESS : rehearse(context));
+  PetscCall(PluginDeviceShowWarnings(comm, device));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

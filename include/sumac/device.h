@@ -23,6 +23,11 @@ SUMAC_API void SumacDeviceDestroy(SumacDevice *device);
 /** Returns the message of the last failure of the device or of any of its objects. It lasts until the next one. */
 SUMAC_API const char *SumacDeviceGetError(SumacDevice device);
 
+/** Returns what compilers have warned of in the QFunctions of the device's kernels, as lines "file:12: warning: ...".
+ *  The device owns the text, which has each warning once and only grows. A kernel from the cache brings its warnings.
+ */
+SUMAC_API const char *SumacDeviceGetWarnings(SumacDevice device);
+
 /** Returns a line such as "cuda (NVIDIA H100 80GB HBM3, sm_90)", which the device owns. */
 SUMAC_API const char *SumacDeviceGetName(SumacDevice device);
 

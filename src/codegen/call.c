@@ -84,15 +84,33 @@ static void write_libceed_call(const SumacCall *call, FILE *out) {
   fprintf(out, "#include \"" SUMAC_USER_FILE_FORMAT "\"\n", 0);
 }
 
-void sumac_write_call_definition(const SumacCall *call, FILE *out) {
-  fputs("#include \"signature.h\"\n", out);
-  /* Other QFunctions in the same file may have more fields, and must compile too. */
-  for (int i = 0; i < SUMAC_MAX_FIELDS; i++)
-    fprintf(out, "#define SUMAC_SIZE_%d %d\n", i, i < call->num_arguments ? call->arguments[i].size : 3);
+static void write_own_arrays(const SumacCall *call, bool of_results, FILE *out) {
+  fprintf(out, ", (%sCeedScalar *const[SUMAC_MAX_FIELDS + 1]){", of_results ? "" : "const ");
+  for (int i = 0; i < call->num_arguments; i++)
+    if (is_result(call->arguments[i].role) == of_results) fprintf(out, "sumac_argument_%d, ", i);
+  fputs("NULL}", out);
+}
+
+/* See kernels/signature.h. */
+static void write_check_of_bounds(const SumacCall *call, FILE *out) {
+  const bool has_parameters = call->parameter_bytes > 0;
+  fputs("SUMAC_CHECK_BOUNDS(", out);
+  for (int i = 0; i < call->num_arguments; i++)
+    fprintf(out, "SumacReal sumac_argument_%d[%d]; ", i, call->arguments[i].size);
+  fprintf(out, ",\n  %s(", call->name);
   if (call->is_libceeds) {
-    write_libceed_call(call, out);
-    return;
+    fputs("sumac_parameters, 1", out);
+    write_own_arrays(call, false, out);
+    write_own_arrays(call, true, out);
+  } else {
+    if (has_parameters) fputs("sumac_parameters", out);
+    for (int i = 0; i < call->num_arguments; i++)
+      fprintf(out, "%sSUMAC_PASS(sumac_argument_%d)", i > 0 || has_parameters ? ", " : "", i);
   }
+  fputs("))\n", out);
+}
+
+static void write_native_call(const SumacCall *call, FILE *out) {
   write_checks(call, out);
   fprintf(out, "#include \"" SUMAC_USER_FILE_FORMAT "\"\n", 0);
   fprintf(out, "typedef sumac_needs_SUMAC_QFUNCTION_%s SumacFound;\n", call->name);
@@ -101,6 +119,15 @@ void sumac_write_call_definition(const SumacCall *call, FILE *out) {
   for (int i = 0; i < call->num_arguments; i++)
     fprintf(out, "%sSUMAC_PASS(sumac_values + %d)", i > 0 ? ", " : "", sumac_call_first_value(call, i));
   fputs(");\n}\n", out);
+}
+
+void sumac_write_call_definition(const SumacCall *call, FILE *out) {
+  fputs("#include \"signature.h\"\n", out);
+  /* Other QFunctions in the same file may have more fields, and must compile too. */
+  for (int i = 0; i < SUMAC_MAX_FIELDS; i++)
+    fprintf(out, "#define SUMAC_SIZE_%d %d\n", i, i < call->num_arguments ? call->arguments[i].size : 3);
+  (call->is_libceeds ? write_libceed_call : write_native_call)(call, out);
+  write_check_of_bounds(call, out);
 }
 
 void sumac_write_pointwise(const void *call, const SumacTarget *target, FILE *out) {

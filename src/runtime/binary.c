@@ -37,12 +37,11 @@ void sumac_binaries_free(SumacBinary *first) {
   }
 }
 
-void sumac_binary_write(const SumacBinary *binary, FILE *stream) {
-  RecordHeader header = {
-      .size = binary->size, .key = binary->key, .checksum = sumac_hash(binary->key, binary->code, binary->size)};
+void sumac_binary_write(SumacHash key, size_t size, const void *code, FILE *stream) {
+  RecordHeader header = {.size = size, .key = key, .checksum = sumac_hash(key, code, size)};
   memcpy(header.magic, magic, sizeof magic);
   fwrite(&header, sizeof header, 1, stream);
-  fwrite(binary->code, 1, binary->size, stream);
+  fwrite(code, 1, size, stream);
 }
 
 size_t sumac_binary_read(const char *bytes, size_t available, SumacHash *key, size_t *size, const char **code) {
@@ -62,7 +61,7 @@ SumacStatus SumacDeviceExportKernels(SumacDevice device, SumacSize *size, void *
   *bytes = NULL;
   SUMAC_TRY(sumac_text_begin(device, &text));
   for (const SumacBinary *binary = device->binaries; binary; binary = binary->next)
-    sumac_binary_write(binary, text.stream);
+    sumac_binary_write(binary->key, binary->size, binary->code, text.stream);
   SUMAC_TRY(sumac_text_finish(device, &text));
   *size = (SumacSize)text.size;
   *bytes = sumac_text_take(&text);

@@ -20,7 +20,7 @@ SumacBinary *sumac_binary_find(SumacDevice device, SumacHash key);
 SumacStatus sumac_binary_add(SumacDevice device, SumacHash key, size_t size, const void *code);
 void sumac_binaries_free(SumacBinary *first);
 
-void sumac_binary_write(const SumacBinary *binary, FILE *stream);
+void sumac_binary_write(SumacHash key, size_t size, const void *code, FILE *stream);
 
 /* Checks the record at the start of `bytes`. Returns its length, or 0 if it is damaged. */
 size_t sumac_binary_read(const char *bytes, size_t available, SumacHash *key, size_t *size, const char **code);

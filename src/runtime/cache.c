@@ -1,8 +1,9 @@
-/* An entry is one record in a file named <key>-<compiler>.sumac. It is written under a longer name and then renamed, so
- * that no reader meets half of one. */
+/* An entry is a file named <key>-<compiler>.sumac, with a record of the code and, if the compiler warned, one of its
+ * warnings. It is written under a longer name and then renamed, so that no reader meets half of one. */
 #include "runtime/cache.h"
 
 #include "runtime/device.h"
+#include "runtime/log.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -73,6 +74,19 @@ static void name_entry(SumacHash key, SumacHash compiler, char name[NAME_SIZE]) 
            (uint64_t)(compiler >> 64 ^ compiler));
 }
 
+static bool take_entry(SumacDevice device, const SumacText *entry, SumacHash key) {
+  SumacHash found;
+  size_t size, warnings_size = 0;
+  const char *code, *warnings = NULL;
+  const size_t length = sumac_binary_read(entry->bytes, entry->size, &found, &size, &code);
+  if (length == 0 || found != key) return false;
+  if (length < entry->size &&
+      sumac_binary_read(entry->bytes + length, entry->size - length, &found, &warnings_size, &warnings) == 0)
+    return false;
+  if (warnings) sumac_keep_warnings(device, warnings_size, warnings);
+  return sumac_binary_add(device, key, size, code) == SUMAC_SUCCESS;
+}
+
 static bool fetch_entry(const Cache *cache, const char *name, SumacHash key) {
   const int descriptor = openat(dirfd(cache->folder), name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
   if (descriptor < 0) return false;
@@ -81,13 +95,9 @@ static bool fetch_entry(const Cache *cache, const char *name, SumacHash key) {
     return false;
   }
   futimens(descriptor, NULL);
-  SUMAC_SCOPED_TEXT record = {0};
-  SumacHash found;
-  size_t size;
-  const char *code;
-  return sumac_read_file(cache->device, descriptor, name, (size_t)1 << 30, &record) == SUMAC_SUCCESS &&
-         sumac_binary_read(record.bytes, record.size, &found, &size, &code) > 0 && found == key &&
-         sumac_binary_add(cache->device, key, size, code) == SUMAC_SUCCESS;
+  SUMAC_SCOPED_TEXT entry = {0};
+  return sumac_read_file(cache->device, descriptor, name, (size_t)1 << 30, &entry) == SUMAC_SUCCESS &&
+         take_entry(cache->device, &entry, key);
 }
 
 void sumac_cache_fetch(SumacDevice device, SumacHash key, const SumacHash *compiler) {
@@ -101,10 +111,11 @@ void sumac_cache_fetch(SumacDevice device, SumacHash key, const SumacHash *compi
   closedir(cache.folder);
 }
 
-static bool write_entry(const Cache *cache, const SumacBinary *binary, SumacHash compiler) {
+static bool write_entry(const Cache *cache, const SumacBinary *binary, SumacHash compiler, const char *warnings) {
   SUMAC_SCOPED_TEXT record = {0};
   if (sumac_text_begin(cache->device, &record) != SUMAC_SUCCESS) return false;
-  sumac_binary_write(binary, record.stream);
+  sumac_binary_write(binary->key, binary->size, binary->code, record.stream);
+  if (*warnings) sumac_binary_write(0, strlen(warnings), warnings, record.stream);
   if (sumac_text_finish(cache->device, &record) != SUMAC_SUCCESS) return false;
 
   char name[NAME_SIZE], partial[SUMAC_PATH_SIZE + NAME_SIZE + 8];
@@ -164,9 +175,9 @@ static void evict_least_recently_used(const Cache *cache) {
   }
 }
 
-void sumac_cache_store(SumacDevice device, const SumacBinary *binary, SumacHash compiler) {
+void sumac_cache_store(SumacDevice device, const SumacBinary *binary, SumacHash compiler, const char *warnings) {
   Cache cache = {.device = device};
   if (!open_cache(&cache, true)) return;
-  if (write_entry(&cache, binary, compiler)) evict_least_recently_used(&cache);
+  if (write_entry(&cache, binary, compiler, warnings)) evict_least_recently_used(&cache);
   closedir(cache.folder);
 }

@@ -5,10 +5,10 @@
 
 #include "runtime/binary.h"
 
-/* Gives the device the entry that `compiler` made for `key`, if there is a sound one. A machine with no compiler passes
- * NULL, and takes that of any. */
+/* Gives the device the entry that `compiler` made for `key`, if there is a sound one, with its warnings. A machine with
+ * no working compiler passes NULL, and takes that of any. */
 void sumac_cache_fetch(SumacDevice device, SumacHash key, const SumacHash *compiler);
 
-void sumac_cache_store(SumacDevice device, const SumacBinary *binary, SumacHash compiler);
+void sumac_cache_store(SumacDevice device, const SumacBinary *binary, SumacHash compiler, const char *warnings);
 
 #endif

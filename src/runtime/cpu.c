@@ -11,7 +11,7 @@
 typedef struct {
   void *library;
   int descriptor;
-  char path[32];
+  char path[64];
 } CpuModule;
 
 static int cpu_count_devices(SumacBackend backend) {
@@ -66,11 +66,19 @@ static void cpu_unload(SumacDevice device, void *module) {
   free(m);
 }
 
+/* A debugger opens the path too, and /proc/self would lead it to a descriptor of its own. The process's number is
+ * taken from /proc, which may belong to another namespace than getpid() does. */
+static void name_descriptor(CpuModule *m) {
+  char process[24] = {0};
+  const bool has_number = readlink("/proc/self", process, sizeof process - 1) > 0;
+  snprintf(m->path, sizeof m->path, "/proc/%s/fd/%d", has_number ? process : "self", m->descriptor);
+}
+
 static SumacStatus load_library(SumacDevice device, size_t size, const void *code, CpuModule *m) {
   m->descriptor = memfd_create("sumac-kernel", MFD_CLOEXEC);
   SUMAC_CHECK(m->descriptor >= 0 && sumac_write_file(dup(m->descriptor), code, size), device, SUMAC_ERROR_DEVICE,
               "cannot put a kernel into memory: %s", strerror(errno));
-  snprintf(m->path, sizeof m->path, "/proc/self/fd/%d", m->descriptor);
+  name_descriptor(m);
   m->library = dlopen(m->path, RTLD_NOW | RTLD_LOCAL);
   SUMAC_CHECK(m->library, device, SUMAC_ERROR_DEVICE, "cannot load a kernel: %s", dlerror());
   return SUMAC_SUCCESS;

@@ -1,10 +1,11 @@
 /* Compiles for the CPU by running the system's C compiler, $SUMAC_CC or cc, with no shell in between. */
-#include "runtime/complaint.h"
-#include "runtime/runtime.h"
+#include "runtime/log.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <link.h>
+#include <signal.h>
 #include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -21,10 +22,16 @@ static const char *const options[] = {"-std=gnu11",
                                       "-fno-trapping-math",
                                       "-fno-strict-aliasing",
                                       "-fno-stack-protector",
+                                      "-Wall",
+                                      "-Wno-comment",
+                                      "-Wno-missing-braces",
+                                      "-Wno-unknown-pragmas",
+                                      "-Wno-unused",
+                                      "-Wunused-value",
                                       "-Werror=implicit-function-declaration",
                                       "-fPIC",
                                       "-shared",
-                                      "-Wl,--no-undefined,-Bsymbolic",
+                                      "-Wl,--no-undefined,-Bsymbolic,--gc-sections",
                                       NULL};
 
 static bool is_program(const char *path, struct stat *status) {
@@ -48,7 +55,8 @@ static SumacStatus find_compiler(SumacDevice device, char path[PATH_MAX], struct
                      name);
 }
 
-static SumacStatus cpu_identify(SumacDevice device, SumacHash *identity) {
+static SumacStatus cpu_identify(SumacDevice device, const SumacTarget *target, SumacHash *identity) {
+  (void)target;
   char path[PATH_MAX];
   struct stat status;
   SUMAC_TRY(find_compiler(device, path, &status));
@@ -57,26 +65,72 @@ static SumacStatus cpu_identify(SumacDevice device, SumacHash *identity) {
   return SUMAC_SUCCESS;
 }
 
-/* Runs a program with all its output going to the file `log`. */
+/* Returns 0 or an errno. The compiler waits for programs of its own, so it must not inherit an ignored SIGCHLD. */
+static int spawn(const char *const *command, const posix_spawn_file_actions_t *actions, char *const *variables,
+                 pid_t *child) {
+  posix_spawnattr_t attributes;
+  sigset_t defaults;
+  sigemptyset(&defaults);
+  sigaddset(&defaults, SIGCHLD);
+  int error = posix_spawnattr_init(&attributes);
+  if (error) return error;
+  error = posix_spawnattr_setsigdefault(&attributes, &defaults);
+  if (!error) error = posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+  if (!error) error = posix_spawn(child, command[0], actions, &attributes, (char *const *)command, variables);
+  posix_spawnattr_destroy(&attributes);
+  return error;
+}
+
+/* The process's environment, but for the language of messages: the log is read by its English words. */
+static SumacStatus list_variables(SumacDevice device, char ***variables) {
+  static char untranslated[] = "LANGUAGE=C";
+  int count = 0;
+  while (environ && environ[count]) count++;
+  SUMAC_NEW(device, count + 2, *variables);
+  char **next = *variables;
+  for (int i = 0; i < count; i++)
+    if (strncmp(environ[i], untranslated, strlen("LANGUAGE=")) != 0) *next++ = environ[i];
+  *next = untranslated;
+  return SUMAC_SUCCESS;
+}
+
+/* Runs a program with all its output going to the file `log`. Where the process ignores SIGCHLD, or reaps all children
+ * in a handler, the program's end can be waited for but its outcome is lost. That is given as a success. */
 static SumacStatus run(SumacDevice device, const char *const *command, const char *log, int *outcome) {
+  SUMAC_SCOPED char **variables = NULL;
   posix_spawn_file_actions_t actions;
   pid_t child = 0;
+  SUMAC_TRY(list_variables(device, &variables));
   int error = posix_spawn_file_actions_init(&actions);
   if (!error) {
     error = posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log, O_WRONLY | O_CREAT, 0600);
     if (!error) error = posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    if (!error) error = posix_spawn(&child, command[0], &actions, NULL, (char *const *)command, environ);
+    if (!error) error = spawn(command, &actions, variables, &child);
     posix_spawn_file_actions_destroy(&actions);
   }
   SUMAC_CHECK(!error, device, SUMAC_ERROR_COMPILE, "cannot run the C compiler %s: %s", command[0], strerror(error));
-  while (waitpid(child, outcome, 0) < 0)
-    SUMAC_CHECK(errno == EINTR, device, SUMAC_ERROR_COMPILE, "lost the C compiler %s: %s", command[0], strerror(errno));
+  *outcome = 0;
+  while (waitpid(child, outcome, 0) < 0 && errno == EINTR) continue;
   return SUMAC_SUCCESS;
 }
 
-static SumacStatus compile_folder(SumacDevice device, const SumacTarget *target, const char *folder, SumacText *code,
+/* A linker puts the table of sections last, so a file that reaches its end is whole. */
+static bool is_library(const SumacText *file) {
+  ElfW(Ehdr) header;
+  if (!file->bytes || file->size < sizeof header) return false;
+  memcpy(&header, file->bytes, sizeof header);
+  return memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_DYN && header.e_shoff <= file->size &&
+         (size_t)header.e_shnum * header.e_shentsize <= file->size - header.e_shoff;
+}
+
+static SumacStatus read_result(SumacDevice device, const char *path, SumacText *text) {
+  return sumac_read_file(device, open(path, O_RDONLY | O_CLOEXEC), path, (size_t)1 << 30, text);
+}
+
+static SumacStatus compile_folder(SumacDevice device, const SumacTarget *target, SumacCompilation *result,
                                   bool *rejected) {
-  enum { SIZE = SUMAC_PATH_SIZE + 16, MOST_BYTES = 1 << 30 };
+  enum { SIZE = SUMAC_PATH_SIZE + 16 };
+  const char *folder = result->folder;
   char compiler[PATH_MAX], input[SIZE], output[SIZE], log[SIZE];
   struct stat status;
   SUMAC_TRY(find_compiler(device, compiler, &status));
@@ -93,19 +147,20 @@ static SumacStatus compile_folder(SumacDevice device, const SumacTarget *target,
   SUMAC_CHECK(!WIFSIGNALED(outcome), device, SUMAC_ERROR_COMPILE, "the C compiler %s was ended by signal %d", compiler,
               WTERMSIG(outcome));
 
-  *rejected = WEXITSTATUS(outcome) != 0;
-  const char *result = *rejected ? log : output;
-  SUMAC_TRY(sumac_read_file(device, open(result, O_RDONLY | O_CLOEXEC), result, MOST_BYTES, code));
-  return *rejected ? sumac_complain(device, code->bytes, folder) : SUMAC_SUCCESS;
+  SUMAC_TRY(read_result(device, log, &result->log));
+  if (WEXITSTATUS(outcome) == 0 && access(output, F_OK) == 0) SUMAC_TRY(read_result(device, output, &result->code));
+  *rejected = !is_library(&result->code);
+  return *rejected ? sumac_log_report_errors(device, compiler, target, result) : SUMAC_SUCCESS;
 }
 
 static SumacStatus cpu_compile(SumacDevice device, const SumacTarget *target, const SumacSource *source,
-                               SumacText *code) {
-  char folder[SUMAC_PATH_SIZE];
+                               SumacCompilation *result) {
   bool rejected = false;
-  SUMAC_TRY(sumac_source_write(device, source, folder));
-  const SumacStatus status = compile_folder(device, target, folder, code, &rejected);
-  if (!rejected) sumac_source_remove(folder);
+  SUMAC_TRY(sumac_source_write(device, source, result->folder));
+  const SumacStatus status = compile_folder(device, target, result, &rejected);
+  if (rejected) return status;
+  sumac_source_remove(result->folder);
+  *result->folder = '\0';
   return status;
 }
 

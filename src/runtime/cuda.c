@@ -11,6 +11,7 @@ typedef struct {
   void *context;
   int handle;
   int (*init)(unsigned flags);
+  int (*get_version)(int *version);
   int (*describe_error)(int result, const char **text);
   int (*get_device)(int *handle, int ordinal);
   int (*get_name)(char *name, int size, int handle);
@@ -30,6 +31,7 @@ static const char *cuda_find_calls(SumacGpu *gpu) {
   const char *missing = gpu->library.handle ? NULL : "libcuda.so.1";
 #define FIND(member, name) sumac_find_function(&gpu->library, name, &cuda->member, &missing)
   FIND(init, "cuInit");
+  FIND(get_version, "cuDriverGetVersion");
   FIND(describe_error, "cuGetErrorString");
   FIND(gpu.count_devices, "cuDeviceGetCount");
   FIND(get_device, "cuDeviceGet");
@@ -59,6 +61,7 @@ static SumacStatus cuda_open(SumacDevice device, int ordinal) {
   Cuda *cuda = device->state;
   int major = 0, minor = 0;
   char name[256], target[32];
+  SUMAC_TRY(sumac_gpu_check(device, cuda->get_version(&device->cuda_driver_version), "tell its version"));
   SUMAC_TRY(sumac_gpu_check(device, cuda->get_device(&cuda->handle, ordinal), "get its device"));
   SUMAC_TRY(sumac_gpu_check(device, cuda->get_name(name, sizeof name, cuda->handle), "name its device"));
   SUMAC_TRY(
@@ -80,6 +83,17 @@ static const char *cuda_describe_error(const SumacGpu *gpu, int result) {
   const char *text = NULL;
   ((const Cuda *)gpu)->describe_error(result, &text);
   return text ? text : "no usable driver";
+}
+
+static void cuda_explain_load(SumacDevice device) {
+  const SumacNvrtcLibrary *nvrtc = &device->nvrtc[0];
+  char here[32] = "no NVRTC";
+  if (nvrtc->library.handle) snprintf(here, sizeof here, "NVRTC %d.%d", SUMAC_CUDA_RELEASE(nvrtc->version));
+  sumac_set_error(device,
+                  "%s. The target is %s, the driver supports CUDA %d.%d, and this process has %s. A kernel from the "
+                  "cache or from another process must come from an NVRTC that the driver supports",
+                  device->error, sumac_device_target(device)->name, SUMAC_CUDA_RELEASE(device->cuda_driver_version),
+                  here);
 }
 
 static int cuda_enter(SumacGpu *gpu) {
@@ -109,6 +123,7 @@ const SumacGpuVendor sumac_cuda = {.name = "cuda",
                                    .open = cuda_open,
                                    .close = cuda_close,
                                    .describe_error = cuda_describe_error,
+                                   .explain_load = cuda_explain_load,
                                    .enter = cuda_enter,
                                    .leave = cuda_leave,
                                    .copy = cuda_copy,

@@ -27,7 +27,7 @@ void SumacDeviceDestroy(SumacDevice *device) {
   sumac_module_release(d, &d->arrays);
   sumac_binaries_free(d->binaries);
   if (d->runtime) d->runtime->close(d);
-  sumac_library_close(&d->nvrtc);
+  for (int i = 0; i < d->num_targets; i++) sumac_library_close(&d->nvrtc[i].library);
   sumac_library_close(&d->hiprtc);
   sumac_library_close(&d->comgr);
   free(d);
@@ -36,6 +36,8 @@ void SumacDeviceDestroy(SumacDevice *device) {
 const char *SumacDeviceGetError(SumacDevice device) {
   return device ? device->error : "the host has no memory left for a device";
 }
+
+const char *SumacDeviceGetWarnings(SumacDevice device) { return device->warnings; }
 
 const char *SumacDeviceGetName(SumacDevice device) { return device->name; }
 

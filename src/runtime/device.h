@@ -6,6 +6,15 @@
 
 enum { SUMAC_MAX_TARGETS = 16 };
 
+/* The two numbers of a version that CUDA gives as one: 12 and 4 for 12040. */
+#define SUMAC_CUDA_RELEASE(version) (version) / 1000, (version) % 1000 / 10
+
+typedef struct {
+  SumacLibrary library;
+  int version;
+  int capability; /* That it compiles for: the target's, or an older one whose PTX the driver translates. */
+} SumacNvrtcLibrary;
+
 struct SumacDeviceData {
   int references;
   const SumacRuntime *runtime;
@@ -15,12 +24,16 @@ struct SumacDeviceData {
 
   SumacTarget targets[SUMAC_MAX_TARGETS]; /* The device's own, then those that it only compiles for. */
   int num_targets;
-  SumacLibrary nvrtc, hiprtc, comgr; /* The compilers' libraries, opened when first needed. */
+  int cuda_driver_version; /* 0 on any other back end. */
+
+  /* The compilers' libraries, opened when first needed. No one NVRTC knows all targets. */
+  SumacNvrtcLibrary nvrtc[SUMAC_MAX_TARGETS];
+  SumacLibrary hiprtc, comgr;
   SumacBinary *binaries;
   SumacModule arrays; /* Of kernels/arrays.h, loaded when first needed. */
   char cache_trouble[512];
 
-  char error[8192];
+  char error[8192], warnings[16384];
 };
 
 static inline const SumacTarget *sumac_device_target(SumacDevice device) { return &device->targets[0]; }

@@ -104,8 +104,12 @@ static bool gpu_is_coarse(SumacDevice device, const void *memory) {
 
 static SumacStatus gpu_load(SumacDevice device, size_t size, const void *code, void **module) {
   (void)size;
-  CALL(device, gpu->load(module, code), "load a kernel");
-  return SUMAC_SUCCESS;
+  SumacGpu *gpu = device->state;
+  int result;
+  ON_DEVICE(gpu, result, gpu->load(module, code));
+  const SumacStatus status = sumac_gpu_check(device, result, "load a kernel");
+  if (status == SUMAC_ERROR_DEVICE && gpu->vendor->explain_load) gpu->vendor->explain_load(device);
+  return status;
 }
 
 static void gpu_unload(SumacDevice device, void *module) {

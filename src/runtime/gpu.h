@@ -38,6 +38,8 @@ struct SumacGpuVendor {
   SumacStatus (*open)(SumacDevice device, int ordinal);
   void (*close)(SumacGpu *gpu);
   const char *(*describe_error)(const SumacGpu *gpu, int result);
+  /* Adds to the message of a kernel that does not load. It may be NULL. */
+  void (*explain_load)(SumacDevice device);
 
   /* Every call on the device stands between these two, which leave the caller's choice of a device as it was. */
   int (*enter)(SumacGpu *gpu);

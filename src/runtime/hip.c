@@ -1,10 +1,11 @@
 /* HIP's table. */
 #include "runtime/hip.h"
 
+const char *const sumac_hip_libraries[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", NULL};
+
 static const char *hip_find_calls(SumacGpu *gpu) {
-  static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", NULL};
   SumacHip *hip = (SumacHip *)gpu;
-  sumac_library_open_rocm(names, NULL, &gpu->library);
+  sumac_library_open_rocm(sumac_hip_libraries, NULL, &gpu->library);
   const char *missing = gpu->library.handle ? NULL : "libamdhip64.so";
 #define FIND(member, function) sumac_find_function(&gpu->library, #function, &hip->member, &missing);
   SUMAC_HIP_CALLS(FIND)

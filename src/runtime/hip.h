@@ -28,6 +28,9 @@ typedef struct {
   int (*query_range)(void *answer, size_t answer_bytes, int question, const void *memory, size_t bytes);
 } SumacHip;
 
+/* The names of HIP's runtime, up to a NULL. */
+extern const char *const sumac_hip_libraries[];
+
 /* X(member of SumacHip, function) */
 #define SUMAC_HIP_CALLS(X)                                                                                             \
   X(describe_error, hipGetErrorString)                                                                                 \

@@ -4,6 +4,7 @@
 #include "runtime/source.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <link.h>
 #include <unistd.h>
 
@@ -13,22 +14,24 @@ static void note_trouble(const char *path, SumacLibrary *library) {
   if (!is_absent && !*library->trouble) snprintf(library->trouble, sizeof library->trouble, " (%.400s)", error);
 }
 
-/* Does nothing once the library is open. An empty prefix leaves the search to the loader. */
-static void open_in(const char *prefix, const char *subfolder, const char *const *names, int flags,
-                    SumacLibrary *library) {
-  for (; prefix && *names && !library->handle; names++) {
+static void open_first(const char *root, const char *subfolder, int flags, SumacWanted wanted, SumacLibrary *library) {
+  for (const char *const *name = wanted.names; root && *name && !library->handle; name++) {
     char path[2 * SUMAC_PATH_SIZE];
-    snprintf(path, sizeof path, "%s%s%s", prefix, *prefix ? subfolder : "", *names);
+    snprintf(path, sizeof path, "%s%s%s", root, *root ? subfolder : "", *name);
     library->handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE | flags);
     if (!library->handle) note_trouble(path, library);
+    if (library->handle && wanted.accepts && !wanted.accepts(library, wanted.context)) sumac_library_close(library);
   }
 }
 
-void sumac_library_open(const SumacToolkit *toolkit, const char *const *names, SumacLibrary *library) {
-  open_in(getenv(toolkit->variable), toolkit->subfolder, names, 0, library);
-  if (*library->trouble) return;
-  open_in("", "", names, 0, library);
-  open_in(toolkit->usual, toolkit->subfolder, names, 0, library);
+void sumac_library_open_loaded(SumacWanted wanted, SumacLibrary *library) {
+  SumacLibrary loaded = {.handle = library->handle}; /* A file that is not loaded is no trouble of this search. */
+  open_first("", "", RTLD_NOLOAD, wanted, &loaded);
+  library->handle = loaded.handle;
+}
+
+void sumac_library_open_in(const char *root, const char *subfolder, SumacWanted wanted, SumacLibrary *library) {
+  open_first(root, subfolder, 0, wanted, library);
 }
 
 const char *sumac_library_path(const SumacLibrary *library) {
@@ -36,14 +39,28 @@ const char *sumac_library_path(const SumacLibrary *library) {
   return library->handle && dlinfo(library->handle, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
 }
 
-void sumac_library_open_rocm(const char *const *names, const SumacLibrary *neighbour, SumacLibrary *library) {
-  static const SumacToolkit rocm = {"ROCM_PATH", "/opt/rocm", "/lib/"};
-  const char *path = neighbour ? sumac_library_path(neighbour) : "", *slash = strrchr(path, '/');
+static void open_beside_file(const char *path, SumacWanted wanted, SumacLibrary *library) {
+  const char *slash = path ? strrchr(path, '/') : NULL;
   char folder[SUMAC_PATH_SIZE];
-  snprintf(folder, sizeof folder, "%.*s", slash ? (int)(slash - path) : 0, path);
-  open_in("", "", names, RTLD_NOLOAD, library);
-  if (slash) open_in(folder, "/", names, 0, library);
-  sumac_library_open(&rocm, names, library);
+  if (!slash) return;
+  snprintf(folder, sizeof folder, "%.*s", (int)(slash + 1 - path), path);
+  sumac_library_open_in(folder, "", wanted, library);
+}
+
+void sumac_library_open_beside(const SumacLibrary *neighbour, SumacWanted wanted, SumacLibrary *library) {
+  char file[PATH_MAX];
+  open_beside_file(sumac_library_path(neighbour), wanted, library);
+  if (!library->handle) open_beside_file(realpath(sumac_library_path(neighbour), file), wanted, library);
+}
+
+void sumac_library_open_rocm(const char *const *names, const SumacLibrary *neighbour, SumacLibrary *library) {
+  const SumacWanted wanted = {.names = names};
+  sumac_library_open_loaded(wanted, library);
+  if (neighbour) sumac_library_open_beside(neighbour, wanted, library);
+  if (!*library->trouble) sumac_library_open_in(getenv("ROCM_PATH"), "/lib/", wanted, library);
+  if (*library->trouble) return;
+  sumac_library_open_in("", "", wanted, library);
+  sumac_library_open_in("/opt/rocm", "/lib/", wanted, library);
 }
 
 void sumac_library_close(SumacLibrary *library) {

@@ -2,6 +2,7 @@
 
 #include "runtime/cache.h"
 #include "runtime/device.h"
+#include "runtime/log.h"
 
 static const SumacCompiler *compiler_of(const SumacTarget *target) {
   if (target->backend == SUMAC_BACKEND_HIP) return &sumac_hip_compiler;
@@ -27,6 +28,30 @@ static SumacHash key_of(const SumacTarget *target, const SumacSource *source) {
   return sumac_source_hash(key, source);
 }
 
+static void free_compilation(SumacCompilation *compilation) {
+  sumac_text_free(&compilation->code);
+  sumac_text_free(&compilation->log);
+}
+
+/* A compiler that is there and fails is as good as none, so the entry of any other then serves. */
+static SumacStatus compile(SumacDevice device, const SumacTarget *target, const SumacSource *source, SumacHash key,
+                           SumacHash identity) {
+  __attribute__((cleanup(free_compilation))) SumacCompilation result = {0};
+  SUMAC_SCOPED_TEXT warnings = {0};
+  const SumacStatus status = compiler_of(target)->compile(device, target, source, &result);
+  if (status != SUMAC_SUCCESS) {
+    sumac_cache_fetch(device, key, NULL);
+    if (!sumac_binary_find(device, key)) return status;
+    if (*result.folder) sumac_source_remove(result.folder);
+    return SUMAC_SUCCESS;
+  }
+  SUMAC_TRY(sumac_log_find_warnings(device, result.log.bytes, source->user, &warnings));
+  SUMAC_TRY(sumac_binary_add(device, key, result.code.size, result.code.bytes));
+  sumac_keep_warnings(device, warnings.size, warnings.bytes);
+  sumac_cache_store(device, sumac_binary_find(device, key), identity, warnings.bytes);
+  return SUMAC_SUCCESS;
+}
+
 static SumacStatus prepare_target(SumacDevice device, SumacGenerator generator, const SumacTarget *target,
                                   bool *compiled, SumacHash *key) {
   SUMAC_SCOPED_TEXT main = {0};
@@ -35,20 +60,12 @@ static SumacStatus prepare_target(SumacDevice device, SumacGenerator generator, 
   *key = key_of(target, &source);
   if (sumac_binary_find(device, *key)) return SUMAC_SUCCESS;
 
-  const SumacCompiler *compiler = compiler_of(target);
   SumacHash identity = 0;
-  const bool has_compiler = compiler->identify(device, &identity) == SUMAC_SUCCESS;
+  const bool has_compiler = compiler_of(target)->identify(device, target, &identity) == SUMAC_SUCCESS;
   sumac_cache_fetch(device, *key, has_compiler ? &identity : NULL);
   if (sumac_binary_find(device, *key)) return SUMAC_SUCCESS;
-  if (compiled) {
-    *compiled = false;
-    return SUMAC_SUCCESS;
-  }
-
-  SUMAC_SCOPED_TEXT code = {0};
-  SUMAC_TRY(compiler->compile(device, target, &source, &code));
-  SUMAC_TRY(sumac_binary_add(device, *key, code.size, code.bytes));
-  sumac_cache_store(device, sumac_binary_find(device, *key), identity);
+  if (!compiled) return compile(device, target, &source, *key, identity);
+  *compiled = false;
   return SUMAC_SUCCESS;
 }
 

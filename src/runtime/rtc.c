@@ -1,13 +1,15 @@
 #include "runtime/rtc.h"
 
-#include "runtime/complaint.h"
+#include "runtime/log.h"
 
-SumacStatus sumac_rtc_check(SumacDevice device, const SumacRtc *rtc, int result) {
-  SUMAC_CHECK(!result, device, SUMAC_ERROR_COMPILE, "%s failed: %s", rtc->name, rtc->describe_error(result));
+static SumacStatus check(SumacDevice device, const SumacRtc *rtc, const SumacTarget *target, int error) {
+  SUMAC_CHECK(!error, device, SUMAC_ERROR_COMPILE, "%s failed on a kernel for %s: %s", rtc->name, target->name,
+              rtc->describe_error(error));
   return SUMAC_SUCCESS;
 }
 
-static SumacStatus create_program(SumacDevice device, const SumacRtc *rtc, const SumacSource *source, void **program) {
+static SumacStatus create_program(SumacDevice device, const SumacRtc *rtc, const SumacTarget *target,
+                                  const SumacSource *source, void **program) {
   const int count = sumac_source_count_headers(source);
   SUMAC_SCOPED SumacHeader *headers = NULL;
   SUMAC_SCOPED const char **texts = NULL;
@@ -20,34 +22,38 @@ static SumacStatus create_program(SumacDevice device, const SumacRtc *rtc, const
     texts[i] = headers[i].text;
     names[i] = headers[i].name;
   }
-  return sumac_rtc_check(device, rtc, rtc->create(program, source->main.bytes, SUMAC_MAIN_FILE, count, texts, names));
+  return check(device, rtc, target, rtc->create(program, source->main.bytes, SUMAC_MAIN_FILE, count, texts, names));
+}
+
+static SumacStatus take_text(SumacDevice device, const SumacRtc *rtc, const SumacTarget *target, void *program,
+                             bool is_log, SumacText *text) {
+  SUMAC_TRY(check(device, rtc, target, (is_log ? rtc->get_log_size : rtc->get_code_size)(program, &text->size)));
+  SUMAC_NEW(device, (SumacSize)text->size + 1, text->bytes);
+  if (text->size == 0) return SUMAC_SUCCESS; /* hipRTC refuses to give an empty log. */
+  return check(device, rtc, target, (is_log ? rtc->get_log : rtc->get_code)(program, text->bytes));
 }
 
 static SumacStatus compile_program(SumacDevice device, const SumacRtc *rtc, const SumacTarget *target,
-                                   const SumacSource *source, void *program, SumacText *code) {
-  char architecture[32 + sizeof target->name], folder[SUMAC_PATH_SIZE];
+                                   const SumacSource *source, void *program, SumacCompilation *result) {
   SUMAC_SCOPED const char **options = NULL;
   int count = 0;
   while (rtc->options[count]) count++;
   SUMAC_NEW(device, count + 1, options);
   memcpy(options, rtc->options, (size_t)count * sizeof *options);
-  snprintf(architecture, sizeof architecture, "%s%s", rtc->architecture_option, target->name);
-  options[count] = architecture;
+  options[count] = rtc->architecture;
   const bool rejected = rtc->compile(program, count + 1, options) != 0;
 
-  SUMAC_TRY(sumac_rtc_check(device, rtc, (rejected ? rtc->get_log_size : rtc->get_code_size)(program, &code->size)));
-  SUMAC_NEW(device, (SumacSize)code->size + 1, code->bytes);
-  SUMAC_TRY(sumac_rtc_check(device, rtc, (rejected ? rtc->get_log : rtc->get_code)(program, code->bytes)));
-  if (!rejected) return SUMAC_SUCCESS;
-  const bool kept = sumac_source_write(device, source, folder) == SUMAC_SUCCESS;
-  return sumac_complain(device, code->bytes, kept ? folder : NULL);
+  SUMAC_TRY(take_text(device, rtc, target, program, true, &result->log));
+  if (!rejected) return take_text(device, rtc, target, program, false, &result->code);
+  (void)sumac_source_write(device, source, result->folder);
+  return sumac_log_report_errors(device, rtc->name, target, result);
 }
 
 SumacStatus sumac_rtc_compile(SumacDevice device, const SumacRtc *rtc, const SumacTarget *target,
-                              const SumacSource *source, SumacText *code) {
+                              const SumacSource *source, SumacCompilation *result) {
   void *program = NULL;
-  SUMAC_TRY(create_program(device, rtc, source, &program));
-  const SumacStatus status = compile_program(device, rtc, target, source, program, code);
+  SUMAC_TRY(create_program(device, rtc, target, source, &program));
+  const SumacStatus status = compile_program(device, rtc, target, source, program, result);
   rtc->destroy(&program);
   return status;
 }

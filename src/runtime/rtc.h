@@ -5,9 +5,9 @@
 #include "runtime/device.h"
 
 typedef struct {
-  const char *name;
-  const char *const *options;      /* Up to a NULL. */
-  const char *architecture_option; /* What comes before a target's name. */
+  char name[128];             /* With its version. */
+  const char *const *options; /* Up to a NULL. */
+  char architecture[96];      /* The option that names it. */
 
   const char *(*describe_error)(int result);
   int (*create)(void **program, const char *text, const char *name, int num_headers, const char **texts,
@@ -20,9 +20,7 @@ typedef struct {
   int (*get_code)(void *program, char *code);
 } SumacRtc;
 
-SumacStatus sumac_rtc_check(SumacDevice device, const SumacRtc *rtc, int result);
-
 SumacStatus sumac_rtc_compile(SumacDevice device, const SumacRtc *rtc, const SumacTarget *target,
-                              const SumacSource *source, SumacText *code);
+                              const SumacSource *source, SumacCompilation *result);
 
 #endif

@@ -33,12 +33,20 @@ typedef struct {
   SumacStatus (*launch)(SumacDevice device, void *kernel, SumacGrid grid, void **arguments);
 } SumacRuntime;
 
+/* What a compiler leaves. */
+typedef struct {
+  SumacText code, log;
+  char folder[SUMAC_PATH_SIZE]; /* Where a source that it rejected is kept, or empty. */
+} SumacCompilation;
+
+/* A `target` is one of the device's. */
 typedef struct {
   /* Given to every compilation, up to a NULL. */
   const char *const *options;
   /* Finds the compiler and hashes which one it is, without running it. Fails where there is none. */
-  SumacStatus (*identify)(SumacDevice device, SumacHash *identity);
-  SumacStatus (*compile)(SumacDevice device, const SumacTarget *target, const SumacSource *source, SumacText *code);
+  SumacStatus (*identify)(SumacDevice device, const SumacTarget *target, SumacHash *identity);
+  SumacStatus (*compile)(SumacDevice device, const SumacTarget *target, const SumacSource *source,
+                         SumacCompilation *result);
 } SumacCompiler;
 
 extern const SumacRuntime sumac_cpu_runtime, sumac_gpu_runtime;

@@ -45,9 +45,13 @@ SumacStatus sumac_source_write(SumacDevice device, const SumacSource *source, ch
   const char *parent = getenv("TMPDIR");
   if (!parent || !*parent) parent = "/tmp";
   snprintf(folder, SUMAC_PATH_SIZE, "%s/sumac-XXXXXX", parent);
-  SUMAC_CHECK(mkdtemp(folder), device, SUMAC_ERROR_FILE,
-              "cannot make a folder for a kernel's source in %s: %s. Set TMPDIR to a place that can be written", parent,
-              strerror(errno));
+  if (!mkdtemp(folder)) {
+    *folder = '\0';
+    return SUMAC_ERROR(
+        device, SUMAC_ERROR_FILE,
+        "cannot make a folder for a kernel's source in %s: %s. Set TMPDIR to a place that can be written", parent,
+        strerror(errno));
+  }
   const int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   bool written = descriptor >= 0 && write_header(descriptor, (SumacHeader){SUMAC_MAIN_FILE, source->main.bytes});
   for (int i = 0; written && i < sumac_source_count_headers(source); i++)
@@ -55,6 +59,7 @@ SumacStatus sumac_source_write(SumacDevice device, const SumacSource *source, ch
   if (!written) {
     sumac_set_error(device, "cannot write a kernel's source to %s: %s", folder, strerror(errno));
     sumac_source_remove(folder);
+    *folder = '\0';
   }
   if (descriptor >= 0) close(descriptor);
   return written ? SUMAC_SUCCESS : SUMAC_ERROR_FILE;

@@ -32,7 +32,8 @@ int sumac_source_count_headers(const SumacSource *source);
 SumacHeader sumac_source_header(const SumacSource *source, int index);
 SumacHash sumac_source_hash(SumacHash seed, const SumacSource *source);
 
-/* Writes the source into a new folder under $TMPDIR, with its main text as SUMAC_MAIN_FILE. */
+/* Writes the source into a new folder under $TMPDIR, with its main text as SUMAC_MAIN_FILE. A failure leaves `folder`
+ * empty. */
 #define SUMAC_MAIN_FILE "main.c"
 #define SUMAC_PATH_SIZE 4096
 SumacStatus sumac_source_write(SumacDevice device, const SumacSource *source, char folder[SUMAC_PATH_SIZE]);

@@ -49,6 +49,7 @@ static bool find_nvidia(const char *name, SumacTarget *target) {
   const long capability = strncmp(name, "sm_", 3) == 0 ? strtol(name + 3, &end, 10) : 0;
   if (capability < 70 || capability >= 1000 || *end) return false;
   *target = (SumacTarget){.backend = SUMAC_BACKEND_CUDA,
+                          .capability = (int)capability,
                           .lanes = 1,
                           .warp = 32,
                           .shared_bytes = 1024 * cuda_shared_kibibytes(capability),

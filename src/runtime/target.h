@@ -19,6 +19,7 @@ typedef struct {
   char name[48];
   SumacBackend backend;
   bool is_amd;
+  int capability;   /* Of an NVIDIA GPU: 90 for sm_90. */
   int lanes;        /* Cells side by side in a SIMD vector. 1 on a GPU. */
   int warp;         /* Threads that run in step: a warp or a wavefront. 0 on a CPU. */
   int shared_bytes; /* The most shared memory, or LDS, that one block can have. */

@@ -39,6 +39,8 @@ add_core_test(operators cpu cuda hip nvrtc gfx942)
 add_core_test(bad_input cpu cuda hip)
 set_tests_properties(core.bad_input.cuda core.bad_input.hip PROPERTIES RUN_SERIAL ON) # It takes all of the GPU's memory.
 add_core_test(compiling cpu cuda hip)
+add_core_test(warnings cpu cuda hip nvrtc gfx90a)
+add_core_test(mirrored_cells cpu cuda hip nvrtc gfx942)
 add_core_test(fuzz cpu)
 add_core_test(extremes)
 foreach(where cuda hip)

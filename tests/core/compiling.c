@@ -1,7 +1,11 @@
 /* Compiling as a step of its own, and the kernel cache. */
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for dl_iterate_phdr() */
 #include "box.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <glob.h>
+#include <link.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -108,6 +112,77 @@ static void another_compiler_compiles_anew_and_none_takes_what_there_is(void) {
   run(TWICE, true, 2, NULL);
 }
 
+static void use_compiler(const char *script) {
+  const char *path = write_file(temporary_folder(), "cc", printed("#!/bin/sh\n%s\n", script));
+  EXPECT(chmod(path, 0700) == 0);
+  set_variable("SUMAC_CC", path);
+}
+
+/* The compiler's third and fourth arguments name its output. */
+static const char *const broken_compilers[] = {"echo \"cc: cannot execute 'cc1'\"; exit 1", "kill -KILL $$", "exit 0",
+                                               "head -c 2000 /bin/sh >\"$4\""};
+
+static void a_compiler_that_cannot_compile_hides_no_entry(void) {
+  use_new_cache();
+  run(TWICE, false, 2, NULL);
+  for (int i = 0; i < COUNT(broken_compilers); i++) {
+    const char *scratch = temporary_folder();
+    use_compiler(broken_compilers[i]);
+    set_variable("TMPDIR", scratch);
+    finish(new_operator(TWICE), 2, NULL);
+    EXPECT(list(scratch, NULL) == 0);
+    SumacOperator op = new_operator("#define FACTOR 3");
+    FAILS(SumacOperatorCompile(op, SUMAC_PRODUCT), SUMAC_ERROR_COMPILE, getenv("SUMAC_CC"));
+    SumacOperatorDestroy(&op);
+  }
+}
+
+static void reap_all(int signal) {
+  (void)signal;
+  const int error = errno;
+  while (waitpid(-1, NULL, WNOHANG) > 0) continue;
+  errno = error;
+}
+
+static void a_process_may_ignore_or_reap_its_children(void) {
+  const struct sigaction actions[] = {{.sa_handler = SIG_IGN}, {.sa_handler = reap_all}};
+  struct sigaction usual;
+  set_variable("TMPDIR", temporary_folder());
+  for (int i = 0; i < COUNT(actions); i++) {
+    use_new_cache();
+    EXPECT(sigaction(SIGCHLD, &actions[i], &usual) == 0);
+    run(TWICE, false, 2, NULL);
+    run(TWICE, true, 2, NULL);
+    SumacOperator op = new_operator("#define FACTOR kappa");
+    FAILS(SumacOperatorCompile(op, SUMAC_PRODUCT), SUMAC_ERROR_COMPILE, "kappa");
+    SumacOperatorDestroy(&op);
+    EXPECT(sigaction(SIGCHLD, &usual, NULL) == 0);
+  }
+}
+
+static int find_kernel(struct dl_phdr_info *library, size_t size, void *path) {
+  (void)size;
+  *(const char **)path = library->dlpi_name;
+  return strncmp(library->dlpi_name, "/proc/", strlen("/proc/")) == 0;
+}
+
+/* A debugger opens each library by the loader's name for it, in a process with other descriptors. */
+static void another_process_can_read_a_loaded_kernel(void) {
+  const char *path = NULL;
+  SumacOperator op = new_operator(TWICE);
+  OK(SumacOperatorSetUp(op, SUMAC_PRODUCT));
+  EXPECT(dl_iterate_phdr(find_kernel, &path) == 1);
+  int outcome = 0;
+  const pid_t child = fork();
+  if (child == 0) {
+    char start[SELFMAG];
+    close((int)strtol(strrchr(path, '/') + 1, NULL, 10));
+    _exit(read(open(path, O_RDONLY), start, SELFMAG) != SELFMAG || memcmp(start, ELFMAG, SELFMAG) != 0);
+  }
+  EXPECT(child > 0 && waitpid(child, &outcome, 0) == child && outcome == 0);
+  finish(op, 2, NULL);
+}
+
 static void the_cache_is_filled_for_another_target(void) {
   const char *other = strstr(SumacDeviceGetName(device), "(x86-64)") ? "x86-64-v3" : "x86-64";
   if (backend == SUMAC_BACKEND_CUDA) other = strstr(SumacDeviceGetName(device), "sm_80") ? "sm_90" : "sm_80";
@@ -151,12 +226,7 @@ static void a_cache_that_cannot_be_made_costs_only_time(void) {
 }
 
 /* A wrapper of the compiler limits the size of this process's files once the source is written. */
-static void limit_files_after_compiling(void) {
-  const char *wrapper =
-      write_file(temporary_folder(), "cc", "#!/bin/sh\ncc \"$@\" || exit\nprlimit --pid $PPID --fsize=1000:\n");
-  EXPECT(chmod(wrapper, 0700) == 0);
-  set_variable("SUMAC_CC", wrapper);
-}
+static void limit_files_after_compiling(void) { use_compiler("cc \"$@\" || exit\nprlimit --pid $PPID --fsize=1000:"); }
 
 static void a_full_disk_costs_only_time_and_leaves_no_entry(void) {
   const char *cache = use_new_cache();
@@ -267,6 +337,9 @@ int main(int argc, char **argv) {
   RUN(exported_kernels_need_no_compiler_and_no_cache);
   RUN(a_second_run_compiles_nothing_unless_an_include_changes);
   RUN(another_compiler_compiles_anew_and_none_takes_what_there_is);
+  if (backend == SUMAC_BACKEND_CPU) RUN(a_compiler_that_cannot_compile_hides_no_entry);
+  if (backend == SUMAC_BACKEND_CPU) RUN(a_process_may_ignore_or_reap_its_children);
+  if (backend == SUMAC_BACKEND_CPU) RUN(another_process_can_read_a_loaded_kernel);
   RUN(the_cache_is_filled_for_another_target);
   RUN(damaged_and_foreign_entries_are_rebuilt);
   RUN(a_folder_that_others_can_write_is_not_used);

@@ -74,7 +74,7 @@ hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int num_options, const 
   const char *capability = strstr(options[num_options - 1], "=sm_");
   char target[64];
   snprintf(target, sizeof target, "--gpu-architecture=compute_%s", capability ? capability + 4 : "75");
-  const char *own[] = {"--std=c++20", "--device-as-default-execution-space", "--disable-warnings", target};
+  const char *own[] = {"--std=c++20", "--device-as-default-execution-space", "--diag-suppress=177,550,2361", target};
   return nvidia_hiprtcCompileProgram(program, sizeof own / sizeof *own, own);
 }
 
