@@ -142,6 +142,9 @@ static PetscErrorCode StepAmongRanks(Stepper *stepper) {
   StepperCall(stepper, SumacLatticeStreamBegin(lattice->core, out->array));
   if (out->staged)
     StepperCall(stepper, SumacDeviceCopy(device, SUMAC_DEVICE_TO_HOST, out->length, out->array, out->values));
+  /* The last step may still be reading what arrived, and before 3.21.3 PETSc lets a GPU-aware MPI receive over that
+   * before it waits for the stream. It waits before it sends in any case, so this costs nothing. */
+  StepperCall(stepper, SumacDeviceSynchronize(device));
   PluginOrderMessages(lattice->device, lattice->links.sf);
   PetscCall(PetscSFBcastWithMemTypeBegin(lattice->links.sf, unit, out->memory, out->values, in->memory, in->values,
                                          MPI_REPLACE));

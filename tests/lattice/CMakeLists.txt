@@ -30,6 +30,13 @@ function(add_lattice_test way name)
   set_property(TEST petsc/${way}/lattice/${name} APPEND PROPERTY LABELS lattice)
 endfunction()
 
+add_executable(petsc-lattice-order order.c grid.c plain.c ../petsc/support.c)
+target_link_libraries(petsc-lattice-order PRIVATE sumac ${CMAKE_DL_LIBS})
+set_target_properties(petsc-lattice-order PROPERTIES ENABLE_EXPORTS ON)
+if(PETSC_USE_SHARED_LIBRARIES AND NOT PETSC_HAVE_MPIUNI)
+  add_lattice_test(cpu receives_wait_for_the_last_step "${MPIEXEC_EXECUTABLE}" -n 2 $<TARGET_FILE:petsc-lattice-order>)
+endif()
+
 foreach(way IN LISTS ways)
   add_lattice_test(${way} 1 $<TARGET_FILE:petsc-lattice-tests>)
   if(NOT PETSC_HAVE_MPIUNI)
