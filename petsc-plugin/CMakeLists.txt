@@ -26,7 +26,7 @@ add_library(sumac ${kind}
   parallel/terms.c parallel/values.c
   pc/algebraic.c pc/coarsen.c pc/lor.c pc/pc.c pc/pmg.c pc/refine.c pc/transfer.c
   plex/basis.c plex/closure.c plex/domain.c plex/element.c plex/essential.c plex/field.c plex/geometry.c plex/mesh.c
-  plex/mixed.c plex/numbering.c plex/rule.c plex/section.c plex/shape.c
+  plex/mixed.c plex/numbering.c plex/orientation.c plex/rule.c plex/section.c plex/shape.c
   swarm/locate.c swarm/swarm.c)
 set_target_properties(sumac PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 target_include_directories(sumac PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")

@@ -157,6 +157,9 @@ PetscErrorCode PluginDeviceFollowStream(PluginDevice *device);
 /** Gives every rank the kernels that rank `root` holds. Collective. */
 PetscErrorCode PluginDeviceShareKernels(MPI_Comm comm, PluginDevice *device, PetscMPIInt root);
 
+/** Prints those of the compilers' warnings about QFunctions that are new, each once. Collective. */
+PetscErrorCode PluginDeviceShowWarnings(MPI_Comm comm, PluginDevice *device);
+
 /** Runs a call that compiles kernels on rank `first`, and then with those kernels on the others. Collective. */
 PetscErrorCode PluginDeviceRehearse(MPI_Comm comm, PluginDevice *device, PetscMPIInt first,
                                     PetscErrorCode (*rehearse)(void *context), void *context);

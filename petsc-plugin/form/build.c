@@ -277,7 +277,6 @@ static PetscErrorCode DescribeTerm(Builder *builder, DMSumacTerm term, PlexDomai
 static PetscErrorCode Describe(Builder *builder) {
   PetscFunctionBegin;
   PetscCall(CreateSpaces(builder));
-  PetscCall(PlexCoordinatesCreate(&builder->mesh, &builder->recipe->coordinates));
   for (int t = 0; t < builder->op->num_terms; t++)
     PetscCall(DescribeTerm(builder, builder->op->terms[t], &builder->domains[t]));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -315,6 +314,7 @@ static PetscErrorCode Build(Builder *builder, const PluginOptions *options) {
   PetscCheck(!builder->form->like_petsc || builder->mesh.num_shapes == 1, comm, PETSC_ERR_SUP,
              "sumac: the mesh has several types of cell, which PetscDS does not integrate. Attach terms instead.");
   PetscCall(CreateDomains(builder));
+  PetscCall(PlexCoordinatesCreateOriented(&builder->mesh, builder->form->like_petsc, &builder->recipe->coordinates));
   PluginCallAgreed(comm, Describe(builder));
   if (builder->use != FORM_LOCAL) PetscCall(SpaceMakeGlobal(dm, builder->recipe->device, builder->y));
   PetscCall(ParallelOperatorCreate(builder->recipe, builder->x, builder->y, &op->parallel));

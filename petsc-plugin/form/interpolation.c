@@ -62,7 +62,6 @@ static PetscErrorCode Describe(Builder *builder) {
   for (int shape = 0; shape < num_shapes; shape++)
     builder->wanted[SpaceNumberField(num_shapes, origin->field, shape)] = true;
   PetscCall(SpaceCreate(&builder->mesh, builder->wanted, &builder->x));
-  PetscCall(PlexCoordinatesCreate(&builder->mesh, &recipe->coordinates));
   PetscCall(RecipeAddQFunction(recipe, &qfunction));
   PluginCallCore(recipe->device,
                  SumacQFunctionCreateFromString(recipe->device->core, source, "interpolation", qfunction));
@@ -98,6 +97,7 @@ static PetscErrorCode Build(Builder *builder, Mat B) {
   PetscCall(RecipeCreate(comm, &sumac->options, type, &builder->recipe));
   PetscCall(PlexMeshCreate(dm, &builder->mesh));
   PetscCall(PlexDomainsCreate(&builder->mesh, &(PlexSelection){0}, &builder->domains));
+  PetscCall(PlexCoordinatesCreateOriented(&builder->mesh, false, &builder->recipe->coordinates));
   PluginCallAgreed(comm, Describe(builder));
   PetscCall(SpaceMakeGlobal(dm, builder->recipe->device, builder->x));
   PetscCall(CreateRows(builder, comm));

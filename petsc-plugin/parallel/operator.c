@@ -95,6 +95,7 @@ PetscErrorCode ParallelOperatorSetUp(ParallelOperator *op, SumacAction action) {
   PetscCall(ParallelOperatorBindValues(op));
   if (op->ready[action]) PetscFunctionReturn(PETSC_SUCCESS);
   PluginCallLogged(SUMAC_Compile, Compile(op, action));
+  PetscCall(PluginDeviceShowWarnings(op->comm, op->device));
   PluginCallAgreed(op->comm, SetUpCore(op, action));
   op->ready[action] = true;
   PetscFunctionReturn(PETSC_SUCCESS);

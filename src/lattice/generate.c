@@ -72,7 +72,10 @@ static void write_call(SumacQFunction qfunction, int num_arrays, FILE *out) {
   fprintf(out, "  %s(%ssumac_cell->sumac_f", qfunction->name,
           qfunction->parameter_bytes > 0 ? "SUMAC_PASS(sumac_parameters), " : "");
   for (int n = 0; n < num_arrays; n++) fprintf(out, ", SUMAC_PASS(sumac_cell->sumac_%d)", n);
-  fputs(");\n}\n", out);
+  fputs(");\n}\nSUMAC_CHECK_BOUNDS(SumacPopulation sumac_f[SUMAC_Q]; SUMAC_ALL_ARRAYS(SUMAC_DECLARE),\n", out);
+  fprintf(out, "  %s(%ssumac_f", qfunction->name, qfunction->parameter_bytes > 0 ? "sumac_parameters, " : "");
+  for (int n = 0; n < num_arrays; n++) fprintf(out, ", SUMAC_PASS(sumac_%d)", n);
+  fputs("))\n", out);
 }
 
 void sumac_write_lattice_kernel(const void *subject, const SumacTarget *target, FILE *out) {

@@ -18,6 +18,7 @@ SumacStatus SumacTermCreate(SumacGeometry geometry, SumacQFunction qfunction, Su
   (*term)->description.call = sumac_qfunction_begin_call(qfunction, geometry->dim);
   (*term)->description.linearity = linearity;
   (*term)->description.cell_dim = geometry->cell_dim;
+  (*term)->description.undoes_mirrors = geometry->undoes_mirrors;
   (*term)->description.rule = sumac_tabulation_retain(geometry->tabulation);
   return SUMAC_SUCCESS;
 }
@@ -165,6 +166,7 @@ static SumacStatus add_field(SumacTerm term, SumacRole role, SumacEvaluation eva
     field.tabulation = basis->tabulation;
     field.width = sumac_basis_width(basis);
     field.mapping = d->call.is_libceeds ? SUMAC_MAPPING_NONE : basis->mapping;
+    field.own_mapping = basis->mapping;
   }
   SumacArgument argument = {.role = role};
   const bool is_output = role == SUMAC_ROLE_OUTPUT || role == SUMAC_ROLE_STORED_OUTPUT;

@@ -220,9 +220,9 @@ WRAP(SumacStatus, sumac_source_write, SumacDevice device, const SumacSource *sou
 
 struct SumacRtc;
 WRAP(SumacStatus, sumac_rtc_compile, SumacDevice device, const struct SumacRtc *rtc, const SumacTarget *target,
-     const SumacSource *source, SumacText *code) {
+     const SumacSource *source, SumacCompilation *result) {
   SUMAC_CHECK(!plan.compiler_fails, device, SUMAC_ERROR_COMPILE, "injected: no compiler");
-  return __real_sumac_rtc_compile(device, rtc, target, source, code);
+  return __real_sumac_rtc_compile(device, rtc, target, source, result);
 }
 
 /* The runtimes */

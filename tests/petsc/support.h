@@ -40,7 +40,7 @@ typedef struct {
   int overlap;
   int refinements;
   bool flat_walls; /* Distorts only the vertices inside. */
-  bool inverted;   /* Mirrors the last cell. */
+  bool inverted;   /* Tangles the last cell, in 2D. */
   int seed;        /* Unless 0, turns the cells at random and deals them to the ranks at random. */
 } MeshRecipe;
 

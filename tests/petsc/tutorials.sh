@@ -185,7 +185,7 @@ ex24() {
 
 giving_way() {
   local inverted=(ex13 "${from_file[@]}" -potential_petscspace_degree 2)
-  write_triangles '1 3 2' '1 4 3'
+  write_triangles '1 2 3' '2 1 4'
   compare 3 "${inverted[@]}" -ksp_rtol 1e-10 -ksp_type gmres
   [[ $(grep -c '^sumac: .*inverted' "$work/ours") == 1 ]]
   run ours 1 "${inverted[@]}" "${plugin[@]}" "${choice[@]}" -mat_sumac_strict >/dev/null && exit 1
