@@ -203,6 +203,7 @@ static void write_lists(const SumacKernelDescription *kernel, FILE *out) {
   write_list(term, "WRITTEN_SPACES", true, written, written, out);
   write_list(term, "WRITTEN_FIELDS", false, written,
              kernel->kind == SUMAC_KERNEL_PRODUCT ? SUMAC_ROLE_STORED_OUTPUT : written, out);
+  write_list(term, "OUTPUT_FIELDS", false, SUMAC_ROLE_OUTPUT, SUMAC_ROLE_OUTPUT, out);
   write_pairs(kernel, "DIAGONAL_PAIRS", false, out);
   write_pairs(kernel, "WRITTEN_PAIRS", true, out);
 }
