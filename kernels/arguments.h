@@ -42,8 +42,8 @@ typedef struct {
   long long element_stride, component_stride, node_stride;
 } SumacSlot;
 
-/* What a spot check can find, as indices into SumacLaunch.out. */
-enum { SUMAC_FOUND_NOT_FINITE, SUMAC_FOUND_NONLINEAR, SUMAC_FOUND_UNSYMMETRIC, SUMAC_NUM_FINDINGS };
+/* What the check of linearity can find, as indices into SumacLaunch.out. */
+enum { SUMAC_FOUND_NOT_FINITE, SUMAC_FOUND_SOURCE, SUMAC_FOUND_NONLINEAR, SUMAC_FOUND_UNSYMMETRIC, SUMAC_NUM_FINDINGS };
 
 /* SUMAC_SUM_GROUP entries of the result that take the same number of contributions. Contribution k to the i-th of them
  * is at first + k * stride + i, so that a sum streams through memory and reads no index. */

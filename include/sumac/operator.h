@@ -59,8 +59,9 @@ SUMAC_API SumacStatus SumacOperatorIsCompiled(SumacOperator op, SumacAction acti
  *  been done. Afterwards a product, transpose or diagonal can fail only by a fault of the device. */
 SUMAC_API SumacStatus SumacOperatorSetUp(SumacOperator op, SumacAction action);
 
-/** Tests, at the points of a few cells and with the present parameters and passive fields, that each term is as linear
- *  or symmetric as it was declared. It waits for the device. */
+/** Tests at every point, with the present parameters, time and passive fields, that each term is as linear or symmetric
+ *  as it was declared. Call it again when those have changed. It waits for the device, unless no term can have changed
+ *  since it last passed. */
 SUMAC_API SumacStatus SumacOperatorCheck(SumacOperator op);
 
 /** y = A(x), or y += A(x). The arrays are in the device's memory and do not overlap. Where no term has an input x may

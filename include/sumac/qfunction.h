@@ -47,7 +47,15 @@ SUMAC_API SumacStatus SumacQFunctionCreateFromString(SumacDevice device, const c
  *  | advection  | (b·∇u)·v, which is unsymmetric  | gradient, value    | b[3]       | 1, 0, 0     | */
 SUMAC_API SumacStatus SumacQFunctionCreateFromGallery(SumacDevice device, const char *name, SumacQFunction *qfunction);
 
+/** Creates a QFunction with the text and the present parameters of `model`, which may be another device's. It reads no
+ *  file, and its parameters are its own from then on. */
+SUMAC_API SumacStatus SumacQFunctionCreateCopy(SumacDevice device, SumacQFunction model, SumacQFunction *qfunction);
+
 SUMAC_API void SumacQFunctionDestroy(SumacQFunction *qfunction);
+
+/** Exempts the QFunction's terms from SumacOperatorCheck(), which spares a kernel. It is for generated text that is
+ *  linear by construction: a false declaration then gives wrong results. */
+SUMAC_API void SumacQFunctionTrustLinearity(SumacQFunction qfunction);
 
 /** Tells whether the QFunction has libCEED's form, `CEED_QFUNCTION(name)(ctx, Q, in, out)`. Its term then maps no field
  *  to the physical cell and weighs no output, and a gradient is [reference coordinate][component]. */

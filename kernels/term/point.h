@@ -3,6 +3,8 @@
 #ifndef SUMAC_KERNELS_TERM_POINT_H
 #define SUMAC_KERNELS_TERM_POINT_H
 
+#include "term/check.h"
+
 enum { SUMAC_FIRST_PASSIVE = SUMAC_NUM_INPUTS + SUMAC_NUM_OUTPUTS };
 
 SUMAC_INLINE void sumac_call(const SumacPoint *point, SumacLane *values) {
@@ -91,44 +93,11 @@ SUMAC_INLINE void sumac_point_diagonal(const SumacPoint *point, SumacJets test, 
   }
 }
 
-/* Two inputs of mixed signs and no pattern, and a combination of them that is far larger than either. */
-#define SUMAC_CHECK_A 173.1
-#define SUMAC_CHECK_B (-0.37)
-SUMAC_INLINE SumacReal sumac_check_input(int which, int point, int k) {
-  const unsigned seed = (unsigned)(point * 1009 + k) * 2654435761u;
-  const SumacReal a = (seed * seed >> 8) * 0x1p-23 - 0.99, b = (seed * (seed + 40503u) >> 8) * 0x1p-23 - 1.01;
-  return which == 0 ? a : which == 1 ? b : SUMAC_CHECK_A * a + SUMAC_CHECK_B * b;
-}
-
-SUMAC_INLINE void sumac_point_check(const SumacPoint *point, const SumacLane *in) {
-  SumacReal *found = point->batch->launch->out;
-  SumacLane values[3][SUMAC_NUM_VALUES];
-  SUMAC_ROLLED (which, 3) {
-    sumac_read_fields(point, in, values[which]);
-    SUMAC_ROLLED (k, SUMAC_NUM_INPUTS) values[which][k] = sumac_splat(sumac_check_input(which, point->index, k));
-    sumac_call(point, values[which]);
-  }
-  SUMAC_EACH_LANE (l) {
-    SumacReal largest = 0, asymmetry = 0, products = 0;
-    SUMAC_ROLLED (k, SUMAC_NUM_OUTPUTS) largest = fmax(largest, fabs(SUMAC_LANE(values[2][SUMAC_NUM_INPUTS + k], l)));
-    SUMAC_ROLLED (k, SUMAC_NUM_OUTPUTS) {
-      const int j = SUMAC_NUM_INPUTS + k;
-      const SumacReal a = SUMAC_LANE(values[0][j], l), b = SUMAC_LANE(values[1][j], l), c = SUMAC_LANE(values[2][j], l);
-      const SumacReal size = SUMAC_CHECK_A * (fabs(a) + fabs(b));
-      if (!isfinite(a + b + c)) found[SUMAC_FOUND_NOT_FINITE] = 1;
-      if (fabs(SUMAC_CHECK_A * a + SUMAC_CHECK_B * b - c) > 1e-9 * size + 1e-13 * largest)
-        found[SUMAC_FOUND_NONLINEAR] = 1;
-      const SumacReal ab = a * sumac_check_input(1, point->index, k), ba = b * sumac_check_input(0, point->index, k);
-      asymmetry += ab - ba;
-      products += fabs(a) + fabs(b);
-    }
-    if (SUMAC_IS_SYMMETRIC && fabs(asymmetry) > 1e-11 * products) found[SUMAC_FOUND_UNSYMMETRIC] = 1;
-  }
-}
-
 SUMAC_INLINE void sumac_point(const SumacPoint *point, const SumacLane *in, SumacLane *out) {
   if (SUMAC_KIND == SUMAC_KERNEL_CHECK) {
-    sumac_point_check(point, in);
+    SumacLane values[SUMAC_NUM_VALUES];
+    sumac_read_fields(point, in, values);
+    sumac_point_check(point, values);
   } else if (SUMAC_KIND == SUMAC_KERNEL_DIAGONAL) {
     SUMAC_UNROLLED (j, SUMAC_WRITTEN_JETS) out[j] = sumac_splat(0);
 #define SUMAC_PAIR(test, trial) sumac_point_diagonal(point, test.jets, trial.jets, in, out);

@@ -1,40 +1,104 @@
 /* Checks of what an operator's kernels take for granted. */
 #include "operator/operator.h"
 
-/* Runs the check kernel on the first, the middle and the last few items. */
-static SumacStatus check_part(SumacOperator op, SumacPart *part) {
-  enum { FEW = 8 }; /* A whole batch on every target. */
-  SumacDevice device = op->device;
-  const char *name = part->term->qfunction->name;
-  SumacReal found[SUMAC_NUM_FINDINGS];
-  SUMAC_TRY(sumac_kernel_load(op, part, SUMAC_KERNEL_CHECK));
-  SUMAC_TRY(sumac_buffer_reserve(device, sizeof found, &op->findings));
-  SUMAC_TRY(sumac_device_zero(device, SUMAC_NUM_FINDINGS, op->findings.data));
-  for (SumacSize half = 0; half <= 2; half++) {
-    const SumacSize begin = (part->count - 1) * half / 2 / FEW * FEW;
-    const SumacLaunch launch = {
-        .out = op->findings.data, .begin = (int)begin, .end = (int)SUMAC_MIN(begin + FEW, part->count)};
-    SUMAC_TRY(sumac_kernel_launch(op, part, SUMAC_KERNEL_CHECK, launch));
+/* What D depends on, besides the parameters. */
+typedef struct {
+  bool on_place, on_arrays;
+} Dependence;
+
+static Dependence find_dependence(SumacTerm term) {
+  const SumacTermDescription *d = &term->description;
+  Dependence dependence = {false, false};
+  for (int f = 0; f < d->call.num_arguments; f++) {
+    const SumacFieldKind kind = d->fields[f].kind;
+    if (sumac_role(d, f) != SUMAC_ROLE_PASSIVE || kind == SUMAC_FIELD_TIME || kind == SUMAC_FIELD_SKIPPED) continue;
+    dependence.on_place = true;
+    dependence.on_arrays |= kind <= SUMAC_FIELD_STORED || term->points; /* Points move with no notice. */
   }
-  SUMAC_TRY(SumacDeviceCopy(device, SUMAC_DEVICE_TO_HOST, SUMAC_NUM_FINDINGS, op->findings.data, found));
+  return dependence;
+}
+
+static SumacHash hash_settings(SumacOperator op, SumacTerm term) {
+  const SumacHash hash = sumac_hash(SUMAC_HASH_SEED, term->qfunction->parameters, term->qfunction->parameter_bytes);
+  return sumac_term_takes(&term->description, SUMAC_FIELD_TIME) ? sumac_hash(hash, &op->time, sizeof op->time) : hash;
+}
+
+static bool needs_check(SumacOperator op, const SumacPart *part) {
+  if (!sumac_term_is_checked(part->term)) return false;
+  return !part->has_passed || find_dependence(part->term).on_arrays || part->settings != hash_settings(op, part->term);
+}
+
+/* Where D is the same at all points, a few items stand for all. */
+static SumacStatus launch_check(SumacOperator op, SumacPart *part, SumacReal *findings) {
+  enum { FEW = 8 }; /* A whole batch on every target. */
+  SumacLaunch launch = {.end = find_dependence(part->term).on_place ? part->count : SUMAC_MIN(FEW, part->count)};
+  launch.out = findings;
+  return sumac_kernel_launch(op, part, SUMAC_KERNEL_CHECK, launch);
+}
+
+/* The QFunction's array that a finding is in. */
+static int find_array(const SumacCall *call, SumacReal finding) {
+  int array = 0;
+  for (int left = (int)finding;; array++) {
+    if (call->arguments[array].role == SUMAC_ROLE_OUTPUT) left -= call->arguments[array].size;
+    if (left <= 0) return array;
+  }
+}
+
+static SumacStatus report(SumacDevice device, const SumacCall *call, const SumacReal found[SUMAC_NUM_FINDINGS]) {
   SUMAC_CHECK_ARGUMENT(found[SUMAC_FOUND_NOT_FINITE] == 0, device,
-                       "the term %s is declared linear, but gives values that are not finite. Check its parameters and "
-                       "passive fields, or declare it nonlinear",
-                       name);
+                       "the term %s is declared linear, but its array %d gets values that are not finite. Check its "
+                       "parameters and passive fields, or declare it nonlinear",
+                       call->name, find_array(call, found[SUMAC_FOUND_NOT_FINITE]));
+  SUMAC_CHECK_ARGUMENT(found[SUMAC_FOUND_SOURCE] == 0, device,
+                       "the term %s is declared linear, but is not linear: its array %d has a source, which remains "
+                       "when the inputs are zero. Make that a term of its own, with no input",
+                       call->name, find_array(call, found[SUMAC_FOUND_SOURCE]));
   SUMAC_CHECK_ARGUMENT(found[SUMAC_FOUND_NONLINEAR] == 0, device,
-                       "the term %s is declared linear, but is not linear in its inputs. Declare it nonlinear, or make "
-                       "its source a term of its own",
-                       name);
+                       "the term %s is declared linear, but its array %d is not linear in the inputs. Declare it "
+                       "nonlinear",
+                       call->name, find_array(call, found[SUMAC_FOUND_NONLINEAR]));
   SUMAC_CHECK_ARGUMENT(found[SUMAC_FOUND_UNSYMMETRIC] == 0, device,
-                       "the term %s is declared symmetric, but is not symmetric. Declare it linear", name);
+                       "the term %s is declared symmetric, but is not symmetric in its array %d. Declare it linear",
+                       call->name, find_array(call, found[SUMAC_FOUND_UNSYMMETRIC]));
+  return SUMAC_SUCCESS;
+}
+
+/* Each part has findings of its own, so that the device is waited for once. */
+static SumacStatus check_parts(SumacOperator op, SumacSize length) {
+  SumacDevice device = op->device;
+  SUMAC_SCOPED SumacReal *found = NULL;
+  SUMAC_NEW(device, length, found);
+  SUMAC_TRY(sumac_buffer_reserve(device, length * (SumacSize)sizeof *found, &op->findings));
+  SUMAC_TRY(sumac_device_zero(device, length, op->findings.data));
+  SumacReal *next = op->findings.data;
+  for (SumacPart *part = op->parts; part; part = part->next) {
+    if (!needs_check(op, part)) continue;
+    SUMAC_TRY(launch_check(op, part, next));
+    next += SUMAC_NUM_FINDINGS;
+  }
+  SUMAC_TRY(SumacDeviceCopy(device, SUMAC_DEVICE_TO_HOST, length, op->findings.data, found));
+  next = found;
+  for (SumacPart *part = op->parts; part; part = part->next) {
+    if (!needs_check(op, part)) continue;
+    SUMAC_TRY(report(device, &part->term->description.call, next));
+    next += SUMAC_NUM_FINDINGS;
+    part->has_passed = true;
+    part->settings = hash_settings(op, part->term);
+  }
   return SUMAC_SUCCESS;
 }
 
 SumacStatus SumacOperatorCheck(SumacOperator op) {
+  SumacSize length = 0;
   SUMAC_TRY(sumac_operator_fix(op));
   SUMAC_TRY(sumac_operator_check_arrays(op, false));
-  for (SumacPart *part = op->parts; part; part = part->next)
-    if (part->description.term->linearity != SUMAC_NONLINEAR) SUMAC_TRY(check_part(op, part));
+  for (SumacPart *part = op->parts; part; part = part->next) {
+    if (!needs_check(op, part)) continue;
+    SUMAC_TRY(sumac_kernel_load(op, part, SUMAC_KERNEL_CHECK));
+    length += SUMAC_NUM_FINDINGS;
+  }
+  if (length > 0) SUMAC_TRY(check_parts(op, length));
   op->is_checked = true;
   return SUMAC_SUCCESS;
 }

@@ -39,7 +39,7 @@ static SumacStatus prepare(SumacOperator op, SumacAction action, bool *compiled)
     const SumacKernelDescription own = sumac_part_kernel(part, sumac_operator_kernel_kind(op, action));
     const SumacKernelDescription check = sumac_part_kernel(part, SUMAC_KERNEL_CHECK);
     SUMAC_TRY(sumac_module_prepare(op->device, generator_of(part, &own), compiled));
-    if (own.term->linearity != SUMAC_NONLINEAR)
+    if (sumac_term_is_checked(part->term))
       SUMAC_TRY(sumac_module_prepare(op->device, generator_of(part, &check), compiled));
   }
   return sumac_arrays_prepare(op->device, compiled);

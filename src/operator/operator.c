@@ -149,6 +149,7 @@ bool sumac_operator_is_stale(SumacOperator op) {
 static SumacStatus renew_parts(SumacOperator op) {
   SumacPart *parts = NULL;
   memset(op->is_ready, 0, sizeof op->is_ready);
+  op->is_checked = false;
   for (SumacSums *sums = op->sums; sums < op->sums + 2; sums++) {
     sumac_sums_free(op->device, sums);
     *sums = (SumacSums){0};
@@ -157,7 +158,6 @@ static SumacStatus renew_parts(SumacOperator op) {
   op->lacks_parts = status != SUMAC_SUCCESS;
   if (op->lacks_parts) sumac_parts_free(op->device, &parts);
   for (SumacPart *part = parts, *old = op->parts; part && old; part = part->next, old = old->next) {
-    if (old->count == 0) op->is_checked = false;
     for (int k = 0; k < SUMAC_NUM_KERNEL_KINDS; k++) {
       part->kernels[k].module = old->kernels[k].module;
       old->kernels[k].module = (SumacModule){0};

@@ -42,6 +42,9 @@ typedef struct SumacPart {
   SumacOffsets offsets[SUMAC_MAX_FIELDS];
   SumacOffsets routes[SUMAC_MAX_FIELDS]; /* Where a deterministic GPU kernel puts the results of a space. */
   SumacKernel kernels[SUMAC_NUM_KERNEL_KINDS];
+
+  bool has_passed;    /* The check of linearity, */
+  SumacHash settings; /* with these parameters and this time. */
 } SumacPart;
 
 static inline SumacKernelDescription sumac_part_kernel(const SumacPart *part, SumacKernelKind kind) {

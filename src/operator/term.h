@@ -24,6 +24,10 @@ struct SumacTermData {
   SumacRestriction at_points[SUMAC_MAX_FIELDS]; /* The caller's, of the spaces that `restrictions` has by items. */
 };
 
+static inline bool sumac_term_is_checked(const struct SumacTermData *term) {
+  return term->description.linearity != SUMAC_NONLINEAR && !term->qfunction->is_trusted;
+}
+
 static inline SumacIndex sumac_term_cell(const struct SumacTermData *term, SumacIndex item) {
   return term->cells ? term->cells[item] : item;
 }

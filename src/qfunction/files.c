@@ -189,10 +189,23 @@ static SumacStatus read_files(Reader *reader, const char *path, const char *text
 SumacStatus sumac_user_files_read(SumacDevice device, const char *path, const char *text, SumacUserFiles *files) {
   SUMAC_SCOPED Origin *origins = NULL;
   SUMAC_NEW(device, MAX_FILES, origins);
-  SUMAC_NEW(device, MAX_FILES, files->texts);
-  const SumacStatus status = read_files(&(Reader){device, files, origins}, path, text);
-  for (int i = 0; i < files->count; i++) free(origins[i].path);
+  SumacUserFiles roomy = {0};
+  SUMAC_NEW(device, MAX_FILES, roomy.texts);
+  SumacStatus status = read_files(&(Reader){device, &roomy, origins}, path, text);
+  if (status == SUMAC_SUCCESS) status = sumac_user_files_copy(device, &roomy, files);
+  for (int i = 0; i < roomy.count; i++) free(origins[i].path);
+  sumac_user_files_free(&roomy);
   return status;
+}
+
+SumacStatus sumac_user_files_copy(SumacDevice device, const SumacUserFiles *files, SumacUserFiles *copy) {
+  SUMAC_NEW(device, files->count, copy->texts);
+  for (copy->count = 0; copy->count < files->count; copy->count++) {
+    const size_t size = strlen(files->texts[copy->count]) + 1;
+    SUMAC_NEW(device, (SumacSize)size, copy->texts[copy->count]);
+    memcpy(copy->texts[copy->count], files->texts[copy->count], size);
+  }
+  return SUMAC_SUCCESS;
 }
 
 void sumac_user_files_free(SumacUserFiles *files) {

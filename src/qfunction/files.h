@@ -7,6 +7,9 @@
 /* File 0 is `text`, or with no text the file at `path`. Messages call it `path`, and its includes are relative to that.
  * The caller frees `files`, even after a failure. */
 SumacStatus sumac_user_files_read(SumacDevice device, const char *path, const char *text, SumacUserFiles *files);
+
+/* The caller frees `copy`, even after a failure. */
+SumacStatus sumac_user_files_copy(SumacDevice device, const SumacUserFiles *files, SumacUserFiles *copy);
 void sumac_user_files_free(SumacUserFiles *files);
 
 #endif

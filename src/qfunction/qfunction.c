@@ -97,6 +97,25 @@ SumacStatus SumacQFunctionCreateFromGallery(SumacDevice device, const char *name
                      "the gallery has no '%s'. It has mass, diffusion, elasticity and advection", name ? name : "");
 }
 
+SumacStatus SumacQFunctionCreateCopy(SumacDevice device, SumacQFunction model, SumacQFunction *qfunction) {
+  *qfunction = NULL;
+  SUMAC_CHECK_ARGUMENT(model, device, "the QFunction to copy is NULL");
+  SumacQFunction q;
+  SUMAC_NEW(device, 1, q);
+  q->references = 1;
+  q->device = sumac_device_retain(device);
+  memcpy(q->name, model->name, sizeof q->name);
+  q->is_libceeds = model->is_libceeds;
+  q->is_trusted = model->is_trusted;
+  memcpy(q->parameters, model->parameters, model->parameter_bytes);
+  q->parameter_bytes = model->parameter_bytes;
+  q->size_is_fixed = model->size_is_fixed;
+  const SumacStatus status = sumac_user_files_copy(device, &model->files, &q->files);
+  if (status != SUMAC_SUCCESS) SumacQFunctionDestroy(&q);
+  *qfunction = q;
+  return status;
+}
+
 void SumacQFunctionDestroy(SumacQFunction *qfunction) {
   SumacQFunction q = *qfunction;
   *qfunction = NULL;
@@ -121,6 +140,8 @@ SumacStatus SumacQFunctionSetParameters(SumacQFunction qfunction, size_t size, c
   qfunction->parameter_bytes = size;
   return SUMAC_SUCCESS;
 }
+
+void SumacQFunctionTrustLinearity(SumacQFunction qfunction) { qfunction->is_trusted = true; }
 
 bool SumacQFunctionUsesReferenceSpace(SumacQFunction qfunction) { return qfunction->is_libceeds; }
 

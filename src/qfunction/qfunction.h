@@ -12,6 +12,7 @@ struct SumacQFunctionData {
   char name[SUMAC_NAME_SIZE];
   SumacUserFiles files;
   bool is_libceeds;
+  bool is_trusted; /* Its terms are not checked for their linearity. */
 
   SumacReal parameters[SUMAC_MAX_PARAMETER_BYTES / sizeof(SumacReal)];
   size_t parameter_bytes;

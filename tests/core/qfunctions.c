@@ -162,8 +162,24 @@ static void later_changes_to_files_have_no_effect(void) {
   write_file(folder, "factor.h", "#define FACTOR 3\n");
   SumacQFunction after = from_file(path, "scale");
   EXPECT(remove(path) == 0 && remove(included) == 0);
+  SumacQFunction copy;
+  OK(SumacQFunctionCreateCopy(device, before, &copy));
   expect_multiplies_by(before, 2);
   expect_multiplies_by(after, 3);
+  expect_multiplies_by(copy, 2);
+}
+
+static void a_copy_has_parameters_of_its_own(void) {
+  SumacQFunction model, copy;
+  SumacDevice host;
+  EXPECT(SumacDeviceCreate(SUMAC_BACKEND_CPU, 0, &host) == SUMAC_SUCCESS);
+  EXPECT(SumacQFunctionCreateFromGallery(host, "mass", &model) == SUMAC_SUCCESS);
+  EXPECT(SumacQFunctionSetParameters(model, sizeof(double), &(double){5}) == SUMAC_SUCCESS);
+  OK(SumacQFunctionCreateCopy(device, model, &copy));
+  EXPECT(SumacQFunctionSetParameters(model, sizeof(double), &(double){7}) == SUMAC_SUCCESS);
+  SumacQFunctionDestroy(&model);
+  SumacDeviceDestroy(&host);
+  expect_multiplies_by(copy, 5);
 }
 
 static void the_most_fields_and_parameters(void) {
@@ -244,6 +260,7 @@ int main(int argc, char **argv) {
   RUN(strings_include_from_the_working_directory);
   RUN(users_names_do_not_clash_with_the_kernels);
   RUN(later_changes_to_files_have_no_effect);
+  RUN(a_copy_has_parameters_of_its_own);
   RUN(the_most_fields_and_parameters);
   RUN(gallery_follows_its_table);
   RUN(parameters_change_with_no_compilation);
