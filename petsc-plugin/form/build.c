@@ -26,15 +26,17 @@ typedef struct {
 
 static PetscErrorCode ChooseTerms(Builder *builder) {
   FormOperator *op = builder->op;
-  int capacity = 0;
+  size_t num_terms = 0, num_arguments = 0;
 
   PetscFunctionBegin;
-  for (DMSumacTerm term = builder->form->terms; term; term = term->next) capacity++;
-  PetscCall(PetscCalloc1(capacity, &op->terms));
-  PetscCall(PetscCalloc1(capacity, &builder->domains));
-  capacity *= RECIPE_MAX_ARGUMENTS;
-  PetscCall(PetscCalloc1(capacity, &op->snapshots));
-  PetscCall(PetscCalloc1((size_t)capacity * PLEX_MAX_SHAPES, &builder->passives));
+  for (DMSumacTerm term = builder->form->terms; term; term = term->next) {
+    num_terms++;
+    num_arguments += (size_t)term->num_arguments;
+  }
+  PetscCall(PetscCalloc1(num_terms, &op->terms));
+  PetscCall(PetscCalloc1(num_terms, &builder->domains));
+  PetscCall(PetscCalloc1(num_arguments + 1, &op->snapshots));
+  PetscCall(PetscCalloc1(num_arguments * PLEX_MAX_SHAPES + 1, &builder->passives));
   for (DMSumacTerm term = builder->form->terms; term; term = term->next) {
     if (builder->use == FORM_MATRIX && !TermHasArgument(term, ARGUMENT_INPUT)) continue;
     PluginCheck(builder->use != FORM_MATRIX || term->linearity != SUMAC_NONLINEAR, PETSC_ERR_ARG_WRONG,
@@ -107,12 +109,11 @@ static PetscErrorCode GetPassive(Builder *builder, const Argument *argument, int
 
 static PetscErrorCode CreateQFunction(PluginDevice *device, DMSumacTerm term, SumacQFunction *qfunction) {
   PetscFunctionBegin;
-  if (term->source) {
-    PluginCallCore(device, SumacQFunctionCreateFromString(device->core, term->source, term->name, qfunction));
-  } else if (term->file) {
-    PluginCallCore(device, SumacQFunctionCreateFromFile(device->core, term->file, term->name, qfunction));
+  if (term->model) {
+    PluginCallCore(device, SumacQFunctionCreateCopy(device->core, term->model, qfunction));
   } else {
-    PluginCallCore(device, SumacQFunctionCreateFromGallery(device->core, term->name, qfunction));
+    PluginCallCore(device, SumacQFunctionCreateFromString(device->core, term->source, term->name, qfunction));
+    SumacQFunctionTrustLinearity(*qfunction);
   }
   if (term->parameter_size > 0)
     PluginCallCore(device, SumacQFunctionSetParameters(*qfunction, term->parameter_size, term->parameters));
@@ -249,6 +250,16 @@ static PetscErrorCode DescribeArguments(Builder *builder, DMSumacTerm term, Stor
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A product's kernel may rely on linearity, which then has to be checked whenever the term's data change. Where those
+ * vary in space that is a pass over the mesh, so a residual does without. */
+static SumacLinearity ChooseLinearity(FormUse use, DMSumacTerm term) {
+  for (const Argument *a = term->arguments; use == FORM_RESIDUAL && a < term->arguments + term->num_arguments; a++)
+    if (a->kind == ARGUMENT_PASSIVE || a->kind == ARGUMENT_STORED_INPUT ||
+        (a->kind == ARGUMENT_BUILTIN && a->builtin != SUMAC_TIME))
+      return SUMAC_NONLINEAR;
+  return term->linearity;
+}
+
 /* The recipe gets a term for each of the domains, all with one QFunction. */
 static PetscErrorCode DescribeTerm(Builder *builder, DMSumacTerm term, PlexDomains *domains) {
   Recipe *recipe = builder->recipe;
@@ -262,7 +273,8 @@ static PetscErrorCode DescribeTerm(Builder *builder, DMSumacTerm term, PlexDomai
   PetscCall(CreateQFunction(recipe->device, term, qfunction));
   for (PlexDomain *domain = domains->at; domain < domains->at + domains->count; domain++) {
     PetscCall(RecipeAddTerm(recipe, &described));
-    *described = (RecipeTerm){.qfunction = *qfunction, .linearity = term->linearity, .domain = *domain};
+    *described =
+        (RecipeTerm){.qfunction = *qfunction, .linearity = ChooseLinearity(builder->use, term), .domain = *domain};
     *domain = (PlexDomain){0};
     PetscCall(TermGetRule(term, &builder->mesh, described->domain.shape, &described->rule));
     PetscCall(RecipeKeep(recipe, described->rule.cell));

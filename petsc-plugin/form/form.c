@@ -61,12 +61,21 @@ static PetscErrorCode DestroyForms(CompatContents contents) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FormExists(DM dm, bool *exists) {
-  void *forms;
+PetscErrorCode FormGetFirst(DM dm, Form **form) {
+  Forms *forms;
 
   PetscFunctionBegin;
-  PetscCall(PluginGetAttached((PetscObject)dm, forms_key, &forms));
-  *exists = forms != NULL;
+  PetscCall(PluginGetAttached((PetscObject)dm, forms_key, (void **)&forms));
+  *form = forms ? forms->first : NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormExists(DM dm, bool *exists) {
+  Form *first = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(FormGetFirst(dm, &first));
+  *exists = first != NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

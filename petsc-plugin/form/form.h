@@ -18,11 +18,11 @@ typedef enum {
 /** One array argument of a QFunction. */
 typedef struct {
   ArgumentKind kind;
-  DM dm; /* Of the field, and NULL where there is none. Referenced unless it is the term's own. */
+  DM dm; /* Of the field, and NULL where there is none. Referenced like `vec`, unless it is the term's own. */
   PetscInt field;
   SumacEvaluation evaluation;
   SumacBuiltin builtin;
-  Vec vec;                 /* Passive or stored values. Referenced. */
+  Vec vec;                 /* Passive or stored values. Referenced, unless the form is like PETSc's. */
   const SumacReal *values; /* Of a stored input that has no vector. On the host, and needed only during an update. */
   PetscInt stored_size;    /* The values at a point. */
   const Swarm *swarm;      /* The term's, where those are the values of */
@@ -33,7 +33,9 @@ typedef struct Form Form;
 
 struct _n_DMSumacTerm {
   Form *form;
-  char *name, *file, *source; /* With neither a file nor a source, it is the gallery's. */
+  char *name;
+  SumacQFunction model; /* The user's text as it was when the term was added. Each recipe has a copy. */
+  char *source;         /* In its place, what Sumac wrote. */
   SumacLinearity linearity;
   size_t parameter_size;
   void *parameters;
@@ -69,7 +71,9 @@ typedef struct {
 struct Form {
   DM dm; /* Outlives the form. */
   char *name;
-  bool like_petsc; /* Sumac wrote its terms, which need no check, and integrates as PETSc does. */
+  /* Sumac wrote its terms, which need no check, and integrates as PETSc does. They borrow their vectors and DMs, which
+   * are set anew before each update. */
+  bool like_petsc;
   DMSumacTerm terms;
   int64_t revision; /* New with each change to a term's structure, and unique in the process. */
   FormOperator residual;
@@ -84,7 +88,10 @@ PetscErrorCode FormDestroy(Form **form);
 PetscErrorCode FormRemoveTerms(Form *form);
 void FormMarkChanged(Form *form);
 
-/** Tells whether the user has attached any to the DM. */
+/** Gives the first of the forms that the user has attached to the DM, or NULL. */
+PetscErrorCode FormGetFirst(DM dm, Form **form);
+
+/** Tells whether there is any. */
 PetscErrorCode FormExists(DM dm, bool *exists);
 PetscErrorCode FormGetOrCreate(DM dm, const char name[], Form **form);
 
@@ -117,6 +124,12 @@ PetscErrorCode TermGetRule(DMSumacTerm term, const PlexMesh *mesh, int shape, Pl
 
 /** Counts the points of all the term's domains. */
 PetscErrorCode TermCountPoints(DMSumacTerm term, const PlexMesh *mesh, const PlexDomains *domains, SumacSize *count);
+
+/* cycles.c */
+
+/** Call it before a term of `own` holds `vec`, whose DM is `*dm`. It sees to it that all three can still be freed, and
+ *  may replace `*dm` by a DM with the same layout, which the term then holds in its place. Logically collective. */
+PetscErrorCode PassiveAvoidCycle(DM own, Vec vec, DM *dm);
 
 /* swarm_term.c */
 

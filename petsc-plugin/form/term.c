@@ -13,27 +13,23 @@ static PetscErrorCode ClearSelection(PlexSelection *selection) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DestroyArgument(DM own, Argument *argument) {
-  DM vec_dm = NULL;
-
+static PetscErrorCode DestroyArgument(const Form *form, Argument *argument) {
   PetscFunctionBegin;
-  if (argument->vec) PetscCall(VecGetDM(argument->vec, &vec_dm));
-  /* The vector may outlive the DM, to which it holds no reference any more. */
-  if (argument->kind == ARGUMENT_PASSIVE && vec_dm == own) PetscCall(VecSetDM(argument->vec, NULL));
-  PetscCall(VecDestroy(&argument->vec));
   PetscCall(PetscFree(argument->swarm_field));
-  if (argument->dm != own) PetscCall(DMDestroy(&argument->dm));
+  if (form->like_petsc) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecDestroy(&argument->vec));
+  if (argument->dm != form->dm) PetscCall(DMDestroy(&argument->dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode TermDestroy(DMSumacTerm term) {
   PetscFunctionBegin;
-  for (int i = 0; i < term->num_arguments; i++) PetscCall(DestroyArgument(term->form->dm, &term->arguments[i]));
+  for (int i = 0; i < term->num_arguments; i++) PetscCall(DestroyArgument(term->form, &term->arguments[i]));
   PetscCall(ClearSelection(&term->selection));
   PetscCall(SwarmRelease(&term->swarm));
   PetscCall(PetscFree(term->weights));
   PetscCall(PetscFree(term->name));
-  PetscCall(PetscFree(term->file));
+  SumacQFunctionDestroy(&term->model);
   PetscCall(PetscFree(term->source));
   PetscCall(PetscFree(term->parameters));
   PetscCall(PetscFree(term));
@@ -68,37 +64,61 @@ PetscErrorCode TermWriteSource(DMSumacTerm term, void (*write)(DMSumacTerm term,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddTerm(DM dm, const char form_name[], const char name[], SumacLinearity linearity,
-                              DMSumacTerm *term) {
-  PetscBool is_plex;
+/* With neither a file nor a source, it is the gallery's. */
+typedef struct {
+  const char *name, *file, *source;
+} Text;
+
+static PetscErrorCode ReadModel(PluginDevice *device, Text text, SumacQFunction *model) {
+  PetscFunctionBegin;
+  PluginCallCore(device, text.source ? SumacQFunctionCreateFromString(device->core, text.source, text.name, model)
+                         : text.file ? SumacQFunctionCreateFromFile(device->core, text.file, text.name, model)
+                                     : SumacQFunctionCreateFromGallery(device->core, text.name, model));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Options choose the term's devices later, so the model is the host's. The term takes `*model` over. */
+static PetscErrorCode ReadAndAddTerm(DM dm, const char form_name[], Text text, SumacLinearity linearity,
+                                     SumacQFunction *model, DMSumacTerm *term) {
+  MPI_Comm comm = PetscObjectComm((PetscObject)dm);
+  PluginDevice *device;
   Form *form;
 
   PetscFunctionBegin;
-  PluginCheck(dm && form_name && name && term, PETSC_ERR_ARG_NULL,
+  PetscCall(PluginDeviceGet(comm, &(PluginOptions){.backend = PLUGIN_BACKEND_CPU}, VECSTANDARD, &device));
+  PluginCallAgreed(comm, ReadModel(device, text, model));
+  PetscCall(PluginTrack(dm));
+  PetscCall(FormGetOrCreate(dm, form_name, &form));
+  PetscCall(FormAddTerm(form, text.name, linearity, term));
+  (*term)->model = *model;
+  *model = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode AddTerm(DM dm, const char form[], Text text, SumacLinearity linearity, DMSumacTerm *term) {
+  PLUGIN_SCOPED_BY(SumacQFunctionDestroy) SumacQFunction model = NULL;
+  PetscBool is_plex;
+
+  PetscFunctionBegin;
+  PluginCheck(dm && form && text.name && term, PETSC_ERR_ARG_NULL,
               "the DM, the form, the QFunction's name and the result must not be NULL.");
   PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &is_plex));
   PluginCheck(is_plex, PETSC_ERR_SUP, "terms need a DM of the type plex.");
   PetscCall(SumacInitializePackage());
-  PetscCall(PluginTrack(dm));
-  PetscCall(FormGetOrCreate(dm, form_name, &form));
-  PetscCall(FormAddTerm(form, name, linearity, term));
+  PetscCall(ReadAndAddTerm(dm, form, text, linearity, &model, term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode DMSumacAddTerm(DM dm, const char form[], const char file[], const char name[], SumacLinearity linearity,
                               DMSumacTerm *term) {
-  PetscFunctionBegin;
-  PetscCall(AddTerm(dm, form, name, linearity, term));
-  PetscCall(PetscStrallocpy(file, &(*term)->file));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return AddTerm(dm, form, (Text){.name = name, .file = file}, linearity, term);
 }
 
 PetscErrorCode DMSumacAddTermFromString(DM dm, const char form[], const char source[], const char name[],
                                         SumacLinearity linearity, DMSumacTerm *term) {
   PetscFunctionBegin;
   PluginCheck(source, PETSC_ERR_ARG_NULL, "the QFunction's source must not be NULL.");
-  PetscCall(AddTerm(dm, form, name, linearity, term));
-  PetscCall(PetscStrallocpy(source, &(*term)->source));
+  PetscCall(AddTerm(dm, form, (Text){.name = name, .source = source}, linearity, term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -154,11 +174,11 @@ PetscErrorCode TermAddArgument(DMSumacTerm term, Argument argument) {
               term->name, RECIPE_MAX_ARGUMENTS);
   DM own = term->form->dm;
   if (argument.kind == ARGUMENT_INPUT || argument.kind == ARGUMENT_OUTPUT) argument.dm = own;
-  if (argument.dm != own) PetscCall(PetscObjectReference((PetscObject)argument.dm));
-  PetscCall(PetscObjectReference((PetscObject)argument.vec));
-  /* The DM now holds the vector, so if the vector held the DM neither would ever be freed. */
-  if (argument.vec && argument.dm == own)
-    PetscCall(PetscObjectRemoveReference((PetscObject)argument.vec, "__PETSc_dm"));
+  if (!term->form->like_petsc) {
+    if (argument.kind == ARGUMENT_PASSIVE) PetscCall(PassiveAvoidCycle(own, argument.vec, &argument.dm));
+    if (argument.dm != own) PetscCall(PetscObjectReference((PetscObject)argument.dm));
+    PetscCall(PetscObjectReference((PetscObject)argument.vec));
+  }
   term->arguments[term->num_arguments++] = argument;
   FormMarkChanged(term->form);
   PetscFunctionReturn(PETSC_SUCCESS);

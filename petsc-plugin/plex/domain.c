@@ -150,20 +150,105 @@ static PetscErrorCode Split(const PlexMesh *mesh, const PlexDomain *whole, PlexD
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* What a label's value marks. Over the ranks, the largest holds. */
+enum { VALUE_IS_ABSENT, VALUE_IS_EMPTY, VALUE_MARKS_OTHERS, VALUE_MARKS_WANTED };
+
+static PetscErrorCode ClassifyValue(DMLabel label, PetscInt value, const Search *search, PetscInt *kind) {
+  PetscBool exists = PETSC_FALSE;
+  PLUGIN_SCOPED_OBJECT IS is = NULL;
+  const PetscInt *points;
+  PetscInt count;
+
+  PetscFunctionBegin;
+  if (label) PetscCall(DMLabelHasValue(label, value, &exists));
+  *kind = exists ? VALUE_IS_EMPTY : VALUE_IS_ABSENT;
+  if (exists) PetscCall(DMLabelGetStratumIS(label, value, &is));
+  if (!is) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ISGetLocalSize(is, &count));
+  PetscCall(ISGetIndices(is, &points));
+  for (PetscInt i = 0; i < count && *kind != VALUE_MARKS_WANTED; i++)
+    *kind = points[i] >= search->start && points[i] < search->end ? VALUE_MARKS_WANTED : VALUE_MARKS_OTHERS;
+  PetscCall(ISRestoreIndices(is, &points));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives the rank's least value above `*value` that marks points of the wanted kind, or PETSC_MAX_INT. */
+static PetscErrorCode FindNextValue(DMLabel label, const Search *search, PetscInt *value) {
+  const PetscInt last = *value, *values;
+  PLUGIN_SCOPED_OBJECT IS is = NULL;
+  PetscInt count, kind = VALUE_IS_ABSENT;
+
+  PetscFunctionBegin;
+  *value = PETSC_MAX_INT;
+  if (!label) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMLabelGetValueIS(label, &is));
+  PetscCall(ISGetLocalSize(is, &count));
+  PetscCall(ISGetIndices(is, &values));
+  for (PetscInt i = 0; i < count; i++) {
+    if (values[i] <= last || values[i] >= *value) continue;
+    PetscCall(ClassifyValue(label, values[i], search, &kind));
+    if (kind == VALUE_MARKS_WANTED) *value = values[i];
+  }
+  PetscCall(ISRestoreIndices(is, &values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Prints the values of all ranks in rising order, as many as fit. Collective. */
+static PetscErrorCode PrintValues(MPI_Comm comm, DMLabel label, const Search *search, size_t size, char text[]) {
+  enum { LONGEST_VALUE = 32 };
+  PetscInt value = PETSC_MIN_INT;
+  size_t length = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PetscStrncpy(text, "none", size));
+  while (true) {
+    PluginCallAgreed(comm, FindNextValue(label, search, &value));
+    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPIU_INT, MPI_MIN, comm));
+    if (value == PETSC_MAX_INT) PetscFunctionReturn(PETSC_SUCCESS);
+    if (length + LONGEST_VALUE > size) break;
+    PetscCall(PetscSNPrintf(text + length, size - length, "%s%" PetscInt_FMT, length > 0 ? ", " : "", value));
+    length = strlen(text);
+  }
+  PetscCall(PetscStrlcat(text, " and more", size));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A value that the label has with no points at all was left empty on purpose. Collective. */
+static PetscErrorCode CheckLabel(const PlexMesh *mesh, const PlexSelection *selection, const Search *search) {
+  MPI_Comm comm = PetscObjectComm((PetscObject)mesh->dm);
+  const char *wanted = selection->faces ? "face" : "cell";
+  PetscMPIInt holder;
+  DMLabel label;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetLabel(mesh->dm, selection->label, &label));
+  PetscCall(PluginFindRank(comm, label != NULL, &holder));
+  PetscCheck(holder >= 0, comm, PETSC_ERR_ARG_WRONG, "sumac: the DM has no label \"%s\" on any rank.",
+             selection->label);
+  for (PetscInt v = 0; v < selection->num_values; v++) {
+    PetscInt kind = VALUE_IS_ABSENT;
+    char values[512];
+
+    PluginCallAgreed(comm, ClassifyValue(label, selection->values[v], search, &kind));
+    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &kind, 1, MPIU_INT, MPI_MAX, comm));
+    if (kind == VALUE_MARKS_WANTED || kind == VALUE_IS_EMPTY) continue;
+    PetscCall(PrintValues(comm, label, search, sizeof values, values));
+    SETERRQ(comm, PETSC_ERR_ARG_WRONG,
+            "sumac: no %s on any rank has the value %" PetscInt_FMT
+            " in the label \"%s\". Its values on %ss are: %s. %s",
+            wanted, selection->values[v], selection->label, wanted, values,
+            kind == VALUE_IS_ABSENT ? "If the domain is meant to be empty, call DMLabelAddStratum()."
+                                    : "That value marks only other points of the mesh.");
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Find(const PlexMesh *mesh, const PlexSelection *selection, Search *search, PlexDomains *domains) {
   MPI_Comm comm = PetscObjectComm((PetscObject)mesh->dm);
 
   PetscFunctionBegin;
-  if (selection->label) {
-    PetscBool has_label;
-    PetscMPIInt holder;
-
-    PetscCall(DMHasLabel(mesh->dm, selection->label, &has_label));
-    PetscCall(PluginFindRank(comm, has_label, &holder));
-    PetscCheck(holder >= 0, comm, PETSC_ERR_ARG_WRONG, "sumac: the DM has no label \"%s\" on any rank.",
-               selection->label);
-  }
   PluginCallAgreed(comm, Select(mesh, selection, search));
+  if (selection->label) PetscCall(CheckLabel(mesh, selection, search));
   if (selection->faces) PetscCall(CountSides(mesh, search));
   PluginCallAgreed(comm, List(mesh, selection, search, &search->whole));
   PetscCall(Split(mesh, &search->whole, domains));

@@ -23,9 +23,8 @@ static PetscErrorCode BadQFunctions(void) {
   PetscCall(DMSumacAddTermFromString(dm, "typo", source, "typo", SUMAC_LINEAR, &term));
   PetscCall(AddValues(term, 0));
   PetscCall(ExpectRefusal(dm, "typo", "kappa"));
-  PetscCall(DMSumacAddTerm(dm, "missing", "no such file.h", "missing", SUMAC_LINEAR, &term));
-  PetscCall(AddValues(term, 0));
-  PetscCall(ExpectRefusal(dm, "missing", "no such file.h"));
+  ExpectError("no such file.h", DMSumacAddTerm(dm, "missing", "no such file.h", "missing", SUMAC_LINEAR, &term));
+  PetscCall(ExpectRefusal(dm, "missing", "no form \"missing\""));
   PetscCall(AddPhysics(dm, "sizes", "incompressibility", SUMAC_LINEAR, &term));
   PetscCall(DMSumacTermAddInput(term, 0, SUMAC_GRADIENT));
   PetscCall(DMSumacTermAddOutput(term, 0, SUMAC_VALUE));
@@ -95,6 +94,116 @@ static PetscErrorCode BadTerms(void) {
   ExpectError("not been filled", MatShift(A, 1));
   PetscCall(MatDestroy(&A));
   PetscCall(VecDestroy(&stored));
+  PetscCall(VecDestroy(&F));
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The label "scattered" has the value 10 + rank on a cell of each rank, and 3 on a vertex of the last. */
+static PetscErrorCode MissingValues(void) {
+  PetscMPIInt rank, size;
+  DMSumacTerm term;
+  PetscInt vertex;
+  DMLabel label;
+  Vec F;
+  DM dm;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
+  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &size));
+  Expect(size == 3);
+  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .flat_walls = true}, 2, false, &dm));
+  PetscCall(DMCreateLabel(dm, "scattered"));
+  PetscCall(DMGetLabel(dm, "scattered", &label));
+  PetscCall(DMLabelSetValue(label, 0, 12 - rank));
+  PetscCall(DMPlexGetDepthStratum(dm, 0, &vertex, NULL));
+  if (rank == 2) PetscCall(DMLabelSetValue(label, vertex, 3));
+  PetscCall(AddGalleryTerm(dm, "a", "mass", 0, NULL));
+  PetscCall(AddGalleryTerm(dm, "a", "mass", 0, &term));
+
+  PetscCall(DMSumacTermSetFaces(term, "wall", 2, (PetscInt[]){1, 7}));
+  PetscCall(ExpectRefusal(dm, "a",
+                          "no face on any rank has the value 7 in the label \"wall\". Its values on faces are: 1, 2."));
+  PetscCall(DMCreateGlobalVector(dm, &F));
+  ExpectError("has the value 7", DMSumacComputeResidual(dm, "a", 0, NULL, F));
+  PetscCall(VecDestroy(&F));
+  ExpectError("has the value 7", DMSumacTermCreateStoredVector(term, 1, &F));
+  PetscCall(DMSumacTermSetFaces(term, "scattered", 1, (PetscInt[]){10}));
+  PetscCall(ExpectRefusal(dm, "a", "on faces are: none. That value marks only other points"));
+  PetscCall(DMSumacTermSetCells(term, "scattered", 1, (PetscInt[]){3}));
+  PetscCall(ExpectRefusal(dm, "a", "on cells are: 10, 11, 12. That value marks only other points"));
+  PetscCall(DMSumacTermSetCells(term, "scattered", 1, (PetscInt[]){4}));
+  for (PetscInt value = 100; value < 400; value++) PetscCall(DMLabelSetValue(label, 0, value));
+  PetscCall(ExpectRefusal(dm, "a", " and more. If the domain is meant to be empty, call DMLabelAddStratum()"));
+  if (rank == 1) PetscCall(DMLabelAddStratum(label, 4));
+  PetscCall(CreateMatrix(dm, MATSUMAC, "a", &A));
+  PetscCall(ExpectTotal(A, 1));
+  PetscCall(MatDestroy(&A));
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A refill finds a source that one entry of a passive vector has brought in, on one rank. The residual is still right,
+ * and equals that of the same term declared nonlinear. */
+static PetscErrorCode LocalSource(void) {
+  const char source[] = "SUMAC_QFUNCTION(flux)(const SumacReal a[1], const SumacReal grad_u[2], SumacReal flux[2]) {\n"
+                        "  flux[0] = grad_u[0] + a[0], flux[1] = grad_u[1];\n}\n";
+  Vec passive, u, F[2];
+  PetscMPIInt rank;
+  DMSumacTerm term;
+  PetscInt length;
+  DM dm;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
+  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .refinements = 2}, 1, false, &dm));
+  PetscCall(DMCreateLocalVector(dm, &passive));
+  for (int i = 0; i < 2; i++) {
+    PetscCall(
+        DMSumacAddTermFromString(dm, i ? "b" : "a", source, "flux", i ? SUMAC_NONLINEAR : SUMAC_SYMMETRIC, &term));
+    PetscCall(DMSumacTermAddPassiveInput(term, passive, 0, SUMAC_VALUE));
+    PetscCall(DMSumacTermAddInput(term, 0, SUMAC_GRADIENT));
+    PetscCall(DMSumacTermAddOutput(term, 0, SUMAC_GRADIENT));
+    PetscCall(DMCreateGlobalVector(dm, &F[i]));
+  }
+  PetscCall(CreateMatrix(dm, MATSUMAC, "a", &A));
+  PetscCall(CreateRandom(A, &u));
+  PetscCall(DMSumacComputeResidual(dm, "a", 0, u, F[0]));
+  PetscCall(VecGetLocalSize(passive, &length));
+  if (rank == 1) PetscCall(VecSetValue(passive, length / 3, 1, INSERT_VALUES));
+  PetscCall(VecAssemblyBegin(passive));
+  PetscCall(VecAssemblyEnd(passive));
+  ExpectError("its array 2 has a source", DMSumacComputeMatrix(dm, "a", 0, A));
+  for (int i = 0; i < 2; i++) PetscCall(DMSumacComputeResidual(dm, i ? "b" : "a", 0, u, F[i]));
+  PetscCall(ExpectSameVectors("residual", F[0], F[1]));
+  for (int i = 0; i < 2; i++) PetscCall(VecDestroy(&F[i]));
+  PetscCall(VecDestroy(&passive));
+  PetscCall(VecDestroy(&u));
+  PetscCall(MatDestroy(&A));
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The kernel of a linear term with no passive field would scale this source wrongly. */
+static PetscErrorCode LateSource(void) {
+  const char source[] = "SUMAC_QFUNCTION(flux)(const SumacReal *a, const SumacReal grad_u[2], SumacReal flux[2]) {\n"
+                        "  flux[0] = grad_u[0] + *a, flux[1] = grad_u[1];\n}\n";
+  DMSumacTerm term;
+  Vec F;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 1, false, &dm));
+  PetscCall(DMSumacAddTermFromString(dm, "a", source, "flux", SUMAC_SYMMETRIC, &term));
+  PetscCall(DMSumacTermSetParameters(term, sizeof(SumacReal), &(SumacReal){0}));
+  PetscCall(DMSumacTermAddInput(term, 0, SUMAC_GRADIENT));
+  PetscCall(DMSumacTermAddOutput(term, 0, SUMAC_GRADIENT));
+  PetscCall(DMCreateGlobalVector(dm, &F));
+  PetscCall(DMSumacComputeResidual(dm, "a", 0, NULL, F));
+  PetscCall(DMSumacTermSetParameters(term, sizeof(SumacReal), &(SumacReal){1}));
+  ExpectError("has a source", DMSumacComputeResidual(dm, "a", 0, NULL, F));
   PetscCall(VecDestroy(&F));
   PetscCall(DMDestroy(&dm));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -195,6 +304,9 @@ static PetscErrorCode AbsentBackend(void) {
 
 const Test error_tests[] = {{"bad_qfunctions_fail_on_all_ranks", BadQFunctions},
                             {"bad_terms_fail_on_all_ranks", BadTerms},
+                            {"missing_label_value_lists_the_others", MissingValues},
+                            {"source_in_one_cell_is_refused", LocalSource},
+                            {"source_that_appears_in_a_residual_is_refused", LateSource},
                             {"inverted_cell_is_named_on_all_ranks", InvertedCell},
                             {"unsupported_elements_are_refused_by_name", Unsupported},
                             {"absent_backend_is_named", AbsentBackend},
