@@ -18,7 +18,8 @@ enum { DS_MAX_FIELDS = 8, DS_MAX_PARAMETERS = 256 };
  *  and then their gradients. */
 typedef struct {
   int row, column;
-  int diagonals[2]; /* The entries (row, row) and (column, column), or -1. */
+  bool is_coupling; /* Between two fields, or between a value and a gradient, whose units differ. */
+  int diagonals[2]; /* Unless so: the entries (row, row) and (column, column). Otherwise -1. */
   int leader, sign; /* At every point it is `sign` times its leader, which is no later entry. -1 for zero. */
 
   /* Of a leader: */
@@ -37,7 +38,7 @@ typedef struct {
   bool has_grown; /* Since the places were last given out. */
 } Structure;
 
-/** Starts as all zeros. The caller sets each entry's row and column, and then calls StructureFindDiagonals(). */
+/** Starts as all zeros. The caller sets each entry's jets, and then calls StructureFindDiagonals(). */
 PetscErrorCode StructureCreate(int count, Structure *structure);
 PetscErrorCode StructureFindDiagonals(Structure *structure, int num_jets);
 
@@ -55,8 +56,8 @@ typedef enum { DS_RESIDUAL, DS_JACOBIAN, DS_PRECONDITIONER } DsPart;
 /** A pointwise function, and where its results go. */
 typedef struct {
   void (*function)(void);
-  int test, trial, at;
-  bool is_dynamic; /* They are multiplied by the shift. */
+  int test, trial;
+  int at, end; /* Among the results. Calls are in the order of these. */
 } Call;
 
 /** A region, as PETSc would integrate over it. It borrows all from the DM, and lasts for one evaluation. */
@@ -80,7 +81,7 @@ typedef struct {
   const PetscScalar *constants;
   int num_calls, num_results;
   Call *calls;
-  SumacReal *results; /* Twice num_results, for the dynamic part too. */
+  SumacReal *results; /* The list's. Those of the dynamic Jacobian, which the shift multiplies, follow the others. */
   Structure *structure;
   SumacReal *stored; /* [cell][stored value][point], or NULL. */
   int num_points;
@@ -89,6 +90,7 @@ typedef struct {
 typedef struct {
   int count;
   Integral *at;
+  SumacReal *results; /* For one visit to any of them. */
 } Integrals;
 
 /** Lists the DM's regions, and refuses what Sumac cannot take. Destroy the result even on failure. */
@@ -107,6 +109,18 @@ void IntegralVisit(void *context, const SumacReal in[], SumacReal out[]);
 PetscErrorCode IntegralAddTerm(const Integral *integral, Form *form, const char name[], SumacLinearity linearity,
                                DMSumacTerm *term);
 
+/* differences.c: each refuses what PETSc would do otherwise than Sumac. */
+
+/** For one region, when a residual or a matrix is asked for. */
+PetscErrorCode CheckRegion(DM dm, const Integral *integral);
+PetscErrorCode CheckPrinting(DM dm, const Integral *integral);
+
+/** For the forms of the regions and the boundaries, when the Jacobian is also its own preconditioner or is not. */
+PetscErrorCode CheckPreconditionerForms(DM dm, bool is_one_matrix);
+
+/** `passed` starts as 0, and spares the work for as long as nothing changes. Collective. */
+PetscErrorCode CheckCoordinateField(DM dm, uint64_t *passed);
+
 /* sampler.c */
 
 /** The arguments of one of PETSc's local callbacks. */
@@ -119,6 +133,7 @@ typedef struct {
 typedef struct {
   Form *form;
   uint64_t signature;
+  uint64_t coordinates; /* For CheckCoordinateField(). */
   Vec scratch;
 } Sampler;
 

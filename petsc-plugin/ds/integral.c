@@ -43,6 +43,7 @@ static PetscErrorCode DescribeAux(DM dm, const PlexRule *rule, Integral *integra
   PetscCall(DMGetAuxiliaryVec(dm, integral->label, integral->value, 0, &integral->aux));
   if (!integral->aux) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecGetDM(integral->aux, &integral->aux_dm));
+  PluginCheck(integral->aux_dm, PETSC_ERR_ARG_WRONG, "the auxiliary vector has no DM.");
   PetscCall(DMGetNumDS(integral->aux_dm, &num_regions));
   PluginCheck(num_regions == 1, PETSC_ERR_SUP, "the auxiliary fields have regions of their own.");
   PetscCall(DMGetDS(integral->aux_dm, &ds));
@@ -76,6 +77,7 @@ static PetscErrorCode Describe(DM dm, IS fields, Integral *integral) {
   for (PetscInt f = 0; f < integral->num_fields; f++) integral->fields[f] = fields ? numbers[f] : f;
   if (fields) PetscCall(ISRestoreIndices(fields, &numbers));
 
+  PetscCall(PetscDSSetUp(integral->ds)); /* That may change the fields' quadratures. */
   PetscCall(GetRule(dm, integral->fields[0], &rule));
   for (PetscInt f = 0; f < integral->num_fields; f++) {
     PetscBool is_implicit;
@@ -93,12 +95,25 @@ static PetscErrorCode Describe(DM dm, IS fields, Integral *integral) {
   PetscCall(PetscDSGetComponentDerivativeOffsets(integral->ds, &integral->gradient_offsets));
   PetscCall(PetscDSGetConstants(integral->ds, &integral->num_constants, &integral->constants));
   PetscCall(DescribeAux(dm, &rule, integral));
+  PetscCall(CheckRegion(dm, integral));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc's own arrays are far longer than a function's results, and applications write past those unawares. So behind
+ * the results of all blocks there is as much room as PETSc has for its largest. */
+static size_t MeasureResults(const Integral *integral) {
+  const size_t dim = (size_t)integral->dim, jets = (size_t)integral->offsets[integral->num_fields] * (1 + dim);
+  size_t widest = 0;
+
+  for (PetscInt f = 0; f < integral->num_fields; f++)
+    widest = PetscMax(widest, (size_t)(integral->offsets[f + 1] - integral->offsets[f]));
+  return 2 * jets * jets + 4 * (size_t)integral->num_points * widest * widest * dim * dim;
 }
 
 PetscErrorCode IntegralsCreate(DM dm, Integrals *integrals) {
   PetscInt num_regions;
   PetscBool has_ghosts;
+  size_t room = 0;
 
   PetscFunctionBegin;
   PetscCall(DMHasLabel(dm, "ghost", &has_ghosts));
@@ -115,16 +130,17 @@ PetscErrorCode IntegralsCreate(DM dm, Integrals *integrals) {
     integral->value = integral->label ? 1 : 0;
     PetscCall(PetscDSGetWeakForm(integral->ds, &integral->form));
     PetscCall(Describe(dm, fields, integral));
+    room = PetscMax(room, MeasureResults(integral));
   }
+  PetscCall(PetscCalloc1(room, &integrals->results));
+  for (PetscInt r = 0; r < num_regions; r++) integrals->at[r].results = integrals->results;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode IntegralsDestroy(Integrals *integrals) {
   PetscFunctionBegin;
-  for (int i = 0; i < integrals->count; i++) {
-    PetscCall(PetscFree(integrals->at[i].calls));
-    PetscCall(PetscFree(integrals->at[i].results));
-  }
+  for (int i = 0; i < integrals->count; i++) PetscCall(PetscFree(integrals->at[i].calls));
+  PetscCall(PetscFree(integrals->results));
   PetscCall(PetscFree(integrals->at));
   integrals->count = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -173,8 +189,9 @@ static int FirstJet(const Integral *integral, int field, bool is_gradient) {
   return (int)(is_gradient ? offsets[integral->num_fields] + offsets[field] * integral->dim : offsets[field]);
 }
 
-/* Walks through g0 to g3 of each pair of fields. `entries` is NULL to list the calls, and otherwise gets their jets. */
-static PetscErrorCode WalkBlocks(Integral *integral, Entry entries[]) {
+/* Walks through g0 to g3 of each pair of fields. With `entries` it gives them their jets, and otherwise it lists the
+ * calls of the steady or of the dynamic part. */
+static PetscErrorCode WalkBlocks(Integral *integral, bool is_dynamic, Entry entries[]) {
   const PetscInt *offsets = integral->offsets;
   const int num_fields = (int)integral->num_fields;
   int at = 0;
@@ -189,12 +206,14 @@ static PetscErrorCode WalkBlocks(Integral *integral, Entry entries[]) {
     PetscCall(GetJacobian(integral, false, f, g, &steady));
     PetscCall(GetJacobian(integral, true, f, g, &dynamic));
     if (steady.count[k] + dynamic.count[k] == 0) continue;
-    if (!entries) PetscCall(AddCalls(integral, &steady, k, (Call){NULL, f, g, at, false}));
-    if (!entries && integral->shift != 0) PetscCall(AddCalls(integral, &dynamic, k, (Call){NULL, f, g, at, true}));
-    for (int i = 0; i < rows * columns * test_dim * trial_dim; i++, at++) {
+    const int size = rows * columns * test_dim * trial_dim, first = is_dynamic * integral->num_results + at;
+    if (!entries)
+      PetscCall(AddCalls(integral, is_dynamic ? &dynamic : &steady, k, (Call){NULL, f, g, first, first + size}));
+    for (int i = 0; i < size; i++, at++) {
       const int pair = i / (test_dim * trial_dim);
 
       if (!entries) continue;
+      entries[at].is_coupling = f != g || k == 1 || k == 2;
       entries[at].row = FirstJet(integral, f, k & 2) + pair / columns * test_dim + i / trial_dim % test_dim;
       entries[at].column = FirstJet(integral, g, k & 1) + pair % columns * trial_dim + i % trial_dim;
     }
@@ -208,7 +227,7 @@ static PetscErrorCode RenewStructure(Integral *integral, Structure *structure) {
 
   PetscFunctionBegin;
   PetscCall(StructureCreate(integral->num_results, &fresh));
-  PetscCall(WalkBlocks(integral, fresh.entries));
+  PetscCall(WalkBlocks(integral, false, fresh.entries));
   bool same = fresh.count == structure->count;
   for (int k = 0; same && k < fresh.count; k++)
     same = fresh.entries[k].row == structure->entries[k].row && fresh.entries[k].column == structure->entries[k].column;
@@ -219,22 +238,34 @@ static PetscErrorCode RenewStructure(Integral *integral, Structure *structure) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode IntegralChooseCalls(Integral *integral, DsPart part, Structure *structure) {
+/* The results are f0 of all fields, and then f1. */
+static PetscErrorCode ListResidualCalls(Integral *integral) {
+  const int num_fields = (int)integral->num_fields;
+
   PetscFunctionBegin;
-  integral->part = part;
-  integral->structure = structure;
-  if (part != DS_RESIDUAL) {
-    PetscCall(WalkBlocks(integral, NULL));
-    PetscCall(PetscMalloc1(2 * integral->num_results + 1, &integral->results));
-    PetscCall(RenewStructure(integral, structure));
-  }
-  for (int f = 0; part == DS_RESIDUAL && f < integral->num_fields; f++) {
+  for (int block = 0; block < 2 * num_fields; block++) {
+    const int f = block % num_fields, k = block / num_fields;
+    const Call call = {NULL, f, PETSC_DETERMINE, FirstJet(integral, f, k), FirstJet(integral, f + 1, k)};
     Lists lists;
 
     PetscCall(PetscWeakFormGetResidual(integral->form, integral->label, integral->value, f, 0, LIST(&lists, 0),
                                        LIST(&lists, 1)));
-    for (int k = 0; k < 2; k++)
-      PetscCall(AddCalls(integral, &lists, k, (Call){NULL, f, PETSC_DETERMINE, FirstJet(integral, f, k), false}));
+    PetscCall(AddCalls(integral, &lists, k, call));
+  }
+  integral->num_results = FirstJet(integral, num_fields, true);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode IntegralChooseCalls(Integral *integral, DsPart part, Structure *structure) {
+  PetscFunctionBegin;
+  integral->part = part;
+  integral->structure = structure;
+  if (part == DS_RESIDUAL) {
+    PetscCall(ListResidualCalls(integral));
+  } else {
+    PetscCall(WalkBlocks(integral, false, NULL));
+    if (integral->shift != 0) PetscCall(WalkBlocks(integral, true, NULL));
+    PetscCall(RenewStructure(integral, structure));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -266,13 +297,12 @@ void IntegralVisit(void *context, const SumacReal in[], SumacReal out[]) {
 #define AT_POINT                                                                                                       \
   i->dim, i->num_fields, i->num_aux_fields, i->offsets, i->gradient_offsets, u, i->has_rates ? rate : NULL, grad_u,    \
       i->aux_offsets, i->aux_gradient_offsets, i->aux ? a : NULL, NULL, i->aux ? grad_a : NULL, i->time
-  if (i->part != DS_RESIDUAL) {
-    out = i->results;
-    memset(out, 0, (i->shift != 0 ? 2 : 1) * (size_t)i->num_results * sizeof *out);
-  }
+  /* What a function writes past its results lands on later ones, so each are zeroed only when their turn has come. */
+  int zeroed = 0;
   for (const Call *call = i->calls; call < i->calls + i->num_calls; call++) {
-    SumacReal *result = out + call->at + call->is_dynamic * i->num_results;
+    SumacReal *result = i->results + call->at;
 
+    while (zeroed < call->end) i->results[zeroed++] = 0;
     CompatSetPointParameters(i->ds, call->test, call->trial, *det * (1 << i->cell_dim));
     if (i->part == DS_RESIDUAL) {
       ((ResidualFunction *)call->function)(AT_POINT, x, i->num_constants, i->constants, result);
@@ -280,5 +310,10 @@ void IntegralVisit(void *context, const SumacReal in[], SumacReal out[]) {
       ((JacobianFunction *)call->function)(AT_POINT, i->shift, x, i->num_constants, i->constants, result);
     }
   }
-  if (i->part != DS_RESIDUAL) Record(i, det + 1);
+  while (zeroed < (i->shift != 0 ? 2 : 1) * i->num_results) i->results[zeroed++] = 0;
+  if (i->part == DS_RESIDUAL) {
+    memcpy(out, i->results, (size_t)i->num_results * sizeof *out);
+  } else {
+    Record(i, det + 1);
+  }
 }

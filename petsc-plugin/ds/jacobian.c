@@ -194,6 +194,7 @@ static PetscErrorCode Prepare(Fill *fill, DsPart part) {
     integral->time = fill->state->time;
     integral->shift = fill->state->shift;
     PetscCall(IntegralChooseCalls(integral, part, &jacobian->structures[i]));
+    PetscCall(CheckPrinting(fill->state->dm, integral));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

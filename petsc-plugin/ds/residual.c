@@ -7,6 +7,7 @@ static PetscErrorCode Prepare(const State *state, Integrals *integrals) {
   for (Integral *integral = integrals->at; integral < integrals->at + integrals->count; integral++) {
     integral->time = state->time;
     PetscCall(IntegralChooseCalls(integral, DS_RESIDUAL, NULL));
+    PetscCall(CheckPrinting(state->dm, integral));
   }
   PetscCall(BoundariesCheckResidual(state->dm));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -42,35 +42,35 @@ static PetscErrorCode AddFields(DMSumacTerm term, Argument argument, PetscInt co
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The application's vectors come and go, so the term has one of its own, which takes their values. */
-static PetscErrorCode AddPassive(DMSumacTerm term, DM dm, Vec like, PetscInt count, const PetscInt fields[],
-                                 bool gradients) {
-  Argument argument = {.kind = ARGUMENT_PASSIVE, .dm = dm};
-  PetscInt length;
-
-  PetscFunctionBegin;
-  PetscCall(VecGetLocalSize(like, &length));
-  PetscCall(VecCreateSeq(PETSC_COMM_SELF, length, &argument.vec));
-  const PetscErrorCode code = AddFields(term, argument, count, fields, gradients);
-  PetscCall(VecDestroy(&argument.vec));
-  PetscCall(code);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode AddTerm(Form *form, const State *state, const Integral *integral) {
+  const Argument rate = {.kind = ARGUMENT_PASSIVE, .dm = form->dm};
+  const Argument aux = {.kind = ARGUMENT_PASSIVE, .dm = integral->aux_dm};
   DMSumacTerm term;
 
   PetscFunctionBegin;
   PetscCall(IntegralAddTerm(integral, form, "petscds_sample", SUMAC_NONLINEAR, &term));
   PetscCall(AddFields(term, (Argument){.kind = ARGUMENT_INPUT}, integral->num_fields, integral->fields, true));
-  if (state->rate) PetscCall(AddPassive(term, form->dm, state->rate, integral->num_fields, integral->fields, false));
-  if (integral->aux) PetscCall(AddPassive(term, integral->aux_dm, integral->aux, integral->num_aux_fields, NULL, true));
+  if (state->rate) PetscCall(AddFields(term, rate, integral->num_fields, integral->fields, false));
+  if (integral->aux) PetscCall(AddFields(term, aux, integral->num_aux_fields, NULL, true));
   PetscCall(DMSumacTermAddBuiltin(term, SUMAC_POSITION));
   PetscCall(DMSumacTermAddBuiltin(term, SUMAC_DETERMINANT));
   PetscCall(TermAddArgument(term, (Argument){.kind = ARGUMENT_ITEM_NUMBER}));
   PetscCall(TermAddArgument(term, (Argument){.kind = ARGUMENT_POINT_NUMBER}));
   PetscCall(AddFields(term, (Argument){.kind = ARGUMENT_OUTPUT}, integral->num_fields, integral->fields, true));
   PetscCall(TermWriteSource(term, WriteSource, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Terms with the same vector share one copy of it, so it matters which those are. */
+static PetscErrorCode MixAuxiliaryVector(const State *state, const Integrals *integrals, Vec aux, uint64_t *hash) {
+  PetscInt length;
+  int first = 0;
+
+  PetscFunctionBegin;
+  while (integrals->at[first].aux != aux) first++;
+  PetscCall(VecGetLocalSize(aux, &length));
+  PluginMix(hash, aux == state->rate ? -1 : first);
+  PluginMix(hash, length);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -84,27 +84,13 @@ static PetscErrorCode Sign(const State *state, const Integrals *integrals, uint6
   for (const Integral *i = integrals->at; i < integrals->at + integrals->count; i++) {
     section = NULL;
     if (i->aux) PetscCall(DMGetLocalSection(i->aux_dm, &section));
+    if (i->aux) PetscCall(MixAuxiliaryVector(state, integrals, i->aux, hash));
     PetscCall(PluginMixIdentity(hash, section));
     PetscCall(PluginMixIdentity(hash, i->aux_dm));
     PetscCall(PluginMixIdentity(hash, i->ds));
     PetscCall(PluginMixIdentity(hash, i->label));
     PluginMix(hash, i->value);
   }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CopyValues(Vec from, Vec to) {
-  const PetscScalar *values;
-  PetscScalar *copy;
-  PetscInt length;
-
-  PetscFunctionBegin;
-  PetscCall(VecGetLocalSize(to, &length));
-  PetscCall(VecGetArrayRead(from, &values));
-  PetscCall(VecGetArrayWrite(to, &copy));
-  PetscCall(PetscArraycpy(copy, values, length));
-  PetscCall(VecRestoreArrayWrite(to, &copy));
-  PetscCall(VecRestoreArrayRead(from, &values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -122,12 +108,12 @@ static PetscErrorCode Describe(Sampler *sampler, const State *state, Integrals *
   }
   Integral *integral = integrals->at;
   for (DMSumacTerm term = sampler->form->terms; term; term = term->next, integral++) {
-    const Argument *passive = term->arguments + 2 * integral->num_fields;
+    Argument *passive = term->arguments + 2 * integral->num_fields;
 
     integral->has_rates = state->rate != NULL;
     PetscCall(DMSumacTermSetParameters(term, sizeof(Visitor), &(Visitor){IntegralVisit, integral}));
-    if (state->rate) PetscCall(CopyValues(state->rate, passive->vec));
-    if (integral->aux) PetscCall(CopyValues(integral->aux, passive[state->rate ? integral->num_fields : 0].vec));
+    for (PetscInt f = 0; state->rate && f < integral->num_fields; f++) passive++->vec = state->rate;
+    for (PetscInt f = 0; f < 2 * integral->num_aux_fields; f++) passive++->vec = integral->aux;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -141,6 +127,7 @@ PetscErrorCode SamplerUpdate(Sampler *sampler, const PluginOptions *options, con
   PluginCallAgreed(PetscObjectComm((PetscObject)state->dm), Describe(sampler, state, integrals));
   PetscCall(
       FormOperatorUpdate(sampler->form, FORM_LOCAL, &on_host, state->time, SUMAC_PRODUCT, &sampler->form->residual));
+  PetscCall(CheckCoordinateField(state->dm, &sampler->coordinates));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

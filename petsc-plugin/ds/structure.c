@@ -23,22 +23,27 @@ PetscErrorCode StructureFindDiagonals(Structure *structure, int num_jets) {
   for (int k = 0; k < structure->count; k++)
     if (structure->entries[k].row == structure->entries[k].column) diagonals[structure->entries[k].row] = k;
   for (Entry *entry = structure->entries; entry < structure->entries + structure->count; entry++) {
-    entry->diagonals[0] = diagonals[entry->row];
-    entry->diagonals[1] = diagonals[entry->column];
+    entry->diagonals[0] = entry->is_coupling ? -1 : diagonals[entry->row];
+    entry->diagonals[1] = entry->is_coupling ? -1 : diagonals[entry->column];
   }
   PetscCall(PetscFree(diagonals));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Rounding is measured against the entry itself or its two diagonal entries, so the fields' units do not matter. */
+static bool IsNear(SumacReal value, SumacReal other, double scale) {
+  return value == other || (isfinite(scale) && fabs(value - other) <= rounding * scale);
+}
+
+/* Cancellation can leave an entry of a tangent with the rounding of its neighbours. That is ignored only if it is below
+ * the rounding of both its diagonal entries, so that no large coefficient hides a small one. */
 static bool Equals(const Structure *structure, const SumacReal values[], int k, SumacReal other) {
   if (values[k] == other) return true;
   const int *diagonals = structure->entries[k].diagonals;
   double scale = fabs(values[k]);
 
   if (diagonals[0] >= 0 && diagonals[1] >= 0)
-    scale = fmax(scale, sqrt(fabs(values[diagonals[0]])) * sqrt(fabs(values[diagonals[1]])));
-  return isfinite(scale) && fabs(values[k] - other) <= rounding * scale;
+    scale = fmax(scale, fmin(fabs(values[diagonals[0]]), fabs(values[diagonals[1]])));
+  return isfinite(values[k]) && IsNear(values[k], other, scale);
 }
 
 /* Moves entry k to a class that has left the same one at this point, or else founds one. Until the point is done, the
@@ -82,7 +87,7 @@ void StructureObserve(Structure *structure, const SumacReal values[]) {
     entry->sign = 1;
     entry->is_new = false;
     if (!structure->has_point) entry->value = values[k];
-    if (entry->varies || (isfinite(values[k]) && Equals(structure, values, k, entry->value))) continue;
+    if (entry->varies || (isfinite(values[k]) && IsNear(values[k], entry->value, fabs(values[k])))) continue;
     entry->varies = structure->has_grown = true;
   }
   structure->has_point = true;
