@@ -13,9 +13,9 @@ endif()
 # PETSc derives the entry point for -dll_append from this library's name.
 add_library(sumac ${kind}
   device.c errors.c host.c options.c package.c private.c
-  ds/boundary.c ds/check.c ds/integral.c ds/jacobian.c ds/residual.c ds/sampler.c ds/structure.c ds/takeover.c
+  ds/boundary.c ds/check.c ds/differences.c ds/integral.c ds/jacobian.c ds/residual.c ds/sampler.c ds/structure.c ds/takeover.c
   form/build.c form/compute.c form/follow.c form/form.c form/interpolation.c form/operator.c form/swarm_term.c
-  form/term.c
+  form/cycles.c form/term.c
   intercept/aij_users.c intercept/dm.c intercept/preconditioners.c
   ksp/cg.c ksp/chebyshev.c ksp/fusion.c ksp/steps.c
   lattice/cells.c lattice/kernel.c lattice/lattice.c lattice/links.c lattice/state.c lattice/step.c lattice/vectors.c

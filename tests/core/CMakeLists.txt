@@ -36,6 +36,7 @@ add_core_test(cell_terms cpu cuda hip nvrtc gfx90a)
 add_core_test(face_terms cpu cuda hip nvrtc gfx942)
 add_core_test(tabulated_terms cpu cuda hip nvrtc gfx90a)
 add_core_test(operators cpu cuda hip nvrtc gfx942)
+add_core_test(linearity cpu cuda hip nvrtc gfx90a)
 add_core_test(bad_input cpu cuda hip)
 set_tests_properties(core.bad_input.cuda core.bad_input.hip PROPERTIES RUN_SERIAL ON) # It takes all of the GPU's memory.
 add_core_test(compiling cpu cuda hip)
