@@ -40,8 +40,9 @@ static PetscErrorCode ChooseMatrices(DM dm, Mat A, Mat B, Mat targets[2]) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FillMatrices(Takeover *takeover, const State *state, Mat targets[2]) {
+static PetscErrorCode FillMatrices(Takeover *takeover, const State *state, bool is_one_matrix, Mat targets[2]) {
   PetscFunctionBegin;
+  PluginCallAgreed(PetscObjectComm((PetscObject)state->dm), CheckPreconditionerForms(state->dm, is_one_matrix));
   for (int i = 0; i < 2; i++)
     if (targets[i]) PluginCallLogged(SUMAC_Fill, JacobianFill(takeover, state, DS_JACOBIAN + i, targets[i]));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -63,7 +64,7 @@ static PetscErrorCode ComputeJacobian(const State *state, Mat A, Mat B, void *co
   PetscCall(GetTakeover(state->dm, &takeover));
   if (takeover && (MatIsSumac(A) || MatIsSumac(B))) {
     PetscCall(ChooseMatrices(state->dm, A, B, targets));
-    PluginTry(&failure, FillMatrices(takeover, state, targets));
+    PluginTry(&failure, FillMatrices(takeover, state, A == B, targets));
     if (!failure.code) PetscCall(BoundariesAddJacobian(&takeover->sampler, state, targets));
     if (!failure.code && takeover->options.check) PetscCall(CheckJacobian(state, targets[0], targets[1], context));
     if (!failure.code) PetscFunctionReturn(PETSC_SUCCESS);

@@ -133,8 +133,8 @@ static PetscErrorCode Update(Form *form, FormUse use, const PluginOptions *optio
   }
   /* Values that are not finite would fail the set-up's check, where PETSc's solvers expect to deal with them. */
   if (form->like_petsc) PetscCall(ParallelOperatorSetUp(op->parallel, action));
-  /* A new operator is checked by its set-up. A residual is right however linear its terms are. */
-  PluginCallAgreed(comm, TakeValues(op, time, !rebuild && use == FORM_MATRIX && !form->like_petsc));
+  /* A new operator is checked by its set-up. */
+  PluginCallAgreed(comm, TakeValues(op, time, !rebuild));
   PetscCall(ParallelOperatorSetUp(op->parallel, action));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
