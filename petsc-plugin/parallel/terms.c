@@ -1,10 +1,17 @@
 /* From a recipe and two spaces to the core's terms. */
 #include "parallel/parallel.h"
 
+/* Each is as large as the mesh, so terms share them. */
+typedef struct {
+  SumacGeometry core;
+  const PlexRule *rule; /* NULL ends a list. */
+  PlexBasisKind kind;
+} Geometry;
+
 typedef struct {
   ParallelOperator *op;
-  SumacGeometry geometry; /* The last term's, which most often serves the next. */
-  const RecipeTerm *last;
+  Geometry *geometries;
+  SumacGeometry geometry; /* The present term's, among those. */
   PlexBasisKind kind;
   SumacRestriction *restrictions; /* Of the fields of x, and then of y unless that is the same space. */
   SumacTerm term;
@@ -88,15 +95,20 @@ static PetscErrorCode ChooseGeometry(Builder *builder, const RecipeTerm *term) {
     is_tensor &= (!element || element->line_size > 0) && !(IsActive(i) && FieldOf(builder->op, i)->negated);
   }
   const PlexBasisKind kind = is_tensor ? PLEX_TENSOR : term->domain.faces ? PLEX_TABULATED_WITH_FACES : PLEX_TABULATED;
-  const PlexRule *rule = builder->last && builder->kind == kind ? &builder->last->rule : NULL;
-  const bool serves =
-      rule && rule->shape == term->rule.shape &&
-      (is_tensor ? has_basis : rule->cell && rule->cell == term->rule.cell && rule->face == term->rule.face);
-  if (serves) PetscFunctionReturn(PETSC_SUCCESS);
-  builder->last = term;
+  Geometry *geometry = builder->geometries;
+  for (; geometry->rule; geometry++) {
+    const PlexRule *rule = geometry->rule;
+
+    if (geometry->kind == kind && rule->shape == term->rule.shape &&
+        (is_tensor ? has_basis : rule->cell && rule->cell == term->rule.cell && rule->face == term->rule.face))
+      break;
+  }
+  if (!geometry->rule) {
+    *geometry = (Geometry){.rule = &term->rule, .kind = kind};
+    PetscCall(PlexGeometryCreate(coordinates, &term->rule, kind, builder->op->device, &geometry->core));
+  }
+  builder->geometry = geometry->core;
   builder->kind = kind;
-  SumacGeometryDestroy(&builder->geometry);
-  PetscCall(PlexGeometryCreate(coordinates, &term->rule, kind, builder->op->device, &builder->geometry));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -196,9 +208,11 @@ static PetscErrorCode AddTerm(Builder *builder, const RecipeTerm *term) {
 PetscErrorCode ParallelOperatorAddTerms(ParallelOperator *op) {
   const int num_restrictions = op->x.space->num_fields + op->y.space->num_fields;
   const Recipe *recipe = op->recipe;
-  Builder builder = {.op = op};
+  PLUGIN_SCOPED Geometry *geometries = NULL;
 
   PetscFunctionBegin;
+  PetscCall(PetscCalloc1(recipe->num_terms + 1, &geometries));
+  Builder builder = {.op = op, .geometries = geometries};
   op->symmetric = op->x.space == op->y.space;
   PetscCall(PetscCalloc1(recipe->num_terms, &op->has_term));
   PetscCall(PetscCalloc1(num_restrictions, &builder.restrictions));
@@ -208,7 +222,7 @@ PetscErrorCode ParallelOperatorAddTerms(ParallelOperator *op) {
     for (int i = 0; i < term->num_ingredients; i++) SumacBasisDestroy(&builder.bases[i]);
     SumacTermDestroy(&builder.term);
   }
-  SumacGeometryDestroy(&builder.geometry);
+  for (Geometry *geometry = geometries; geometry->rule; geometry++) SumacGeometryDestroy(&geometry->core);
   for (int i = 0; i < num_restrictions; i++) SumacRestrictionDestroy(&builder.restrictions[i]);
   PetscCall(PetscFree(builder.restrictions));
   PetscCall(code);
