@@ -18,6 +18,7 @@ static PetscErrorCode Orphan(CompatContents contents) {
   PetscFunctionBegin;
   swarm->dm = NULL;
   PetscCall(SwarmPlacesDestroy(&swarm->places));
+  for (int shape = 0; shape < PLEX_MAX_SHAPES; shape++) SumacGeometryDestroy(&swarm->geometries[shape]);
   PetscCall(SwarmRelease(&swarm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -105,27 +106,41 @@ PetscErrorCode SwarmMix(const Swarm *swarm, DM dm, const char weights[], uint64_
 }
 
 typedef struct {
-  SumacGeometry geometries[PLEX_MAX_SHAPES];
-  SumacIndex *counts;
+  SumacIndex *offsets, *numbers;
   PetscReal *reference, *weights; /* By slot. */
 } Work;
 
-static PetscErrorCode Locate(Swarm *swarm, const PlexMesh *mesh, const Recipe *recipe, Work *work) {
+static PetscErrorCode RenewGeometries(Swarm *swarm, const PlexMesh *mesh, const Recipe *recipe) {
   uint64_t signature = 0;
 
   PetscFunctionBegin;
-  for (int shape = 0; shape < mesh->num_shapes; shape++)
+  PluginMix(&signature, recipe->device->backend);
+  PetscCall(PlexMixCoordinates(&signature, mesh->dm));
+  if (swarm->geometry_signature == (signature | 1)) PetscFunctionReturn(PETSC_SUCCESS);
+  swarm->geometry_signature = 0;
+  for (int shape = 0; shape < mesh->num_shapes; shape++) {
+    SumacGeometryDestroy(&swarm->geometries[shape]);
     PetscCall(PlexGeometryCreate(&recipe->coordinates, &(PlexRule){.shape = mesh->shapes[shape]}, PLEX_ANYWHERE,
-                                 recipe->device, &work->geometries[shape]));
+                                 recipe->device, &swarm->geometries[shape]));
+  }
+  swarm->geometry_signature = signature | 1;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Locate(Swarm *swarm, const PlexMesh *mesh, const Recipe *recipe) {
+  uint64_t signature = 0;
+
+  PetscFunctionBegin;
+  PetscCall(RenewGeometries(swarm, mesh, recipe));
   PetscCall(SwarmMix(swarm, mesh->dm, NULL, &signature));
   if (swarm->places.signature == (signature | 1)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(SwarmPlacesDestroy(&swarm->places));
-  PetscCall(SwarmLocate(swarm->dm, mesh, recipe->device, work->geometries, &swarm->places));
+  PetscCall(SwarmLocate(swarm->dm, mesh, recipe->device, swarm->geometries, &swarm->places));
   swarm->places.signature = signature | 1;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The particles in cells outside the domain are the padding. */
+/* Only the particles in the domain get slots. */
 static PetscErrorCode SetPoints(Swarm *swarm, const PlexMesh *mesh, const Recipe *recipe, const char weights[],
                                 Work *work, RecipeTerm *term) {
   const SwarmPlaces *places = &swarm->places;
@@ -133,24 +148,30 @@ static PetscErrorCode SetPoints(Swarm *swarm, const PlexMesh *mesh, const Recipe
   SwarmField field = {.size = 1};
 
   PetscFunctionBegin;
-  PetscCall(Locate(swarm, mesh, recipe, work));
+  PetscCall(Locate(swarm, mesh, recipe));
   if (weights) PetscCall(SwarmFindField(swarm->dm, weights, PETSC_REAL, &field));
   PluginCheck(field.size == 1, PETSC_ERR_ARG_SIZ, "the weights \"%s\" must be one number a particle, and not %d.",
               weights, (int)field.size);
-  PetscCall(PetscCalloc1(mesh->num_cells + 1, &work->counts));
-  PetscCall(PetscMalloc1(places->count * dim + 1, &work->reference));
-  PetscCall(PetscMalloc1(places->count + 1, &work->weights));
+  PetscCall(PetscCalloc1(mesh->num_cells + 1, &work->offsets));
   for (const SumacIndex *cell = term->domain.cells; cell < term->domain.cells + term->domain.count; cell++)
-    work->counts[*cell] = places->offsets[*cell + 1] - places->offsets[*cell];
-  for (SumacSize slot = 0; slot < places->count; slot++) {
-    const SumacSize particle = places->numbers[slot];
+    work->offsets[*cell + 1] = places->offsets[*cell + 1] - places->offsets[*cell];
+  for (SumacIndex cell = 0; cell < mesh->num_cells; cell++) work->offsets[cell + 1] += work->offsets[cell];
+  const SumacSize count = work->offsets[mesh->num_cells];
+  PetscCall(PetscMalloc1(count + 1, &work->numbers));
+  PetscCall(PetscMalloc1(count * dim + 1, &work->reference));
+  PetscCall(PetscMalloc1(count + 1, &work->weights));
+  for (SumacIndex cell = 0; cell < mesh->num_cells; cell++) {
+    for (SumacSize slot = work->offsets[cell]; slot < work->offsets[cell + 1]; slot++) {
+      const SumacIndex particle = places->numbers[places->offsets[cell] + slot - work->offsets[cell]];
 
-    for (int d = 0; d < dim; d++) work->reference[slot * dim + d] = places->reference[particle * dim + d];
-    work->weights[slot] = field.values ? ((const PetscReal *)field.values)[particle] : 1;
+      work->numbers[slot] = particle;
+      for (int d = 0; d < dim; d++) work->reference[slot * dim + d] = places->reference[particle * dim + d];
+      work->weights[slot] = field.values ? ((const PetscReal *)field.values)[particle] : 1;
+    }
   }
-  PluginCallCore(recipe->device, SumacPointsCreate(work->geometries[term->domain.shape], &term->points));
-  PluginCallCore(recipe->device, SumacPointsSet(term->points, places->offsets, work->counts, places->numbers,
-                                                work->reference, work->weights));
+  PluginCallCore(recipe->device, SumacPointsCreate(swarm->geometries[term->domain.shape], &term->points));
+  PluginCallCore(recipe->device,
+                 SumacPointsSet(term->points, work->offsets, NULL, work->numbers, work->reference, work->weights));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -161,8 +182,8 @@ PetscErrorCode SwarmCreatePoints(Swarm *swarm, const PlexMesh *mesh, const Recip
   PetscFunctionBegin;
   PluginCheck(!term->domain.faces, PETSC_ERR_SUP, "a term at particles cannot be on faces.");
   const PetscErrorCode code = SetPoints(swarm, mesh, recipe, weights, &work, term);
-  for (int shape = 0; shape < mesh->num_shapes; shape++) SumacGeometryDestroy(&work.geometries[shape]);
-  PetscCall(PetscFree(work.counts));
+  PetscCall(PetscFree(work.offsets));
+  PetscCall(PetscFree(work.numbers));
   PetscCall(PetscFree(work.reference));
   PetscCall(PetscFree(work.weights));
   PetscCall(code);

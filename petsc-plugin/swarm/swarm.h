@@ -19,6 +19,10 @@ typedef struct Swarm {
   PetscInt references;
   DM dm; /* NULL once it has been destroyed. */
   SwarmPlaces places;
+
+  /* By the mesh's shapes. Each is as large as the mesh, so the terms share them. */
+  SumacGeometry geometries[PLEX_MAX_SHAPES];
+  uint64_t geometry_signature; /* Of their coordinates and their device, or 0. */
 } Swarm;
 
 /* swarm.c */
