@@ -47,7 +47,7 @@ SUMAC_API PetscErrorCode DMSumacSetUpSection(DM dm);
 
 /** Adds to `form` a term over all cells, with the QFunction `name` from `file`, or from the gallery if `file` is NULL.
  *  Each DMSumacTermAdd function then declares the QFunction's next array argument. Add terms before DMCreateMatrix().
- *  Collective. */
+ *  The file and those that it includes are read now, and never again. Collective. */
 SUMAC_API PetscErrorCode DMSumacAddTerm(DM dm, const char form[], const char file[], const char name[],
                                         SumacLinearity linearity, DMSumacTerm *term);
 
@@ -60,7 +60,7 @@ SUMAC_API PetscErrorCode DMSumacAddTermFromString(DM dm, const char form[], cons
 SUMAC_API PetscErrorCode DMSumacTermSetParameters(DMSumacTerm term, size_t size, const void *parameters);
 
 /** Restricts the term to the cells that have one of `values` in the DM's label `label`. A rank need not have the
- *  label. Logically collective. */
+ *  label, but each value must mark a cell on some rank, or be a stratum with no points. Logically collective. */
 SUMAC_API PetscErrorCode DMSumacTermSetCells(DMSumacTerm term, const char label[], PetscInt num_values,
                                              const PetscInt values[]);
 
