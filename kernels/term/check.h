@@ -73,15 +73,13 @@ SUMAC_OUT_OF_LINE int sumac_find_inhomogeneous(const SumacProbe *probe, const Su
   return -1;
 }
 
-/* ya = D(a) and yb = D(b). Inputs are also tried alone, where a far larger one cannot absorb them: all for a negative
- * `alone`, and otherwise that one. */
+/* ya = D(a) and yb = D(b). Each input is also tried alone, where no far larger one can absorb it. */
 SUMAC_INLINE int sumac_find_nonlinear(const SumacProbe *probe, const SumacReal *a, const SumacReal *b,
-                                      const SumacReal *ya, const SumacReal *yb, int alone) {
+                                      const SumacReal *ya, const SumacReal *yb) {
   SumacInputs x;
   SumacOutputs y;
   SUMAC_ROLLED (j, SUMAC_NUM_INPUTS + 3) {
     const int sum = j - SUMAC_NUM_INPUTS + 1; /* The bits of a and b. */
-    if (sum <= 0 && alone >= 0 && j != alone) continue;
     SUMAC_ROLLED (k, SUMAC_NUM_INPUTS) x[k] = sum <= 0 ? k == j : (sum & 1) * a[k] + (sum >> 1) * b[k];
     const int output = sumac_find_inhomogeneous(probe, x);
     if (output >= 0) return output;
@@ -144,7 +142,7 @@ SUMAC_INLINE int sumac_find_unsymmetric(const SumacProbe *probe, const SumacReal
 }
 
 /* Sets at most one of `found`, to 1 + the output at fault. */
-SUMAC_OUT_OF_LINE void sumac_examine(const SumacProbe *probe, int point, int alone, volatile SumacReal *found) {
+SUMAC_OUT_OF_LINE void sumac_examine(const SumacProbe *probe, int point, volatile SumacReal *found) {
   SumacInputs a, b;
   SumacOutputs ya, yb, source;
   SUMAC_ROLLED (finding, SUMAC_NUM_FINDINGS)
@@ -165,15 +163,15 @@ SUMAC_OUT_OF_LINE void sumac_examine(const SumacProbe *probe, int point, int alo
                                 : SUMAC_FOUND_NONLINEAR] = 1 + k;
     return;
   }
-  int output = sumac_find_nonlinear(probe, a, b, ya, yb, alone);
+  int output = sumac_find_nonlinear(probe, a, b, ya, yb);
   if (output >= 0) found[SUMAC_FOUND_NONLINEAR] = 1 + output;
   if (output >= 0 || !SUMAC_IS_SYMMETRIC) return;
   output = sumac_find_unsymmetric(probe, a, ya, yb);
   if (output >= 0) found[SUMAC_FOUND_UNSYMMETRIC] = 1 + output;
 }
 
-/* The screen's calls share whatever depends on the passive fields alone, if they are inlined. Six copies are not worth
- * compiling for a large QFunction, or for one with no passive field, which is screened in a few cells only. */
+/* The screen's calls share whatever depends on the passive fields alone, if they are inlined. Several copies are not
+ * worth compiling for a large QFunction, or for one with no passive field, which is screened in a few cells only. */
 #if SUMAC_NUM_INPUTS + SUMAC_NUM_OUTPUTS <= 32 && SUMAC_NUM_VALUES > SUMAC_NUM_INPUTS + SUMAC_NUM_OUTPUTS
 #define SUMAC_SCREENED SUMAC_UNROLLED
 SUMAC_INLINE void sumac_screen_call(const SumacProbe *probe, const SumacReal *x, SumacReal scale, SumacReal *y) {
@@ -193,9 +191,10 @@ SUMAC_INLINE SumacReal sumac_exceeds(SumacReal error, SumacReal bound) {
   return fabs(error) <= bound + SUMAC_UNDERFLOW ? 0.0 : 1.0;
 }
 
-/* Returns how many tests the point fails. */
-SUMAC_INLINE SumacReal sumac_screen(const SumacProbe *probe, const SumacReal *a, const SumacReal *b,
-                                    const SumacReal *unit) {
+/* Each screen returns how many tests the point fails. */
+
+SUMAC_INLINE SumacReal sumac_screen_linear(const SumacProbe *probe, const SumacReal *a, const SumacReal *b,
+                                           const SumacReal *unit) {
   SumacInputs x;
   SumacOutputs ya, yb, y;
   SumacReal failures = 0;
@@ -208,18 +207,27 @@ SUMAC_INLINE SumacReal sumac_screen(const SumacProbe *probe, const SumacReal *a,
   sumac_screen_call(probe, a, 1, ya);
   sumac_screen_call(probe, b, SUMAC_TINY, yb);
   sumac_screen_call(probe, x, SUMAC_HUGE, y);
-  SumacReal total = 0;
-  SUMAC_SCREENED(k, SUMAC_NUM_OUTPUTS) {
-    const SumacReal size = fabs(ya[k]) + fabs(yb[k]);
-    failures += sumac_exceeds(ya[k] + yb[k] - y[k], 1e-10 * size);
-    total += size;
-  }
-  if (!SUMAC_IS_SYMMETRIC) return failures;
+  SUMAC_SCREENED(k, SUMAC_NUM_OUTPUTS)
+  failures += sumac_exceeds(ya[k] + yb[k] - y[k], 1e-10 * (fabs(ya[k]) + fabs(yb[k])));
+  return failures;
+}
 
-  /* With x divided by the sizes of the rows, each row has the same weight in x·Da - a·Dx. */
-  SumacReal difference = 0, size = 0;
-  SUMAC_SCREENED(k, SUMAC_NUM_OUTPUTS) x[k] = b[k] / (fabs(ya[k]) + fabs(yb[k]) + 1e-100 * total + SUMAC_UNDERFLOW);
-  sumac_screen_call(probe, x, 1, y);
+/* Only a linear function has x·D(a) = a·D(x) for all a and x, so that tests both. With x divided by the sizes of the
+ * rows, each row has the same weight. It has the signs of a, so that the huge call has the opposite ones. */
+SUMAC_INLINE SumacReal sumac_screen_symmetric(const SumacProbe *probe, const SumacReal *a, const SumacReal *b) {
+  SumacInputs x;
+  SumacOutputs ya, y;
+  SumacReal failures = 0, total = 0, difference = 0, size = 0;
+  sumac_screen_call(probe, a, 1, ya);
+  sumac_screen_call(probe, a, SUMAC_TINY, y);
+  SUMAC_SCREENED(k, SUMAC_NUM_OUTPUTS) {
+    failures += sumac_exceeds(ya[k] - y[k], 1e-10 * fabs(ya[k]));
+    total += fabs(ya[k]);
+  }
+  /* The factor `total` makes x independent of the size of D. */
+  SUMAC_SCREENED(k, SUMAC_NUM_OUTPUTS)
+  x[k] = a[k] * (1.5 + b[k]) * ((total + SUMAC_UNDERFLOW) / (fabs(ya[k]) + 1e-60 * total + SUMAC_UNDERFLOW));
+  sumac_screen_call(probe, x, SUMAC_HUGE, y);
   SUMAC_SCREENED(k, SUMAC_NUM_OUTPUTS) {
     difference += x[k] * ya[k] - a[k] * y[k];
     size += fabs(x[k] * ya[k]) + fabs(a[k] * y[k]);
@@ -227,7 +235,7 @@ SUMAC_INLINE SumacReal sumac_screen(const SumacProbe *probe, const SumacReal *a,
   return failures + sumac_exceeds(difference, 1e-12 * size);
 }
 
-/* The points take turns in which input they try alone. The very first is examined with all. */
+/* The points take turns in which input they try alone. The very first is examined whatever the screen says. */
 SUMAC_INLINE void sumac_point_check(const SumacPoint *point, const SumacLane *values) {
   const SumacBatch *batch = point->batch;
   const int alone = (unsigned)(batch->index + point->index) % SUMAC_ROOM(SUMAC_NUM_INPUTS);
@@ -243,7 +251,8 @@ SUMAC_INLINE void sumac_point_check(const SumacPoint *point, const SumacLane *va
     SumacProbe probe;
     probe.parameters = batch->parameters;
     SUMAC_UNROLLED (k, SUMAC_NUM_VALUES) probe.values[k] = SUMAC_LANE(all[k], l);
-    SUMAC_LANE(failures, l) = sumac_screen(&probe, a, b, unit);
+    SUMAC_LANE(failures, l) =
+        SUMAC_IS_SYMMETRIC ? sumac_screen_symmetric(&probe, a, b) : sumac_screen_linear(&probe, a, b, unit);
   }
   SUMAC_ROLLED (l, SUMAC_LANES) {
     const bool is_first = batch->index == 0 && point->index == 0 && l == 0;
@@ -251,7 +260,7 @@ SUMAC_INLINE void sumac_point_check(const SumacPoint *point, const SumacLane *va
     SumacProbe probe;
     probe.parameters = batch->parameters;
     SUMAC_UNROLLED (k, SUMAC_NUM_VALUES) probe.values[k] = SUMAC_LANE(all[k], l);
-    sumac_examine(&probe, point->index, is_first ? -1 : alone, batch->launch->out);
+    sumac_examine(&probe, point->index, batch->launch->out);
   }
 }
 

@@ -8,7 +8,7 @@ typedef struct {
   double kind, scale, centre[2], radius;
 } Settings;
 
-enum { SOURCE = 1, TINY_SOURCE, SQUARE, KINK, CLIPPED, MEDIAN, COMPONENTS, ARRAYS, CANCELS, PROJECTS, UNDERFLOWS };
+enum { SOURCE = 1, TINY_SOURCE, SQUARE, KINK, CLIPPED, MEDIAN, COMPONENTS, ARRAYS, CANCELS, PROJECTS, UNDERFLOWS, GAP };
 
 /* The first component has the coefficient `scale`. Inside a disc there is a flaw, or something that looks like one. */
 static const char source[] = TEXT(
@@ -31,6 +31,7 @@ static const char source[] = TEXT(
         if (kind == 9) v[c] = u[c] + u[(c + 1) % 3] + u[(c + 2) % 3], v[c] -= (1 - 1e-13 * x[0]) * v[c], q[c] = 0;
         if (kind == 10) q[c] += p[c] - n[c] * (n[0] * p[0] + n[1] * p[1] + n[2] * p[2]) - u[c], v[c] = 0;
         if (kind == 11) v[c] *= exp(-650 - 100 * x[0]), q[c] *= exp(-650 - 100 * x[0]);
+        if (kind == 12) v[c] = fabs(u[c]) > 1e3 ? u[c] : 0, q[c] = 0;
       }
     });
 
@@ -49,11 +50,12 @@ static void choose(SumacQFunction qfunction, int kind, double scale, int cell, d
   OK(SumacQFunctionSetParameters(qfunction, sizeof settings, &settings));
 }
 
-static SumacOperator create_flawed(const Space *space, bool on_faces, SumacQFunction *qfunction) {
+static SumacOperator create_flawed(const Space *space, SumacLinearity linearity, bool on_faces,
+                                   SumacQFunction *qfunction) {
   SumacTerm term;
   *qfunction = from_string(source, "flawed");
   choose(*qfunction, 0, 1, 0, 0);
-  OK(SumacTermCreate(space->geometry, *qfunction, SUMAC_SYMMETRIC, &term));
+  OK(SumacTermCreate(space->geometry, *qfunction, linearity, &term));
   add_arguments(term, space);
   if (on_faces) {
     SumacIndex cells[CELLS];
@@ -65,7 +67,7 @@ static SumacOperator create_flawed(const Space *space, bool on_faces, SumacQFunc
   return op;
 }
 
-static void flaws_in_one_cell_are_found_beside_any_scale(void) {
+static void expect_flaws_are_found(SumacLinearity linearity) {
   static const char *const words[] = {[SOURCE] = "array 3 has a source",
                                       [TINY_SOURCE] = "array 3 has a source",
                                       [SQUARE] = "array 4 is not linear",
@@ -76,13 +78,18 @@ static void flaws_in_one_cell_are_found_beside_any_scale(void) {
                                       [ARRAYS] = "is not symmetric"};
   Space space = space_create(box_create(2, SIDE, STRAIGHT, 1), 1, 3, 3);
   SumacQFunction qfunction;
-  SumacOperator op = create_flawed(&space, false, &qfunction);
+  SumacOperator op = create_flawed(&space, linearity, false, &qfunction);
   for (int huge = 0; huge < 2 && kernels_run; huge++) {
     for (int cell = 0; cell < CELLS; cell++) {
       for (int kind = SOURCE; kind <= ARRAYS; kind++) {
         choose(qfunction, kind, huge ? 1e30 : 1, cell, 0.6);
-        REFUSED(SumacOperatorCheck(op), words[kind]);
+        if (linearity == SUMAC_LINEAR && kind >= COMPONENTS)
+          OK(SumacOperatorCheck(op));
+        else
+          REFUSED(SumacOperatorCheck(op), words[kind]);
       }
+      choose(qfunction, GAP, 1, cell, 0.6);
+      REFUSED(SumacOperatorCheck(op), "array 3 is not linear");
       choose(qfunction, SOURCE, huge ? 1e30 : 1, cell, 0.01); /* The middle point alone. */
       REFUSED(SumacOperatorCheck(op), "has a source");
       choose(qfunction, 0, huge ? 1e30 : 1, cell, 0.6);
@@ -94,10 +101,15 @@ static void flaws_in_one_cell_are_found_beside_any_scale(void) {
   space_destroy(&space);
 }
 
+static void flaws_in_one_cell_are_found_beside_any_scale(void) {
+  expect_flaws_are_found(SUMAC_LINEAR);
+  expect_flaws_are_found(SUMAC_SYMMETRIC);
+}
+
 static void cancellation_and_underflow_are_no_flaws(void) {
   Space space = space_create(box_create(2, SIDE, STRAIGHT, 1), 1, 3, 3);
   SumacQFunction qfunction;
-  SumacOperator op = create_flawed(&space, false, &qfunction);
+  SumacOperator op = create_flawed(&space, SUMAC_SYMMETRIC, false, &qfunction);
   for (int kind = CANCELS; kind <= UNDERFLOWS; kind++) {
     choose(qfunction, kind, 1, 0, 2 * SIDE);
     OK(SumacOperatorCheck(op));
@@ -112,7 +124,7 @@ static void cancellation_and_underflow_are_no_flaws(void) {
 static void a_source_on_one_face_is_found(void) {
   Space space = space_create(box_create(2, SIDE, STRAIGHT, 1), 1, 3, 3);
   SumacQFunction qfunction;
-  SumacOperator op = create_flawed(&space, true, &qfunction);
+  SumacOperator op = create_flawed(&space, SUMAC_SYMMETRIC, true, &qfunction);
   for (int row = 0; row < SIDE && kernels_run; row++) {
     choose(qfunction, SOURCE, 1, row * SIDE + SIDE - 1, 0.51);
     REFUSED(SumacOperatorCheck(op), "has a source");
