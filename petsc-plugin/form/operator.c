@@ -131,8 +131,6 @@ static PetscErrorCode Update(Form *form, FormUse use, const PluginOptions *optio
     PluginCallAgreed(comm, CreateValues(op));
     op->signature = signature;
   }
-  /* Values that are not finite would fail the set-up's check, where PETSc's solvers expect to deal with them. */
-  if (form->like_petsc) PetscCall(ParallelOperatorSetUp(op->parallel, action));
   /* A new operator is checked by its set-up. */
   PluginCallAgreed(comm, TakeValues(op, time, !rebuild));
   PetscCall(ParallelOperatorSetUp(op->parallel, action));

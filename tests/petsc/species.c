@@ -31,14 +31,25 @@ static void FluxByGradient(JACOBIAN) {
     for (PetscInt d = 0; d < dim; d++) g[((c * NUM_SPECIES + c) * dim + d) * dim + d] = k[1];
 }
 
+/* SNES has no time to give it. */
+static PetscErrorCode Wall(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt n, PetscScalar u[],
+                           void *context) {
+  return Wave(dim, 0, x, n, u, context);
+}
+
 PetscErrorCode CreateSpecies(Species species, DM *dm) {
+  const PetscInt wall = 1;
+  DMLabel label;
   PetscDS ds;
 
   PetscFunctionBeginUser;
   PetscCall(CreateMesh((MeshRecipe){.dim = 2, .refinements = species.refinements}, dm));
   PetscCall(AddField(*dm, NUM_SPECIES, species.degree, 0));
   PetscCall(DMCreateDS(*dm));
-  if (species.prescribed) PetscCall(Prescribe(*dm, 0, -1));
+  PetscCall(DMGetLabel(*dm, "wall", &label));
+  if (species.prescribed)
+    PetscCall(DMAddBoundary(*dm, DM_BC_ESSENTIAL, "wall", label, 1, &wall, 0, 0, NULL, (void (*)(void))Wall, NULL, NULL,
+                            NULL));
   PetscCall(DMGetDS(*dm, &ds));
   PetscCall(PetscDSSetConstants(ds, 2, (PetscScalar[]){species.drift, species.diffusivity}));
   PetscCall(PetscDSSetResidual(ds, 0, Reaction, Flux));
