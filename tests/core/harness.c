@@ -8,12 +8,16 @@
 
 enum { SKIPPED = 77, MOST_HELD = 1 << 14 };
 
+/* As EXPECT(), but for the harness's own needs, which are not checks of the test. */
+#define REQUIRE(condition) ((condition) ? (void)0 : fail_at(__FILE__, __LINE__, "%s", #condition))
+
 SumacBackend backend;
 SumacDevice device;
 bool also_compile_for_cuda, kernels_run = true;
 
 static const char *prefix = "", *current = "";
 static int num_run;
+static bool has_checked;
 
 /* A VARIABLE is its name and then its old value, if it had one. WORKING is the folder to go back to. */
 typedef enum { HOST, DEVICE, FOLDER, VARIABLE, WORKING } Holding;
@@ -24,7 +28,7 @@ static struct {
 static int num_held;
 
 static void *hold(Holding kind, void *pointer) {
-  EXPECT(pointer && num_held < MOST_HELD);
+  REQUIRE(pointer && num_held < MOST_HELD);
   held[num_held].kind = kind;
   return held[num_held++].pointer = pointer;
 }
@@ -35,7 +39,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 }
 
 static void put_variable(const char *name, const char *value) {
-  EXPECT((value ? setenv(name, value, 1) : unsetenv(name)) == 0);
+  REQUIRE((value ? setenv(name, value, 1) : unsetenv(name)) == 0);
 }
 
 static void release_all(void) {
@@ -44,7 +48,7 @@ static void release_all(void) {
     const char *const *variable = held[num_held].pointer;
     if (held[num_held].kind == FOLDER) nftw(held[num_held].pointer, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
     if (held[num_held].kind == VARIABLE) put_variable(variable[0], variable[1]);
-    if (held[num_held].kind == WORKING) EXPECT(chdir(held[num_held].pointer) == 0);
+    if (held[num_held].kind == WORKING) REQUIRE(chdir(held[num_held].pointer) == 0);
     if (held[num_held].kind == DEVICE)
       SumacDeviceFree(device, &pointer);
     else
@@ -87,7 +91,7 @@ static void use_dry_device(const char *architecture) {
   const char *library = getenv("SUMAC_TEST_DRY_DEVICE");
   if (!library || !*library) skip("HIP's headers were not found when the tests were built");
   put_variable("SUMAC_TEST_ARCHITECTURE", architecture);
-  EXPECT(dlopen(library, RTLD_NOW | RTLD_LOCAL));
+  REQUIRE(dlopen(library, RTLD_NOW | RTLD_LOCAL));
   backend = SUMAC_BACKEND_HIP;
   kernels_run = false;
 }
@@ -103,16 +107,30 @@ void harness_start(int argc, char **argv) {
   if (also_compile_for_cuda || !kernels_run) need_compiler();
 }
 
+void count_check(void) { has_checked = true; }
+
+static void report_pass(const char *name) {
+  if (!kernels_run)
+    printf("compiled %s: no kernel ran, so no results were compared\n", name);
+  else if (!has_checked)
+    printf("ran %s: no call failed, and nothing was compared\n", name);
+  else if (also_compile_for_cuda)
+    printf("compiled %s: for CUDA, with results compared only on the CPU\n", name);
+  else
+    printf("ok %s\n", name);
+  fflush(stdout);
+}
+
 void run_case(const char *name, void (*test)(const void *data), const void *data) {
   if (strncmp(name, prefix, strlen(prefix)) != 0) return;
   current = name;
+  has_checked = false;
   renew_device();
   test(data);
   OK(SumacDeviceSynchronize(device));
   release_all();
   SumacDeviceDestroy(&device);
-  printf("ok %s\n", name);
-  fflush(stdout);
+  report_pass(name);
   num_run++;
 }
 
@@ -136,6 +154,7 @@ void expect_failure(const char *file, int line, SumacStatus got, SumacStatus wan
   if (got != wanted || !strstr(SumacDeviceGetError(device), words))
     fail_at(file, line, "wanted status %d with '%s', got %d with '%s'", wanted, words, got,
             SumacDeviceGetError(device));
+  count_check();
 }
 
 void expect_close(const char *file, int line, SumacSize length, const double *got, const double *wanted,
@@ -147,6 +166,7 @@ void expect_close(const char *file, int line, SumacSize length, const double *go
   for (SumacSize i = 0; i < length; i++)
     if (!(fabs(got[i] - wanted[i]) <= tolerance * largest))
       fail_at(file, line, "entry %ld is %.16g, not %.16g (the largest is %g)", (long)i, got[i], wanted[i], largest);
+  count_check();
 }
 
 void *host_array(SumacSize count, size_t size) { return hold(HOST, calloc((size_t)count + 1, size)); }
@@ -186,26 +206,26 @@ char *printed(const char *format, ...) {
   va_start(arguments, format);
   const int length = vsnprintf(text, SIZE, format, arguments);
   va_end(arguments);
-  EXPECT(length < SIZE);
+  REQUIRE(length < SIZE);
   return text;
 }
 
 const char *temporary_folder(void) {
   char *path = printed("%s/test-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-  EXPECT(mkdtemp(path));
+  REQUIRE(mkdtemp(path));
   return hold(FOLDER, realpath(path, NULL));
 }
 
 const char *subfolder(const char *folder, const char *name) {
   const char *path = printed("%s/%s", folder, name);
-  EXPECT(mkdir(path, 0700) == 0);
+  REQUIRE(mkdir(path, 0700) == 0);
   return path;
 }
 
 const char *write_file(const char *folder, const char *name, const char *text) {
   const char *path = printed("%s/%s", folder, name);
   FILE *file = fopen(path, "wb");
-  EXPECT(file && fputs(text, file) >= 0 && fclose(file) == 0);
+  REQUIRE(file && fputs(text, file) >= 0 && fclose(file) == 0);
   return path;
 }
 
@@ -219,7 +239,7 @@ void set_variable(const char *name, const char *value) {
 
 void work_in(const char *folder) {
   hold(WORKING, realpath(".", NULL));
-  EXPECT(chdir(folder) == 0);
+  REQUIRE(chdir(folder) == 0);
 }
 
 SumacQFunction from_string(const char *source, const char *name) {

@@ -3,7 +3,9 @@
  *   cpu, cuda, hip   run there
  *   nvrtc            runs on the CPU, and compiles every kernel for CUDA too
  *   gfx90a, ...      compiles for that AMD architecture, and hands every launch to tests/hip/dry.c, which refuses one
- *                    that would not fit. No kernel runs, so results are not compared. */
+ *                    that would not fit. No kernel runs, so results are not compared.
+ *
+ * The line of a test that passes starts with "ok" only if its kernels ran and it checked something. */
 #ifndef SUMAC_TESTS_HARNESS_H
 #define SUMAC_TESTS_HARNESS_H
 
@@ -32,7 +34,8 @@ _Noreturn void skip(const char *reason);
 void renew_device(void);
 
 _Noreturn void fail_at(const char *file, int line, const char *format, ...) __attribute__((format(printf, 3, 4)));
-#define EXPECT(condition) ((condition) ? (void)0 : fail_at(__FILE__, __LINE__, "%s", #condition))
+void count_check(void);
+#define EXPECT(condition) ((condition) ? count_check() : fail_at(__FILE__, __LINE__, "%s", #condition))
 #define EXPECT_RESULT(condition) EXPECT(!kernels_run || (condition)) /* Of numbers that a kernel gave. */
 #define OK(call) ((call) == SUMAC_SUCCESS ? (void)0 : fail_at(__FILE__, __LINE__, "%s", SumacDeviceGetError(device)))
 
