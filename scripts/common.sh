@@ -3,6 +3,9 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
+# A test sleeps while MPI starts and ends, so one more than the cores keeps them all busy.
+# shellcheck disable=SC2034 # It is for the scripts that read this file.
+test_jobs=$(($(nproc) + 1))
 
 install_packages() {
   local as_root=(env DEBIAN_FRONTEND=noninteractive)

@@ -16,7 +16,7 @@ SumacDevice device;
 bool also_compile_for_cuda, kernels_run = true;
 
 static const char *prefix = "", *current = "";
-static int num_run;
+static long part = 1, num_parts = 1, num_dealt, num_run;
 static bool has_checked;
 
 /* A VARIABLE is its name and then its old value, if it had one. WORKING is the folder to go back to. */
@@ -96,9 +96,21 @@ static void use_dry_device(const char *architecture) {
   kernels_run = false;
 }
 
+static void choose_tests(const char *choice) {
+  char *end;
+  const long number = strtol(choice, &end, 10);
+  if (end == choice || *end != '/') {
+    prefix = choice;
+    return;
+  }
+  part = number;
+  num_parts = strtol(end + 1, &end, 10);
+  REQUIRE(!*end && part >= 1 && part <= num_parts);
+}
+
 void harness_start(int argc, char **argv) {
   const char *where = argc > 1 ? argv[1] : "cpu";
-  if (argc > 2) prefix = argv[2];
+  if (argc > 2) choose_tests(argv[2]);
   if (strcmp(where, "cuda") == 0) backend = SUMAC_BACKEND_CUDA;
   if (strcmp(where, "hip") == 0) backend = SUMAC_BACKEND_HIP;
   if (strncmp(where, "gfx", 3) == 0) use_dry_device(where);
@@ -122,7 +134,7 @@ static void report_pass(const char *name) {
 }
 
 void run_case(const char *name, void (*test)(const void *data), const void *data) {
-  if (strncmp(name, prefix, strlen(prefix)) != 0) return;
+  if (strncmp(name, prefix, strlen(prefix)) != 0 || num_dealt++ % num_parts + 1 != part) return;
   current = name;
   has_checked = false;
   renew_device();

@@ -1,4 +1,5 @@
-/* Runs a program's named tests on the back end that its first argument names. A second one picks tests by prefix.
+/* Runs a program's named tests on the back end that its first argument names. A second one picks tests by prefix,
+ * or is such as 2/3, for the second of three parts to which the tests are dealt in turn.
  *
  *   cpu, cuda, hip   run there
  *   nvrtc            runs on the CPU, and compiles every kernel for CUDA too

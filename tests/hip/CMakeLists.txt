@@ -14,7 +14,7 @@ foreach(what no_rocm no_device)
 endforeach()
 
 if(NOT HIP_HEADERS)
-  add_core_run(hip.headers gfx90a test-devices gfx90a) # Reports the skip.
+  add_skipped_run(hip.headers "core;hip;hiprtc" "HIP's headers were not found when the tests were built")
   return()
 endif()
 

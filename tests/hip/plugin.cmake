@@ -33,7 +33,7 @@ function(add_hiprtc_test name)
     LABELS "hip;hiprtc" SKIP_REGULAR_EXPRESSION "no hipRTC;ROCm cannot compile for")
 endfunction()
 
-# The sanitizers unwind the stack at each of the compiler's allocations, which takes too long.
+# These spend their time in the compiler, which the sanitizers slow down and cannot see into.
 if(NOT SUMAC_SANITIZE AND NOT PETSC_HAVE_MPIUNI)
   add_hiprtc_test(solvers_compile_for_amd "${CMAKE_CURRENT_SOURCE_DIR}/examples.sh" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
                   compiles_for_amd)

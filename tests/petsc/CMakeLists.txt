@@ -1,10 +1,21 @@
+add_library(petsc-test-support STATIC mesh.c reference.c solutions.c space.c support.c)
+target_include_directories(petsc-test-support PUBLIC "${PROJECT_SOURCE_DIR}/include")
+target_compile_options(petsc-test-support PRIVATE ${SUMAC_SOURCE_OPTIONS})
+target_link_libraries(petsc-test-support PUBLIC PETSc::PETSc)
+if(NOT PETSC_HAVE_MPIUNI)
+  add_library(petsc-patience OBJECT patience.c)
+  target_compile_options(petsc-patience PRIVATE ${SUMAC_SOURCE_OPTIONS})
+  target_link_libraries(petsc-patience PRIVATE PETSc::PETSc)
+  target_sources(petsc-test-support INTERFACE $<TARGET_OBJECTS:petsc-patience>)
+endif()
+
 add_executable(petsc-tests main.c assembly.c blocks.c closure.c elements.c errors.c fallback.c files.c forms.c geometry.c
-               matrix.c mesh.c mixed.c preconditioners.c reference.c solutions.c solvers.c space.c support.c takeover.c
+               matrix.c mixed.c preconditioners.c solvers.c takeover.c
                libceed.c properties.c species.c solver_types.c twin_checks.c twins.c values.c
                "${PROJECT_SOURCE_DIR}/petsc-plugin/plex/closure.c" "${PROJECT_SOURCE_DIR}/petsc-plugin/plex/shape.c")
 target_include_directories(petsc-tests PRIVATE "${PROJECT_SOURCE_DIR}/petsc-plugin"
                            "${PROJECT_SOURCE_DIR}/include/sumac/libceed")
-target_link_libraries(petsc-tests PRIVATE sumac)
+target_link_libraries(petsc-tests PRIVATE petsc-test-support sumac)
 target_compile_definitions(petsc-tests PRIVATE CURVED_MESH="${CMAKE_CURRENT_SOURCE_DIR}/curved.msh")
 set(PETSC_MESHES "${PETSC_PREFIX}/share/petsc/datafiles/meshes")
 add_executable(petsc-unlinked unlinked.c)
@@ -19,9 +30,12 @@ set(environment
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1
   OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe PRTE_MCA_hwloc_default_binding_policy=none)
+# Most tests are shorter than MPI's start, so this leaves out what one machine does not need: a daemon for a lone rank, and
+# a search for networks and graphics cards.
+list(APPEND environment OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_btl=self,vader
+     HWLOC_PLUGINS_BLACKLIST=hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml)
 if(SUMAC_SANITIZE)
-  # MPI's components have no frame pointers, so only the slow unwinder reaches the library that a leak came from.
-  list(APPEND environment "ASAN_OPTIONS=fast_unwind_on_malloc=0:protect_shadow_gap=0"
+  list(APPEND environment "ASAN_OPTIONS=protect_shadow_gap=0"
        "LSAN_OPTIONS=print_suppressions=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/mpi-leaks.supp'")
 endif()
 
@@ -58,18 +72,14 @@ endif()
 # Adds the test petsc/<way>/<name>, whose command is the remaining arguments.
 function(add_petsc_test way name)
   if(way MATCHES "^cpu")
-    add_test(NAME petsc/${way}/${name} COMMAND ${ARGN})
-    set_tests_properties(petsc/${way}/${name} PROPERTIES LABELS cpu)
+    add_run(petsc/${way}/${name} cpu cpu ${ARGN})
   else()
     string(REGEX MATCH "^[a-z]+" backend ${way})
     if(backend STREQUAL hip)
       list(APPEND environment ${HIP_ENVIRONMENT})
     endif()
     # 77 is one of PETSc's error codes too, so only the search for a GPU may exit with it.
-    add_test(NAME petsc/${way}/${name}
-             COMMAND sh -c [["$0" -has_gpu "$1" && shift && { "$@" || exit 1; }]] $<TARGET_FILE:petsc-tests> ${backend}
-             ${ARGN})
-    set_tests_properties(petsc/${way}/${name} PROPERTIES LABELS ${backend} SKIP_RETURN_CODE 77)
+    add_run(petsc/${way}/${name} ${backend} ${backend} sh -c [["$@" || exit 1]] sh ${ARGN})
   endif()
   set_tests_properties(petsc/${way}/${name} PROPERTIES
     TIMEOUT 600 FAIL_REGULAR_EXPRESSION "\\[ *[0-9]+\\] ?[0-9]+ bytes"
@@ -213,6 +223,15 @@ add_plugin_test(source_that_appears_in_a_residual_is_refused 1)
 add_plugin_test(inverted_cell_is_named_on_all_ranks 3)
 add_plugin_test(unsupported_elements_are_refused_by_name 2)
 add_plugin_test(absent_backend_is_named 2)
+
+add_executable(petsc-leak leak.c)
+target_compile_options(petsc-leak PRIVATE ${SUMAC_SOURCE_OPTIONS})
+target_link_libraries(petsc-leak PRIVATE sumac)
+set_target_properties(petsc-leak PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+if(SUMAC_SANITIZE)
+  add_petsc_test(cpu leaks_are_found $<TARGET_FILE:petsc-leak>)
+  set_tests_properties(petsc/cpu/leaks_are_found PROPERTIES PASS_REGULAR_EXPRESSION "Direct leak.* in SumacDeviceCreate")
+endif()
 
 include(../hip/plugin.cmake)
 include(../faults/faults.cmake)

@@ -4,8 +4,6 @@ static const char help[] = "Runs one test of the plugin: -test <name> [-mat_suma
 
 #include <string.h>
 
-enum { EXIT_SKIPPED = 77 };
-
 static const Test *FindTest(const char name[]) {
   const Test *const lists[] = {assembly_tests, closure_tests,  form_tests,           matrix_tests,
                                solver_tests,   takeover_tests, fallback_tests,       libceed_tests,
@@ -21,11 +19,6 @@ static const Test *FindTest(const char name[]) {
 int main(int argc, char **argv) {
   char name[256] = "";
 
-  /* Before PETSc starts, which with its vectors on a GPU would fail for the lack of one. */
-  if (argc == 3 && strcmp(argv[1], "-has_gpu") == 0)
-    return SumacBackendCountDevices(strcmp(argv[2], "hip") == 0 ? SUMAC_BACKEND_HIP : SUMAC_BACKEND_CUDA) > 0
-               ? 0
-               : EXIT_SKIPPED;
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-test", name, sizeof name, NULL));
   const Test *test = FindTest(name);

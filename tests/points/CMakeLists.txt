@@ -24,9 +24,10 @@ if(NOT SUMAC_WITH_PETSC)
   return()
 endif()
 
-add_executable(petsc-points-tests plugin.c particles.c swarm_errors.c swarm_terms.c transfers.c
-               ../petsc/mesh.c ../petsc/solutions.c ../petsc/space.c ../petsc/support.c)
-target_link_libraries(petsc-points-tests PRIVATE sumac)
+add_library(points-particles STATIC particles.c)
+target_link_libraries(points-particles PUBLIC petsc-test-support sumac)
+add_executable(petsc-points-tests plugin.c swarm_errors.c swarm_terms.c transfers.c)
+target_link_libraries(petsc-points-tests PRIVATE points-particles)
 
 # The plugin's tests run in the ways of tests/petsc, by its add_petsc_test().
 get_directory_property(ways DIRECTORY ../petsc DEFINITION ways)
