@@ -17,14 +17,14 @@ add_library(sumac ${kind}
   form/build.c form/compute.c form/follow.c form/form.c form/interpolation.c form/operator.c form/swarm_term.c
   form/cycles.c form/term.c
   intercept/aij_users.c intercept/dm.c intercept/preconditioners.c
-  ksp/cg.c ksp/chebyshev.c ksp/fusion.c ksp/steps.c
+  ksp/cg.c ksp/chebyshev.c ksp/polynomial.c ksp/spectrum.c ksp/fusion.c ksp/steps.c
   lattice/cells.c lattice/kernel.c lattice/lattice.c lattice/links.c lattice/state.c lattice/step.c lattice/vectors.c
   mat/aij.c mat/apply.c mat/barrier.c mat/block.c mat/changes.c mat/derive.c mat/entries.c mat/exposure.c mat/factor.c
   mat/fallback.c mat/log.c mat/mat.c mat/matrix_product.c mat/operations.c mat/pattern.c mat/point_blocks.c mat/sums.c
   mat/symmetry.c mat/view.c
   parallel/access.c parallel/assembly.c parallel/exchange.c parallel/operator.c parallel/recipe.c parallel/space.c
   parallel/terms.c parallel/values.c
-  pc/algebraic.c pc/coarsen.c pc/lor.c pc/pc.c pc/pmg.c pc/refine.c pc/transfer.c
+  pc/algebraic.c pc/coarsen.c pc/diagnose.c pc/lor.c pc/pc.c pc/pmg.c pc/refine.c pc/transfer.c
   plex/basis.c plex/closure.c plex/domain.c plex/element.c plex/essential.c plex/field.c plex/geometry.c plex/mesh.c
   plex/mixed.c plex/numbering.c plex/orientation.c plex/rule.c plex/section.c plex/shape.c
   swarm/locate.c swarm/swarm.c)

@@ -164,5 +164,7 @@ PetscErrorCode TakeoverWatch(DM dm, Mat A) {
   takeover->options = MatSumacGetData(A)->options;
   PetscCall(PluginAttach((PetscObject)dm, takeover_key, takeover, DestroyTakeover));
   PetscCall(DMGlobalToLocalHookAdd(dm, ReplaceCallbacks, NULL, NULL));
+  /* Callbacks that were inherited from another DM are still looked up in that one, where the hook comes too late. */
+  PetscCall(ReplaceCallbacks(dm, NULL, INSERT_VALUES, NULL, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

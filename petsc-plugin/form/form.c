@@ -70,15 +70,6 @@ PetscErrorCode FormGetFirst(DM dm, Form **form) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FormExists(DM dm, bool *exists) {
-  Form *first = NULL;
-
-  PetscFunctionBegin;
-  PetscCall(FormGetFirst(dm, &first));
-  *exists = first != NULL;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static Form *FindForm(const Forms *forms, const char name[]) {
   Form *form = forms ? forms->first : NULL;
 

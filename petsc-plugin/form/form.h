@@ -91,8 +91,6 @@ void FormMarkChanged(Form *form);
 /** Gives the first of the forms that the user has attached to the DM, or NULL. */
 PetscErrorCode FormGetFirst(DM dm, Form **form);
 
-/** Tells whether there is any. */
-PetscErrorCode FormExists(DM dm, bool *exists);
 PetscErrorCode FormGetOrCreate(DM dm, const char name[], Form **form);
 
 /** Finds a form, and fails if the DM has none of that name. Logically collective. */

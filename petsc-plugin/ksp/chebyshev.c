@@ -1,12 +1,7 @@
-/* The KSP type `sumacchebyshev`: a smoother of the first kind, with one pass over the vectors for each product. */
-#include "ksp/fusion.h"
+/* Chebyshev's iteration, with one pass over the vectors for each product. */
+#include "ksp/chebyshev.h"
 
 #include <petsc/private/kspimpl.h>
-
-/* Each step is d = keep d + take D⁻¹(b - Ax), and x += d. */
-typedef struct {
-  SumacReal keep, take;
-} Step;
 
 // clang-format off
 static const char source[] = TEXT(
@@ -28,8 +23,7 @@ static const char source[] = TEXT(
 enum { B, INVERSE, D, X, W, NUM_OPERANDS };
 
 typedef struct {
-  PetscReal given[2], transform[4], estimates[2]; /* Each pair is the least and the greatest eigenvalue. */
-  PetscInt estimate_steps;
+  Spectrum spectrum;
   PetscObjectId ids[2];
   PetscObjectState states[2]; /* Of the two matrices, at the last estimate. */
 
@@ -97,30 +91,6 @@ static PetscErrorCode StepUnfused(KSP ksp, bool from_zero, Step step) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* GMRES needs a vector for each step, and CG a symmetric matrix. */
-static PetscErrorCode Estimate(KSP ksp, Mat A, KSP estimator) {
-  Chebyshev *chebyshev = ksp->data;
-  PetscBool known, symmetric;
-  PetscInt steps;
-
-  PetscFunctionBegin;
-  PetscCall(MatIsSymmetricKnown(A, &known, &symmetric));
-  PetscCall(KSPSetOptionsPrefix(estimator, ((PetscObject)ksp)->prefix));
-  PetscCall(KSPAppendOptionsPrefix(estimator, "esteig_"));
-  PetscCall(KSPSetType(estimator, known && symmetric && !chebyshev->obstacle ? KSPCG : KSPGMRES));
-  PetscCall(KSPSetTolerances(estimator, 1e-12, PETSC_DEFAULT, 1e300, chebyshev->estimate_steps));
-  PetscCall(KSPSetComputeSingularValues(estimator, PETSC_TRUE));
-  PetscCall(KSPSetFromOptions(estimator));
-  PetscCall(KSPSetPC(estimator, ksp->pc));
-  PetscCall(AccessSetNoise(ksp->work[0], 0));
-  PetscCall(KSPSolve(estimator, ksp->work[0], ksp->work[1]));
-  PetscCall(KSPGetIterationNumber(estimator, &steps));
-  chebyshev->estimates[0] = chebyshev->estimates[1] = 1;
-  if (steps > 0)
-    PetscCall(KSPComputeExtremeSingularValues(estimator, &chebyshev->estimates[1], &chebyshev->estimates[0]));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode PrepareFusion(KSP ksp) {
   const PluginOptions options = PluginOptionsDefault();
   MPI_Comm comm = PetscObjectComm((PetscObject)ksp);
@@ -141,13 +111,12 @@ static PetscErrorCode PrepareFusion(KSP ksp) {
 static PetscErrorCode Prepare(KSP ksp) {
   Chebyshev *chebyshev = ksp->data;
   const char *obstacle = NULL;
-  KSP estimator;
   Mat mats[2];
 
   PetscFunctionBegin;
   PetscCall(PCGetOperators(ksp->pc, &mats[0], &mats[1]));
   PetscCall(KspFindObstacle(ksp, ksp->transpose_solve, &obstacle));
-  bool changed = obstacle != chebyshev->obstacle;
+  bool changed = obstacle != chebyshev->obstacle || !chebyshev->spectrum.is_current;
   for (int i = 0; i < 2; i++) {
     const PetscObjectState state = chebyshev->states[i];
     const PetscObjectId id = chebyshev->ids[i];
@@ -158,22 +127,10 @@ static PetscErrorCode Prepare(KSP ksp) {
   }
   if (!changed) PetscFunctionReturn(PETSC_SUCCESS);
   chebyshev->obstacle = obstacle;
-  if (chebyshev->given[1] == 0) {
-    PetscCall(KSPCreate(PetscObjectComm((PetscObject)ksp), &estimator));
-    const PetscErrorCode code = Estimate(ksp, mats[0], estimator);
-    PetscCall(KSPDestroy(&estimator));
-    PetscCall(code);
-  }
+  chebyshev->spectrum.is_current = false;
+  PetscCall(SpectrumUpdate(ksp, !obstacle));
   if (!obstacle) PetscCall(PrepareFusion(ksp));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Of the eigenvalues that are damped: 0 for the least, and 1 for the greatest. */
-static PetscReal Bound(const Chebyshev *chebyshev, ptrdiff_t which) {
-  const PetscReal *row = &chebyshev->transform[2 * which];
-
-  if (chebyshev->given[1] != 0) return chebyshev->given[which];
-  return row[0] * chebyshev->estimates[0] + row[1] * chebyshev->estimates[1];
 }
 
 static PetscErrorCode TestResidual(KSP ksp, Mat A) {
@@ -195,20 +152,16 @@ static PetscErrorCode KSPSolve_SumacChebyshev(KSP ksp) {
   PetscFunctionBegin;
   PetscCall(Prepare(ksp));
   PetscCall(PCGetOperators(ksp->pc, &A, NULL));
-  const PetscReal centre = (Bound(chebyshev, 1) + Bound(chebyshev, 0)) / 2, radius = Bound(chebyshev, 1) - centre;
-  PetscReal ratio = radius / centre;
-  Step step = {0, 1 / centre};
+  Step step = {0};
   ksp->its = 0;
   chebyshev->failure.code = 0;
   PetscCall(TestResidual(ksp, A));
   while (ksp->its < ksp->max_it && !ksp->reason) {
-    const bool from_zero = ksp->its++ == 0 && ksp->guess_zero;
-    const PetscReal scale = 1 / (2 * centre - ratio * radius);
+    const bool from_zero = ksp->its == 0 && ksp->guess_zero;
 
+    step = PolynomialGetStep(chebyshev->spectrum.polynomial, ksp->its++, step);
     if (!from_zero) PetscCall(KSP_MatMult(ksp, A, ksp->vec_sol, ksp->work[0]));
     PetscCall((chebyshev->obstacle ? StepUnfused : StepFused)(ksp, from_zero, step));
-    step = (Step){ratio * radius * scale, 2 * scale};
-    ratio = radius * scale;
     PetscCall(TestResidual(ksp, A));
   }
   if (!chebyshev->obstacle)
@@ -225,26 +178,6 @@ static PetscErrorCode KSPSetUp_SumacChebyshev(KSP ksp) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode KSPSetFromOptions_SumacChebyshev(KSP ksp, CompatOptionItems PetscOptionsObject) {
-  Chebyshev *chebyshev = ksp->data;
-  PetscInt num_given = 2, num_factors = 4;
-
-  PetscFunctionBegin;
-  PetscOptionsHeadBegin(PetscOptionsObject, "Sumac's Chebyshev options");
-  PetscCall(PetscOptionsRealArray("-ksp_chebyshev_eigenvalues",
-                                  "The least and the greatest to damp, in the place of an estimate", KSPSUMACCHEBYSHEV,
-                                  chebyshev->given, &num_given, NULL));
-  PetscCall(PetscOptionsRealArray("-ksp_chebyshev_esteig",
-                                  "a,b,c,d: damp from a min + b max to c min + d max of the estimate",
-                                  KSPSUMACCHEBYSHEV, chebyshev->transform, &num_factors, NULL));
-  PetscCall(PetscOptionsInt("-ksp_chebyshev_esteig_steps", "The iterations of the estimate", KSPSUMACCHEBYSHEV,
-                            chebyshev->estimate_steps, &chebyshev->estimate_steps, NULL));
-  PetscOptionsHeadEnd();
-  PetscCheck(num_given != 1 && num_factors % 4 == 0, PetscObjectComm((PetscObject)ksp), PETSC_ERR_ARG_SIZ,
-             "sumac: -ksp_chebyshev_eigenvalues takes 2 numbers, and -ksp_chebyshev_esteig takes 4.");
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode KSPView_SumacChebyshev(KSP ksp, PetscViewer viewer) {
   const Chebyshev *chebyshev = ksp->data;
   PetscBool is_ascii;
@@ -252,8 +185,7 @@ static PetscErrorCode KSPView_SumacChebyshev(KSP ksp, PetscViewer viewer) {
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &is_ascii));
   if (!is_ascii) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(
-      PetscViewerASCIIPrintf(viewer, "  damps eigenvalues from %g to %g\n", Bound(chebyshev, 0), Bound(chebyshev, 1)));
+  PetscCall(SpectrumView(&chebyshev->spectrum, viewer));
   PetscCall(KspViewFusion(chebyshev->obstacle, chebyshev->device, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -274,6 +206,7 @@ static PetscErrorCode KSPReset_SumacChebyshev(KSP ksp) {
 static PetscErrorCode KSPDestroy_SumacChebyshev(KSP ksp) {
   PetscFunctionBegin;
   PetscCall(KSPReset_SumacChebyshev(ksp));
+  PetscCall(SpectrumDestroy(ksp));
   PetscCall(VecDestroyVecs(ksp->nwork, &ksp->work));
   ksp->nwork = 0;
   PetscCall(PetscFree(ksp->data));
@@ -285,8 +218,8 @@ PetscErrorCode KSPCreate_SumacChebyshev(KSP ksp) {
 
   PetscFunctionBegin;
   PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)ksp), 1, &chebyshev));
-  *chebyshev = (Chebyshev){.transform = {0, 0.03, 0, 1.1}, .estimate_steps = 10};
   ksp->data = chebyshev;
+  PetscCall(SpectrumInitialize(ksp));
   PetscCall(VecDestroyVecs(ksp->nwork, &ksp->work));
   ksp->nwork = 0;
   ksp->setupnewmatrix = PETSC_TRUE;
@@ -294,7 +227,7 @@ PetscErrorCode KSPCreate_SumacChebyshev(KSP ksp) {
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_NONE, PC_LEFT, 1));
   ksp->ops->solve = KSPSolve_SumacChebyshev;
   ksp->ops->setup = KSPSetUp_SumacChebyshev;
-  ksp->ops->setfromoptions = KSPSetFromOptions_SumacChebyshev;
+  ksp->ops->setfromoptions = SpectrumSetFromOptions;
   ksp->ops->view = KSPView_SumacChebyshev;
   ksp->ops->reset = KSPReset_SumacChebyshev;
   ksp->ops->destroy = KSPDestroy_SumacChebyshev;

@@ -24,7 +24,7 @@ PetscErrorCode MatSumacGetFilled(Mat A, Mat_Sumac **sumac) {
 
 PetscErrorCode MatSumacAnnounce(Mat A, const char what[], const char why[]) {
   /* PETSc gives a DM's type to interpolations and mass matrices, but does not have them read their options. */
-  PetscBool strict = MatSumacGetData(A)->options.strict;
+  PetscBool strict = MatIsSumac(A) ? MatSumacGetData(A)->options.strict : PETSC_FALSE;
 
   PetscFunctionBegin;
   PetscCall(PetscOptionsGetBool(NULL, ((PetscObject)A)->prefix, "-mat_sumac_strict", &strict, NULL));

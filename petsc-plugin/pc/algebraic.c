@@ -16,6 +16,45 @@ PetscErrorCode PcChooseAlgebraic(PC pc) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode HasOption(KSP ksp, const char name[], PetscBool *has) {
+  const char *prefix;
+
+  PetscFunctionBegin;
+  PetscCall(KSPGetOptionsPrefix(ksp, &prefix));
+  PetscCall(PetscOptionsHasName(NULL, prefix, name, has));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PcAdaptAlgebraic(PC pc, const PcDiagnosis *diagnosis) {
+  PetscBool is_mg, is_gamg, is_chebyshev, is_users;
+  PetscInt count = 0;
+  KSP ksp;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCMG, &is_mg));
+  if (is_mg) PetscCall(PCMGGetCoarseSolve(pc, &ksp));
+  if (is_mg) PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCGAMG, &is_gamg));
+  if (is_gamg) PetscCall(PCMGGetLevels(pc, &count));
+  /* A matrix that GAMG cannot coarsen gets SOR, which fails on an empty row. */
+  if (count == 1 && diagnosis->has_zeros) {
+    PetscCall(PCMGGetCoarseSolve(pc, &ksp));
+    PetscCall(HasOption(ksp, "-pc_type", &is_users));
+    if (!is_users) PetscCall(KSPGetPC(ksp, &pc));
+    if (!is_users) PetscCall(PCSetType(pc, PCJACOBI));
+  }
+  for (PetscInt l = 1; l < count && diagnosis->asymmetry > 0; l++) {
+    PetscCall(PCMGGetSmoother(pc, l, &ksp));
+    PetscCall(HasOption(ksp, "-ksp_type", &is_users));
+    PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPCHEBYSHEV, &is_chebyshev));
+    if (is_users || !is_chebyshev) continue;
+    PetscCall(KSPSetType(ksp, KSPSUMACCHEBYSHEV));
+    PetscCall(KSPChebyshevEstEigSet(ksp, 0, 0.1, 0, 1.1));
+    PetscCall(KSPSetFromOptions(ksp));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Makes the vectors orthonormal, also to the constant if that is to be in the space, and destroys them. */
 static PetscErrorCode CreateNullSpace(Mat A, PetscBool has_constant, PetscInt count, Vec vecs[], MatNullSpace *space) {
   PetscInt kept = 0, size;

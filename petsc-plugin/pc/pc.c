@@ -1,29 +1,30 @@
-/* The PC type `sumac`: its options, its life cycle, and what it refuses. */
+/* The PC type `sumac`: its options, its life cycle, and which method it takes for a matrix. */
 #include "pc/pc.h"
 
 #include <petsc/private/pcmgimpl.h>
 
-typedef enum { METHOD_PMG, METHOD_ASSEMBLED, METHOD_LOR } Method;
+/* The last is PETSc's default preconditioner of the assembled matrix, for one that multigrid does not suit. */
+typedef enum { METHOD_PMG, METHOD_ASSEMBLED, METHOD_LOR, METHOD_DEFAULT } Method;
 
-static const char *const methods[] = {"pmg", "assembled", "lor"};
+static const char *const methods[] = {"pmg", "assembled", "lor", "assembled"};
 
 typedef struct {
-  Method method;
-  uint64_t signature; /* Of the matrix that it was built for, or 0. */
+  Method wanted, method;
+  uint64_t signature;        /* Of the matrix that it was built for, or 0. */
+  PcDiagnosis diagnosis;
+  PetscReal tried_asymmetry; /* Of the last matrix with which the method was seen to converge. */
   PC inner;
   Pmg pmg;
   Lor lor;
   MatNullSpace modes; /* For the assembled matrix. */
 } PC_Sumac;
 
-#define Require(pc, condition, ...)                                                                                    \
-  PetscCheck(condition, PetscObjectComm((PetscObject)(pc)), PETSC_ERR_SUP, "sumac: " __VA_ARGS__)
-
 static PetscErrorCode PCReset_Sumac(PC pc) {
   PC_Sumac *sumac = pc->data;
 
   PetscFunctionBegin;
   sumac->signature = 0;
+  sumac->tried_asymmetry = 0;
   PetscCall(PCDestroy(&sumac->inner));
   PetscCall(PmgReset(&sumac->pmg));
   PetscCall(LorReset(&sumac->lor));
@@ -40,7 +41,6 @@ static PetscErrorCode CreateInner(PC pc) {
   PetscCall(PetscObjectIncrementTabLevel((PetscObject)sumac->inner, (PetscObject)pc, 1));
   PetscCall(PCSetOptionsPrefix(sumac->inner, ((PetscObject)pc)->prefix));
   PetscCall(PCAppendOptionsPrefix(sumac->inner, "sumac_"));
-  PetscCall(PCSetErrorIfFailure(sumac->inner, pc->erroriffailure));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -59,70 +59,112 @@ static PetscErrorCode SetUpAssembled(PC pc, const PcRequest *request, bool is_ne
   PetscCall(PCSetOperators(sumac->inner, entries, entries));
   if (!is_new) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PCSetDM(sumac->inner, pc->dm));
+  if (sumac->method == METHOD_DEFAULT) PetscFunctionReturn(PCSetFromOptions(sumac->inner));
   PetscCall(PCSetType(sumac->inner, PCGAMG));
   /* The square of a high-order graph takes longer than all the rest, and soon overflows 32-bit indices. */
   PetscCall(CompatSetGamgFromOptions(sumac->inner, 0));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Both smoothing and algebraic multigrid divide by the diagonal. */
-static PetscErrorCode CheckDiagonal(PC pc, const char method[]) {
-  PetscReal least, greatest;
-  Vec diagonal;
-
-  PetscFunctionBegin;
-  PetscCall(MatCreateVecs(pc->pmat, NULL, &diagonal));
-  const PetscErrorCode code = MatGetDiagonal(pc->pmat, diagonal);
-  PetscCall(VecMin(diagonal, NULL, &least));
-  PetscCall(VecMax(diagonal, NULL, &greatest));
-  PetscCall(VecDestroy(&diagonal));
-  PetscCall(code);
-  Require(pc, !(least <= 0 && greatest >= 0),
-          "%s needs a definite matrix, but the diagonal goes from %g to %g, as in a saddle point. Use -pc_type "
-          "fieldsplit with sumac on its definite blocks, or -pc_sumac_type assembled -sumac_pc_type lu.",
-          method, least, greatest);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode SetUpMethod(PC pc, Space *spaces[2]) {
-  const bool flat = MatIsSumac(pc->pmat);
+/* `space` is that of the matrix, if it has one and the method `is_new`. */
+static PetscErrorCode SetUpMethod(PC pc, Space *space, bool is_new) {
   PC_Sumac *sumac = pc->data;
-  const char *name = methods[sumac->method];
-  uint64_t signature = 2;
 
   PetscFunctionBegin;
-  if (flat) signature = MatSumacHashOperators(pc->pmat);
-  const bool is_new = signature != sumac->signature;
   if (is_new) PetscCall(CreateInner(pc));
-  if (is_new && flat) PetscCall(MatSumacGetSpaces(pc->pmat, spaces));
-  const PcRequest request = {pc->useAmat ? pc->mat : pc->pmat, pc->pmat,
-                             spaces[SIDE_X] == spaces[SIDE_Y] ? spaces[SIDE_X] : NULL, sumac->inner};
-  sumac->signature = 0;
-  if (is_new && sumac->method != METHOD_ASSEMBLED) {
-    Require(pc, flat, "%s needs a matrix of the type sumac, not %s. Use -dm_mat_type sumac, or -pc_type gamg.", name,
-            ((PetscObject)pc->pmat)->type_name);
-    Require(pc, request.space,
-            "%s needs the terms of one DM, or one block on their diagonal. Use -pc_sumac_type assembled.", name);
-    PetscCall(CheckDiagonal(pc, name));
-  }
-  if (sumac->method == METHOD_PMG) PetscCall(PmgSetUp(&sumac->pmg, &request));
-  if (sumac->method == METHOD_LOR) PetscCall(LorSetUp(&sumac->lor, &request));
-  if (sumac->method == METHOD_ASSEMBLED) PetscCall(SetUpAssembled(pc, &request, is_new));
-  sumac->signature = signature;
+  const PcRequest request = {pc->useAmat ? pc->mat : pc->pmat, pc->pmat, space, sumac->inner};
+  PetscCall(PCSetErrorIfFailure(sumac->inner, pc->erroriffailure));
+  PetscCall(sumac->method == METHOD_PMG   ? PmgSetUp(&sumac->pmg, &request)
+            : sumac->method == METHOD_LOR ? LorSetUp(&sumac->lor, &request)
+                                          : SetUpAssembled(pc, &request, is_new));
+  PetscCall(PCSetUp(sumac->inner));
+  PetscCall(PcAdaptAlgebraic(sumac->inner, &sumac->diagnosis));
+  PetscCall(PCSetUpOnBlocks(sumac->inner));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode PCSetUp_Sumac(PC pc) {
+static PetscErrorCode FallBack(PC pc, Method method, const char why[]) {
+  PetscFunctionBegin;
+  PetscCall(MatSumacAnnounce(pc->pmat,
+                             method == METHOD_DEFAULT
+                                 ? "-pc_type sumac goes on as assembled, with PETSc's default preconditioner"
+                                 : "-pc_type sumac goes on as assembled",
+                             why));
+  ((PC_Sumac *)pc->data)->method = method;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives a reference to the space of both the rows and the columns, or NULL. */
+static PetscErrorCode ChooseMethod(PC pc, Space **space) {
   PC_Sumac *sumac = pc->data;
   Space *spaces[2] = {NULL, NULL};
 
   PetscFunctionBegin;
-  const PetscErrorCode code = SetUpMethod(pc, spaces);
-  PetscCall(SpaceDestroy(&spaces[SIDE_X]));
+  if (MatIsSumac(pc->pmat)) PetscCall(MatSumacGetSpaces(pc->pmat, spaces));
+  if (spaces[SIDE_X] != spaces[SIDE_Y]) PetscCall(SpaceDestroy(&spaces[SIDE_X]));
   PetscCall(SpaceDestroy(&spaces[SIDE_Y]));
-  PetscCall(code);
-  PetscCall(PCSetUp(sumac->inner));
-  PetscCall(PCSetUpOnBlocks(sumac->inner));
+  *space = spaces[SIDE_X];
+  sumac->method = sumac->wanted;
+  if (*space || sumac->method == METHOD_ASSEMBLED) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(FallBack(pc, METHOD_ASSEMBLED,
+                     MatIsSumac(pc->pmat) ? "its matrix is neither the terms of one DM nor a block on their diagonal"
+                                          : "its matrix is not of the type sumac"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives the reason why multigrid cannot work, or NULL. An inner preconditioner of the user's is not questioned. */
+static PetscErrorCode Diagnose(PC pc, bool is_new, const char **obstacle) {
+  PC_Sumac *sumac = pc->data;
+  PcDiagnosis *diagnosis = &sumac->diagnosis;
+  PetscBool is_users;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsHasName(NULL, ((PetscObject)pc)->prefix, "-sumac_pc_type", &is_users));
+  if (is_users || sumac->method == METHOD_DEFAULT) {
+    *diagnosis = (PcDiagnosis){0};
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(PcDiagnose(pc->pmat, is_new, diagnosis));
+  if (sumac->wanted == METHOD_ASSEMBLED) PetscFunctionReturn(PETSC_SUCCESS);
+  if (diagnosis->has_both_signs) *obstacle = "the diagonal of its matrix has both signs";
+  if (diagnosis->has_zero_pivot)
+    *obstacle = "the diagonal of its matrix has zeros, as in a saddle point. Use -pc_type fieldsplit, with sumac on the "
+                "definite blocks";
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A trial costs about a solve, so it is repeated only when the matrix has moved much further from symmetry. */
+static PetscErrorCode CheckConvergence(PC pc, const char **obstacle) {
+  PC_Sumac *sumac = pc->data;
+  const PetscReal asymmetry = sumac->diagnosis.asymmetry;
+  bool converges = true;
+
+  PetscFunctionBegin;
+  if (asymmetry <= 1.5 * sumac->tried_asymmetry) PetscFunctionReturn(PETSC_SUCCESS);
+  sumac->tried_asymmetry = asymmetry;
+  PetscCall(PcTry(sumac->inner, pc->pmat, &converges));
+  if (!converges) *obstacle = "its matrix is too far from symmetric for multigrid to converge";
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCSetUp_Sumac(PC pc) {
+  PLUGIN_SCOPED_BY(SpaceDestroy) Space *space = NULL;
+  PC_Sumac *sumac = pc->data;
+  const uint64_t signature = MatIsSumac(pc->pmat) ? MatSumacHashOperators(pc->pmat) : 2;
+  const bool is_new = signature != sumac->signature;
+  const char *obstacle = NULL;
+
+  PetscFunctionBegin;
+  sumac->signature = 0;
+  if (is_new) PetscCall(ChooseMethod(pc, &space));
+  PetscCall(Diagnose(pc, is_new, &obstacle));
+  if (!obstacle) PetscCall(SetUpMethod(pc, space, is_new));
+  if (!obstacle) PetscCall(CheckConvergence(pc, &obstacle));
+  if (obstacle) {
+    PetscCall(FallBack(pc, METHOD_DEFAULT, obstacle));
+    PetscCall(SetUpMethod(pc, NULL, true));
+  }
+  sumac->signature = signature;
   pc->failedreason = sumac->inner->failedreason;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -161,18 +203,18 @@ static PetscErrorCode PCApplyTranspose_Sumac(PC pc, Vec x, Vec y) { return Apply
 
 static PetscErrorCode PCSetFromOptions_Sumac(PC pc, CompatOptionItems PetscOptionsObject) {
   PC_Sumac *sumac = pc->data;
-  PetscInt method = sumac->method;
+  PetscInt method = sumac->wanted;
 
   PetscFunctionBegin;
   PetscOptionsHeadBegin(PetscOptionsObject, "Sumac options");
   PetscCall(PetscOptionsEList(
       "-pc_sumac_type", "p-multigrid, or a preconditioner of the assembled or the low-order-refined matrix", "PCSUMAC",
-      methods, (PetscInt)PETSC_STATIC_ARRAY_LENGTH(methods), methods[method], &method, NULL));
+      methods, METHOD_DEFAULT, methods[method], &method, NULL));
   PetscOptionsHeadEnd();
-  if (method == (PetscInt)sumac->method) PetscFunctionReturn(PETSC_SUCCESS);
+  if (method == (PetscInt)sumac->wanted) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PCReset_Sumac(pc));
   pc->setupcalled = 0;
-  sumac->method = (Method)method;
+  sumac->method = sumac->wanted = (Method)method;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -13,6 +13,20 @@ typedef struct {
   PC inner;     /* With a new space, this is new too. */
 } PcRequest;
 
+/* diagnose.c */
+
+typedef struct {
+  bool has_both_signs, has_zeros; /* On the diagonal. */
+  bool has_zero_pivot; /* Such a zero is in a row that is not empty. */
+  PetscReal asymmetry; /* About the ratio of the skew part to the whole, and 0 for a symmetric matrix. */
+} PcDiagnosis;
+
+/** Unless A `is_new`, the last diagnosis stays if A was symmetric then and is known to be now. */
+PetscErrorCode PcDiagnose(Mat A, bool is_new, PcDiagnosis *diagnosis);
+
+/** Tells whether GMRES converges on A with `pc`, at a rate that is worth multigrid. */
+PetscErrorCode PcTry(PC pc, Mat A, bool *converges);
+
 /* coarsen.c */
 
 /** Gives the space of about half the degree, or NULL if there is none or it has no entries. */
@@ -36,6 +50,10 @@ PetscErrorCode RecipeRefine(Recipe *recipe, const PlexElement *element, Space *r
 
 /** Makes `pc` GAMG, with settings for a matrix of degree 1, and reads its options. */
 PetscErrorCode PcChooseAlgebraic(PC pc);
+
+/** If `pc` is GAMG, or multigrid that ends with it, and is set up: replaces those of its default solvers that would
+ *  fail on empty rows or on complex eigenvalues. */
+PetscErrorCode PcAdaptAlgebraic(PC pc, const PcDiagnosis *diagnosis);
 
 /** Gives the rigid-body modes of a space for the vectors of A, or NULL unless it is one vector field in 2D or 3D. */
 PetscErrorCode PcCreateRigidModes(const Recipe *recipe, const Space *space, Mat A, MatNullSpace *modes);

@@ -11,7 +11,7 @@ endif()
 
 add_executable(petsc-tests main.c assembly.c blocks.c closure.c elements.c errors.c fallback.c files.c forms.c geometry.c
                matrix.c mixed.c preconditioners.c solvers.c takeover.c
-               libceed.c properties.c species.c solver_types.c twin_checks.c twins.c values.c
+               chebyshev.c libceed.c properties.c species.c solver_types.c twin_checks.c twins.c values.c
                "${PROJECT_SOURCE_DIR}/petsc-plugin/plex/closure.c" "${PROJECT_SOURCE_DIR}/petsc-plugin/plex/shape.c")
 target_include_directories(petsc-tests PRIVATE "${PROJECT_SOURCE_DIR}/petsc-plugin"
                            "${PROJECT_SOURCE_DIR}/include/sumac/libceed")
@@ -163,6 +163,18 @@ add_plugin_test(cg_histories_repeat_bit_for_bit 1 2)
 add_plugin_test(sums_in_any_order_match_petsc 2)
 add_plugin_test(backend_follows_the_options 2)
 
+add_plugin_test(random_operations_match_aij 1 3)
+add_plugin_test(matrix_has_every_operation_of_aij 1 2)
+add_plugin_test(matrix_is_viewed_as_aij 1 2)
+add_plugin_test(matrix_is_factored 1)
+add_plugin_test(matrix_is_colored_as_aij 1 2)
+add_plugin_test(matrix_sums_do_not_grow 1)
+add_plugin_test(matrix_refuses_entries_to_a_lone_rank 3)
+foreach(kind pc ksp snes ts)
+  add_plugin_test(every_${kind}_runs_as_on_aij 1)
+endforeach()
+add_plugin_test(every_pc_runs_as_on_aij 3)
+
 add_plugin_test(sumaccg_follows_cg 1 2)
 add_plugin_test(sumaccg_breaks_down_as_cg 1 2)
 add_plugin_test(sumaccg_repeats_bit_for_bit 1 4)
@@ -209,6 +221,9 @@ add_plugin_test(pc_takes_null_spaces 1 2)
 add_plugin_test(pc_takes_fields_and_their_blocks 1 2)
 add_plugin_test(pc_takes_an_assembled_matrix 2)
 add_plugin_test(pc_repeats_bit_for_bit 2)
+add_plugin_test(pc_converges_on_nonsymmetric_matrices 1 2)
+add_plugin_test(pc_takes_empty_rows_and_either_sign 2)
+add_plugin_test(pc_goes_on_as_assembled 1 2)
 add_plugin_test(pc_says_what_to_use_instead 2)
 
 add_plugin_test(libceed_form_matches_petsc 2)

@@ -127,13 +127,11 @@ static PetscErrorCode FieldBlocks(void) {
   PetscCall(CountFlops(blocks[3][0], &pressure));
   Expect(pressure > 0 && pressure < whole / 2);
 
-  /* The first block follows the refill by itself, and keeps its own factor. */
+  /* The first block keeps its value until it is taken again, which builds nothing. */
   PetscCall(GetLogged("SumacSetUp", &built, NULL));
   PetscCall(DMSumacTermSetParameters(term, sizeof(double), &(double){7}));
   PetscCall(Fill(dm, mats));
   for (int i = 0; i < 2; i++) PetscCall(MatShift(mats[i], 3));
-  PetscCall(MatCreateSubMatrix(mats[1], fields[0], fields[0], MAT_REUSE_MATRIX, &blocks[0][1]));
-  PetscCall(MatScale(blocks[0][1], -2));
   PetscCall(ExpectSameMatrices(blocks[0][0], blocks[0][1]));
   for (int b = 0; b < 4; b++) PetscCall(TakeBlocks(mats, fields[b / 2], fields[b % 2], MAT_REUSE_MATRIX, blocks[b]));
   PetscCall(GetLogged("SumacSetUp", &rebuilt, NULL));
@@ -183,11 +181,9 @@ static PetscErrorCode AnyBlock(void) {
   PetscCall(CreateStride(blocks[0], 1, 2, &sets[INNER]));
   PetscCall(TakeBlocks(blocks, sets[INNER], sets[INNER], MAT_INITIAL_MATRIX, nested));
   PetscCall(MatScale(mats[0], 3));
-  PetscCall(MatScale(nested[1], 3));
   PetscCall(ExpectSameMatrices(nested[0], nested[1]));
   PetscCall(MatConvert(mats[0], MATAIJ, MAT_INPLACE_MATRIX, &mats[0]));
   PetscCall(MatScale(mats[0], 2));
-  PetscCall(MatScale(nested[1], 2));
   PetscCall(ExpectSameMatrices(nested[0], nested[1]));
   for (int i = 0; i < COUNT; i++) PetscCall(ISDestroy(&sets[i]));
   PetscCall(DestroyBoth(nested));
@@ -283,7 +279,7 @@ static PetscErrorCode Conversion(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A block has no pattern from the DM, so its copy is filled through the COO interface. */
+/* A block's terms reach all of its pattern, so its copy is filled through the COO interface. */
 static PetscErrorCode Refill(void) {
   PetscReal norms[2];
   Mat mats[2], blocks[2];

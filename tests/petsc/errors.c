@@ -91,6 +91,7 @@ static PetscErrorCode BadTerms(void) {
   ExpectError("DMSumacTermCreateStoredVector", DMSumacTermAddStoredInput(term, F));
 
   PetscCall(CreateMatrix(dm, MATSUMAC, NULL, &A));
+  ExpectError("another domain", DMSumacComputeMatrix(dm, "stored", 0, A));
   ExpectError("not been filled", MatShift(A, 1));
   PetscCall(MatDestroy(&A));
   PetscCall(VecDestroy(&stored));

@@ -1,4 +1,4 @@
-/* The preconditioner `sumac` and its smoother. A level that is wrong in any way shows as more iterations. */
+/* The preconditioner `sumac`. A level that is wrong in any way shows as more iterations. */
 #include "support.h"
 
 /* The last is tested apart, since it is only as good as the inner preconditioner. */
@@ -22,6 +22,9 @@ static PetscErrorCode CreateSolver(Mat A, int method, KSP *ksp) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Names a null space that the solver is not told of. */
+static const char undetermined_key[] = "Undetermined";
+
 /* Solves for a known x. */
 static PetscErrorCode ExpectSolved(KSP ksp, PetscInt most) {
   MatNullSpace null_space;
@@ -34,6 +37,7 @@ static PetscErrorCode ExpectSolved(KSP ksp, PetscInt most) {
   PetscCall(KSPGetOperators(ksp, &A, NULL));
   PetscCall(CreateRandom(A, &known));
   PetscCall(MatGetNullSpace(A, &null_space));
+  if (!null_space) PetscCall(PetscObjectQuery((PetscObject)A, undetermined_key, (PetscObject *)&null_space));
   if (null_space) PetscCall(MatNullSpaceRemove(null_space, known));
   PetscCall(MatCreateVecs(A, &x, &b));
   PetscCall(MatMult(A, known, b));
@@ -77,41 +81,6 @@ static PetscErrorCode CreateLaplacian(MeshRecipe recipe, PetscInt degree, bool p
   PetscCall(AddGalleryTerm(dm, "a", "diffusion", 0, NULL));
   PetscCall(CreateMatrix(dm, MATSUMAC, "a", A));
   PetscCall(DMDestroy(&dm));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Chebyshev(void) {
-  const PCType types[] = {PCJACOBI, PCPBJACOBI};
-  Vec b, x[2];
-  KSP ksp;
-  Mat A;
-  PC pc;
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscOptionsSetValue(NULL, "-ksp_chebyshev_eigenvalues", "0.2,3"));
-  PetscCall(CreateLaplacian((MeshRecipe){.dim = 2}, 3, true, &A));
-  PetscCall(CreateRandom(A, &b));
-  for (int c = 0; c < 4; c++) {
-    for (int i = 0; i < 2; i++) {
-      PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
-      PetscCall(KSPSetOperators(ksp, A, A));
-      PetscCall(KSPSetType(ksp, i ? KSPCHEBYSHEV : KSPSUMACCHEBYSHEV));
-      PetscCall(KSPGetPC(ksp, &pc));
-      PetscCall(PCSetType(pc, types[c / 2]));
-      PetscCall(KSPSetNormType(ksp, KSP_NORM_NONE));
-      PetscCall(KSPSetTolerances(ksp, 0, 0, PETSC_DEFAULT, 4));
-      PetscCall(KSPSetInitialGuessNonzero(ksp, (PetscBool)(c % 2)));
-      PetscCall(KSPSetFromOptions(ksp));
-      PetscCall(VecDuplicate(b, &x[i]));
-      PetscCall(VecCopy(b, x[i]));
-      PetscCall(KSPSolve(ksp, b, x[i]));
-      PetscCall(KSPDestroy(&ksp));
-    }
-    PetscCall(ExpectSameVectors("smoothed solution", x[0], x[1]));
-    for (int i = 0; i < 2; i++) PetscCall(VecDestroy(&x[i]));
-  }
-  PetscCall(VecDestroy(&b));
-  PetscCall(MatDestroy(&A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -288,7 +257,7 @@ static PetscErrorCode NullSpaces(void) {
 }
 
 /* Elasticity of degree 2 that slides along the wall, and diffusion of degree 4. */
-static PetscErrorCode CreateTwoFields(bool is_definite, DM *dm, Mat *A) {
+static PetscErrorCode CreateTwoFields(DM *dm, Mat *A) {
   DMSumacTerm term;
 
   PetscFunctionBeginUser;
@@ -301,7 +270,7 @@ static PetscErrorCode CreateTwoFields(bool is_definite, DM *dm, Mat *A) {
   PetscCall(AddGalleryTerm(*dm, "a", "elasticity", 0, NULL));
   PetscCall(AddGalleryTerm(*dm, "a", "mass", 0, &term));
   PetscCall(DMSumacTermSetCells(term, "region", 1, (PetscInt[]){1}));
-  if (is_definite) PetscCall(AddGalleryTerm(*dm, "a", "diffusion", 1, NULL));
+  PetscCall(AddGalleryTerm(*dm, "a", "diffusion", 1, NULL));
   PetscCall(CreateMatrix(*dm, MATSUMAC, "a", A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -312,7 +281,7 @@ static PetscErrorCode Fields(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateTwoFields(true, &dm, &A));
+  PetscCall(CreateTwoFields(&dm, &A));
   PetscCall(ExpectMethod(A, PMG, 20));
   PetscCall(DMCreateFieldIS(dm, NULL, NULL, &fields));
   for (int f = 0; f < 2; f++) {
@@ -395,22 +364,110 @@ static PetscErrorCode ExpectRefused(Mat A, int method, const char advice[]) {
 }
 
 static PetscErrorCode Refusals(void) {
-  Mat A, assembled;
+  Mat A;
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateTwoFields(false, &dm, &A));
-  PetscCall(ExpectRefused(A, PMG, "saddle point. Use -pc_type fieldsplit"));
-  PetscCall(AddGalleryTerm(dm, "a", "diffusion", 1, NULL));
-  PetscCall(DMSumacComputeMatrix(dm, "a", 0, A));
+  PetscCall(CreateTwoFields(&dm, &A));
   PetscCall(ExpectRefused(A, LOR, "field 1 is not one. Use -pc_sumac_type pmg"));
-  PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, &assembled));
-  PetscCall(ExpectRefused(assembled, PMG, "Use -dm_mat_type sumac, or -pc_type gamg"));
   PetscCall(PetscOptionsSetValue(NULL, "-sumac_pc_type", PCJACOBI));
   PetscCall(ExpectRefused(A, PMG, "Use -pc_sumac_type assembled or lor"));
-  PetscCall(MatDestroy(&assembled));
   PetscCall(MatDestroy(&A));
   PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The solve fails under -mat_sumac_strict with these words, and otherwise goes on. NULL expects no fallback. */
+static PetscErrorCode ExpectSolvedByGmres(Mat A, int method, PetscInt most, const char words[]) {
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_strict", NULL));
+  if (words) PetscCall(ExpectRefused(A, method, words));
+  if (words) PetscCall(PetscOptionsClearValue(NULL, "-mat_sumac_strict"));
+  PetscCall(CreateSolver(A, method, &ksp));
+  PetscCall(KSPSetType(ksp, KSPGMRES));
+  PetscCall(KSPGMRESSetRestart(ksp, 200));
+  PetscCall(ExpectSolved(ksp, most));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(PetscOptionsClearValue(NULL, "-mat_sumac_strict"));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Nonsymmetric(void) {
+  const PetscReal drifts[] = {30, 1000};
+  Vec u;
+  Mat A;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  for (int strong = 0; strong < 2; strong++) {
+    PetscCall(CreateSpecies(
+        (Species){.degree = 4, .refinements = 1, .diffusivity = 1, .drift = drifts[strong], .prescribed = true}, &dm));
+    PetscCall(Interpolate(dm, Wave, 0, &u));
+    PetscCall(CreateMatrix(dm, MATSUMAC, NULL, &A));
+    PetscCall(FillJacobian(dm, u, A));
+    PetscCall(ExpectSolvedByGmres(A, PMG, strong ? 200 : 20, strong ? "too far from symmetric" : NULL));
+    if (!strong) PetscCall(ExpectSolvedByGmres(A, ASSEMBLED, 50, NULL));
+    PetscCall(MatDestroy(&A));
+    PetscCall(VecDestroy(&u));
+    PetscCall(DMDestroy(&dm));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A node in no cell has an empty row and column. */
+static PetscErrorCode Signs(void) {
+  Mat A;
+
+  PetscFunctionBeginUser;
+  for (int c = 0; c < 4; c++) {
+    const PetscInt row = 7;
+    MatNullSpace null_space;
+    Vec loose;
+
+    PetscCall(CreateLaplacian((MeshRecipe){.dim = 2, .refinements = 1}, c < 2 ? 1 : 4, true, &A));
+    PetscCall(MatZeroRowsColumns(A, 1, &row, 0, NULL, NULL));
+    PetscCall(MatScale(A, c % 2 ? -1 : 1));
+    PetscCall(MatCreateVecs(A, &loose, NULL));
+    PetscCall(VecZeroEntries(loose));
+    PetscCall(VecSetValue(loose, row, 1, INSERT_VALUES));
+    PetscCall(VecAssemblyBegin(loose));
+    PetscCall(VecAssemblyEnd(loose));
+    PetscCall(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_FALSE, 1, &loose, &null_space));
+    PetscCall(PetscObjectCompose((PetscObject)A, undetermined_key, (PetscObject)null_space));
+    PetscCall(MatNullSpaceDestroy(&null_space));
+    PetscCall(VecDestroy(&loose));
+    PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_strict", NULL));
+    PetscCall(ExpectMethod(A, PMG, 20));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GoesOn(void) {
+  Vec signs;
+  KSP ksp;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateLaplacian((MeshRecipe){.dim = 2}, 4, true, &A));
+  PetscCall(CreateSolver(A, PMG, &ksp));
+  PetscCall(ExpectSolved(ksp, usual_iterations[PMG]));
+  PetscCall(MatSetValue(A, 0, 0, 1, ADD_VALUES));
+  PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+  PetscCall(ExpectSolved(ksp, 60));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(ExpectSolvedByGmres(A, LOR, 60, "goes on as assembled, since its matrix is not of the type sumac"));
+  PetscCall(MatDestroy(&A));
+
+  PetscCall(CreateLaplacian((MeshRecipe){.dim = 2}, 4, true, &A));
+  PetscCall(CreateRandom(A, &signs));
+  PetscCall(MatDiagonalScale(A, signs, NULL));
+  PetscCall(ExpectSolvedByGmres(A, PMG, 100, "has both signs"));
+  PetscCall(MatDestroy(&A));
+  PetscCall(VecDestroy(&signs));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -434,7 +491,8 @@ static PetscErrorCode EveryCell(void) {
 }
 
 const Test preconditioner_tests[] = {
-    {"pc_converges_on_every_cell", EveryCell},     {"sumacchebyshev_follows_chebyshev", Chebyshev},
+    {"pc_converges_on_every_cell", EveryCell},     {"pc_converges_on_nonsymmetric_matrices", Nonsymmetric},{"pc_takes_empty_rows_and_either_sign", Signs},
+{"pc_goes_on_as_assembled", GoesOn},
     {"pc_converges_at_every_degree", Degrees},     {"pc_converges_on_any_partition", Partitions},
     {"pc_follows_changes_of_the_matrix", Changes}, {"pc_refreshes_only_values", Refresh},
     {"pc_takes_null_spaces", NullSpaces},          {"pc_takes_fields_and_their_blocks", Fields},

@@ -22,7 +22,7 @@ typedef struct {
 
 typedef PetscErrorCode SolveFn(MatType type, Outcome *outcome);
 
-/* A type with other options, or with NULL one that needs callbacks or data of the user's. */
+/* A type with more options. */
 typedef struct {
   const char *type, *options;
 } Case;
@@ -182,7 +182,8 @@ static bool IsListed(const char list[], const char type[]) {
   return strstr(list, word);
 }
 
-/* The types that are left out, between spaces: on any number of ranks, on one, and on several. */
+/* The types that fail on AIJ too, for lack of callbacks, data or a grid. They stand between spaces: for any number of
+ * ranks, for one, and for several. */
 typedef struct {
   const char *always, *on_one_rank, *on_several;
 } Exceptions;
@@ -242,7 +243,8 @@ static PetscErrorCode Preconditioners(void) {
                         {"mg", "-with_levels -pc_mg_levels 2 -pc_mg_galerkin -mg_levels_pc_type asm"},
                         {"telescope", "-pc_telescope_ignore_dm -ksp_type fgmres"},
                         {NULL, NULL}};
-  const Exceptions exceptions = {" sumac ", "", ""};
+  const Exceptions exceptions = {" sumac bddc exotic galerkin lsc mpi nn pfmg shell smg syspfmg ", " tfs ",
+                                 " cholesky cp icc ilu lu qr "};
 
   PetscFunctionBeginUser;
   PetscCall(PCInitializePackage());
@@ -252,8 +254,9 @@ static PetscErrorCode Preconditioners(void) {
 
 static PetscErrorCode KrylovMethods(void) {
   const char *const settings[] = {"-pc_type bjacobi", NULL};
-  const Case cases[] = {{NULL, NULL}};
-  const Exceptions exceptions = {"", "", ""};
+  const Case cases[] = {{"pipelcg", "-ksp_rtol 1e-4"}, {"qcg", "-pc_type jacobi -ksp_qcg_trustregionradius 1e3"},
+  {"tsirm", "-pc_type ksp"}, {NULL, NULL}};
+  const Exceptions exceptions = {" eksm fetidp ", "", ""};
 
   PetscFunctionBeginUser;
   PetscCall(KSPInitializePackage());
@@ -275,7 +278,7 @@ static PetscErrorCode NonlinearMethods(void) {
                         {"fas", "-with_levels -snes_fas_levels 2"},
                         {"qn", "-snes_qn_scale_type jacobian"},
                         {NULL, NULL}};
-  const Exceptions exceptions = {"", "", ""};
+  const Exceptions exceptions = {" aspin nasm newtonal patch shell ", "", ""};
 
   PetscFunctionBeginUser;
   PetscCall(SNESInitializePackage());
@@ -288,8 +291,9 @@ static PetscErrorCode TimeSteppers(void) {
                                   "-ksp_rtol 1e-12 -snes_rtol 1e-10 -ts_adapt_type none -snes_lag_preconditioner 3 "
                                   "-snes_lag_preconditioner_persists",
                                   NULL};
-  const Case cases[] = {{"irk", "-pc_type pbjacobi"}, {NULL, NULL}};
-  const Exceptions exceptions = {"", "", ""};
+  const Case cases[] = {{NULL, NULL}};
+  /* irk takes only one component, so tutorials.sh has it. */
+  const Exceptions exceptions = {" alpha2 basicsymplectic discgrad euler irk mprk rk ssp ", "", ""};
 
   PetscFunctionBeginUser;
   PetscCall(TSInitializePackage());

@@ -254,7 +254,9 @@ PetscErrorCode ViewToString(PetscObject object, char text[], size_t size) {
 
   PetscFunctionBeginUser;
   PetscCall(PetscViewerASCIIOpenWithFILE(PETSC_COMM_WORLD, file, &viewer));
+  PetscCall(PetscViewerPushFormat(viewer, PETSC_VIEWER_ASCII_INFO));
   PetscCall(PetscObjectView(object, viewer));
+  PetscCall(PetscViewerPopFormat(viewer));
   PetscCall(PetscViewerDestroy(&viewer));
   Expect(fclose(file) == 0);
   PetscFunctionReturn(PETSC_SUCCESS);

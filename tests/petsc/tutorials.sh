@@ -137,7 +137,7 @@ products() {
   compare 1 ex62 "${stokes[@]}" -ksp_rtol 1e-10 -ksp_type fgmres -pc_use_amat -pc_type fieldsplit -pc_fieldsplit_type schur \
     -pc_fieldsplit_off_diag_use_amat -pc_fieldsplit_schur_precondition selfp -fieldsplit_velocity_pc_type lu \
     -fieldsplit_pressure_pc_type jacobi -fieldsplit_pressure_ksp_type preonly
-  expect '^sumac: an assembled copy .* fieldsplit needs entries'
+  expect '^sumac: an assembled copy .* needs entries'
 }
 
 # expect_iterations <most> <ranks> <tutorial> <options>
@@ -183,13 +183,22 @@ ex24() {
   matrix_free "${mixed[@]}" "${from_file[@]}" -field_petscdualspace_type bdm -ksp_gmres_modifiedgramschmidt
 }
 
-giving_way() {
-  local inverted=(ex13 "${from_file[@]}" -potential_petscspace_degree 2)
-  write_triangles '1 2 3' '2 1 4'
-  compare 3 "${inverted[@]}" -ksp_rtol 1e-10 -ksp_type gmres
-  [[ $(grep -c '^sumac: .*inverted' "$work/ours") == 1 ]]
-  run ours 1 "${inverted[@]}" "${plugin[@]}" "${choice[@]}" -mat_sumac_strict >/dev/null && exit 1
-  expect 'mat_sumac_strict forbids .* inverted'
+falling_back() {
+  local poisson=(ex13 "${square[@]}" -potential_petscspace_degree 2 -ksp_rtol 1e-10)
+  compare 2 "${poisson[@]}" -pc_type jacobi -snes_fd_color
+  expect '^sumac: .*coloring'
+  expect_iterations 30 2 "${poisson[@]}" -snes_fd_color -pc_type sumac
+  expect '^sumac: -pc_type sumac goes on as assembled'
+  run ours 1 "${poisson[@]}" -snes_fd_color "${plugin[@]}" "${choice[@]}" -mat_sumac_strict >/dev/null && exit 1
+  expect 'mat_sumac_strict forbids .* coloring'
+  compare 1 ex45 "${square[@]}" -sol_type quadratic_trig -temp_petscspace_degree 2 -ts_type irk -ts_max_steps 2 -ts_dt 0.1 \
+    -pc_type pbjacobi -ksp_rtol 1e-10
+  expect '^sumac: .* irk takes only aij'
+  expect_iterations 100 1 ex62 "${stokes[@]}" -petscds_jac_pre 0 -ksp_type fgmres -pc_type fieldsplit -pc_fieldsplit_type schur \
+    -pc_fieldsplit_schur_precondition selfp -fieldsplit_velocity_pc_type sumac -fieldsplit_pressure_pc_type jacobi
+  [[ $(grep -c 'goes on as assembled' "$work/ours") == 0 ]]
+  run ours 1 ex62 "${stokes[@]}" -petscds_jac_pre 0 -pc_type sumac "${plugin[@]}" "${choice[@]}" -mat_sumac_strict >/dev/null && exit 1
+  expect 'saddle point. Use -pc_type fieldsplit'
   SUMAC_CC=absent SUMAC_CACHE_DIR=$work compare 2 ex13 "${square[@]}" -potential_petscspace_degree 2 -ksp_rtol 1e-10
   [[ $(grep -c '^sumac: .*no C compiler' "$work/ours") == 1 ]]
   compare 1 ex13 "${square[@]}" -potential_petscspace_degree 1 -snes_fd_color -snes_fd_color_use_mat -pc_type lu
