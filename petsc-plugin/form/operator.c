@@ -79,7 +79,8 @@ static PetscErrorCode CreateValues(FormOperator *op) {
 
   PetscFunctionBegin;
   PetscCall(RecipeCreateValues(recipe, op->num_snapshots));
-  for (int s = 0; s < op->num_snapshots; s++) RecipeMakeVariable(recipe, op->snapshots[s].array, op->snapshots[s].length);
+  for (int s = 0; s < op->num_snapshots; s++)
+    RecipeMakeVariable(recipe, op->snapshots[s].array, op->snapshots[s].length);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

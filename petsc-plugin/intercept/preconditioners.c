@@ -5,8 +5,8 @@
 #include <petsc/private/pcimpl.h>
 
 /* A factorization could ask the matrix, but not where it was first set up inside one of the others, as a smoother. */
-static const char *const types[] = {"amgx", "cholesky", "cp",       "gamg", "hpddm", "icc",  "ilu", "lu",
-                                    "ml",   "parms",    "pbjacobi", "qr",   "spai",  "tfs",  "vpbjacobi"};
+static const char *const types[] = {"amgx", "cholesky", "cp",       "gamg", "hpddm", "icc", "ilu",      "lu",
+                                    "ml",   "parms",    "pbjacobi", "qr",   "spai",  "tfs", "vpbjacobi"};
 static const char data_key[] = "SumacIntercepted";
 static PetscFunctionList constructors;
 

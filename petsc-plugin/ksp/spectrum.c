@@ -17,7 +17,7 @@ static PetscErrorCode KSPChebyshevSetEigenvalues_Sumac(KSP ksp, PetscReal greate
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* As in PETSc, a negative factor stays as it is, and four zeros go back to the eigenvalues that were given. */
+/* As in PETSc, a negative factor stays as it is, four zeros change none, and eigenvalues that were given come first. */
 static PetscErrorCode KSPChebyshevEstEigSet_Sumac(KSP ksp, PetscReal a, PetscReal b, PetscReal c, PetscReal d) {
   const PetscReal factors[] = {a, b, c, d};
   Spectrum *spectrum = ksp->data;
@@ -25,7 +25,8 @@ static PetscErrorCode KSPChebyshevEstEigSet_Sumac(KSP ksp, PetscReal a, PetscRea
   if (a == 0 && b == 0 && c == 0 && d == 0) return PETSC_SUCCESS;
   for (int i = 0; i < 4; i++)
     if (factors[i] >= 0) spectrum->transform[i] = factors[i];
-  return KSPChebyshevSetEigenvalues_Sumac(ksp, 0, 0);
+  spectrum->is_current = false;
+  return PETSC_SUCCESS;
 }
 
 static PetscErrorCode KSPChebyshevEstEigSetUseNoisy_Sumac(KSP ksp, PetscBool uses_noise) {
@@ -218,6 +219,7 @@ PetscErrorCode SpectrumView(const Spectrum *spectrum, PetscViewer viewer) {
   if (polynomial.kind != KIND_FIRST)
     return PetscViewerASCIIPrintf(viewer, "  of the fourth kind, damps eigenvalues up to %g\n", centre + focus);
   if (polynomial.focus_squared < 0)
-    return PetscViewerASCIIPrintf(viewer, "  damps eigenvalues from %g - %gi to %g + %gi\n", centre, focus, centre, focus);
+    return PetscViewerASCIIPrintf(viewer, "  damps eigenvalues from %g - %gi to %g + %gi\n", centre, focus, centre,
+                                  focus);
   return PetscViewerASCIIPrintf(viewer, "  damps eigenvalues from %g to %g\n", centre - focus, centre + focus);
 }

@@ -1,9 +1,9 @@
 /* The barrier before a matrix assembles its copy.
  *
  * A rank's rows take values from its neighbours' cells, so assembly is collective, but MatGetRow() and its like are
- * not. Most programs call them on all ranks all the same. So a rank waits for the others, which join it by any call that
- * needs entries, and fails if they do not come. The barrier is made of messages with a tag of its own, since the others
- * may be in any collective call meanwhile. */
+ * not. Most programs call them on all ranks all the same. So a rank waits for the others, which join it by any call
+ * that needs entries, and fails if they do not come. The barrier is made of messages with a tag of its own, since the
+ * others may be in any collective call meanwhile. */
 #include "mat/mat.h"
 
 static PetscErrorCode AwaitMessage(MPI_Comm comm, PetscMPIInt source, PetscMPIInt tag, double deadline, bool *arrived) {

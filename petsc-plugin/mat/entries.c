@@ -36,7 +36,8 @@ PetscErrorCode MatSumacDropEntries(Mat A) {
   return MatDestroy(&entries->matrix);
 }
 
-/* A dropped row keeps the place of its diagonal only with a value that is not zero. So that is 1, and is then scaled. */
+/* A dropped row keeps the place of its diagonal only with a value that is not zero. So that is 1, and is then scaled.
+ */
 static PetscErrorCode KeepOnlyRows(Mat A, Vec kept) {
   PLUGIN_SCOPED_OBJECT Vec scaling = NULL;
   const PetscScalar *marks;
@@ -123,7 +124,8 @@ static PetscErrorCode CreateCopy(Mat A, bool needs_whole_pattern, Entries *entri
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A new copy's pattern grows to take a part that lies outside of it, and after that the COO interface cannot fill it. */
+/* A new copy's pattern grows to take a part that lies outside of it, and after that the COO interface cannot fill it.
+ */
 static PetscErrorCode AddPart(Entries *entries, Mat part, bool may_grow) {
   PetscFunctionBegin;
   if (may_grow) entries->coo_op = 0;

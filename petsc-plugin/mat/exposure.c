@@ -1,5 +1,6 @@
 /* Lets a sumac matrix and its assembled copy exchange what belongs to their types: the name, the operations and the
- * data. All that a user can set on any Mat stays with the object: layouts, maps, null spaces, flags, name and prefix. */
+ * data. All that a user can set on any Mat stays with the object: layouts, maps, null spaces, flags, name and prefix.
+ */
 #include "mat/mat.h"
 
 #include <petsc/private/matimpl.h>

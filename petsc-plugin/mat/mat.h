@@ -38,10 +38,10 @@ enum { MAT_SUMAC_MOST_SUMMANDS = 8 };
 typedef struct {
   Mat matrix; /* Or NULL. */
   bool is_current;
-  bool block_is_lent;             /* The caller of MatGetDiagonalBlock() may still use its result. */
-  PetscObjectState nonzero_state; /* Of the sumac matrix, when the copy had the right pattern. */
-  bool has_whole_pattern;         /* And not only the places that its operators reach. */
-  int64_t coo_op;                 /* The operator that gave it a pattern by the COO interface, or 0. */
+  bool block_is_lent;                   /* The caller of MatGetDiagonalBlock() may still use its result. */
+  PetscObjectState nonzero_state;       /* Of the sumac matrix, when the copy had the right pattern. */
+  bool has_whole_pattern;               /* And not only the places that its operators reach. */
+  int64_t coo_op;                       /* The operator that gave it a pattern by the COO interface, or 0. */
   int64_t ops[MAT_SUMAC_MOST_SUMMANDS]; /* Those that its pattern was made for. */
 
   /* The barrier before the next assembly. */
@@ -270,7 +270,7 @@ PetscErrorCode MatSumacEndChange(Mat A);
     if (!mirrored_->is_current) break;                                                                                 \
     mirrored_->is_current = false;                                                                                     \
     PetscCall(__VA_ARGS__);                                                                                            \
-    mirrored_->is_current = true;                                                                                   \
+    mirrored_->is_current = true;                                                                                      \
   } while (0)
 
 /** Gives B what a preconditioner asks of a matrix besides its entries: null spaces, flags and variable block sizes. */

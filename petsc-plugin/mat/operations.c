@@ -217,8 +217,8 @@ static PetscErrorCode MatConvert_Sumac(Mat A, MatType type, MatReuse reuse, Mat 
 static const struct {
   const char *name;
   void (*function)(void);
-} methods[] = {METHODS(NAME_METHOD) NAME_METHOD(, MatIsTranspose, ){"MatIsHermitianTranspose_C",
-                                                                    (void (*)(void))MatIsTranspose_Sumac}};
+} methods[] = {METHODS(NAME_METHOD)
+                   NAME_METHOD(, MatIsTranspose, ){"MatIsHermitianTranspose_C", (void (*)(void))MatIsTranspose_Sumac}};
 
 static const char product_method[] = "MatProductSetFromOptions_anytype_C";
 

@@ -191,9 +191,10 @@ static PetscErrorCode Add(Mat Y, PetscScalar factor, Mat X, MatStructure structu
   if (MatIsSumac(X)) PetscCall(MatSumacGetFilled(X, &addend));
   PetscCall(SumExactDiagonals(Y, factor, X, &exact));
   sumac->is_spoiled = true;
-  PetscCall(MatIsSumac(X) ? AddSumac(Y, factor, X)
-                          : MatSumacAddAssembled(Y, factor, X,
-                                                 structure == SAME_NONZERO_PATTERN || structure == SUBSET_NONZERO_PATTERN));
+  PetscCall(MatIsSumac(X)
+                ? AddSumac(Y, factor, X)
+                : MatSumacAddAssembled(Y, factor, X,
+                                       structure == SAME_NONZERO_PATTERN || structure == SUBSET_NONZERO_PATTERN));
   sumac->is_spoiled = false;
   PetscCall(VecDestroy(&sumac->exact_diagonal));
   sumac->exact_diagonal = exact;

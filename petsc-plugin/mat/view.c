@@ -15,7 +15,8 @@ static PetscErrorCode ViewSummand(const Summand *summand, PetscViewer viewer) {
 
 static PetscErrorCode ViewParts(const Mat_Sumac *sumac, PetscViewer viewer) {
   PetscFunctionBegin;
-  if (sumac->num_summands == 0) PetscCall(PetscViewerASCIIPrintf(viewer, sumac->is_spoiled ? "not filled\n" : "zero\n"));
+  if (sumac->num_summands == 0)
+    PetscCall(PetscViewerASCIIPrintf(viewer, sumac->is_spoiled ? "not filled\n" : "zero\n"));
   for (int k = 0; k < sumac->num_summands; k++) {
     if (k > 0) PetscCall(PetscViewerASCIIPrintf(viewer, "plus\n"));
     PetscCall(ViewSummand(&sumac->summands[k], viewer));

@@ -198,8 +198,9 @@ static PetscErrorCode AddTerm(Builder *builder, const RecipeTerm *term) {
     SumacBasis basis;
 
     PetscCall(GetBasis(builder, term, i, &basis));
-    PetscCall(IsActive(i) ? AddActive(builder, i, basis)
-                          : PluginRaiseStatus(device->core, AddOther(builder->term, i, basis, RecipeGetArray(op->recipe, i))));
+    PetscCall(IsActive(i)
+                  ? AddActive(builder, i, basis)
+                  : PluginRaiseStatus(device->core, AddOther(builder->term, i, basis, RecipeGetArray(op->recipe, i))));
   }
   PluginCallCore(device, SumacOperatorAddTerm(op->core, builder->term));
   PetscFunctionReturn(PETSC_SUCCESS);

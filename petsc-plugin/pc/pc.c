@@ -10,7 +10,7 @@ static const char *const methods[] = {"pmg", "assembled", "lor", "assembled"};
 
 typedef struct {
   Method wanted, method;
-  uint64_t signature;        /* Of the matrix that it was built for, or 0. */
+  uint64_t signature; /* Of the matrix that it was built for, or 0. */
   PcDiagnosis diagnosis;
   PetscReal tried_asymmetry; /* Of the last matrix with which the method was seen to converge. */
   PC inner;
@@ -128,8 +128,9 @@ static PetscErrorCode Diagnose(PC pc, bool is_new, const char **obstacle) {
   if (sumac->wanted == METHOD_ASSEMBLED) PetscFunctionReturn(PETSC_SUCCESS);
   if (diagnosis->has_both_signs) *obstacle = "the diagonal of its matrix has both signs";
   if (diagnosis->has_zero_pivot)
-    *obstacle = "the diagonal of its matrix has zeros, as in a saddle point. Use -pc_type fieldsplit, with sumac on the "
-                "definite blocks";
+    *obstacle =
+        "the diagonal of its matrix has zeros, as in a saddle point. Use -pc_type fieldsplit, with sumac on the "
+        "definite blocks";
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -207,9 +208,9 @@ static PetscErrorCode PCSetFromOptions_Sumac(PC pc, CompatOptionItems PetscOptio
 
   PetscFunctionBegin;
   PetscOptionsHeadBegin(PetscOptionsObject, "Sumac options");
-  PetscCall(PetscOptionsEList(
-      "-pc_sumac_type", "p-multigrid, or a preconditioner of the assembled or the low-order-refined matrix", "PCSUMAC",
-      methods, METHOD_DEFAULT, methods[method], &method, NULL));
+  PetscCall(PetscOptionsEList("-pc_sumac_type",
+                              "p-multigrid, or a preconditioner of the assembled or the low-order-refined matrix",
+                              "PCSUMAC", methods, METHOD_DEFAULT, methods[method], &method, NULL));
   PetscOptionsHeadEnd();
   if (method == (PetscInt)sumac->wanted) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PCReset_Sumac(pc));

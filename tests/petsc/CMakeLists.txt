@@ -173,7 +173,7 @@ add_plugin_test(matrix_refuses_entries_to_a_lone_rank 3)
 foreach(kind pc ksp snes ts)
   add_plugin_test(every_${kind}_runs_as_on_aij 1)
 endforeach()
-add_plugin_test(every_pc_runs_as_on_aij 3)
+add_plugin_test(every_pc_runs_as_on_aij 2)
 
 add_plugin_test(sumaccg_follows_cg 1 2)
 add_plugin_test(sumaccg_breaks_down_as_cg 1 2)

@@ -10,7 +10,6 @@ static PetscErrorCode SetEstimate(KSP ksp) {
   KSP estimator;
 
   PetscFunctionBeginUser;
-  PetscCall(SetInterval(ksp));
   PetscCall(KSPChebyshevEstEigSet(ksp, 0.5, 0.2, PETSC_DECIDE, 1.3));
   PetscCall(KSPChebyshevEstEigSetUseNoisy(ksp, PETSC_FALSE));
   PetscCall(KSPChebyshevEstEigGetKSP(ksp, &estimator));
@@ -19,7 +18,7 @@ static PetscErrorCode SetEstimate(KSP ksp) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-#if PETSC_VERSION_GE(3, 20, 0)
+#if PETSC_VERSION_GE(3, 19, 0)
 static PetscErrorCode SetKind(KSP ksp, KSPChebyshevKind kind) {
   KSPChebyshevKind found;
 
@@ -67,7 +66,7 @@ static PetscErrorCode Settings(void) {
     KSPSetFromOptions,
     SetInterval,
     SetEstimate,
-#if PETSC_VERSION_GE(3, 20, 0)
+#if PETSC_VERSION_GE(3, 19, 0)
     SetFourthKind,
     SetOptimizedKind
 #endif
@@ -83,7 +82,8 @@ static PetscErrorCode Settings(void) {
   PetscCall(CreateMatrix(dm, MATSUMAC, "a", &A));
   PetscCall(CreateRandom(A, &b));
   for (size_t s = 0; s < PETSC_STATIC_ARRAY_LENGTH(settings); s++)
-    for (int c = 0; c < 4; c++) PetscCall(Compare(A, b, c / 2 ? PCPBJACOBI : PCJACOBI, (PetscBool)(c % 2), settings[s]));
+    for (int c = 0; c < 4; c++)
+      PetscCall(Compare(A, b, c / 2 ? PCPBJACOBI : PCJACOBI, (PetscBool)(c % 2), settings[s]));
   PetscCall(VecDestroy(&b));
   PetscCall(MatDestroy(&A));
   PetscCall(DMDestroy(&dm));

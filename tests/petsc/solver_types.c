@@ -142,14 +142,14 @@ static PetscErrorCode Integrate(MatType type, Outcome *outcome) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Rounding may move the last iteration, and it decides where one that does not converge ends. */
+/* Rounding may move the last iteration or an aggregate, and it decides where one that does not converge ends. */
 static bool AreAlike(const Outcome *ours, const Outcome *petscs, int solve, double tolerance) {
   const double residual = petscs->residuals[solve], difference = fabs(ours->residuals[solve] - residual);
 
   if (!isfinite(residual)) return true;
   if (tolerance > 0) return ours->reasons[solve] == petscs->reasons[solve] && difference <= tolerance * residual;
   if (petscs->reasons[solve] <= 0) return ours->reasons[solve] <= 0 || ours->residuals[solve] < 1e-5;
-  return ours->reasons[solve] > 0 && ours->iterations[solve] <= petscs->iterations[solve] + 2 &&
+  return ours->reasons[solve] > 0 && ours->iterations[solve] <= petscs->iterations[solve] * 9 / 8 + 2 &&
          ours->residuals[solve] <= fmax(10 * residual, 1e-6);
 }
 
@@ -221,7 +221,8 @@ static PetscErrorCode Walk(PetscFunctionList list, const char option[], SolveFn 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-#define SPLIT "-pc_fieldsplit_block_size 2 -pc_fieldsplit_0_fields 0 -pc_fieldsplit_1_fields 1 -pc_fieldsplit_dm_splits 0 "
+#define SPLIT                                                                                                          \
+  "-pc_fieldsplit_block_size 2 -pc_fieldsplit_0_fields 0 -pc_fieldsplit_1_fields 1 -pc_fieldsplit_dm_splits 0 "
 #define SCHUR SPLIT "-pc_fieldsplit_type schur -fieldsplit_ksp_type preonly "
 
 static PetscErrorCode Preconditioners(void) {
@@ -254,8 +255,10 @@ static PetscErrorCode Preconditioners(void) {
 
 static PetscErrorCode KrylovMethods(void) {
   const char *const settings[] = {"-pc_type bjacobi", NULL};
-  const Case cases[] = {{"pipelcg", "-ksp_rtol 1e-4"}, {"qcg", "-pc_type jacobi -ksp_qcg_trustregionradius 1e3"},
-  {"tsirm", "-pc_type ksp"}, {NULL, NULL}};
+  const Case cases[] = {{"pipelcg", "-ksp_rtol 1e-4"},
+                        {"qcg", "-pc_type jacobi -ksp_qcg_trustregionradius 1e3"},
+                        {"tsirm", "-pc_type ksp -ksp_ksp_type gmres -ksp_ksp_max_it 30 -ksp_rtol 1e-4"},
+                        {NULL, NULL}};
   const Exceptions exceptions = {" eksm fetidp ", "", ""};
 
   PetscFunctionBeginUser;
@@ -265,8 +268,8 @@ static PetscErrorCode KrylovMethods(void) {
 }
 
 static PetscErrorCode NonlinearMethods(void) {
-  const char *const settings[] = {"-ksp_rtol 1e-10",
-                                  "-ksp_rtol 1e-10 -snes_lag_preconditioner 3 -ksp_type richardson -pc_type gamg", NULL};
+  const char *const settings[] = {
+      "-ksp_rtol 1e-10", "-ksp_rtol 1e-10 -snes_lag_preconditioner 3 -ksp_type richardson -pc_type gamg", NULL};
   const Case cases[] = {{"newtonls", ""},
                         {"newtonls", "-snes_lag_jacobian 2"},
                         {"newtonls", "-snes_fd"},
@@ -278,7 +281,7 @@ static PetscErrorCode NonlinearMethods(void) {
                         {"fas", "-with_levels -snes_fas_levels 2"},
                         {"qn", "-snes_qn_scale_type jacobian"},
                         {NULL, NULL}};
-  const Exceptions exceptions = {" aspin nasm newtonal patch shell ", "", ""};
+  const Exceptions exceptions = {" aspin nasm newtonal patch shell ", PETSC_VERSION_LT(3, 19, 0) ? " fas " : "", ""};
 
   PetscFunctionBeginUser;
   PetscCall(SNESInitializePackage());

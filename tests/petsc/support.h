@@ -24,7 +24,8 @@ PetscErrorCode RunChosenTests(const Test *const lists[]);
 /** Each list ends with an empty entry. */
 extern const Test assembly_tests[], closure_tests[], form_tests[], matrix_tests[], solver_tests[], takeover_tests[],
     fallback_tests[], block_tests[], preconditioner_tests[], error_tests[], element_tests[], geometry_tests[],
-    mixed_tests[], file_tests[], libceed_tests[], property_tests[], twin_tests[], value_tests[], solver_type_tests[], chebyshev_tests[];
+    mixed_tests[], file_tests[], libceed_tests[], property_tests[], twin_tests[], value_tests[], solver_type_tests[],
+    chebyshev_tests[];
 
 /* mesh.c and space.c */
 

@@ -192,7 +192,7 @@ falling_back() {
   run ours 1 "${poisson[@]}" -snes_fd_color "${plugin[@]}" "${choice[@]}" -mat_sumac_strict >/dev/null && exit 1
   expect 'mat_sumac_strict forbids .* coloring'
   compare 1 ex45 "${square[@]}" -sol_type quadratic_trig -temp_petscspace_degree 2 -ts_type irk -ts_max_steps 2 -ts_dt 0.1 \
-    -pc_type pbjacobi -ksp_rtol 1e-10
+    -pc_type pbjacobi -ksp_rtol 1e-10 -snes_type ksponly
   expect '^sumac: .* irk takes only aij'
   expect_iterations 100 1 ex62 "${stokes[@]}" -petscds_jac_pre 0 -ksp_type fgmres -pc_type fieldsplit -pc_fieldsplit_type schur \
     -pc_fieldsplit_schur_precondition selfp -fieldsplit_velocity_pc_type sumac -fieldsplit_pressure_pc_type jacobi

@@ -269,9 +269,9 @@ static PetscErrorCode Graphs(const Twins *twins) {
 static const struct {
   const char *name;
   PetscErrorCode (*run)(const Twins *twins);
-} readers[] = {{"rows", ExpectSameRows},     {"norms", Norms},       {"row sums", RowsAndDiagonal},
-               {"transposes", Transposes},   {"products", Products}, {"conversions", Conversions},
-               {"overlaps", Overlaps},       {"graphs", Graphs},     {"diagonal blocks", DiagonalBlocks}};
+} readers[] = {{"rows", ExpectSameRows},   {"norms", Norms},       {"row sums", RowsAndDiagonal},
+               {"transposes", Transposes}, {"products", Products}, {"conversions", Conversions},
+               {"overlaps", Overlaps},     {"graphs", Graphs},     {"diagonal blocks", DiagonalBlocks}};
 
 int CountReaders(void) { return (int)PETSC_STATIC_ARRAY_LENGTH(readers); }
 

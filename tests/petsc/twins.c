@@ -78,7 +78,11 @@ static PetscErrorCode Create(Pool *pool, Entry *unused) {
 
   PetscFunctionBeginUser;
   (void)unused;
-  for (int i = 0; i < 2; i++) PetscCall(CreateMatrix(pool->dm, i == OURS ? MATSUMAC : MATAIJ, NULL, &entry.twins.of[i]));
+  for (int i = 0; i < 2; i++)
+    PetscCall(CreateMatrix(pool->dm, i == OURS ? MATSUMAC : MATAIJ, NULL, &entry.twins.of[i]));
+  /* PETSc 3.18 leaks these when AIJ takes a new pattern. */
+  OnTwins(&entry.twins, PetscFree(A->bsizes));
+  for (int i = 0; i < 2; i++) entry.twins.of[i]->nblocks = 0;
   if (Draw(pool, 4) > 0) PetscCall(Refill(pool, &entry));
   PetscCall(Add(pool, entry));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -180,7 +184,8 @@ static PetscErrorCode ScaleSides(Pool *pool, Entry *entry) {
   PetscFunctionBeginUser;
   PetscCall(CreateRandomFor(entry->twins.of[OURS], true, &left));
   PetscCall(CreateRandomFor(entry->twins.of[OURS], false, &right));
-  Vec chosen[4][2] = {{left, NULL}, {NULL, right}, {left, right}, {left, IsSquare(entry->twins.of[OURS]) ? left : NULL}};
+  Vec chosen[4][2] = {
+      {left, NULL}, {NULL, right}, {left, right}, {left, IsSquare(entry->twins.of[OURS]) ? left : NULL}};
   OnTwins(&entry->twins, MatDiagonalScale(A, chosen[sides][0], chosen[sides][1]));
   PetscCall(VecDestroy(&left));
   PetscCall(VecDestroy(&right));
@@ -364,11 +369,21 @@ static const struct {
   const char *name;
   PetscErrorCode (*run)(Pool *pool, Entry *entry);
   int weight;
-} steps[] = {{"create", Create, 3},         {"refill", Refill, 6},       {"duplicate", Duplicate, 3},
-             {"block", TakeBlock, 5},       {"retake", RetakeBlocks, 8}, {"scale", Scale, 2},
-             {"scale sides", ScaleSides, 2}, {"diagonal", ChangeDiagonal, 4}, {"zero rows", ZeroRows, 4},
-             {"sum", Sum, 12},              {"option", SetOption, 4},    {"set values", SetValues, 1},
-             {"store", StoreValues, 1},     {"assemble", Reassemble, 1}, {"read", Read, 10}};
+} steps[] = {{"create", Create, 3},
+             {"refill", Refill, 6},
+             {"duplicate", Duplicate, 3},
+             {"block", TakeBlock, 5},
+             {"retake", RetakeBlocks, 8},
+             {"scale", Scale, 2},
+             {"scale sides", ScaleSides, 2},
+             {"diagonal", ChangeDiagonal, 4},
+             {"zero rows", ZeroRows, 4},
+             {"sum", Sum, 12},
+             {"option", SetOption, 4},
+             {"set values", SetValues, 1},
+             {"store", StoreValues, 1},
+             {"assemble", Reassemble, 1},
+             {"read", Read, 10}};
 
 static PetscErrorCode RunStep(Pool *pool, PetscBool trace) {
   int total = 0, chosen = 0;
@@ -383,7 +398,8 @@ static PetscErrorCode RunStep(Pool *pool, PetscBool trace) {
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s on %d, %s\n", pool->step, entry->number,
                           ((PetscObject)entry->twins.of[OURS])->type_name));
   PetscCall(steps[chosen].run(pool, entry));
-  for (entry = pool->entries; entry < pool->entries + pool->count; entry++) PetscCall(ExpectAlikeOutside(&entry->twins));
+  for (entry = pool->entries; entry < pool->entries + pool->count; entry++)
+    PetscCall(ExpectAlikeOutside(&entry->twins));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -8,7 +8,7 @@ enum { OURS, PETSCS };
 
 typedef struct {
   Mat of[2];
-  PetscReal size; /* Bounds the entries of all that was added to it, against which rounding is measured. */
+  PetscReal size;      /* Bounds the entries of all that was added to it, against which rounding is measured. */
   bool may_lack_zeros; /* It has been summed with a matrix of another pattern, whose zeros ours need not keep. */
 } Twins;
 

@@ -24,9 +24,26 @@ static PetscErrorCode DestroyTwins(DM *dm, Vec *u, Twins *twins) {
 
 #define SLOT(name) offsetof(struct _MatOps, name)
 
-/* Those that PETSc does not need: it has a general way, or calls them only on a factor, a product or AIJ itself. */
+/* A sumac matrix can do without these. PETSc has a general way, or calls them only on a factor, on the result of a
+ * product, or on a matrix that has become AIJ. */
 static bool IsNeedless(size_t slot) {
-  static const size_t slots[] = {SLOT(assemblyend)};
+  // clang-format off
+  static const size_t slots[] = {
+    SLOT(setup), SLOT(assemblyend), SLOT(bindtocpu), SLOT(coloringpatch), SLOT(multdiagonalblock),
+    SLOT(destroysubmatrices), SLOT(matsolve), SLOT(productsetfromoptions), SLOT(matmultnumeric), SLOT(matmatmultnumeric),
+    SLOT(ptapnumeric), SLOT(rartnumeric), SLOT(mattransposemultnumeric), SLOT(transposematmultnumeric),
+    SLOT(transcoloringapplysptoden), SLOT(transcoloringapplydentosp), SLOT(fdcoloringapply), SLOT(fdcoloringsetup),
+#if PETSC_VERSION_GE(3, 23, 0)
+    SLOT(copyhashtoxaij),
+#endif
+#if PETSC_VERSION_GE(3, 24, 0)
+    SLOT(getcurrentmemtype),
+#endif
+#if PETSC_VERSION_GE(3, 26, 0)
+    SLOT(getordering),
+#endif
+  };
+  // clang-format on
 
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(slots); i++)
     if (slots[i] == slot) return true;
@@ -49,7 +66,8 @@ static PetscErrorCode Operations(void) {
     count++;
     missing += !functions[OURS];
     if (!functions[OURS])
-      PetscCall(PetscPrintf(PETSC_COMM_WORLD, "AIJ has operation %d of struct _MatOps.\n", (int)(slot / sizeof *functions)));
+      PetscCall(
+          PetscPrintf(PETSC_COMM_WORLD, "AIJ has operation %d of struct _MatOps.\n", (int)(slot / sizeof *functions)));
   }
   Expect(missing == 0 && count > 50);
   PetscCall(DestroyTwins(&dm, &u, &twins));
