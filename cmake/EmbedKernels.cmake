@@ -12,4 +12,6 @@ foreach(folder IN LISTS FOLDERS)
   endforeach()
 endforeach()
 file(WRITE "${OUTPUT}" "#include \"runtime/source.h\"\n${texts}"
-                       "const SumacEmbeddedFile sumac_embedded_files[] = {\n${entries}  {0, 0}};\n")
+                       "const SumacEmbeddedFile sumac_embedded_files[] = {\n${entries}  {0, 0}};\n"
+                       "_Static_assert(sizeof sumac_embedded_files / sizeof *sumac_embedded_files <= "
+                       "SUMAC_MAX_EMBEDDED_FILES, \"a source must have room for every embedded file\");\n")

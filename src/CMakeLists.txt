@@ -15,4 +15,5 @@ add_library(sumac-core SHARED ${sources} "${embedded}")
 target_include_directories(sumac-core PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                            PRIVATE . "${PROJECT_SOURCE_DIR}")
 target_compile_options(sumac-core PRIVATE ${SUMAC_SOURCE_OPTIONS})
-target_link_libraries(sumac-core PRIVATE m ${CMAKE_DL_LIBS})
+find_package(Threads REQUIRED)
+target_link_libraries(sumac-core PRIVATE m Threads::Threads ${CMAKE_DL_LIBS})

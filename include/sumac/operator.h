@@ -49,7 +49,7 @@ SUMAC_API void SumacOperatorSetTime(SumacOperator op, SumacReal time);
  *  Passive inputs that were added with one array, restriction and basis share their loads, and change together. */
 SUMAC_API SumacStatus SumacOperatorSetArray(SumacOperator op, int term, int field, SumacReal *array);
 
-/** Compiles the kernels of `action`, but for those that the device or the kernel cache has. Nothing is run. */
+/** Compiles the kernels of `action` side by side, but for those that the device or the cache has. Nothing is run. */
 SUMAC_API SumacStatus SumacOperatorCompile(SumacOperator op, SumacAction action);
 
 /** Tells whether `action` is ready without running a compiler. */

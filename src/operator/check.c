@@ -1,6 +1,8 @@
 /* Checks of what an operator's kernels take for granted. */
 #include "operator/operator.h"
 
+#include <math.h>
+
 /* What D depends on, besides the parameters. */
 typedef struct {
   bool on_place, on_arrays;
@@ -23,8 +25,21 @@ static SumacHash hash_settings(SumacOperator op, SumacTerm term) {
   return sumac_term_takes(&term->description, SUMAC_FIELD_TIME) ? sumac_hash(hash, &op->time, sizeof op->time) : hash;
 }
 
+/* A QFunction of the gallery is as linear as the gallery says, if it maps an active input to an output and its
+ * parameters are finite. */
+static bool is_linear_by_gallery(SumacTerm term) {
+  const SumacTermDescription *d = &term->description;
+  SumacQFunction qfunction = term->qfunction;
+  if (qfunction->known_linearity < d->linearity || d->call.num_arguments != 2) return false;
+  for (size_t i = 0; i < qfunction->parameter_bytes / sizeof(SumacReal); i++)
+    if (!isfinite(qfunction->parameters[i])) return false;
+  return sumac_role(d, 0) == SUMAC_ROLE_INPUT && sumac_role(d, 1) == SUMAC_ROLE_OUTPUT;
+}
+
+bool sumac_term_needs_check(SumacTerm term) { return sumac_term_is_checked(term) && !is_linear_by_gallery(term); }
+
 static bool needs_check(SumacOperator op, const SumacPart *part) {
-  if (!sumac_term_is_checked(part->term)) return false;
+  if (!sumac_term_needs_check(part->term)) return false;
   return !part->has_passed || find_dependence(part->term).on_arrays || part->settings != hash_settings(op, part->term);
 }
 

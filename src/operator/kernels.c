@@ -33,24 +33,42 @@ static SumacGenerator generator_of(const SumacPart *part, const SumacKernelDescr
   return (SumacGenerator){sumac_write_term, description, part->term->qfunction->files};
 }
 
-static SumacStatus prepare(SumacOperator op, SumacAction action, bool *compiled) {
-  SUMAC_TRY(check_action(op, action));
-  for (const SumacPart *part = op->parts; part; part = part->next) {
-    const SumacKernelDescription own = sumac_part_kernel(part, sumac_operator_kernel_kind(op, action));
-    const SumacKernelDescription check = sumac_part_kernel(part, SUMAC_KERNEL_CHECK);
-    SUMAC_TRY(sumac_module_prepare(op->device, generator_of(part, &own), compiled));
-    if (sumac_term_is_checked(part->term))
-      SUMAC_TRY(sumac_module_prepare(op->device, generator_of(part, &check), compiled));
-  }
-  return sumac_arrays_prepare(op->device, compiled);
+/* Only the deterministic sums of a GPU launch a kernel of arrays.h. */
+static bool sums_results(SumacOperator op, SumacAction action) {
+  return sumac_operator_is_routed(op) && action != SUMAC_ASSEMBLY;
 }
 
-SumacStatus SumacOperatorCompile(SumacOperator op, SumacAction action) { return prepare(op, action, NULL); }
+static SumacStatus list_kernel(SumacKernelList list, const SumacPart *part, SumacKernelKind kind) {
+  const SumacKernelDescription description = sumac_part_kernel(part, kind);
+  return sumac_kernel_list_add(list, generator_of(part, &description), NULL);
+}
+
+SumacStatus SumacKernelListAddOperator(SumacKernelList list, SumacOperator op, SumacAction action) {
+  SUMAC_CHECK_ARGUMENT(op && op->device == list->device, list->device,
+                       "a kernel list needs operators of its own device");
+  SUMAC_TRY(check_action(op, action));
+  for (const SumacPart *part = op->parts; part; part = part->next) {
+    SUMAC_TRY(list_kernel(list, part, sumac_operator_kernel_kind(op, action)));
+    if (sumac_term_needs_check(part->term)) SUMAC_TRY(list_kernel(list, part, SUMAC_KERNEL_CHECK));
+  }
+  /* The run for which a cache is filled may have a GPU, or ghosts to add up, where this one has not. */
+  if (sums_results(op, action) || op->device->precompiles) SUMAC_TRY(sumac_arrays_list(list));
+  op->is_compiled[action] |= !list->jobs;
+  return SUMAC_SUCCESS;
+}
+
+SumacStatus SumacOperatorCompile(SumacOperator op, SumacAction action) {
+  SUMAC_SCOPED_KERNEL_LIST list = {.device = op->device};
+  SUMAC_TRY(SumacKernelListAddOperator(&list, op, action));
+  SUMAC_TRY(SumacKernelListCompile(&list, NULL, NULL, NULL));
+  op->is_compiled[action] = true;
+  return SUMAC_SUCCESS;
+}
 
 SumacStatus SumacOperatorIsCompiled(SumacOperator op, SumacAction action, bool *compiled) {
-  *compiled = true;
-  const SumacStatus status = prepare(op, action, compiled);
-  if (status != SUMAC_SUCCESS) *compiled = false;
+  SUMAC_SCOPED_KERNEL_LIST list = {.device = op->device};
+  const SumacStatus status = SumacKernelListAddOperator(&list, op, action);
+  *compiled = status == SUMAC_SUCCESS && !list.jobs;
   return status;
 }
 
@@ -88,13 +106,14 @@ SumacStatus SumacOperatorSetUp(SumacOperator op, SumacAction action) {
   if ((unsigned)action < SUMAC_NUM_ACTIONS && op->is_ready[action] && !sumac_operator_is_stale(op))
     return SUMAC_SUCCESS;
   SUMAC_TRY(check_action(op, action));
+  if (!op->is_compiled[action]) SUMAC_TRY(SumacOperatorCompile(op, action));
   const SumacKernelKind kind = sumac_operator_kernel_kind(op, action);
   const SumacRole written = sumac_role_written(kind);
   for (SumacPart *part = op->parts; part; part = part->next) SUMAC_TRY(sumac_kernel_load(op, part, kind));
   if (!op->is_checked) SUMAC_TRY(SumacOperatorCheck(op));
   if (action == SUMAC_DIAGONAL) SUMAC_TRY(sumac_operator_check_diagonal(op));
-  SUMAC_TRY(sumac_arrays_load(op->device));
-  if (sumac_operator_is_routed(op) && action != SUMAC_ASSEMBLY && !op->sums[written].ready)
+  if (sums_results(op, action)) SUMAC_TRY(sumac_arrays_load(op->device));
+  if (sums_results(op, action) && !op->sums[written].ready)
     SUMAC_TRY(
         sumac_routes_create(op->device, op->parts, written, op->extents[written], &op->sums[written], &op->scratch));
   op->is_ready[action] = true;

@@ -16,8 +16,9 @@ struct SumacOperatorData {
   SumacTerm *terms;
 
   bool is_fixed, is_checked, is_ready[SUMAC_NUM_ACTIONS];
-  bool lacks_parts;  /* The last try to make them failed. */
-  bool is_symmetric; /* Its transpose can run the product's kernels. */
+  bool is_compiled[SUMAC_NUM_ACTIONS]; /* A set-up need not list its kernels again. */
+  bool lacks_parts;                    /* The last try to make them failed. */
+  bool is_symmetric;                   /* Its transpose can run the product's kernels. */
   SumacPart *parts;
   SumacSums sums[2]; /* Into SUMAC_X and SUMAC_Y. */
   SumacBuffer scratch, workspace, findings;
@@ -41,6 +42,9 @@ SumacStatus sumac_operator_check_arrays(SumacOperator op, bool stored);
 
 /* Runs a loaded kernel on the items of `launch`, in which the caller sets only the arrays and what to do. */
 SumacStatus sumac_kernel_launch(SumacOperator op, const SumacPart *part, SumacKernelKind kind, SumacLaunch launch);
+
+/* Whether the kernel that checks linearity could find fault with a term. */
+bool sumac_term_needs_check(SumacTerm term);
 
 /* Fails where the diagonal has contributions that its kernel would miss. */
 SumacStatus sumac_operator_check_diagonal(SumacOperator op);

@@ -11,7 +11,7 @@ static bool same_call(const SumacCall *a, const SumacCall *b) {
 /* The blocks that share a sum depend on the number of points alone, and so does the order of the sum. */
 enum { MOST_SUMMING_BLOCKS = 2048, MOST_BLOCKS = 1 << 22, POINTS_A_THREAD = 2 };
 
-static SumacStatus add_array(SumacQFunction qfunction, SumacArray array, SumacSize num_points, SumacCall *call) {
+static SumacStatus add_array(SumacQFunction qfunction, SumacArray array, SumacCall *call) {
   static const SumacArgument uses[] = {[SUMAC_ARRAY_INPUT] = {SUMAC_ROLE_INPUT, 0, "an input"},
                                        [SUMAC_ARRAY_OUTPUT] = {SUMAC_ROLE_OUTPUT, 0, "an output"},
                                        [SUMAC_ARRAY_UNIFORM] = {SUMAC_ROLE_PASSIVE, 0, "a uniform input"},
@@ -20,9 +20,26 @@ static SumacStatus add_array(SumacQFunction qfunction, SumacArray array, SumacSi
   SUMAC_CHECK_ARGUMENT((unsigned)array.use <= SUMAC_ARRAY_SUM && array.size > 0, device,
                        "array %d of %s has the use %d and the size %d", call->num_arguments, qfunction->name,
                        (int)array.use, array.size);
-  SUMAC_CHECK_ARGUMENT(array.values || (num_points == 0 && array.use <= SUMAC_ARRAY_OUTPUT), device,
-                       "array %d of %s is NULL", call->num_arguments, qfunction->name);
   return sumac_call_add(device, call, (SumacArgument){uses[array.use].role, array.size, uses[array.use].what});
+}
+
+static SumacStatus describe_call(SumacQFunction qfunction, int dim, int num_arrays, const SumacArray *arrays,
+                                 SumacCall *call) {
+  SumacDevice device = qfunction->device;
+  SUMAC_CHECK_ARGUMENT(dim >= 1 && dim <= 3, device, "a QFunction works in 1 to 3 dimensions, not %d", dim);
+  SUMAC_CHECK_ARGUMENT(num_arrays > 0 && arrays, device, "the QFunction %s needs its arrays", qfunction->name);
+  *call = sumac_qfunction_begin_call(qfunction, dim);
+  for (int i = 0; i < num_arrays; i++) SUMAC_TRY(add_array(qfunction, arrays[i], call));
+  return SUMAC_SUCCESS;
+}
+
+SumacStatus SumacKernelListAddQFunction(SumacKernelList list, SumacQFunction qfunction, int dim, int num_arrays,
+                                        const SumacArray *arrays) {
+  SumacCall call;
+  SUMAC_CHECK_ARGUMENT(qfunction && qfunction->device == list->device, list->device,
+                       "a kernel list needs QFunctions of its own device");
+  SUMAC_TRY(describe_call(qfunction, dim, num_arrays, arrays, &call));
+  return sumac_kernel_list_add(list, (SumacGenerator){sumac_write_pointwise, &call, qfunction->files}, NULL);
 }
 
 static SumacStatus load(SumacQFunction qfunction, const SumacCall *call) {
@@ -44,13 +61,13 @@ static SumacStatus load(SumacQFunction qfunction, const SumacCall *call) {
 SumacStatus SumacQFunctionApply(SumacQFunction qfunction, int dim, SumacSize num_points, int num_arrays,
                                 const SumacArray *arrays) {
   SumacDevice device = qfunction->device;
-  SUMAC_CHECK_ARGUMENT(dim >= 1 && dim <= 3, device, "a QFunction works in 1 to 3 dimensions, not %d", dim);
+  SumacCall call;
   SUMAC_CHECK_ARGUMENT(num_points >= 0, device, "a QFunction cannot be applied at %" PRId64 " points", num_points);
-  SUMAC_CHECK_ARGUMENT(num_arrays > 0 && arrays, device, "the QFunction %s needs its arrays", qfunction->name);
-  SumacCall call = sumac_qfunction_begin_call(qfunction, dim);
+  SUMAC_TRY(describe_call(qfunction, dim, num_arrays, arrays, &call));
   SumacPointwiseArguments arguments = {.count = num_points};
   for (int i = 0; i < num_arrays; i++) {
-    SUMAC_TRY(add_array(qfunction, arrays[i], num_points, &call));
+    SUMAC_CHECK_ARGUMENT(arrays[i].values || (num_points == 0 && arrays[i].use <= SUMAC_ARRAY_OUTPUT), device,
+                         "array %d of %s is NULL", i, qfunction->name);
     arguments.arrays[i] = arrays[i].values;
   }
   if (!qfunction->alone_kernel || !same_call(&call, &qfunction->alone_call)) SUMAC_TRY(load(qfunction, &call));

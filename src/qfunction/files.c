@@ -197,19 +197,3 @@ SumacStatus sumac_user_files_read(SumacDevice device, const char *path, const ch
   sumac_user_files_free(&roomy);
   return status;
 }
-
-SumacStatus sumac_user_files_copy(SumacDevice device, const SumacUserFiles *files, SumacUserFiles *copy) {
-  SUMAC_NEW(device, files->count, copy->texts);
-  for (copy->count = 0; copy->count < files->count; copy->count++) {
-    const size_t size = strlen(files->texts[copy->count]) + 1;
-    SUMAC_NEW(device, (SumacSize)size, copy->texts[copy->count]);
-    memcpy(copy->texts[copy->count], files->texts[copy->count], size);
-  }
-  return SUMAC_SUCCESS;
-}
-
-void sumac_user_files_free(SumacUserFiles *files) {
-  for (int i = 0; i < files->count; i++) free(files->texts[i]);
-  free(files->texts);
-  *files = (SumacUserFiles){0};
-}

@@ -8,8 +8,4 @@
  * The caller frees `files`, even after a failure. */
 SumacStatus sumac_user_files_read(SumacDevice device, const char *path, const char *text, SumacUserFiles *files);
 
-/* The caller frees `copy`, even after a failure. */
-SumacStatus sumac_user_files_copy(SumacDevice device, const SumacUserFiles *files, SumacUserFiles *copy);
-void sumac_user_files_free(SumacUserFiles *files);
-
 #endif

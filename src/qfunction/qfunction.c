@@ -79,18 +79,20 @@ static const char *embedded_text(const char *path) {
 SumacStatus SumacQFunctionCreateFromGallery(SumacDevice device, const char *name, SumacQFunction *qfunction) {
   static const struct {
     const char *name, *path;
+    SumacLinearity linearity;
     size_t count;
     SumacReal defaults[3];
-  } gallery[] = {{"mass", "gallery/mass.h", 1, {1}},
-                 {"diffusion", "gallery/diffusion.h", 1, {1}},
-                 {"elasticity", "gallery/elasticity.h", 2, {1, 1}},
-                 {"advection", "gallery/advection.h", 3, {1, 0, 0}}};
+  } gallery[] = {{"mass", "gallery/mass.h", SUMAC_SYMMETRIC, 1, {1}},
+                 {"diffusion", "gallery/diffusion.h", SUMAC_SYMMETRIC, 1, {1}},
+                 {"elasticity", "gallery/elasticity.h", SUMAC_SYMMETRIC, 2, {1, 1}},
+                 {"advection", "gallery/advection.h", SUMAC_LINEAR, 3, {1, 0, 0}}};
   *qfunction = NULL;
   for (size_t i = 0; name && i < sizeof gallery / sizeof *gallery; i++) {
     if (strcmp(name, gallery[i].name) != 0) continue;
     SUMAC_TRY(create(device, gallery[i].path, embedded_text(gallery[i].path), name, qfunction));
     SUMAC_TRY(SumacQFunctionSetParameters(*qfunction, gallery[i].count * sizeof(SumacReal), gallery[i].defaults));
     (*qfunction)->size_is_fixed = true;
+    (*qfunction)->known_linearity = gallery[i].linearity;
     return SUMAC_SUCCESS;
   }
   return SUMAC_ERROR(device, SUMAC_ERROR_ARGUMENT,
@@ -107,6 +109,7 @@ SumacStatus SumacQFunctionCreateCopy(SumacDevice device, SumacQFunction model, S
   memcpy(q->name, model->name, sizeof q->name);
   q->is_libceeds = model->is_libceeds;
   q->is_trusted = model->is_trusted;
+  q->known_linearity = model->known_linearity;
   memcpy(q->parameters, model->parameters, model->parameter_bytes);
   q->parameter_bytes = model->parameter_bytes;
   q->size_is_fixed = model->size_is_fixed;

@@ -4,7 +4,7 @@
 #include "codegen/call.h"
 #include "runtime/device.h"
 
-#include <sumac/qfunction.h>
+#include <sumac/term.h>
 
 struct SumacQFunctionData {
   int references;
@@ -12,7 +12,8 @@ struct SumacQFunctionData {
   char name[SUMAC_NAME_SIZE];
   SumacUserFiles files;
   bool is_libceeds;
-  bool is_trusted; /* Its terms are not checked for their linearity. */
+  bool is_trusted;                /* Its terms are not checked for their linearity. */
+  SumacLinearity known_linearity; /* Of one from the gallery. Any other has SUMAC_NONLINEAR. */
 
   SumacReal parameters[SUMAC_MAX_PARAMETER_BYTES / sizeof(SumacReal)];
   size_t parameter_bytes;

@@ -65,17 +65,20 @@ static SumacStatus cpu_identify(SumacDevice device, const SumacTarget *target, S
   return SUMAC_SUCCESS;
 }
 
-/* Returns 0 or an errno. The compiler waits for programs of its own, so it must not inherit an ignored SIGCHLD. */
+/* Returns 0 or an errno. The compiler waits for programs of its own, so it must not inherit an ignored SIGCHLD.
+ * Nor must it inherit this thread's blocked signals, or it would outlive an interrupted run. */
 static int spawn(const char *const *command, const posix_spawn_file_actions_t *actions, char *const *variables,
                  pid_t *child) {
   posix_spawnattr_t attributes;
-  sigset_t defaults;
+  sigset_t defaults, blocked;
+  sigemptyset(&blocked);
   sigemptyset(&defaults);
   sigaddset(&defaults, SIGCHLD);
   int error = posix_spawnattr_init(&attributes);
   if (error) return error;
   error = posix_spawnattr_setsigdefault(&attributes, &defaults);
-  if (!error) error = posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+  if (!error) error = posix_spawnattr_setsigmask(&attributes, &blocked);
+  if (!error) error = posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
   if (!error) error = posix_spawn(child, command[0], actions, &attributes, (char *const *)command, variables);
   posix_spawnattr_destroy(&attributes);
   return error;

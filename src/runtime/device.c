@@ -49,6 +49,7 @@ SumacStatus SumacDeviceAddTarget(SumacDevice device, const char *target) {
   SumacTarget found;
   SUMAC_CHECK_ARGUMENT(target, device, "the target's name is NULL");
   SUMAC_TRY(sumac_target_find(device, target, &found));
+  device->precompiles = true;
   for (int i = 0; i < device->num_targets; i++)
     if (strcmp(device->targets[i].name, found.name) == 0) return SUMAC_SUCCESS;
   SUMAC_CHECK(device->num_targets < SUMAC_MAX_TARGETS, device, SUMAC_ERROR_UNSUPPORTED,

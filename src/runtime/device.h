@@ -4,7 +4,7 @@
 #include "runtime/library.h"
 #include "runtime/module.h"
 
-enum { SUMAC_MAX_TARGETS = 16 };
+enum { SUMAC_MAX_TARGETS = 16, SUMAC_ERROR_SIZE = 8192 };
 
 /* The two numbers of a version that CUDA gives as one: 12 and 4 for 12040. */
 #define SUMAC_CUDA_RELEASE(version) (version) / 1000, (version) % 1000 / 10
@@ -24,6 +24,7 @@ struct SumacDeviceData {
 
   SumacTarget targets[SUMAC_MAX_TARGETS]; /* The device's own, then those that it only compiles for. */
   int num_targets;
+  bool precompiles;        /* A target was named, if only its own: later runs may have no compiler. */
   int cuda_driver_version; /* 0 on any other back end. */
 
   /* The compilers' libraries, opened when first needed. No one NVRTC knows all targets. */
@@ -33,7 +34,7 @@ struct SumacDeviceData {
   SumacModule arrays; /* Of kernels/arrays.h, loaded when first needed. */
   char cache_trouble[512];
 
-  char error[8192], warnings[16384];
+  char error[SUMAC_ERROR_SIZE], warnings[16384];
 };
 
 static inline const SumacTarget *sumac_device_target(SumacDevice device) { return &device->targets[0]; }

@@ -45,6 +45,7 @@ typedef struct {
   const char *const *options;
   /* Finds the compiler and hashes which one it is, without running it. Fails where there is none. */
   SumacStatus (*identify)(SumacDevice device, const SumacTarget *target, SumacHash *identity);
+  /* Follows a successful `identify`, on any thread and beside other compilations. */
   SumacStatus (*compile)(SumacDevice device, const SumacTarget *target, const SumacSource *source,
                          SumacCompilation *result);
 } SumacCompiler;

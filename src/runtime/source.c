@@ -6,19 +6,29 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int count_embedded_files(void) {
-  int count = 0;
-  while (sumac_embedded_files[count].name) count++;
-  return count;
+SumacStatus sumac_user_files_copy(SumacDevice device, const SumacUserFiles *files, SumacUserFiles *copy) {
+  SUMAC_NEW(device, files->count, copy->texts);
+  for (copy->count = 0; copy->count < files->count; copy->count++) {
+    const size_t size = strlen(files->texts[copy->count]) + 1;
+    SUMAC_NEW(device, (SumacSize)size, copy->texts[copy->count]);
+    memcpy(copy->texts[copy->count], files->texts[copy->count], size);
+  }
+  return SUMAC_SUCCESS;
 }
 
-int sumac_source_count_headers(const SumacSource *source) { return count_embedded_files() + source->user.count; }
+void sumac_user_files_free(SumacUserFiles *files) {
+  for (int i = 0; i < files->count; i++) free(files->texts[i]);
+  free(files->texts);
+  *files = (SumacUserFiles){0};
+}
+
+int sumac_source_count_headers(const SumacSource *source) { return source->num_embedded + source->user.count; }
 
 SumacHeader sumac_source_header(const SumacSource *source, int index) {
-  const int user = index - count_embedded_files();
-  SumacHeader header = {.text = user < 0 ? sumac_embedded_files[index].text : source->user.texts[user]};
+  const int user = index - source->num_embedded;
+  SumacHeader header = {.text = user < 0 ? source->embedded[index]->text : source->user.texts[user]};
   if (user < 0)
-    snprintf(header.name, sizeof header.name, "%s", sumac_embedded_files[index].name);
+    snprintf(header.name, sizeof header.name, "%s", source->embedded[index]->name);
   else
     snprintf(header.name, sizeof header.name, SUMAC_USER_FILE_FORMAT, user);
   return header;

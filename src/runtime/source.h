@@ -17,12 +17,20 @@ typedef struct {
   char **texts;
 } SumacUserFiles;
 
+/* The caller frees the copy, even after a failure. */
+SumacStatus sumac_user_files_copy(SumacDevice device, const SumacUserFiles *files, SumacUserFiles *copy);
+void sumac_user_files_free(SumacUserFiles *files);
+
+enum { SUMAC_MAX_EMBEDDED_FILES = 256 };
+
 typedef struct {
   SumacText main;
-  SumacUserFiles user; /* Borrowed. */
+  SumacUserFiles user;
+  int num_embedded; /* Those that it includes, as runtime/includes.h finds them. */
+  const SumacEmbeddedFile *embedded[SUMAC_MAX_EMBEDDED_FILES];
 } SumacSource;
 
-/* A source's headers are the embedded files and then the user's. */
+/* A source's headers are its embedded files and then the user's. */
 typedef struct {
   char name[64];
   const char *text;
