@@ -2,6 +2,8 @@
 #ifndef SUMAC_KERNELS_ARGUMENTS_H
 #define SUMAC_KERNELS_ARGUMENTS_H
 
+#include "interface.h"
+
 #define SUMAC_MAX_FIELDS 32
 #define SUMAC_MAX_PARAMETER_BYTES 2048
 
@@ -13,16 +15,16 @@ typedef struct {
 /* A term's kernel takes a SumacLaunch, its SumacSlots and its parameters.
  * Its cells or faces are called items. A batch is SUMAC_LANES items, whose data is interleaved. */
 typedef struct {
-  const double *in, *in_ghosts;
-  double *out, *out_beyond;     /* Offsets from out_owned on go beyond: to the ghosts, or to be summed later. */
-  const double *geometry;       /* [batch][number][lane] */
-  const double *tables;         /* Of a tabulated term. */
-  const int *items;             /* The place of each item in the term's domain. */
-  const unsigned char *regular; /* For each batch on the CPU: it is full, with no ghost and no missing value. */
-  const SumacSpan *spans;       /* Of each item of a term at points. */
-  const double *places;         /* [slot][the reference coordinates, then the weight] */
-  const int *numbers;           /* Of each slot's point, or NULL if they are the slots'. */
-  double *workspace;
+  const SumacStored *in, *in_ghosts;
+  SumacStored *out, *out_beyond; /* Offsets from out_owned on go beyond: to the ghosts, or to be summed later. */
+  const SumacStored *geometry;   /* [batch][number][lane] */
+  const SumacStored *tables;     /* Of a tabulated term. */
+  const int *items;              /* The place of each item in the term's domain. */
+  const unsigned char *regular;  /* For each batch on the CPU: it is full, with no ghost and no missing value. */
+  const SumacSpan *spans;        /* Of each item of a term at points. */
+  const SumacStored *places;     /* [slot][the reference coordinates, then the weight] */
+  const int *numbers;            /* Of each slot's point, or NULL if they are the slots'. */
+  SumacReal *workspace;
   double time;
   int in_owned, out_owned;
   int begin, end; /* The items to do. The first begins a batch. */
@@ -38,7 +40,7 @@ typedef struct {
 typedef struct {
   const int *offsets;
   const unsigned char *negated; /* Of a signed space, as [batch][node][lane]. */
-  double *array;
+  SumacStored *array;
   long long element_stride, component_stride, node_stride;
 } SumacSlot;
 
@@ -93,9 +95,9 @@ typedef struct {
 /* The kernel of a QFunction that is applied alone takes this and its parameters. */
 #define SUMAC_POINTWISE_THREADS 256
 typedef struct {
-  double *arrays[SUMAC_MAX_FIELDS];
+  SumacStored *arrays[SUMAC_MAX_FIELDS];
   long long count;
-  double *work; /* For sums on a GPU: a counter that is zero between launches, then each block's sums. */
+  SumacReal *work; /* For sums on a GPU: a counter that is zero between launches, then each block's sums. */
 } SumacPointwiseArguments;
 
 #ifdef SUMAC_PARAMETER_BYTES

@@ -1,15 +1,14 @@
 /* What differs between the compilers. Every other kernel file is in the C that all of them accept.
  *
- * The generated file defines SUMAC_GPU and SUMAC_AMD as 0 or 1, SUMAC_WARP as the threads that run in step, and
- * SUMAC_LANES. A SumacLane holds one number for each of SUMAC_LANES cells: it is a SIMD vector on the CPU and a plain
- * number on a GPU. */
+ * A SumacLane holds one SumacReal for each of SUMAC_LANES cells: it is a SIMD vector on the CPU and a plain number on a
+ * GPU. A SumacStoredLane is the same for SumacStored. */
 #ifndef SUMAC_KERNELS_PLATFORM_H
 #define SUMAC_KERNELS_PLATFORM_H
 
+#include "interface.h"
+
 #define SUMAC_JIT 1
 #define SUMAC_PRAGMA(text) _Pragma(#text)
-
-typedef double SumacReal;
 
 #if SUMAC_GPU
 
@@ -28,6 +27,7 @@ typedef double SumacReal;
 #define SUMAC_ROLLED(i, n) SUMAC_PRAGMA(unroll 1) for (int i = 0; i < (n); i++)
 
 typedef SumacReal SumacLane;
+typedef SumacStored SumacStoredLane;
 #define SUMAC_LANE(lanes, l) (lanes)
 
 /* A kernel over independent items, with one struct as its argument. */
@@ -37,6 +37,7 @@ typedef SumacReal SumacLane;
   for (long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x; i < (n); i += gridDim.x * (long long)blockDim.x)
 
 SUMAC_INLINE SumacLane sumac_splat(SumacReal value) { return value; }
+SUMAC_INLINE SumacLane sumac_load_lanes(const SumacStoredLane *from) { return *from; }
 
 #if SUMAC_AMD
 #include "amd.h"
@@ -54,7 +55,7 @@ SUMAC_INLINE SumacReal sumac_sum_over_warp(SumacReal value) {
 /* For normal numbers only, which spares the branch and the call that a division brings. The hardware's guess has 20
  * bits or more, and one step of third order triples them. */
 SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) {
-  const SumacReal guess = sumac_guess_reciprocal(value), error = fma(-value, guess, 1.0);
+  const SumacReal guess = sumac_guess_reciprocal(value), error = fma(-value, guess, (SumacReal)1);
   return fma(fma(error, error, error), guess, guess);
 }
 
@@ -62,7 +63,6 @@ SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) {
 
 #include <float.h>
 #include <math.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -77,6 +77,7 @@ SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) {
 #define SUMAC_ROLLED(i, n) SUMAC_PRAGMA(GCC unroll 1) for (int i = 0; i < (n); i++)
 
 typedef SumacReal SumacLane __attribute__((vector_size(SUMAC_LANES * sizeof(SumacReal))));
+typedef SumacStored SumacStoredLane __attribute__((vector_size(SUMAC_LANES * sizeof(SumacStored))));
 #define SUMAC_LANE(lanes, l) (((SumacReal *)&(lanes))[l])
 
 #define SUMAC_KERNEL(name, Arguments, arguments)                                                                       \
@@ -86,20 +87,23 @@ typedef SumacReal SumacLane __attribute__((vector_size(SUMAC_LANES * sizeof(Suma
 #define SUMAC_EACH_ITEM(i, n) for (long long i = 0; i < (n); i++)
 
 SUMAC_INLINE SumacLane sumac_splat(SumacReal value) { return value - (SumacLane){0}; }
-SUMAC_INLINE void sumac_atomic_add(SumacReal *sum, SumacReal value) { *sum += value; }
+SUMAC_INLINE SumacLane sumac_load_lanes(const SumacStoredLane *from) {
+  return __builtin_convertvector(*from, SumacLane);
+}
+SUMAC_INLINE void sumac_atomic_add(SumacStored *sum, SumacReal value) { *sum += value; }
 SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) { return 1.0 / value; }
 
 #endif
 
 #if !SUMAC_GPU || SUMAC_AMD
-SUMAC_INLINE SumacReal sumac_load_if(bool condition, const SumacReal *from) { return condition ? *from : 0; }
-SUMAC_INLINE void sumac_store_if(bool condition, SumacReal *to, SumacReal value) {
+SUMAC_INLINE SumacReal sumac_load_if(bool condition, const SumacStored *from) { return condition ? *from : 0; }
+SUMAC_INLINE void sumac_store_if(bool condition, SumacStored *to, SumacReal value) {
   if (condition) *to = value;
 }
 #endif
 
 /* `directly` is what sumac_device_adds_directly() said of the array. sumac_atomic_add() is right for any. */
-SUMAC_INLINE void sumac_atomic_add_directly(bool directly, SumacReal *sum, SumacReal value) {
+SUMAC_INLINE void sumac_atomic_add_directly(bool directly, SumacStored *sum, SumacStored value) {
 #if !SUMAC_ADDS_ANYWHERE
   if (directly) return (void)atomicAdd(sum, value);
 #endif

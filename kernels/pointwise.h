@@ -1,7 +1,7 @@
-/* A QFunction applied alone. The generated file lists its fields of each use, as X(array, first value, size). */
+/* A QFunction applied alone. interface.h describes the lists of its fields. */
 #include "arguments.h"
 
-enum { SUMAC_FIRST_SUM = SUMAC_NUM_INPUTS + SUMAC_NUM_OUTPUTS };
+enum { SUMAC_FIRST_SUM = SUMAC_NUM_INPUTS + SUMAC_NUM_OUTPUTS, SUMAC_NUM_SUMS = SUMAC_NUM_STORED_OUTPUTS };
 
 #define SUMAC_LOAD_UNIFORM(array, first, size)                                                                         \
   SUMAC_UNROLLED (k, size) uniform[first + k] = p->arrays[array][k];

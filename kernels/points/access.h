@@ -17,7 +17,7 @@ SUMAC_INLINE int sumac_point_slot(const SumacBatch *batch, int point, int lane) 
 }
 
 /* The entry of a stored field for one lane. */
-SUMAC_INLINE SumacReal *sumac_stored(const SumacBatch *batch, SumacJets field, int component, int point, int lane) {
+SUMAC_INLINE SumacStored *sumac_stored(const SumacBatch *batch, SumacJets field, int component, int point, int lane) {
   const SumacSlot *array = &batch->slots->at[field.slot];
   const int slot = sumac_point_slot(batch, point, lane), *numbers = batch->launch->numbers;
   return array->array + (numbers ? numbers[slot] : slot) * array->node_stride + component * array->component_stride;

@@ -62,20 +62,23 @@ SUMAC_INLINE SumacLane sumac_factor(const SumacFactors *f, int direction, int i,
   return direction >= SUMAC_CELL_DIM ? sumac_splat(!slope) : slope ? f->slope[d][i] : f->value[d][i];
 }
 
-/* Gives the value and the three derivatives, one direction after another. Those that are not used cost nothing. */
-SUMAC_INLINE void sumac_evaluate_modes(SumacModeUse modes, const SumacFactors *f, const SumacLane *coefficients,
-                                       SumacLane jets[4]) {
+/* Gives the value and the three derivatives, one direction after another. Those that are not used cost nothing.
+ * The coefficients are SumacStoredLanes if they `are_stored`, as the geometry's are, and otherwise SumacLanes. */
+SUMAC_INLINE void sumac_evaluate_modes(SumacModeUse modes, const SumacFactors *f, const void *coefficients,
+                                       bool are_stored, SumacLane jets[4]) {
   SUMAC_UNROLLED (jet, 4) jets[jet] = SUMAC_EMPTY_SUM;
   SUMAC_ACROSS_MODES (k, sumac_factors_on(modes, 2)) {
     SumacLane plane[3] = {SUMAC_EMPTY_SUM, SUMAC_EMPTY_SUM, SUMAC_EMPTY_SUM};
     SUMAC_ACROSS_MODES (j, sumac_factors_on(modes, 1)) {
-      const SumacLane *line = coefficients + (k * sumac_factors_on(modes, 1) + j) * modes.size;
+      const int line = (k * sumac_factors_on(modes, 1) + j) * modes.size;
       SumacLane value = SUMAC_EMPTY_SUM, slope = SUMAC_EMPTY_SUM;
       if (sumac_line_length(modes, j, k) <= 0) continue;
       SUMAC_UNROLLED (i, modes.size) {
         if (i >= sumac_line_length(modes, j, k)) continue;
-        value += line[i] * f->value[0][i];
-        slope += line[i] * f->slope[0][i];
+        const SumacLane coefficient = are_stored ? sumac_load_lanes((const SumacStoredLane *)coefficients + line + i)
+                                                 : ((const SumacLane *)coefficients + line)[i];
+        value += coefficient * f->value[0][i];
+        slope += coefficient * f->slope[0][i];
       }
       SUMAC_UNROLLED (jet, 3) plane[jet] += (jet == 1 ? slope : value) * sumac_factor(f, 1, j, jet == 2);
     }

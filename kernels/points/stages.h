@@ -37,10 +37,10 @@ SUMAC_INLINE void sumac_nodes_to_modes(const SumacBatch *batch, SumacSpace space
   const int row = space.jets.width * sumac_count_modes(modes);
   SUMAC_EACH_SHARE (task, worker, sumac_node_components(space) * row) {
     if (!sumac_uses_mode(modes, task % sumac_count_modes(modes))) continue;
-    const SumacReal *column = batch->launch->tables + modes.matrix_at + task % row;
+    const SumacStored *column = batch->launch->tables + modes.matrix_at + task % row;
     const SumacLane *u = batch->cube + sumac_node_value(space, task / row, 0);
     SumacLane sum = SUMAC_EMPTY_SUM;
-    for (int n = 0; n < space.nodes[1]; n++) sum += column[n * row] * u[n];
+    for (int n = 0; n < space.nodes[1]; n++) sum += (SumacReal)column[n * row] * u[n];
     batch->cube[modes.coefficients_at + task] = sum;
   }
 }
@@ -49,13 +49,13 @@ SUMAC_INLINE void sumac_modes_to_nodes(const SumacBatch *batch, SumacSpace space
   if (!sumac_sums_modes(modes)) return;
   const int lines = sumac_mode_lines(modes), row = space.jets.width * sumac_count_modes(modes);
   SUMAC_EACH_SHARE (task, worker, sumac_node_components(space) * space.nodes[1]) {
-    const SumacReal *numbers = batch->launch->tables + modes.matrix_at + task % space.nodes[1] * row;
+    const SumacStored *numbers = batch->launch->tables + modes.matrix_at + task % space.nodes[1] * row;
     const SumacLane *v = batch->cube + modes.coefficients_at + task / space.nodes[1] * row;
     SumacLane sum = SUMAC_EMPTY_SUM;
     SUMAC_ACROSS_MODES (line, space.jets.width * lines) {
       const int length = sumac_line_length(modes, line % lines % modes.size, line % lines / modes.size);
       SUMAC_UNROLLED (i, modes.size)
-        if (i < length) sum += numbers[line * modes.size + i] * v[line * modes.size + i];
+        if (i < length) sum += (SumacReal)numbers[line * modes.size + i] * v[line * modes.size + i];
     }
     batch->cube[SUMAC_SUMS_AT + space.table.first_value + task] = sum;
   }
@@ -65,8 +65,9 @@ SUMAC_INLINE void sumac_modes_to_nodes(const SumacBatch *batch, SumacSpace space
 SUMAC_INLINE void sumac_load_place(const SumacBatch *batch, int point, SumacLane *place) {
   SumacReal own[SUMAC_CELL_DIM + 1][SUMAC_LANES];
   SUMAC_UNROLLED (l, SUMAC_LANES) {
-    const SumacReal *from = batch->launch->places + (long long)sumac_point_slot(batch, point, l) * (SUMAC_CELL_DIM + 1);
-    from = (const SumacReal *)__builtin_assume_aligned(from, SUMAC_CELL_DIM % 2 == 1 ? 16 : 8);
+    const SumacStored *from =
+        batch->launch->places + (long long)sumac_point_slot(batch, point, l) * (SUMAC_CELL_DIM + 1);
+    from = (const SumacStored *)__builtin_assume_aligned(from, SUMAC_CELL_DIM % 2 == 1 ? 16 : 8);
     SUMAC_UNROLLED (d, SUMAC_CELL_DIM + 1) own[d][l] = from[d];
   }
   SUMAC_UNROLLED (d, SUMAC_CELL_DIM + 1) place[d] = sumac_lanes_pack(own[d]);
@@ -82,8 +83,8 @@ SUMAC_INLINE void sumac_place_geometry(const SumacBatch *batch, const SumacLane 
   sumac_find_factors(sumac_geometry_modes, place, &f);
   SUMAC_UNROLLED (i, SUMAC_DIM) {
     SumacLane jets[4];
-    sumac_evaluate_modes(sumac_geometry_modes, &f, batch->geometry + i * count, jets);
-    g->position[i] = batch->geometry[SUMAC_DIM * count + i] + jets[0];
+    sumac_evaluate_modes(sumac_geometry_modes, &f, batch->geometry + i * count, true, jets);
+    g->position[i] = sumac_load_lanes(batch->geometry + SUMAC_DIM * count + i) + jets[0];
     SUMAC_UNROLLED (d, SUMAC_CELL_DIM) g->jacobian[d][i] = jets[1 + d];
   }
   sumac_invert(g);
@@ -105,7 +106,7 @@ SUMAC_INLINE void sumac_evaluate_space(const SumacPoint *point, SumacSpace space
   sumac_find_factors(modes, place, &f);
   SUMAC_UNROLLED (c, space.jets.components) {
     SumacLane jets[4];
-    sumac_evaluate_modes(modes, &f, work + modes.coefficients_at + c * sumac_count_modes(modes), jets);
+    sumac_evaluate_modes(modes, &f, work + modes.coefficients_at + c * sumac_count_modes(modes), false, jets);
     if (space.jets.values) in[sumac_value_jet(space.jets, c)] = jets[0];
     SUMAC_UNROLLED (d, space.jets.derivatives * SUMAC_CELL_DIM)
       in[sumac_derivative_jet(space.jets, c, d)] = jets[1 + d];
@@ -136,7 +137,7 @@ SUMAC_INLINE void sumac_record_space(const SumacPoint *point, SumacSpace space, 
 }
 
 /* Takes point `first + q` of the item, at `place`, to the chunk's record q. */
-SUMAC_INLINE void sumac_visit(const SumacBatch *batch, int first, int q, const SumacLane *place) {
+SUMAC_INLINE void sumac_run_point(const SumacBatch *batch, int first, int q, const SumacLane *place) {
   SumacLane in[SUMAC_ROOM(SUMAC_READ_JETS)], out[SUMAC_ROOM(SUMAC_WRITTEN_JETS)], *record = sumac_record(batch, q);
   SumacPoint point;
   point.batch = batch;
@@ -144,7 +145,7 @@ SUMAC_INLINE void sumac_visit(const SumacBatch *batch, int first, int q, const S
   sumac_place_geometry(batch, place, &point.geometry);
 #define SUMAC_EVALUATE(space) sumac_evaluate_space(&point, space, space##_modes, place, in);
   SUMAC_READ_SPACES(SUMAC_EVALUATE)
-  sumac_point(&point, in, out);
+  sumac_apply_physics(&point, in, out);
   sumac_drop_spare_lanes(batch, point.index, out);
 #define SUMAC_RECORD_SPACE(space) sumac_record_space(&point, space, space##_modes, place, out, record);
   SUMAC_WRITTEN_SPACES(SUMAC_RECORD_SPACE)
@@ -188,7 +189,7 @@ SUMAC_INLINE void sumac_sum_records(const SumacBatch *batch, SumacSpace space, S
 SUMAC_INLINE SumacLane sumac_recorded_function(const SumacBatch *batch, SumacSpace space, SumacModeUse modes,
                                                const SumacLane *record, int node, int component, int by) {
   if (modes.matrix_at < 0) return sumac_recorded_mode(modes, record, node, by);
-  const SumacReal *numbers =
+  const SumacStored *numbers =
       batch->launch->tables + modes.matrix_at + (node * space.jets.width + component) * sumac_count_modes(modes);
   SumacLane sum = SUMAC_EMPTY_SUM;
   SUMAC_ROLLED (line, sumac_mode_lines(modes)) {
@@ -196,7 +197,7 @@ SUMAC_INLINE SumacLane sumac_recorded_function(const SumacBatch *batch, SumacSpa
     SumacLane along = SUMAC_EMPTY_SUM;
     if (sumac_line_length(modes, j, k) <= 0) continue;
     SUMAC_UNROLLED (i, modes.size)
-      along += numbers[line * modes.size + i] * sumac_recorded(modes, record, 0, i, by == 0);
+      along += (SumacReal)numbers[line * modes.size + i] * sumac_recorded(modes, record, 0, i, by == 0);
     sum += along * sumac_recorded(modes, record, 1, j, by == 1) * sumac_recorded(modes, record, 2, k, by == 2);
   }
   return sum;
@@ -256,7 +257,7 @@ SUMAC_INLINE void sumac_run_cell(const SumacBatch *item) {
       SUMAC_ROLLED (q, count) {
         SumacLane place[SUMAC_CELL_DIM + 1];
         sumac_load_place(&batch, first + q, place);
-        sumac_visit(&batch, first, q, place);
+        sumac_run_point(&batch, first, q, place);
       }
       sumac_sum_chunk(&batch, count, 0);
     }

@@ -18,7 +18,7 @@ SUMAC_INLINE void sumac_block_points(const SumacBlock *block) {
     SUMAC_UNROLL_BY(1)
     for (int first = 0; first < most; first += SUMAC_CHUNK) {
       const int left = points - first;
-      if (worker < left) sumac_visit(&own, first, worker, place);
+      if (worker < left) sumac_run_point(&own, first, worker, place);
       /* The next point travels during the sums. */
       if (worker + SUMAC_CHUNK < left) sumac_load_place(&own, first + SUMAC_CHUNK + worker, place);
       __syncthreads();
@@ -29,4 +29,4 @@ SUMAC_INLINE void sumac_block_points(const SumacBlock *block) {
   if (has_item) sumac_end_item(&own, worker);
 }
 
-SUMAC_INLINE void sumac_block_finish(const SumacBlock *block, SumacSpace space) {}
+SUMAC_INLINE void sumac_block_integrate_axis_1(const SumacBlock *block, SumacSpace space) {}

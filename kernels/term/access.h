@@ -35,31 +35,33 @@ SUMAC_INLINE const int *sumac_offsets(const SumacBatch *batch, SumacSpace space,
          (at.component * (int)slot->node_stride + at.line * SUMAC_LANES) + node * sumac_node_lines(space) * SUMAC_LANES;
 }
 
-SUMAC_INLINE int sumac_shift(const SumacBatch *batch, SumacSpace space, SumacNodeLine at) {
+SUMAC_INLINE int sumac_component_shift(const SumacBatch *batch, SumacSpace space, SumacNodeLine at) {
   return at.component * (int)batch->slots->at[space.jets.slot].component_stride;
 }
 
-SUMAC_INLINE SumacReal sumac_read(const SumacBatch *batch, SumacSpace space, int offset, int shift) {
+SUMAC_INLINE SumacReal sumac_load_node(const SumacBatch *batch, SumacSpace space, int offset, int shift) {
   const SumacLaunch *launch = batch->launch;
   const int entry = offset + shift;
-  const SumacReal *array = !space.active              ? batch->slots->at[space.jets.slot].array
-                           : entry < launch->in_owned ? launch->in
-                                                      : launch->in_ghosts - launch->in_owned;
+  const SumacStored *array = !space.active              ? batch->slots->at[space.jets.slot].array
+                             : entry < launch->in_owned ? launch->in
+                                                        : launch->in_ghosts - launch->in_owned;
   return sumac_load_if(offset >= 0, array + entry);
 }
 
-SUMAC_INLINE void sumac_write(const SumacLaunch *launch, bool add, int offset, int shift, SumacReal value) {
+SUMAC_INLINE void sumac_add_to_node(const SumacLaunch *launch, bool add, int offset, int shift, SumacReal value) {
   const int entry = offset + shift;
   const bool owned = entry < launch->out_owned;
-  SumacReal *to = (owned ? launch->out : launch->out_beyond - launch->out_owned) + entry;
-  if (SUMAC_ROUTED)
+  SumacStored *to = (owned ? launch->out : launch->out_beyond - launch->out_owned) + entry;
+  if (SUMAC_STORES_RESULTS)
     sumac_store_if(offset >= 0, to, add ? value + sumac_load_if(offset >= 0 && owned, to) : value);
   else if (offset >= 0)
     sumac_atomic_add_directly(launch->directly, to, value);
 }
 
 /* A column of an element matrix is the response to a unit vector. */
-SUMAC_INLINE bool sumac_takes_units(SumacSpace space) { return SUMAC_KIND == SUMAC_KERNEL_MATRIX && space.active; }
+SUMAC_INLINE bool sumac_reads_unit_vectors(SumacSpace space) {
+  return SUMAC_KIND == SUMAC_KERNEL_MATRIX && space.active;
+}
 
 SUMAC_INLINE void sumac_gather_unit(const SumacBatch *batch, SumacSpace space, SumacNodeLine at, SumacLine *u) {
   SUMAC_UNROLLED (n, space.nodes[0]) u->at[n] = sumac_splat(sumac_dof(space, at, n) == batch->column);
@@ -74,13 +76,13 @@ SUMAC_INLINE void sumac_store_column(const SumacBatch *batch, SumacSpace space, 
   }
 }
 
-#ifdef SUMAC_AT_POINTS
+#if SUMAC_AT_POINTS
 #include "points/access.h"
 #else
 SUMAC_INLINE bool sumac_has_point(const SumacBatch *batch, int point, int lane) { return true; }
 
 /* The entry of a stored field for one lane. */
-SUMAC_INLINE SumacReal *sumac_stored(const SumacBatch *batch, SumacJets field, int component, int point, int lane) {
+SUMAC_INLINE SumacStored *sumac_stored(const SumacBatch *batch, SumacJets field, int component, int point, int lane) {
   const SumacSlot *slot = &batch->slots->at[field.slot];
   return slot->array + batch->launch->items[batch->index * SUMAC_LANES + lane] * slot->element_stride +
          component * slot->component_stride + point * slot->node_stride;

@@ -10,10 +10,10 @@ typedef struct {
   const SumacLaunch *launch;
   const SumacSlots *slots;
   const SumacParameters *parameters;
-  int index;                 /* Of the batch. */
-  int column;                /* Of the element matrix. In a diagonal, the component of vector-valued trial functions. */
-  const SumacLane *geometry; /* The batch's own numbers. */
-  SumacLane *cube, *plane;   /* Work arrays. A tabulated term has all of its own in the first. */
+  int index;  /* Of the batch. */
+  int column; /* Of the element matrix. In a diagonal, the component of vector-valued trial functions. */
+  const SumacStoredLane *geometry; /* The batch's own numbers. */
+  SumacLane *cube, *plane;         /* Work arrays. A tabulated term has all of its own in the first. */
 } SumacBatch;
 
 /* Lanes past the end repeat the last item, so that they compute on sound numbers. Their results are dropped. */

@@ -142,7 +142,7 @@ SUMAC_INLINE int sumac_find_unsymmetric(const SumacProbe *probe, const SumacReal
 }
 
 /* Sets at most one of `found`, to 1 + the output at fault. */
-SUMAC_OUT_OF_LINE void sumac_examine(const SumacProbe *probe, int point, volatile SumacReal *found) {
+SUMAC_OUT_OF_LINE void sumac_examine(const SumacProbe *probe, int point, volatile SumacStored *found) {
   SumacInputs a, b;
   SumacOutputs ya, yb, source;
   SUMAC_ROLLED (finding, SUMAC_NUM_FINDINGS)

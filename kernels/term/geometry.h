@@ -51,7 +51,8 @@ SUMAC_INLINE void sumac_line_geometry(const SumacBatch *batch, int i0, int i1, S
   g->line = i0 * SUMAC_POINTS_1 + i1;
   SUMAC_UNROLLED (i, SUMAC_DIM) {
     if (SUMAC_GEOMETRY == SUMAC_GEOMETRY_AFFINE) {
-      const SumacLane *c = batch->geometry + i * (SUMAC_CELL_DIM + 1);
+      SumacLane c[SUMAC_CELL_DIM + 1];
+      SUMAC_UNROLLED (n, SUMAC_CELL_DIM + 1) c[n] = sumac_load_lanes(batch->geometry + i * (SUMAC_CELL_DIM + 1) + n);
       g->position[i][0] = c[0];
       SUMAC_UNROLLED (d, SUMAC_CELL_DIM - 1) {
         g->across[d][i][0] = c[1 + d];
@@ -62,7 +63,9 @@ SUMAC_INLINE void sumac_line_geometry(const SumacBatch *batch, int i0, int i1, S
       SUMAC_UNROLLED (k, SUMAC_POWERS) {
         SumacLane values[3], slopes[3];
         SUMAC_UNROLLED (j, SUMAC_POWERS_1) {
-          const SumacLane *c = batch->geometry + ((i * SUMAC_POWERS + k) * SUMAC_POWERS_1 + j) * SUMAC_POWERS_0;
+          const SumacStoredLane *row = batch->geometry + ((i * SUMAC_POWERS + k) * SUMAC_POWERS_1 + j) * SUMAC_POWERS_0;
+          const SumacLane c[3] = {sumac_load_lanes(row), sumac_load_lanes(row + 1 % SUMAC_POWERS_0),
+                                  sumac_load_lanes(row + 2 % SUMAC_POWERS_0)};
           values[j] = sumac_polynomial(SUMAC_POWERS_0, c, x0);
           slopes[j] = sumac_slope(SUMAC_POWERS_0, c, x0);
         }
@@ -77,7 +80,7 @@ SUMAC_INLINE void sumac_line_geometry(const SumacBatch *batch, int i0, int i1, S
 
 SUMAC_INLINE void sumac_point_geometry(const SumacBatch *batch, const SumacLineGeometry *g, int q,
                                        SumacPointGeometry *p) {
-  const SumacReal x2 = sumac_numbers[SUMAC_POINTS_2_AT + q], normal[3] = {SUMAC_FACE_SIDE};
+  const SumacReal x2 = sumac_numbers[q], normal[3] = {SUMAC_FACE_SIDE};
   const int across_powers = SUMAC_GEOMETRY == SUMAC_GEOMETRY_AFFINE ? 1 : SUMAC_POWERS;
   if (SUMAC_GEOMETRY == SUMAC_GEOMETRY_STORED) {
     sumac_load_geometry(batch->geometry + q * SUMAC_POINT_LINES + g->line, SUMAC_POINT_LINES * SUMAC_POINTS_2, p);
@@ -91,7 +94,7 @@ SUMAC_INLINE void sumac_point_geometry(const SumacBatch *batch, const SumacLineG
     if (SUMAC_EXPANDS_DET) p->det = sumac_polynomial(3, g->det, x2);
   }
   sumac_orient(normal, p);
-  sumac_weigh(g->weight * sumac_numbers[SUMAC_WEIGHTS_2_AT + q], p);
+  sumac_weigh(g->weight * sumac_numbers[SUMAC_POINTS_2 + q], p);
 }
 
 #endif

@@ -55,14 +55,16 @@ SUMAC_INLINE void sumac_invert(SumacPointGeometry *p) {
 
 /* The same from stored numbers: the Jacobian, or its determinant alone where SUMAC_NEEDS_JACOBIAN is 0, and then the
  * position if the term takes it. */
-SUMAC_INLINE void sumac_load_geometry(const SumacLane *numbers, int stride, SumacPointGeometry *p) {
+SUMAC_INLINE void sumac_load_geometry(const SumacStoredLane *numbers, int stride, SumacPointGeometry *p) {
   SUMAC_UNROLLED (i, SUMAC_DIM) {
-    SUMAC_UNROLLED (d, SUMAC_CELL_DIM) p->jacobian[d][i] = numbers[SUMAC_NEEDS_JACOBIAN * (d * SUMAC_DIM + i) * stride];
+    SUMAC_UNROLLED (d, SUMAC_CELL_DIM)
+      p->jacobian[d][i] = sumac_load_lanes(numbers + SUMAC_NEEDS_JACOBIAN * (d * SUMAC_DIM + i) * stride);
     if (SUMAC_NEEDS_POSITION)
-      p->position[i] = numbers[((SUMAC_NEEDS_JACOBIAN ? SUMAC_CELL_DIM * SUMAC_DIM : 1) + i) * stride];
+      p->position[i] =
+          sumac_load_lanes(numbers + ((SUMAC_NEEDS_JACOBIAN ? SUMAC_CELL_DIM * SUMAC_DIM : 1) + i) * stride);
   }
   sumac_invert(p);
-  if (!SUMAC_NEEDS_JACOBIAN) p->det = numbers[0];
+  if (!SUMAC_NEEDS_JACOBIAN) p->det = sumac_load_lanes(numbers);
 }
 
 /* Maps orthonormal tangents of the reference face, whose cross product is its normal. In a frame that mirrors the cell

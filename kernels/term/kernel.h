@@ -1,4 +1,4 @@
-/* The fused kernel of a term. The generated file includes this after its sizes, numbers, spaces and fields. */
+/* The fused kernel of a term. The generated file includes this after all that interface.h describes. */
 #include "arguments.h"
 
 #include "term/batch.h"
@@ -11,7 +11,7 @@
 
 #include "term/point.h"
 
-#ifdef SUMAC_AT_POINTS
+#if SUMAC_AT_POINTS
 #include "points/modes.h"
 #include "term/nodes.h"
 
@@ -29,7 +29,7 @@
 
 #if SUMAC_GPU
 #include "term/block.h"
-#ifdef SUMAC_AT_POINTS
+#if SUMAC_AT_POINTS
 #include "points/stages_gpu.h"
 #elif SUMAC_IS_TABULATED
 #include "term/tables_gpu.h"

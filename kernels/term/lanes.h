@@ -18,14 +18,14 @@ SUMAC_INLINE SumacLane sumac_lanes_pack(const SumacReal *values) {
   return lanes;
 }
 
-SUMAC_INLINE SumacLane sumac_lanes_gather(const SumacReal *array, const int *offsets) {
-#define SUMAC_GATHERED(l) array[offsets[l]]
+SUMAC_INLINE SumacLane sumac_lanes_gather(const SumacStored *array, const int *offsets) {
+#define SUMAC_GATHERED(l) (SumacReal) array[offsets[l]]
   const SumacLane lanes = {SUMAC_FOR_LANES(SUMAC_GATHERED)};
   return lanes;
 }
 
 /* One lane after another, since two may have the same offset. */
-SUMAC_INLINE void sumac_lanes_add_to(SumacReal *array, const int *offsets, SumacLane lanes) {
+SUMAC_INLINE void sumac_lanes_add_to(SumacStored *array, const int *offsets, SumacLane lanes) {
   SUMAC_UNROLLED (l, SUMAC_LANES) array[offsets[l]] += SUMAC_LANE(lanes, l);
 }
 
@@ -37,7 +37,7 @@ SUMAC_INLINE SumacLane sumac_lanes_sqrt(SumacLane lanes) {
 
 SUMAC_INLINE SumacLane sumac_lanes_sign(SumacLane lanes) {
   SumacLane signs;
-  SUMAC_EACH_LANE (l) SUMAC_LANE(signs, l) = copysign(1.0, SUMAC_LANE(lanes, l));
+  SUMAC_EACH_LANE (l) SUMAC_LANE(signs, l) = copysign((SumacReal)1, SUMAC_LANE(lanes, l));
   return signs;
 }
 

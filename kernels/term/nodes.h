@@ -16,11 +16,13 @@ SUMAC_INLINE SumacLane sumac_with_sign(const SumacBatch *batch, SumacSpace space
   return sumac_lanes_pack(signs) * value;
 }
 
-SUMAC_INLINE void sumac_take_nodes(const SumacBatch *batch, SumacSpace space, SumacNodeLine at, const SumacLine *u) {
+/* Axis 0 has one node, so these only copy it. */
+SUMAC_INLINE void sumac_evaluate_axis_0(const SumacBatch *batch, SumacSpace space, SumacNodeLine at,
+                                        const SumacLine *u) {
   batch->cube[sumac_node_value(space, at.component, at.line)] = sumac_with_sign(batch, space, at.line, u->at[0]);
 }
 
-SUMAC_INLINE void sumac_give_nodes(const SumacBatch *batch, SumacSpace space, SumacNodeLine at, SumacLine *v) {
+SUMAC_INLINE void sumac_integrate_axis_0(const SumacBatch *batch, SumacSpace space, SumacNodeLine at, SumacLine *v) {
   v->at[0] = sumac_with_sign(batch, space, at.line,
                              batch->cube[SUMAC_SUMS_AT + sumac_node_value(space, at.component, at.line)]);
 }

@@ -5,8 +5,6 @@
 
 #include "term/check.h"
 
-enum { SUMAC_FIRST_PASSIVE = SUMAC_NUM_INPUTS + SUMAC_NUM_OUTPUTS };
-
 SUMAC_INLINE void sumac_call(const SumacPoint *point, SumacLane *values) {
   SumacLane in[SUMAC_NUM_VALUES], out[SUMAC_NUM_VALUES]; /* Only these copies are indexed by a variable. */
   SUMAC_UNROLLED (k, SUMAC_NUM_VALUES) in[k] = values[k];
@@ -93,7 +91,7 @@ SUMAC_INLINE void sumac_point_diagonal(const SumacPoint *point, SumacJets test, 
   }
 }
 
-SUMAC_INLINE void sumac_point(const SumacPoint *point, const SumacLane *in, SumacLane *out) {
+SUMAC_INLINE void sumac_apply_physics(const SumacPoint *point, const SumacLane *in, SumacLane *out) {
   if (SUMAC_KIND == SUMAC_KERNEL_CHECK) {
     SumacLane values[SUMAC_NUM_VALUES];
     sumac_read_fields(point, in, values);

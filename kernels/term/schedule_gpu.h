@@ -26,28 +26,28 @@ SUMAC_INLINE void sumac_begin_node_tasks(const SumacBlock *block, SumacSpace spa
     tasks[r].batch = sumac_block_cell(block, task / each);
     tasks[r].at = {(int)(task % components), (int)(task % each / components)};
     SUMAC_UNROLLED (n, space.nodes[0])
-      if (!sumac_takes_units(space))
+      if (!sumac_reads_unit_vectors(space))
         tasks[r].offsets[n] = sumac_load_once(sumac_offsets(&tasks[r].batch, space, tasks[r].at, n));
   }
 }
 
 SUMAC_INLINE void sumac_gather(const SumacNodeTask *task, SumacSpace space, SumacLine *u) {
-  const int shift = sumac_shift(&task->batch, space, task->at);
-  if (sumac_takes_units(space))
+  const int shift = sumac_component_shift(&task->batch, space, task->at);
+  if (sumac_reads_unit_vectors(space))
     sumac_gather_unit(&task->batch, space, task->at, u);
   else
-    SUMAC_UNROLLED (n, space.nodes[0]) u->at[n] = sumac_read(&task->batch, space, task->offsets[n], shift);
+    SUMAC_UNROLLED (n, space.nodes[0]) u->at[n] = sumac_load_node(&task->batch, space, task->offsets[n], shift);
 }
 
 SUMAC_INLINE void sumac_scatter(const SumacNodeTask *task, SumacSpace space, const SumacLine *v) {
   const SumacLaunch *launch = task->batch.launch;
-  const int shift = sumac_shift(&task->batch, space, task->at);
+  const int shift = sumac_component_shift(&task->batch, space, task->at);
   if (SUMAC_KIND == SUMAC_KERNEL_MATRIX)
     sumac_store_column(&task->batch, space, task->at, v);
   else if (launch->add)
-    SUMAC_UNROLLED (n, space.nodes[0]) sumac_write(launch, true, task->offsets[n], shift, v->at[n]);
+    SUMAC_UNROLLED (n, space.nodes[0]) sumac_add_to_node(launch, true, task->offsets[n], shift, v->at[n]);
   else
-    SUMAC_UNROLLED (n, space.nodes[0]) sumac_write(launch, false, task->offsets[n], shift, v->at[n]);
+    SUMAC_UNROLLED (n, space.nodes[0]) sumac_add_to_node(launch, false, task->offsets[n], shift, v->at[n]);
 }
 
 SUMAC_INLINE void sumac_block_read(const SumacBlock *block, SumacSpace space) {
@@ -58,7 +58,7 @@ SUMAC_INLINE void sumac_block_read(const SumacBlock *block, SumacSpace space) {
     sumac_begin_node_tasks(block, space, turn * at_once, tasks);
     SUMAC_UNROLLED (r, at_once) sumac_gather(&tasks[r], space, &nodes[r]);
     SUMAC_UNROLLED (r, at_once)
-      if (tasks[r].exists) sumac_take_nodes(&tasks[r].batch, space, tasks[r].at, &nodes[r]);
+      if (tasks[r].exists) sumac_evaluate_axis_0(&tasks[r].batch, space, tasks[r].at, &nodes[r]);
   }
 }
 
@@ -68,13 +68,13 @@ SUMAC_INLINE void sumac_block_write(const SumacBlock *block, SumacSpace space) {
   SumacNodeTask tasks[SUMAC_ROUNDS_AT_ONCE];
   sumac_begin_node_tasks(block, space, 0, tasks);
   __syncthreads();
-  sumac_block_finish(block, space);
+  sumac_block_integrate_axis_1(block, space);
   SUMAC_ROLLED (turn, (SUMAC_ROUNDS(sumac_node_tasks(space)) + at_once - 1) / at_once) {
     if (turn > 0) sumac_begin_node_tasks(block, space, turn * at_once, tasks);
     SUMAC_UNROLLED (r, at_once) {
       SumacLine nodes;
       if (!tasks[r].exists) continue;
-      sumac_give_nodes(&tasks[r].batch, space, tasks[r].at, &nodes);
+      sumac_integrate_axis_0(&tasks[r].batch, space, tasks[r].at, &nodes);
       sumac_scatter(&tasks[r], space, &nodes);
     }
   }
@@ -92,12 +92,12 @@ extern "C" __global__ void __launch_bounds__(SUMAC_THREADS, SUMAC_RESIDENT_BLOCK
     sumac_term(const __grid_constant__ SumacLaunch launch, const __grid_constant__ SumacSlots slots,
                const __grid_constant__ SumacParameters parameters) {
   /* The cells' geometry, then their work arrays, unless those are too large and lie in global memory. */
-  extern __shared__ __align__(16) SumacReal shared[];
+  extern __shared__ __align__(16) SumacStored shared[];
   SumacReal *const work = SUMAC_WORK_IS_SHARED
-                              ? shared + SUMAC_BLOCK_CELLS * SUMAC_SHARED_GEOMETRY
+                              ? (SumacReal *)(shared + SUMAC_BLOCK_CELLS * SUMAC_SHARED_GEOMETRY)
                               : launch.workspace + blockIdx.x * (long long)SUMAC_BLOCK_CELLS * SUMAC_CELL_WORK;
   const int first = launch.begin + blockIdx.x / SUMAC_BLOCK_COLUMNS * SUMAC_BLOCK_CELLS;
-  const SumacReal *geometry = launch.geometry + (long long)first * SUMAC_GEOMETRY_NUMBERS;
+  const SumacStored *geometry = launch.geometry + (long long)first * SUMAC_GEOMETRY_NUMBERS;
   const SumacBlock block = {{&launch, &slots, &parameters, first, (int)(blockIdx.x % SUMAC_BLOCK_COLUMNS),
                              SUMAC_SHARED_GEOMETRY ? shared : geometry, work, work},
                             min(SUMAC_BLOCK_CELLS, launch.end - first)};

@@ -3,6 +3,8 @@
  *   gather, axis 0  ->  cube  ->  axis 1  ->  plane  ->  axis 2, points, axis 2  ->  plane  ->  axis 1  ->  cube  ->
  *   axis 0, scatter
  *
+ * To evaluate is to contract an axis from nodes to points, and to integrate is the transpose of that.
+ *
  * A derivative branches off on its own axis, so a line passes through memory four times in all, and no stage needs as
  * many points as nodes. The cube and the plane hold one array for each jet. Until axis 2, a component's values are in
  * the array of its last jet. On a GPU the cube and the plane are the same memory, and so are the arrays that are read
@@ -54,14 +56,15 @@ SUMAC_INLINE SumacLane *sumac_cube_line(const SumacBatch *batch, SumacSpace spac
 }
 
 /* The first stage and the last, on axis 0. */
-SUMAC_INLINE void sumac_take_nodes(const SumacBatch *batch, SumacSpace space, SumacNodeLine at, const SumacLine *u) {
+SUMAC_INLINE void sumac_evaluate_axis_0(const SumacBatch *batch, SumacSpace space, SumacNodeLine at,
+                                        const SumacLine *u) {
   const int last = sumac_last_jet(space, at.component), first = sumac_derivative_jet(space.jets, at.component, 0);
   sumac_line_apply_to(space.value[0], u, sumac_cube_line(batch, space, last, at.line), SUMAC_CUBE_0);
   if (sumac_branches(space, 0))
     sumac_line_apply_to(space.derivative[0], u, sumac_cube_line(batch, space, first, at.line), SUMAC_CUBE_0);
 }
 
-SUMAC_INLINE void sumac_give_nodes(const SumacBatch *batch, SumacSpace space, SumacNodeLine at, SumacLine *v) {
+SUMAC_INLINE void sumac_integrate_axis_0(const SumacBatch *batch, SumacSpace space, SumacNodeLine at, SumacLine *v) {
   const int last = sumac_last_jet(space, at.component), first = sumac_derivative_jet(space.jets, at.component, 0);
   SumacLine u, du;
   sumac_line_load(SUMAC_POINTS_0, sumac_cube_line(batch, space, last, at.line), SUMAC_CUBE_0, &u);
@@ -71,7 +74,7 @@ SUMAC_INLINE void sumac_give_nodes(const SumacBatch *batch, SumacSpace space, Su
                      sumac_for_pass(batch, space.derivative[0], 0), &du, v);
 }
 
-SUMAC_INLINE void sumac_read_axis_1(const SumacBatch *batch, SumacSpace space, int i0, int i2) {
+SUMAC_INLINE void sumac_evaluate_axis_1(const SumacBatch *batch, SumacSpace space, int i0, int i2) {
   const SumacMatrix value = space.value[1];
   SUMAC_EACH_COMPONENT (c, space.jets.components) {
     const int last = sumac_last_jet(space, c), first = sumac_derivative_jet(space.jets, c, 0);
@@ -87,7 +90,7 @@ SUMAC_INLINE void sumac_read_axis_1(const SumacBatch *batch, SumacSpace space, i
   }
 }
 
-SUMAC_INLINE void sumac_write_axis_1(const SumacBatch *batch, SumacSpace space, int i0, int i2) {
+SUMAC_INLINE void sumac_integrate_axis_1(const SumacBatch *batch, SumacSpace space, int i0, int i2) {
   const SumacMatrix value = sumac_for_pass(batch, space.value[1], 1);
   SUMAC_EACH_COMPONENT (c, space.jets.components) {
     const int last = sumac_last_jet(space, c), first = sumac_derivative_jet(space.jets, c, 0);
@@ -113,7 +116,7 @@ typedef struct {
   int jet_stride, point_stride;
 } SumacPointLine;
 
-SUMAC_INLINE void sumac_read_axis_2(SumacSpace space, SumacPointLine line) {
+SUMAC_INLINE void sumac_evaluate_axis_2(SumacSpace space, SumacPointLine line) {
   SUMAC_EACH_COMPONENT (c, space.jets.components) {
     const int last = sumac_last_jet(space, c);
     SumacLine u;
@@ -131,7 +134,7 @@ SUMAC_INLINE void sumac_read_axis_2(SumacSpace space, SumacPointLine line) {
   }
 }
 
-SUMAC_INLINE void sumac_write_axis_2(const SumacBatch *batch, SumacSpace space, SumacPointLine line) {
+SUMAC_INLINE void sumac_integrate_axis_2(const SumacBatch *batch, SumacSpace space, SumacPointLine line) {
   const SumacMatrix value = sumac_for_pass(batch, space.value[2], 2);
   SUMAC_EACH_COMPONENT (c, space.jets.components) {
     const int last = sumac_last_jet(space, c);
@@ -156,8 +159,8 @@ SUMAC_INLINE void sumac_point_line(const SumacBatch *batch, int i0, int i1) {
   const SumacPointLine line = {plane, SUMAC_LINES_IN_PLANE ? plane : own,
                                SUMAC_LINES_IN_PLANE ? SUMAC_PLANE_JET : SUMAC_POINTS_2,
                                SUMAC_LINES_IN_PLANE ? SUMAC_PLANE_2 : 1};
-#define SUMAC_READ_AXIS_2(space) sumac_read_axis_2(space, line);
-  SUMAC_READ_SPACES(SUMAC_READ_AXIS_2)
+#define SUMAC_EVALUATE_AXIS_2(space) sumac_evaluate_axis_2(space, line);
+  SUMAC_READ_SPACES(SUMAC_EVALUATE_AXIS_2)
 
   SumacLineGeometry geometry;
   sumac_line_geometry(batch, i0, i1, &geometry);
@@ -168,23 +171,23 @@ SUMAC_INLINE void sumac_point_line(const SumacBatch *batch, int i0, int i1) {
     point.index = q * SUMAC_POINT_LINES + geometry.line;
     sumac_point_geometry(batch, &geometry, q, &point.geometry);
     SUMAC_UNROLLED (j, SUMAC_READ_JETS) in[j] = line.jets[j * line.jet_stride + q * line.point_stride];
-    sumac_point(&point, in, out);
+    sumac_apply_physics(&point, in, out);
     SUMAC_UNROLLED (j, SUMAC_WRITTEN_JETS) line.jets[j * line.jet_stride + q * line.point_stride] = out[j];
   }
 
-#define SUMAC_WRITE_AXIS_2(space) sumac_write_axis_2(batch, space, line);
-  SUMAC_WRITTEN_SPACES(SUMAC_WRITE_AXIS_2)
+#define SUMAC_INTEGRATE_AXIS_2(space) sumac_integrate_axis_2(batch, space, line);
+  SUMAC_WRITTEN_SPACES(SUMAC_INTEGRATE_AXIS_2)
 }
 
 /* The three middle stages for one place on axis 0, where SUMAC_PLANE_IS_OWN. */
 SUMAC_INLINE void sumac_run_plane(const SumacBatch *batch, int i0) {
-#define SUMAC_READ_AXIS_1(space)                                                                                       \
-  SUMAC_ACROSS_PLANE (i2, space.nodes[2]) sumac_read_axis_1(batch, space, i0, i2);
-#define SUMAC_WRITE_AXIS_1(space)                                                                                      \
-  SUMAC_ACROSS_PLANE (i2, space.nodes[2]) sumac_write_axis_1(batch, space, i0, i2);
-  SUMAC_READ_SPACES(SUMAC_READ_AXIS_1)
+#define SUMAC_EVALUATE_AXIS_1(space)                                                                                   \
+  SUMAC_ACROSS_PLANE (i2, space.nodes[2]) sumac_evaluate_axis_1(batch, space, i0, i2);
+#define SUMAC_INTEGRATE_AXIS_1(space)                                                                                  \
+  SUMAC_ACROSS_PLANE (i2, space.nodes[2]) sumac_integrate_axis_1(batch, space, i0, i2);
+  SUMAC_READ_SPACES(SUMAC_EVALUATE_AXIS_1)
   SUMAC_ACROSS_PLANE (i1, SUMAC_POINTS_1) sumac_point_line(batch, i0, i1);
-  SUMAC_WRITTEN_SPACES(SUMAC_WRITE_AXIS_1)
+  SUMAC_WRITTEN_SPACES(SUMAC_INTEGRATE_AXIS_1)
 }
 
 /* The CPU goes plane by plane, so that the middle stages stay in its first cache. */

@@ -8,9 +8,9 @@ SUMAC_INLINE void sumac_block_axis_1(const SumacBlock *block, SumacSpace space, 
     const SumacBatch batch = sumac_block_cell(block, task / lines);
     const unsigned line = task % lines;
     if (write)
-      sumac_write_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
+      sumac_integrate_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
     else
-      sumac_read_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
+      sumac_evaluate_axis_1(&batch, space, line % SUMAC_POINTS_0, line / SUMAC_POINTS_0);
   }
 }
 
@@ -33,7 +33,7 @@ SUMAC_INLINE void sumac_block_points(const SumacBlock *block) {
   }
 }
 
-SUMAC_INLINE void sumac_block_finish(const SumacBlock *block, SumacSpace space) {
+SUMAC_INLINE void sumac_block_integrate_axis_1(const SumacBlock *block, SumacSpace space) {
   if (SUMAC_PLANE_IS_OWN) return;
   sumac_block_axis_1(block, space, true);
   __syncthreads();

@@ -12,9 +12,11 @@
 #if SUMAC_IN_REGISTERS
 #define SUMAC_ALONG_TABLE SUMAC_UNROLLED
 #define SUMAC_TABLES(batch) sumac_numbers
+typedef SumacReal SumacTableEntry;
 #else
 #define SUMAC_ALONG_TABLE SUMAC_ROLLED
-#define SUMAC_TABLES(batch) ((const SumacReal *)__builtin_assume_aligned((batch)->launch->tables, 16))
+#define SUMAC_TABLES(batch) ((const SumacStored *)__builtin_assume_aligned((batch)->launch->tables, 16))
+typedef SumacStored SumacTableEntry;
 #endif
 
 #define SUMAC_EACH_SHARE(task, worker, count)                                                                          \
@@ -49,8 +51,8 @@ SUMAC_INLINE void sumac_add_product(SumacReal number, SumacLane value, SumacLane
 }
 
 /* Adds one node's part to the jets of some points, `sums[point][row][component]`. */
-SUMAC_INLINE void sumac_evaluate_node(SumacSpace space, int points, const SumacReal *column, const SumacLane *node,
-                                      SumacLane *sums) {
+SUMAC_INLINE void sumac_evaluate_node(SumacSpace space, int points, const SumacTableEntry *column,
+                                      const SumacLane *node, SumacLane *sums) {
   SUMAC_UNROLLED (r, points * sumac_table_rows(space)) {
     SUMAC_UNROLLED (c, space.table.components)
       sumac_add_product(column[r * space.table.stride], node[c * space.nodes[1]],
@@ -61,7 +63,7 @@ SUMAC_INLINE void sumac_evaluate_node(SumacSpace space, int points, const SumacR
 SUMAC_INLINE void sumac_evaluate_block(const SumacChunk *chunk, SumacSpace space, int component, int place,
                                        int points) {
   const int rows = sumac_table_rows(space), components = space.table.components, nodes = space.nodes[1];
-  const SumacReal *table =
+  const SumacTableEntry *table =
       SUMAC_TABLES(chunk->batch) + space.table.at + (chunk->first + place) * rows * space.table.stride;
   const SumacLane *u = chunk->batch->cube + sumac_node_value(space, component, 0);
   SumacLane sums[SUMAC_MOST_SUMS];
@@ -95,7 +97,7 @@ SUMAC_INLINE void sumac_evaluate(const SumacChunk *chunk, SumacSpace space, int 
 }
 
 /* For a diagonal, the row of the trial functions' jet in this pass and round. If they lack it, the jets are zero. */
-SUMAC_INLINE const SumacReal *sumac_trial_row(const SumacChunk *chunk, SumacSpace trial, int point) {
+SUMAC_INLINE const SumacTableEntry *sumac_trial_row(const SumacChunk *chunk, SumacSpace trial, int point) {
   const int pass = chunk->batch->launch->pass, round = chunk->batch->column;
   const int jet = pass >= 0 && pass < SUMAC_CELL_DIM && trial.jets.derivatives ? trial.jets.values + pass : 0;
   const int row = round < trial.jets.width ? round * sumac_jets_of_component(trial.jets) + jet : 0;
@@ -110,7 +112,8 @@ SUMAC_INLINE bool sumac_chunk_adds(const SumacChunk *chunk) {
 SUMAC_INLINE void sumac_integrate_block(const SumacChunk *chunk, SumacSpace space, SumacSpace trial, int component,
                                         int first_node, int nodes) {
   const int rows = sumac_table_rows(space), components = space.table.components, stride = space.table.stride;
-  const SumacReal *table = SUMAC_TABLES(chunk->batch) + space.table.at + chunk->first * rows * stride + first_node;
+  const SumacTableEntry *table =
+      SUMAC_TABLES(chunk->batch) + space.table.at + chunk->first * rows * stride + first_node;
   SumacLane *const v = chunk->sums + sumac_node_value(space, component, first_node);
   SumacLane sums[SUMAC_MOST_SUMS];
   SUMAC_UNROLLED (i, nodes * components)
@@ -152,12 +155,14 @@ SUMAC_INLINE void sumac_integrate(const SumacChunk *chunk, SumacSpace space, Sum
 SUMAC_INLINE void sumac_table_geometry(const SumacBatch *batch, int point, SumacPointGeometry *g) {
   const bool is_stored = SUMAC_GEOMETRY == SUMAC_GEOMETRY_STORED;
   sumac_load_geometry(batch->geometry + is_stored * point, is_stored ? SUMAC_POINTS : 1, g);
-  sumac_orient(SUMAC_TABLES(batch), g);
+  const SumacTableEntry *tables = SUMAC_TABLES(batch);
+  const SumacReal normal[3] = {(SumacReal)tables[0], (SumacReal)tables[1], (SumacReal)tables[2]};
+  sumac_orient(normal, g);
 }
 
 /* `affine` is the geometry at the first point. */
-SUMAC_INLINE void sumac_visit(const SumacChunk *chunk, const SumacPointGeometry *affine, int q) {
-  const SumacReal *tables = SUMAC_TABLES(chunk->batch);
+SUMAC_INLINE void sumac_run_point(const SumacChunk *chunk, const SumacPointGeometry *affine, int q) {
+  const SumacTableEntry *tables = SUMAC_TABLES(chunk->batch);
   SumacLane in[SUMAC_ROOM(SUMAC_READ_JETS)], out[SUMAC_ROOM(SUMAC_WRITTEN_JETS)];
   SumacPoint point;
   point.batch = chunk->batch;
@@ -169,11 +174,11 @@ SUMAC_INLINE void sumac_visit(const SumacChunk *chunk, const SumacPointGeometry 
     SUMAC_UNROLLED (i, SUMAC_NEEDS_POSITION * SUMAC_DIM)
       SUMAC_UNROLLED (d, SUMAC_CELL_DIM)
         point.geometry.position[i] +=
-            tables[SUMAC_PLACES_AT + point.index * SUMAC_CELL_DIM + d] * affine->jacobian[d][i];
+            (SumacReal)tables[SUMAC_PLACES_AT + point.index * SUMAC_CELL_DIM + d] * affine->jacobian[d][i];
   }
   sumac_weigh(SUMAC_IS_CONDENSED ? 1 : tables[SUMAC_WEIGHTS_AT + point.index], &point.geometry);
   SUMAC_UNROLLED (j, SUMAC_READ_JETS) in[j] = chunk->jets[j * SUMAC_CHUNK + q];
-  sumac_point(&point, in, out);
+  sumac_apply_physics(&point, in, out);
   SUMAC_UNROLLED (j, SUMAC_WRITTEN_JETS) chunk->jets[j * SUMAC_CHUNK + q] = out[j];
 }
 
@@ -200,7 +205,7 @@ SUMAC_INLINE void sumac_run_cell(const SumacBatch *cell) {
     if (SUMAC_IN_REGISTERS) chunk.jets = jets;
     if (OWN_SUMS > 0) chunk.sums = sums;
     sumac_evaluate_all(&chunk, 0);
-    SUMAC_ALONG_TABLE (q, chunk.count) sumac_visit(&chunk, &affine, q);
+    SUMAC_ALONG_TABLE (q, chunk.count) sumac_run_point(&chunk, &affine, q);
     sumac_integrate_all(&chunk, 0);
   }
   SUMAC_UNROLLED (i, OWN_SUMS) batch.cube[SUMAC_SUMS_AT + i] = sums[i];

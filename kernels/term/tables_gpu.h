@@ -21,11 +21,11 @@ SUMAC_INLINE void sumac_block_points(const SumacBlock *block) {
       const SumacChunk visited = sumac_chunk(&batch, step % SUMAC_CHUNKS);
       SumacPointGeometry affine;
       sumac_table_geometry(&batch, 0, &affine);
-      if (task % SUMAC_CHUNK < visited.count) sumac_visit(&visited, &affine, task % SUMAC_CHUNK);
+      if (task % SUMAC_CHUNK < visited.count) sumac_run_point(&visited, &affine, task % SUMAC_CHUNK);
     }
     __syncthreads();
     if (has_cell) sumac_integrate_all(&chunk, worker);
   }
 }
 
-SUMAC_INLINE void sumac_block_finish(const SumacBlock *block, SumacSpace space) {}
+SUMAC_INLINE void sumac_block_integrate_axis_1(const SumacBlock *block, SumacSpace space) {}

@@ -1,5 +1,7 @@
 #include "codegen/call.h"
 
+#include "runtime/constants.h"
+
 SumacStatus sumac_call_add(SumacDevice device, SumacCall *call, SumacArgument argument) {
   SUMAC_CHECK(call->num_arguments < SUMAC_MAX_FIELDS, device, SUMAC_ERROR_UNSUPPORTED,
               "the QFunction %s is past the limit of %d fields", call->name, SUMAC_MAX_FIELDS);
@@ -32,13 +34,12 @@ int sumac_call_first_value(const SumacCall *call, int argument) {
 static bool is_result(SumacRole role) { return role == SUMAC_ROLE_OUTPUT || role == SUMAC_ROLE_STORED_OUTPUT; }
 
 void sumac_write_call_declaration(const SumacCall *call, FILE *out) {
-  const int inputs = sumac_call_values_before(call, SUMAC_ROLE_OUTPUT);
-  fprintf(out, "#define SUMAC_DIM %d\n#define SUMAC_PARAMETER_BYTES %d\n", call->dim, call->parameter_bytes);
-  fprintf(out, "#define SUMAC_NUM_INPUTS %d\n#define SUMAC_NUM_OUTPUTS %d\n#define SUMAC_NUM_VALUES %d\n", inputs,
-          sumac_call_count_values(call, SUMAC_ROLE_OUTPUT), sumac_call_values_before(call, SUMAC_NUM_ROLES));
-  fprintf(out, "#define SUMAC_IN_REFERENCE_SPACE %d\n", call->is_libceeds);
-  fprintf(out, "#define SUMAC_IS_RESULT(k) ((k) >= %d && (k) < %d)\n", inputs,
-          sumac_call_values_before(call, SUMAC_ROLE_PASSIVE));
+  SUMAC_WRITE_CONSTANTS(out, SUMAC_CALL_CONSTANTS, .DIM = call->dim, .PARAMETER_BYTES = call->parameter_bytes,
+                        .NUM_INPUTS = sumac_call_count_values(call, SUMAC_ROLE_INPUT),
+                        .NUM_OUTPUTS = sumac_call_count_values(call, SUMAC_ROLE_OUTPUT),
+                        .NUM_STORED_OUTPUTS = sumac_call_count_values(call, SUMAC_ROLE_STORED_OUTPUT),
+                        .NUM_VALUES = sumac_call_values_before(call, SUMAC_NUM_ROLES),
+                        .IN_REFERENCE_SPACE = call->is_libceeds);
   fputs("SUMAC_INLINE void sumac_call_qfunction(const void *sumac_parameters, SumacReal *sumac_values);\n", out);
 }
 
@@ -135,7 +136,6 @@ void sumac_write_pointwise(const void *call, const SumacTarget *target, FILE *ou
   (void)target;
   const SumacCall *c = call;
   sumac_write_call_declaration(c, out);
-  fprintf(out, "#define SUMAC_NUM_SUMS %d\n", sumac_call_count_values(c, SUMAC_ROLE_STORED_OUTPUT));
   for (SumacRole role = SUMAC_ROLE_INPUT; role < SUMAC_NUM_ROLES; role++) {
     fprintf(out, "#define SUMAC_POINTWISE_%s(X)", lists[role]);
     for (int i = 0; i < c->num_arguments; i++)

@@ -104,8 +104,7 @@ SumacRole sumac_role_written(SumacKernelKind kind) {
 bool sumac_uses_space(const SumacKernelDescription *kernel, int space) {
   const SumacTermDescription *term = kernel->term;
   return sumac_is_space(term, space, SUMAC_ROLE_PASSIVE) ||
-         sumac_is_space(term, space, sumac_role_read(kernel->kind)) ||
-         sumac_is_space(term, space, sumac_role_written(kernel->kind));
+         sumac_is_space(term, space, sumac_role_read(kernel->kind)) || sumac_writes_space(kernel, space);
 }
 
 int sumac_count_jets_before(const SumacTermDescription *term, SumacRole role, int space) {

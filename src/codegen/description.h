@@ -5,7 +5,7 @@
 #include "basis/polynomials.h"
 #include "basis/tabulation.h"
 #include "codegen/call.h"
-#include "kernels/term/types.h"
+#include "kernels/interface.h"
 
 #include <sumac/term.h>
 
@@ -103,6 +103,10 @@ int sumac_count_dofs(const SumacKernelDescription *kernel, SumacRole role);
 /* The role whose spaces a kernel reads from the caller's x, or writes to y. SUMAC_NUM_ROLES where there is none. */
 SumacRole sumac_role_read(SumacKernelKind kind);
 SumacRole sumac_role_written(SumacKernelKind kind);
+
+static inline bool sumac_writes_space(const SumacKernelDescription *kernel, int space) {
+  return sumac_is_space(kernel->term, space, sumac_role_written(kernel->kind));
+}
 
 /* Whether a kernel reads or writes a space. */
 bool sumac_uses_space(const SumacKernelDescription *kernel, int space);

@@ -2,12 +2,8 @@
 
 #include <math.h>
 
-static bool is_written(const SumacKernelDescription *kernel, int space) {
-  return sumac_role(kernel->term, space) == sumac_role_written(kernel->kind);
-}
-
 static bool holds_products(const SumacKernelDescription *kernel, int space) {
-  return kernel->kind == SUMAC_KERNEL_DIAGONAL && is_written(kernel, space);
+  return kernel->kind == SUMAC_KERNEL_DIAGONAL && sumac_writes_space(kernel, space);
 }
 
 /* A field at the points, and any field on an axis that the cell lacks, has the points as its nodes. */
@@ -19,7 +15,7 @@ static SumacSamples axis_nodes(const SumacKernelDescription *kernel, int space, 
 
 SumacMatrix sumac_matrix_form(const SumacKernelDescription *kernel, int space, int axis, bool derivative) {
   const SumacSamples nodes = axis_nodes(kernel, space, axis), points = sumac_axis_points(kernel, axis);
-  const bool written = is_written(kernel, space);
+  const bool written = sumac_writes_space(kernel, space);
   SumacMatrix form = {SUMAC_MATRIX_DENSE, written ? nodes.count : points.count, written ? points.count : nodes.count,
                       0};
   const bool unused = derivative && !kernel->term->fields[space].derivatives, plain = !holds_products(kernel, space);
@@ -72,7 +68,7 @@ static SumacReal folded_entry(const Polynomials *p, SumacMatrix form, int row, i
 void sumac_write_matrix(const SumacKernelDescription *kernel, int space, int axis, bool derivative, FILE *out) {
   const SumacMatrix form = sumac_matrix_form(kernel, space, axis, derivative);
   const Polynomials own = {axis_nodes(kernel, space, axis), sumac_axis_points(kernel, axis), derivative,
-                           is_written(kernel, space)};
+                           sumac_writes_space(kernel, space)};
   const int trial_space = holds_products(kernel, space) ? kernel->term->fields[space].trial : SUMAC_NONE;
   Polynomials trial = own;
   if (trial_space != SUMAC_NONE) trial.nodes = axis_nodes(kernel, trial_space, axis);

@@ -2,7 +2,7 @@
 
 #include "basis/modes.h"
 #include "codegen/matrices.h"
-#include "kernels/points/types.h"
+#include "runtime/constants.h"
 
 typedef struct {
   SumacTiling tiling;
@@ -10,7 +10,7 @@ typedef struct {
   int record, record_jets; /* The size of a point's record, and where the jets are in it. */
   int sums_end;
   int lines, read_modes; /* The most lines of modes in a space, and the modes that a point evaluates. */
-} Plan;
+} PointsPlan;
 
 static SumacModes modes_of(const SumacTermDescription *term, int space) {
   return sumac_modes(term->cell_dim, &term->fields[space].nodes, term->fields[space].tabulation);
@@ -49,7 +49,7 @@ static int take_room(int *end, int size) {
 }
 
 /* Gives the spaces that are read, or those that are written, room for their nodes and their modes from `first` on. */
-static int place_spaces(const SumacKernelDescription *kernel, bool written, int first, Plan *plan) {
+static int place_spaces(const SumacKernelDescription *kernel, bool written, int first, PointsPlan *plan) {
   const SumacTermDescription *term = kernel->term;
   int end = first;
   for (int s = 0; s < term->call.num_arguments; s++) {
@@ -70,7 +70,7 @@ static int place_spaces(const SumacKernelDescription *kernel, bool written, int 
 }
 
 /* A point's record has the factors of the spaces that are summed into, and in a diagonal those of the trial spaces. */
-static void place_records(const SumacKernelDescription *kernel, Plan *plan) {
+static void place_records(const SumacKernelDescription *kernel, PointsPlan *plan) {
   const SumacTermDescription *term = kernel->term;
   for (int s = 0; s < term->call.num_arguments; s++) {
     if (!has_modes(term, s)) continue;
@@ -88,7 +88,7 @@ static void place_records(const SumacKernelDescription *kernel, Plan *plan) {
 
 /* A team of threads takes an item, with about a thread for each line of modes, as timings on an H100 favour. Records
  * and work arrays are an odd number of pairs apart, so that neighbours fall in different banks. */
-static void plan_for_gpu(const SumacKernelDescription *kernel, const SumacTarget *target, Plan *plan) {
+static void plan_teams(const SumacKernelDescription *kernel, const SumacTarget *target, PointsPlan *plan) {
   SumacTiling *tiling = &plan->tiling;
   SumacShape *shape = &tiling->shape;
   const bool is_light = sumac_count_held_jets(kernel) <= 2 && plan->read_modes <= 64;
@@ -104,14 +104,15 @@ static void plan_for_gpu(const SumacKernelDescription *kernel, const SumacTarget
   shape->resident_blocks = sumac_count_resident_blocks(target, is_light ? 80 : 168, shape);
 }
 
-static Plan make_plan(const SumacKernelDescription *kernel, const SumacTarget *target) {
-  Plan plan = {.tiling = {.shape = {.longest_line = 1, .cells = target->lanes}, .workers = 1, .chunk = 8, .rounds = 1}};
+static PointsPlan make_plan(const SumacKernelDescription *kernel, const SumacTarget *target) {
+  PointsPlan plan = {
+      .tiling = {.shape = {.longest_line = 1, .cells = target->lanes}, .workers = 1, .chunk = 8, .rounds = 1}};
   SumacTiling *tiling = &plan.tiling;
   tiling->sums_at = place_spaces(kernel, false, 0, &plan);
   tiling->jets_at = plan.sums_end = place_spaces(kernel, true, tiling->sums_at, &plan);
   place_records(kernel, &plan);
   tiling->shape.cell_work = tiling->jets_at + tiling->chunk * plan.record + 1;
-  if (sumac_target_is_gpu(target)) plan_for_gpu(kernel, target, &plan);
+  if (sumac_target_is_gpu(target)) plan_teams(kernel, target, &plan);
   return plan;
 }
 
@@ -127,21 +128,19 @@ static void write_factors(const SumacModes *modes, FILE *out) {
   }
 }
 
-static void write_use(SumacModeUse use, FILE *out) {
-  fprintf(out, "_modes = {%d, %d, %d, %d, %d, %d};\n", use.size, use.simplex_dim, use.numbers_at, use.matrix_at,
-          use.coefficients_at, use.factors_at);
+static void write_mode_use(SumacModeUse use, FILE *out) {
+  fprintf(out,
+          "_modes = {\n  .size = %d, .simplex_dim = %d, .numbers_at = %d, .matrix_at = %d, .coefficients_at = %d, "
+          ".factors_at = %d};\n",
+          use.size, use.simplex_dim, use.numbers_at, use.matrix_at, use.coefficients_at, use.factors_at);
 }
 
 void sumac_write_points(const SumacKernelDescription *kernel, const SumacTarget *target, FILE *out) {
   enum { MOST_UNROLLED = 400 }; /* Modes. More take too long to compile. */
   const SumacTermDescription *term = kernel->term;
   const SumacModes geometry = sumac_modes(term->cell_dim, &term->geometry_nodes, term->rule);
-  Plan plan = make_plan(kernel, target);
+  PointsPlan plan = make_plan(kernel, target);
   const int evaluated = plan.read_modes + sumac_count_geometry_numbers(kernel);
-  fprintf(out, "#include \"points/types.h\"\n#define SUMAC_AT_POINTS 1\n#define SUMAC_UNROLLS_MODES %d\n",
-          sumac_is_hot(kernel) && evaluated <= MOST_UNROLLED);
-  fprintf(out, "#define SUMAC_RECORD %d\n#define SUMAC_RECORD_JETS %d\n#define SUMAC_SUMS_END %d\n", plan.record,
-          plan.record_jets, plan.sums_end);
   int at = 2 * geometry.dim * geometry.size, most = geometry.size;
   fputs("SUMAC_CONSTANT SumacReal sumac_numbers[] = {\n", out);
   write_factors(&geometry, out);
@@ -153,11 +152,15 @@ void sumac_write_points(const SumacKernelDescription *kernel, const SumacTarget 
     at += 2 * modes.dim * modes.size;
     most = SUMAC_MAX(most, modes.size);
   }
-  fprintf(out, "};\n#define SUMAC_MOST_FACTORS %d\nSUMAC_CONSTANT SumacModeUse sumac_geometry", most);
-  write_use((SumacModeUse){.size = geometry.size, .simplex_dim = geometry.simplex_dim}, out);
+  fputs("};\n", out);
+  SUMAC_WRITE_CONSTANTS(out, SUMAC_POINTS_CONSTANTS,
+                        .UNROLLS_MODES = sumac_is_hot(kernel) && evaluated <= MOST_UNROLLED, .MOST_FACTORS = most,
+                        .RECORD = plan.record, .RECORD_JETS = plan.record_jets, .SUMS_END = plan.sums_end);
+  fputs("SUMAC_CONSTANT SumacModeUse sumac_geometry", out);
+  write_mode_use((SumacModeUse){.size = geometry.size, .simplex_dim = geometry.simplex_dim}, out);
   for (int s = 0; s < term->call.num_arguments; s++) {
     fprintf(out, "SUMAC_CONSTANT SumacModeUse sumac_space_%d", s);
-    write_use(plan.uses[s], out);
+    write_mode_use(plan.uses[s], out);
   }
 }
 

@@ -5,7 +5,7 @@
 /* Of a block. Plans are for a unit with PLANNED_REGISTERS, and a larger unit gives its threads more in proportion. */
 enum { MOST_THREADS = 256, PLANNED_REGISTERS = 65536 };
 
-static SumacShape measure(const SumacKernelDescription *kernel) {
+static SumacShape measure_lines(const SumacKernelDescription *kernel) {
   const SumacTermDescription *term = kernel->term;
   SumacShape shape = {.components = 1, .jets = sumac_count_held_jets(kernel)};
   for (int axis = 0; axis < 3; axis++) {
@@ -42,17 +42,17 @@ typedef enum { LINE_IN_REGISTERS = 1, LINE_IN_PLANE, PLANE_IN_REGISTERS } Holdin
 typedef struct {
   Holding holding;
   int registers; /* That the compiler may give a thread. */
-} Plan;
+} RegisterPlan;
 
 /* These thresholds come from timing mass, diffusion and elasticity at degrees 1 to 8 on an H100. */
-static Plan plan_for_gpu(const SumacKernelDescription *kernel, const SumacShape *shape, bool is_hot) {
+static RegisterPlan plan_registers(const SumacKernelDescription *kernel, const SumacShape *shape, bool is_hot) {
   const int points = shape->points[2], line = shape->jets * points;
   const int plane = shape->jets * shape->points[1] * shape->nodes[2];
-  if (!is_hot) return (Plan){LINE_IN_PLANE, 168};
-  if (plane <= (points <= 4 ? 36 : 20)) return (Plan){PLANE_IN_REGISTERS, 168};
-  if (line > 45 || points > 18) return (Plan){LINE_IN_PLANE, shape->jets <= 9 && points <= 10 ? 96 : 168};
-  if (line <= 10 && !sumac_needs_jacobian(kernel)) return (Plan){LINE_IN_REGISTERS, 64};
-  return (Plan){LINE_IN_REGISTERS, line <= 12 ? 96 : line <= 36 ? 128 : 168};
+  if (!is_hot) return (RegisterPlan){LINE_IN_PLANE, 168};
+  if (plane <= (points <= 4 ? 36 : 20)) return (RegisterPlan){PLANE_IN_REGISTERS, 168};
+  if (line > 45 || points > 18) return (RegisterPlan){LINE_IN_PLANE, shape->jets <= 9 && points <= 10 ? 96 : 168};
+  if (line <= 10 && !sumac_needs_jacobian(kernel)) return (RegisterPlan){LINE_IN_REGISTERS, 64};
+  return (RegisterPlan){LINE_IN_REGISTERS, line <= 12 ? 96 : line <= 36 ? 128 : 168};
 }
 
 /* More cells fill the last warp better, but fewer threads wait less for each other. */
@@ -81,7 +81,7 @@ int sumac_count_resident_blocks(const SumacTarget *target, int planned_registers
 static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarget *target, bool is_hot,
                           SumacShape *shape) {
   const int *nodes = shape->nodes, *points = shape->points;
-  const Plan plan = plan_for_gpu(kernel, shape, is_hot);
+  const RegisterPlan plan = plan_registers(kernel, shape, is_hot);
   shape->in_plane = plan.holding == LINE_IN_PLANE;
   shape->in_registers = !shape->in_plane;
   shape->own_plane = plan.holding == PLANE_IN_REGISTERS;
@@ -111,7 +111,7 @@ static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarge
 
 SumacShape sumac_shape(const SumacKernelDescription *kernel, const SumacTarget *target) {
   const bool is_hot = sumac_is_hot(kernel);
-  SumacShape shape = measure(kernel);
+  SumacShape shape = measure_lines(kernel);
   if (sumac_target_is_gpu(target))
     shape_for_gpu(kernel, target, is_hot, &shape);
   else

@@ -106,7 +106,7 @@ static SumacStatus condense(SumacDevice device, const SumacReal *weights, Matrix
   return SUMAC_SUCCESS;
 }
 
-static void lay_out(const SumacKernelDescription *kernel, const Matrix *m, SumacTables *tables) {
+static void fill_tables(const SumacKernelDescription *kernel, const Matrix *m, SumacTables *tables) {
   const SumacTermDescription *term = kernel->term;
   const SumacSheet *sheet = sumac_sheet(term->rule, kernel->face);
   const int dim = term->cell_dim, first = tables->places_at + sumac_table_stride(m->rows * dim);
@@ -148,6 +148,6 @@ SumacStatus sumac_tables_create(SumacDevice device, const SumacKernelDescription
   *tables = sumac_host_allocate(device, 1, sizeof **tables + (size_t)length * sizeof(SumacReal));
   if (!*tables) return SUMAC_ERROR_MEMORY;
   **tables = (SumacTables){m.rows, is_condensed, NORMAL_ROOM, places_at, {0}, length};
-  lay_out(kernel, &m, *tables);
+  fill_tables(kernel, &m, *tables);
   return SUMAC_SUCCESS;
 }

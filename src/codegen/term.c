@@ -1,85 +1,92 @@
-/* Writes only what varies: sizes, numbers, and the lists of spaces and fields. The loops are in kernels/term/. */
+/* Writes only what varies: sizes, numbers, and the lists of spaces and fields. kernels/interface.h says
+ * what each means, and the loops are in kernels/term/. */
 #include "codegen/term.h"
 
 #include "codegen/matrices.h"
 #include "codegen/points.h"
+#include "runtime/constants.h"
 
-static void define(FILE *out, const char *name, SumacSize value) {
-  fprintf(out, "#define SUMAC_%s %" PRId64 "\n", name, value);
-}
+#define NAMED(value) [value] = #value
+// clang-format off
+static const char *const kernel_kinds[] = {
+  NAMED(SUMAC_KERNEL_PRODUCT), NAMED(SUMAC_KERNEL_TRANSPOSE), NAMED(SUMAC_KERNEL_DIAGONAL), NAMED(SUMAC_KERNEL_MATRIX),
+  NAMED(SUMAC_KERNEL_CHECK)};
+static const char *const geometry_kinds[] = {
+  NAMED(SUMAC_GEOMETRY_AFFINE), NAMED(SUMAC_GEOMETRY_MULTILINEAR), NAMED(SUMAC_GEOMETRY_QUADRATIC),
+  NAMED(SUMAC_GEOMETRY_STORED)};
+static const char *const matrix_kinds[] = {
+  NAMED(SUMAC_MATRIX_IDENTITY), NAMED(SUMAC_MATRIX_DENSE), NAMED(SUMAC_MATRIX_EVEN), NAMED(SUMAC_MATRIX_ODD)};
+static const char *const field_kinds[] = {
+  NAMED(SUMAC_FIELD_VALUE), NAMED(SUMAC_FIELD_GRADIENT), NAMED(SUMAC_FIELD_DIVERGENCE), NAMED(SUMAC_FIELD_CURL),
+  NAMED(SUMAC_FIELD_STORED), NAMED(SUMAC_FIELD_WEIGHT), NAMED(SUMAC_FIELD_POSITION), NAMED(SUMAC_FIELD_JACOBIAN),
+  NAMED(SUMAC_FIELD_NORMAL), NAMED(SUMAC_FIELD_TIME), NAMED(SUMAC_FIELD_DETERMINANT), NAMED(SUMAC_FIELD_SKIPPED)};
+// clang-format on
 
-static void define_three(FILE *out, const char *name, const int values[3]) {
-  for (int i = 0; i < 3; i++) fprintf(out, "#define SUMAC_%s_%d %d\n", name, i, values[i]);
-}
+static const char *truth(bool condition) { return condition ? "true" : "false"; }
 
 /* The role whose fields a kernel reads. A diagonal makes up their jets, and does not load their spaces. */
 static SumacRole role_of_read_fields(SumacKernelKind kind) {
   return kind == SUMAC_KERNEL_DIAGONAL ? SUMAC_ROLE_INPUT : sumac_role_read(kind);
 }
 
-static void write_sizes(const SumacKernelDescription *kernel, const SumacTarget *target, FILE *out) {
+static void write_term_constants(const SumacKernelDescription *kernel, const SumacTarget *target, FILE *out) {
   const SumacTermDescription *term = kernel->term;
   const SumacFrame frame = sumac_frame(term, kernel->face, false);
   const int passive_jets = sumac_count_jets(term, SUMAC_ROLE_PASSIVE);
-  define(out, "CELL_DIM", term->cell_dim);
-  define(out, "IS_TABULATED", kernel->tables != NULL);
-  define(out, "KIND", kernel->kind);
-  define(out, "ROUTED", sumac_is_routed(target, kernel->deterministic));
-  define(out, "IS_SYMMETRIC", term->linearity == SUMAC_SYMMETRIC);
-  define(out, "NUM_SLOTS", term->call.num_arguments);
-  define(out, "NUM_ROWS", sumac_count_dofs(kernel, SUMAC_ROLE_OUTPUT));
-  define(out, "NUM_COLUMNS", sumac_count_dofs(kernel, SUMAC_ROLE_INPUT));
-  define(out, "READ_JETS", passive_jets + sumac_count_jets(term, sumac_role_read(kernel->kind)));
-  define(out, "ALL_READ_JETS", passive_jets + sumac_count_jets(term, role_of_read_fields(kernel->kind)));
-  define(out, "WRITTEN_JETS", sumac_count_jets(term, sumac_role_written(kernel->kind)));
-
-  define(out, "GEOMETRY", kernel->geometry);
-  define(out, "GEOMETRY_NUMBERS", sumac_count_geometry_numbers(kernel));
-  define(out, "NEEDS_JACOBIAN", sumac_needs_jacobian(kernel));
-  define(out, "SCALES_ONCE", sumac_scales_once(kernel));
-  define(out, "NEEDS_POSITION", sumac_term_takes(term, SUMAC_FIELD_POSITION));
-  define(out, "NEEDS_TANGENTS", sumac_term_takes(term, SUMAC_FIELD_JACOBIAN));
-  define(out, "FACE_SIDE", kernel->face == SUMAC_NONE ? 0 : kernel->tables ? 1 : kernel->face % 2 * 2 - 1);
-  define(out, "ORIENTATION", frame.coordinate[0] == 1 ? -1 : 1);
-  define(out, "UNDOES_MIRRORS", term->undoes_mirrors);
-  define_three(out, "COORDINATE", frame.coordinate);
+  /* Without these sizes, the check of a tensor term is one kernel for all levels of multigrid. */
+  const bool is_matrix = kernel->kind == SUMAC_KERNEL_MATRIX;
+  fprintf(out, "#define SUMAC_KIND %s\n#define SUMAC_GEOMETRY %s\n", kernel_kinds[kernel->kind],
+          geometry_kinds[kernel->geometry]);
+  // clang-format off
+  SUMAC_WRITE_CONSTANTS(out, SUMAC_TERM_CONSTANTS,
+    .CELL_DIM = term->cell_dim,
+    .IS_TABULATED = kernel->tables != NULL,
+    .AT_POINTS = term->at_points,
+    .IS_SYMMETRIC = term->linearity == SUMAC_SYMMETRIC,
+    .STORES_RESULTS = sumac_is_routed(target, kernel->deterministic),
+    .NUM_SLOTS = term->call.num_arguments,
+    .NUM_ROWS = is_matrix ? sumac_count_dofs(kernel, SUMAC_ROLE_OUTPUT) : 0,
+    .NUM_COLUMNS = is_matrix ? sumac_count_dofs(kernel, SUMAC_ROLE_INPUT) : 0,
+    .READ_JETS = passive_jets + sumac_count_jets(term, sumac_role_read(kernel->kind)),
+    .ALL_READ_JETS = passive_jets + sumac_count_jets(term, role_of_read_fields(kernel->kind)),
+    .WRITTEN_JETS = sumac_count_jets(term, sumac_role_written(kernel->kind)),
+    .GEOMETRY_NUMBERS = sumac_count_geometry_numbers(kernel),
+    .NEEDS_JACOBIAN = sumac_needs_jacobian(kernel),
+    .NEEDS_POSITION = sumac_term_takes(term, SUMAC_FIELD_POSITION),
+    .NEEDS_TANGENTS = sumac_term_takes(term, SUMAC_FIELD_JACOBIAN),
+    .SCALES_ONCE = sumac_scales_once(kernel),
+    .FACE_SIDE = kernel->face == SUMAC_NONE ? 0 : kernel->tables ? 1 : kernel->face % 2 * 2 - 1,
+    .ORIENTATION = frame.coordinate[0] == 1 ? -1 : 1,
+    .UNDOES_MIRRORS = term->undoes_mirrors,
+    .COORDINATE_0 = frame.coordinate[0], .COORDINATE_1 = frame.coordinate[1], .COORDINATE_2 = frame.coordinate[2]);
+  // clang-format on
 }
 
-static void write_shape(const SumacShape *shape, FILE *out) {
-  define_three(out, "POINTS", shape->points);
-  define(out, "JETS", shape->jets);
-  define(out, "LONGEST_LINE", shape->longest_line);
-  define(out, "LINES_IN_REGISTERS", shape->in_registers);
-  define(out, "LINES_IN_PLANE", shape->in_plane);
-  define(out, "CUBE_JET", shape->cube.jet);
-  define_three(out, "CUBE", shape->cube.axis);
-  define(out, "PLANE_IS_OWN", shape->own_plane);
-  define(out, "PLANE_AT", (SumacSize)shape->jets * shape->cube.jet);
-  define(out, "PLANE_JET", shape->plane.jet);
-  define_three(out, "PLANE", shape->plane.axis);
-  define(out, "CELL_WORK", shape->cell_work);
-  define(out, "BLOCK_CELLS", shape->cells);
-  define(out, "THREADS", shape->threads);
-  define(out, "ROUNDS_AT_ONCE", shape->rounds_at_once);
-  define(out, "RESIDENT_BLOCKS", shape->resident_blocks);
-  define(out, "WORK_IS_SHARED", shape->work_is_shared);
+static void write_block_constants(const SumacShape *shape, FILE *out) {
+  SUMAC_WRITE_CONSTANTS(out, SUMAC_BLOCK_CONSTANTS, .JETS = shape->jets, .LONGEST_LINE = shape->longest_line,
+                        .CELL_WORK = shape->cell_work, .BLOCK_CELLS = shape->cells, .THREADS = shape->threads,
+                        .RESIDENT_BLOCKS = shape->resident_blocks, .ROUNDS_AT_ONCE = shape->rounds_at_once,
+                        .WORK_IS_SHARED = shape->work_is_shared, .PLANE_IS_OWN = shape->own_plane,
+                        .PLANE_AT = (SumacSize)shape->jets * shape->cube.jet);
+}
+
+static void write_tensor_constants(const SumacShape *shape, FILE *out) {
+  const SumacLayout cube = shape->cube, plane = shape->plane;
+  SUMAC_WRITE_CONSTANTS(out, SUMAC_TENSOR_CONSTANTS, .POINTS_0 = shape->points[0], .POINTS_1 = shape->points[1],
+                        .POINTS_2 = shape->points[2], .LINES_IN_REGISTERS = shape->in_registers,
+                        .LINES_IN_PLANE = shape->in_plane, .CUBE_JET = cube.jet, .CUBE_0 = cube.axis[0],
+                        .CUBE_1 = cube.axis[1], .CUBE_2 = cube.axis[2], .PLANE_JET = plane.jet,
+                        .PLANE_0 = plane.axis[0], .PLANE_1 = plane.axis[1], .PLANE_2 = plane.axis[2]);
 }
 
 static void write_tiling(const SumacKernelDescription *kernel, const SumacTiling *tiling, FILE *out) {
   const SumacTables *tables = kernel->tables;
-  define(out, "POINTS", tables->num_points);
-  define(out, "IS_CONDENSED", tables->is_condensed);
-  define(out, "WEIGHTS_AT", tables->weights_at);
-  define(out, "PLACES_AT", tables->places_at);
-  define(out, "IN_REGISTERS", tiling->shape.in_registers);
-  define(out, "WORKERS", tiling->workers);
-  define(out, "CHUNK", tiling->chunk);
-  define(out, "POINT_BLOCK", tiling->point_block);
-  define(out, "MOST_SUMS", tiling->most_sums);
-  define(out, "ROUNDS_OF_DIAGONAL", tiling->rounds);
-  define(out, "SUMS_AT", tiling->sums_at);
-  define(out, "JETS_AT", tiling->jets_at);
-  define(out, "WRITTEN_VALUES", sumac_count_dofs(kernel, sumac_role_written(kernel->kind)));
+  SUMAC_WRITE_CONSTANTS(out, SUMAC_TABLE_CONSTANTS, .POINTS = tables->num_points, .IS_CONDENSED = tables->is_condensed,
+                        .WEIGHTS_AT = tables->weights_at, .PLACES_AT = tables->places_at,
+                        .IN_REGISTERS = tiling->shape.in_registers, .WORKERS = tiling->workers, .CHUNK = tiling->chunk,
+                        .POINT_BLOCK = tiling->point_block, .MOST_SUMS = tiling->most_sums,
+                        .ROUNDS_OF_DIAGONAL = tiling->rounds, .SUMS_AT = tiling->sums_at, .JETS_AT = tiling->jets_at,
+                        .WRITTEN_VALUES = sumac_count_dofs(kernel, sumac_role_written(kernel->kind)));
   if (!tiling->shape.in_registers) return;
   fputs("SUMAC_CONSTANT SumacReal sumac_numbers[] = {", out);
   for (SumacSize i = 0; i < tables->length; i++) {
@@ -118,8 +125,6 @@ static bool is_listed_space(const SumacKernelDescription *kernel, int space) {
 static void write_uniform_numbers(const SumacKernelDescription *kernel, SumacMatrix forms[][6], FILE *out) {
   const SumacSamples points = sumac_axis_points(kernel, 2);
   int at = 2 * points.count;
-  define(out, "POINTS_2_AT", 0);
-  define(out, "WEIGHTS_2_AT", points.count);
   fputs("SUMAC_CONSTANT SumacReal sumac_numbers[] = {\n", out);
   write_samples(points, out);
   write_samples(sumac_axis_weights(kernel, 2), out);
@@ -141,35 +146,52 @@ static void write_jets(const SumacKernelDescription *kernel, int field, FILE *ou
   const SumacRole role = sumac_role(term, field);
   const int slot = term->fields[field].space == SUMAC_NONE ? field : term->fields[field].space;
   const int first = role == role_of_read_fields(kernel->kind) ? sumac_count_jets(term, SUMAC_ROLE_PASSIVE) : 0;
-  fprintf(out, "{%d, %d, %d, %d, %d, %d}", slot, term->fields[field].components * term->fields[field].width,
-          term->fields[field].width, first + sumac_count_jets_before(term, role, slot), term->fields[slot].values,
-          term->fields[slot].derivatives);
+  fprintf(out,
+          "  .jets = {.slot = %d, .components = %d, .width = %d, .first_jet = %d, .values = %s, .derivatives = %s},\n",
+          slot, term->fields[field].components * term->fields[field].width, term->fields[field].width,
+          first + sumac_count_jets_before(term, role, slot), truth(term->fields[slot].values),
+          truth(term->fields[slot].derivatives));
 }
 
+static void write_matrix_forms(const char *member, const SumacMatrix forms[3], FILE *out) {
+  fprintf(out, "  .%s = {\n", member);
+  for (const SumacMatrix *m = forms; m < forms + 3; m++)
+    fprintf(out, "    {.kind = %s, .rows = %d, .columns = %d, .at = %d},\n", matrix_kinds[m->kind], m->rows, m->columns,
+            m->at);
+  fputs("  },\n", out);
+}
+
+/* C++ takes named members only in the order of their declaration. */
 static void write_space(const SumacKernelDescription *kernel, int space, const SumacMatrix forms[6], SumacTableUse use,
                         FILE *out) {
   const SumacRole role = sumac_role(kernel->term, space);
-  fprintf(out, "SUMAC_CONSTANT SumacSpace sumac_space_%d = {", space);
+  fprintf(out, "SUMAC_CONSTANT SumacSpace sumac_space_%d = {\n", space);
   write_jets(kernel, space, out);
-  fprintf(out, ", %d, %d, %d, {%d, %d, %d}", role != SUMAC_ROLE_PASSIVE, kernel->term->fields[space].is_signed,
+  fprintf(out, "  .active = %s, .is_signed = %s, .first_dof = %d, .nodes = {%d, %d, %d},\n",
+          truth(role != SUMAC_ROLE_PASSIVE), truth(kernel->term->fields[space].is_signed),
           sumac_count_dofs_before(kernel, role, space), sumac_axis_nodes(kernel, space, 0),
           sumac_axis_nodes(kernel, space, 1), sumac_axis_nodes(kernel, space, 2));
-  for (int m = 0; m < 6; m++)
-    fprintf(out, ", %s{(SumacMatrixKind)%d, %d, %d, %d}%s", m % 3 == 0 ? "{" : "", forms[m].kind, forms[m].rows,
-            forms[m].columns, forms[m].at, m % 3 == 2 ? "}" : "");
-  fprintf(out, ", {%d, %d, %d, %d, %d}};\n", use.at, use.stride, use.first_value, use.components, use.nodes);
+  if (kernel->tables) {
+    fprintf(out, "  .table = {.at = %d, .stride = %d, .first_value = %d, .components = %d, .nodes = %d},\n", use.at,
+            use.stride, use.first_value, use.components, use.nodes);
+  } else {
+    write_matrix_forms("value", forms, out);
+    write_matrix_forms("derivative", forms + 3, out);
+  }
+  fputs("};\n", out);
 }
 
 static void write_field(const SumacKernelDescription *kernel, int f, FILE *out) {
   const SumacFieldDescription *field = &kernel->term->fields[f];
   const bool weighted =
       sumac_role(kernel->term, f) == SUMAC_ROLE_OUTPUT && sumac_has_basis(field) && !kernel->term->call.is_libceeds;
-  const SumacPiola piola = field->own_mapping == SUMAC_MAPPING_COVARIANT       ? SUMAC_PIOLA_COVARIANT
-                           : field->own_mapping == SUMAC_MAPPING_CONTRAVARIANT ? SUMAC_PIOLA_CONTRAVARIANT
-                                                                               : SUMAC_PIOLA_NONE;
-  fprintf(out, "SUMAC_CONSTANT SumacField sumac_field_%d = {(SumacFieldKind)%d, %d, %d, %d, (SumacPiola)%d, ", f,
-          field->kind, sumac_call_first_value(&kernel->term->call, f), field->mapping != SUMAC_MAPPING_NONE, weighted,
-          piola);
+  const char *piola = field->own_mapping == SUMAC_MAPPING_COVARIANT       ? "SUMAC_PIOLA_COVARIANT"
+                      : field->own_mapping == SUMAC_MAPPING_CONTRAVARIANT ? "SUMAC_PIOLA_CONTRAVARIANT"
+                                                                          : "SUMAC_PIOLA_NONE";
+  fprintf(out, "SUMAC_CONSTANT SumacField sumac_field_%d = {\n", f);
+  fprintf(out, "  .kind = %s, .first_value = %d, .mapped = %s, .weighted = %s, .piola = %s,\n",
+          field_kinds[field->kind], sumac_call_first_value(&kernel->term->call, f),
+          truth(field->mapping != SUMAC_MAPPING_NONE), truth(weighted), piola);
   write_jets(kernel, f, out);
   fputs("};\n", out);
 }
@@ -213,14 +235,14 @@ void sumac_write_term(const void *description, const SumacTarget *target, FILE *
   const SumacCall *call = &kernel->term->call;
   const SumacTiling tiling = sumac_kernel_tiling(kernel, target);
   SumacMatrix forms[SUMAC_MAX_FIELDS][6] = {0};
-  fputs("#include \"term/types.h\"\n", out);
   sumac_write_call_declaration(call, out);
-  write_sizes(kernel, target, out);
-  write_shape(&tiling.shape, out);
+  write_term_constants(kernel, target, out);
+  write_block_constants(&tiling.shape, out);
   if (kernel->tables) {
     write_tiling(kernel, &tiling, out);
     if (kernel->term->at_points) sumac_write_points(kernel, target, out);
   } else {
+    write_tensor_constants(&tiling.shape, out);
     write_line_numbers(kernel, out);
     write_uniform_numbers(kernel, forms, out);
   }

@@ -8,12 +8,8 @@ typedef struct {
   SumacSize products; /* Of a table's numbers with such values or with jets. */
 } Sizes;
 
-static bool is_written(const SumacKernelDescription *kernel, int space) {
-  return sumac_is_space(kernel->term, space, sumac_role_written(kernel->kind));
-}
-
 /* Passive values come before the active ones that are read. */
-static Sizes measure(const SumacKernelDescription *kernel, SumacTiling *tiling) {
+static Sizes measure_tables(const SumacKernelDescription *kernel, SumacTiling *tiling) {
   const SumacTermDescription *term = kernel->term;
   const int passive = sumac_count_dofs(kernel, SUMAC_ROLE_PASSIVE);
   Sizes sizes = {sumac_count_points(kernel), sumac_count_held_jets(kernel),
@@ -27,7 +23,7 @@ static Sizes measure(const SumacKernelDescription *kernel, SumacTiling *tiling) 
     tiling->uses[s] = (SumacTableUse){kernel->tables->at[s], sumac_table_stride(nodes), first, 1, 1};
     if (sumac_uses_space(kernel, s))
       sizes.products += (SumacSize)sizes.points * sumac_table_rows(term, s) * nodes * term->fields[s].components;
-    if (kernel->kind == SUMAC_KERNEL_DIAGONAL && is_written(kernel, s))
+    if (kernel->kind == SUMAC_KERNEL_DIAGONAL && sumac_writes_space(kernel, s))
       tiling->rounds = SUMAC_MAX(tiling->rounds, term->fields[s].width);
   }
   return sizes;
@@ -43,7 +39,7 @@ static void choose_blocks(const SumacKernelDescription *kernel, int budget, Suma
     const int rows = sumac_table_rows(term, s), nodes = sumac_count_nodes(kernel, s);
     for (int together = 2; together <= 3; together++)
       if (term->fields[s].components % together == 0 && together * rows <= budget) use->components = together;
-    if (!is_written(kernel, s)) widest = SUMAC_MAX(widest, rows * use->components);
+    if (!sumac_writes_space(kernel, s)) widest = SUMAC_MAX(widest, rows * use->components);
 
     const SumacSize turns = sumac_divide_up(nodes, SUMAC_MAX(1, budget / use->components) * tiling->workers);
     use->nodes = SUMAC_MIN(sumac_table_stride((int)sumac_divide_up(nodes, turns * tiling->workers)), nodes);
@@ -55,7 +51,7 @@ static void choose_blocks(const SumacKernelDescription *kernel, int budget, Suma
 }
 
 /* The sums take the place of the nodes if those are no longer needed by then. */
-static void lay_out(Sizes sizes, int blocks, SumacTiling *tiling) {
+static void lay_out_work_array(Sizes sizes, int blocks, SumacTiling *tiling) {
   SumacShape *shape = &tiling->shape;
   tiling->chunk = SUMAC_MIN(sizes.points, blocks * tiling->point_block);
   tiling->sums_at = shape->in_registers || (tiling->chunk == sizes.points && tiling->rounds == 1) ? 0 : sizes.read;
@@ -68,7 +64,7 @@ static void tile_for_cpu(const SumacKernelDescription *kernel, const SumacTarget
                          SumacTiling *tiling) {
   enum { JETS_IN_CACHE = 256 };
   choose_blocks(kernel, target->lanes == 8 ? 24 : 12, tiling);
-  lay_out(sizes, SUMAC_MAX(1, JETS_IN_CACHE / SUMAC_MAX(1, sizes.jets * tiling->point_block)), tiling);
+  lay_out_work_array(sizes, SUMAC_MAX(1, JETS_IN_CACHE / SUMAC_MAX(1, sizes.jets * tiling->point_block)), tiling);
   tiling->shape.cells = target->lanes;
 }
 
@@ -91,7 +87,7 @@ static bool try_registers(const SumacKernelDescription *kernel, const SumacTarge
   shape->in_registers = shape->work_is_shared = true;
   shape->cells = shape->threads = 64;
   choose_blocks(kernel, SUMAC_MAX(1, whole ? all_jets : sizes.jets), &tried);
-  lay_out(sizes, whole ? sizes.points : 1, &tried);
+  lay_out_work_array(sizes, whole ? sizes.points : 1, &tried);
   if (count_shared(kernel, shape) > target->shared_bytes) return false;
   shape->shared_bytes = (int)count_shared(kernel, shape);
   shape->rounds_at_once = ROUNDS_AT_ONCE;
@@ -111,7 +107,7 @@ static void share_cells(const SumacKernelDescription *kernel, const SumacTarget 
     tiling->workers = shape->threads / shape->cells;
     tiling->most_sums = 1;
     choose_blocks(kernel, is_stored || !sumac_is_hot(kernel) ? 12 : 24, tiling);
-    lay_out(sizes, tiling->workers, tiling);
+    lay_out_work_array(sizes, tiling->workers, tiling);
     if (count_shared(kernel, shape) <= target->shared_bytes / 2 || shape->cells == 1) break;
   }
   shape->work_is_shared = count_shared(kernel, shape) <= target->shared_bytes;
@@ -122,7 +118,7 @@ static void share_cells(const SumacKernelDescription *kernel, const SumacTarget 
 
 SumacTiling sumac_tiling(const SumacKernelDescription *kernel, const SumacTarget *target) {
   SumacTiling tiling = {.workers = 1, .most_sums = 1, .rounds = 1};
-  const Sizes sizes = measure(kernel, &tiling);
+  const Sizes sizes = measure_tables(kernel, &tiling);
   tiling.shape = (SumacShape){.jets = sizes.jets, .longest_line = 1};
   if (!sumac_target_is_gpu(target))
     tile_for_cpu(kernel, target, sizes, &tiling);

@@ -1,6 +1,7 @@
 #include "runtime/kernel_list.h"
 
 #include "runtime/cache.h"
+#include "runtime/constants.h"
 #include "runtime/device.h"
 #include "runtime/includes.h"
 #include "runtime/log.h"
@@ -25,11 +26,10 @@ static const SumacCompiler *compiler_of(const SumacTarget *target) {
 
 static SumacStatus generate(SumacDevice device, SumacGenerator generator, const SumacTarget *target, SumacText *main) {
   SUMAC_TRY(sumac_text_begin(device, main));
-  fprintf(main->stream, "#define SUMAC_GPU %d\n#define SUMAC_LANES %d\n", sumac_target_is_gpu(target), target->lanes);
-  fprintf(main->stream, "#define SUMAC_AMD %d\n#define SUMAC_WARP %d\n#define SUMAC_SIMDS %d\n", target->is_amd,
-          target->warp, target->unit.simds);
-  fprintf(main->stream, "#define SUMAC_ADDS_ANYWHERE %d\n#include \"platform.h\"\n",
-          target->adds != SUMAC_ADDS_IN_COARSE_MEMORY);
+  SUMAC_WRITE_CONSTANTS(main->stream, SUMAC_TARGET_CONSTANTS, .GPU = sumac_target_is_gpu(target), .AMD = target->is_amd,
+                        .LANES = target->lanes, .WARP = target->warp, .SIMDS = target->unit.simds,
+                        .ADDS_ANYWHERE = target->adds != SUMAC_ADDS_IN_COARSE_MEMORY);
+  fputs("#include \"platform.h\"\n", main->stream);
   generator.write(generator.subject, target, main->stream);
   return sumac_text_finish(device, main);
 }
