@@ -2,7 +2,6 @@
 #include "codegen/matrices.h"
 #include "codegen/points.h"
 #include "operator/operator.h"
-#include "points/points.h"
 
 static double line_flops(SumacMatrix m) {
   if (m.kind == SUMAC_MATRIX_IDENTITY) return 0;
@@ -54,27 +53,12 @@ static double part_flops(const SumacPart *part) {
   return part->count * item_flops(&part->description);
 }
 
-static SumacSize part_bytes(const SumacPart *part) {
-  SumacPoints points = part->term->points;
-  SumacSize bytes = part->items.bytes + part->geometry.bytes + part->regular.bytes + part->device_tables.bytes;
-  if (points) bytes += part->spans.bytes + points->places.bytes + points->numbers.bytes;
-  for (int f = 0; f < SUMAC_MAX_FIELDS; f++)
-    bytes += part->offsets[f].buffer.bytes + part->offsets[f].signs.bytes + part->routes[f].buffer.bytes;
-  return bytes;
-}
-
 SumacStatus SumacOperatorGetCost(SumacOperator op, double *flops, SumacSize *bytes) {
   SUMAC_TRY(sumac_operator_fix(op));
   double all_flops = 0;
-  SumacSize all_bytes = op->scratch.bytes + op->workspace.bytes;
-  for (const SumacSums *s = op->sums; s < op->sums + 2; s++)
-    all_bytes += sumac_sum_bytes(&s->owned) + sumac_sum_bytes(&s->ghosts);
-  for (const SumacPart *part = op->parts; part; part = part->next) {
-    if (flops) all_flops += part_flops(part);
-    all_bytes += part_bytes(part);
-  }
+  for (const SumacPart *part = op->parts; flops && part; part = part->next) all_flops += part_flops(part);
   if (flops) *flops = all_flops;
-  if (bytes) *bytes = all_bytes;
+  if (bytes) *bytes = sumac_operator_count_bytes(op);
   return SUMAC_SUCCESS;
 }
 

@@ -1,6 +1,5 @@
 /* Compiling, loading and launching the kernels of an operator's parts. */
 #include "operator/operator.h"
-#include "points/points.h"
 
 /* Blocks whose work arrays are in global memory are launched this many at a time, which bounds that memory. */
 enum { BLOCKS_WITH_GLOBAL_WORK = 512 };
@@ -113,31 +112,15 @@ SumacStatus SumacOperatorSetUp(SumacOperator op, SumacAction action) {
   if (!op->is_checked) SUMAC_TRY(SumacOperatorCheck(op));
   if (action == SUMAC_DIAGONAL) SUMAC_TRY(sumac_operator_check_diagonal(op));
   if (sums_results(op, action)) SUMAC_TRY(sumac_arrays_load(op->device));
-  if (sums_results(op, action) && !op->sums[written].ready)
-    SUMAC_TRY(
-        sumac_routes_create(op->device, op->parts, written, op->extents[written], &op->sums[written], &op->scratch));
+  if (sums_results(op, action)) SUMAC_TRY(sumac_operator_plan_sum(op, written));
   op->is_ready[action] = true;
   return SUMAC_SUCCESS;
 }
 
 SumacStatus sumac_kernel_launch(SumacOperator op, const SumacPart *part, SumacKernelKind kind, SumacLaunch launch) {
   const SumacKernel *kernel = &part->kernels[kind];
-  const SumacTermDescription *d = part->description.term;
-  const bool routed = sumac_operator_is_routed(op) && kind != SUMAC_KERNEL_MATRIX;
   SumacSlot slots[SUMAC_MAX_FIELDS];
-  for (int f = 0; f < d->call.num_arguments; f++) {
-    slots[f] = (routed && sumac_role(d, f) == sumac_role_written(kind) ? part->routes : part->offsets)[f].slot;
-    slots[f].array = part->term->arrays[f];
-  }
-  launch.geometry = part->geometry.data;
-  launch.tables = part->device_tables.data;
-  launch.items = part->items.data;
-  launch.spans = part->spans.data;
-  if (part->term->points) {
-    launch.places = part->term->points->places.data;
-    launch.numbers = part->term->points->numbers.data;
-  }
-  launch.regular = part->regular.data;
+  sumac_part_fill_launch(part, kind, &launch, slots);
   launch.workspace = op->workspace.data;
   launch.time = op->time;
   launch.component = op->diagonal_component;

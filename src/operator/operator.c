@@ -185,3 +185,25 @@ SumacStatus sumac_operator_fix(SumacOperator op) {
   }
   return SUMAC_SUCCESS;
 }
+
+SumacStatus sumac_operator_plan_sum(SumacOperator op, SumacRole written) {
+  if (!sumac_operator_is_routed(op) || op->sums[written].ready) return SUMAC_SUCCESS;
+  return sumac_routes_create(op->device, op->parts, written, op->extents[written], &op->sums[written], &op->scratch);
+}
+
+static SumacSize part_bytes(const SumacPart *part) {
+  SumacPoints points = part->term->points;
+  SumacSize bytes = part->items.bytes + part->geometry.bytes + part->regular.bytes + part->device_tables.bytes;
+  if (points) bytes += part->spans.bytes + points->places.bytes + points->numbers.bytes;
+  for (int f = 0; f < SUMAC_MAX_FIELDS; f++)
+    bytes += part->offsets[f].buffer.bytes + part->offsets[f].signs.bytes + part->routes[f].buffer.bytes;
+  return bytes;
+}
+
+SumacSize sumac_operator_count_bytes(SumacOperator op) {
+  SumacSize bytes = op->scratch.bytes + op->workspace.bytes;
+  for (const SumacSums *s = op->sums; s < op->sums + 2; s++)
+    bytes += sumac_sum_bytes(&s->owned) + sumac_sum_bytes(&s->ghosts);
+  for (const SumacPart *part = op->parts; part; part = part->next) bytes += part_bytes(part);
+  return bytes;
+}

@@ -32,6 +32,12 @@ static inline bool sumac_operator_is_routed(SumacOperator op) {
 SumacStatus sumac_operator_fix(SumacOperator op);
 bool sumac_operator_is_stale(SumacOperator op);
 
+/* Plans the deterministic sum into SUMAC_X or SUMAC_Y, if the operator needs one and has none yet. */
+SumacStatus sumac_operator_plan_sum(SumacOperator op, SumacRole written);
+
+/* The device's memory that the operator holds. */
+SumacSize sumac_operator_count_bytes(SumacOperator op);
+
 SumacKernelKind sumac_operator_kernel_kind(SumacOperator op, SumacAction action);
 
 /* Compiles or fetches one kernel of a part, and makes room for its work. */

@@ -1,6 +1,7 @@
 #include "operator/part.h"
 
 #include "codegen/points.h"
+#include "codegen/term.h"
 #include "geometry/numbers.h"
 #include "operator/at_points.h"
 
@@ -161,4 +162,23 @@ void sumac_parts_free(SumacDevice device, SumacPart **first) {
     free(part->tables);
     free(part);
   }
+}
+
+void sumac_part_fill_launch(const SumacPart *part, SumacKernelKind kind, SumacLaunch *launch, SumacSlot *slots) {
+  const SumacTermDescription *d = part->description.term;
+  const SumacTarget *target = sumac_device_target(part->term->qfunction->device);
+  const bool routed = sumac_is_routed(target, part->description.deterministic) && kind != SUMAC_KERNEL_MATRIX;
+  for (int f = 0; f < d->call.num_arguments; f++) {
+    slots[f] = (routed && sumac_role(d, f) == sumac_role_written(kind) ? part->routes : part->offsets)[f].slot;
+    slots[f].array = part->term->arrays[f];
+  }
+  launch->geometry = part->geometry.data;
+  launch->tables = part->device_tables.data;
+  launch->items = part->items.data;
+  launch->spans = part->spans.data;
+  if (part->term->points) {
+    launch->places = part->term->points->places.data;
+    launch->numbers = part->term->points->numbers.data;
+  }
+  launch->regular = part->regular.data;
 }

@@ -58,6 +58,9 @@ SumacStatus sumac_parts_create(SumacTerm term, int term_number, const SumacExten
                                SumacPart **link);
 void sumac_parts_free(SumacDevice device, SumacPart **first);
 
+/* Points a launch and its slots to the part's arrays. */
+void sumac_part_fill_launch(const SumacPart *part, SumacKernelKind kind, SumacLaunch *launch, SumacSlot *slots);
+
 /* Makes the offsets of all of a part's slots. `items` is padded to whole batches. */
 SumacStatus sumac_part_make_offsets(SumacPart *part, const SumacIndex *items, const SumacExtent extents[2]);
 
