@@ -4,6 +4,8 @@
 #include "geometry/geometry.h"
 #include "qfunction/qfunction.h"
 
+#include <sumac/points.h>
+
 /* An operator holds copies of these, and drops their geometry, restrictions and domain once it has its own tables.
  * One with a term at points keeps them, to make its tables anew when the points change. */
 struct SumacTermData {

@@ -4,6 +4,8 @@
 #include "basis/modes.h"
 #include "geometry/geometry.h"
 
+#include <sumac/points.h>
+
 /* How far outside its reference cell a point may be. */
 #define SUMAC_OVERSHOOT 1e-6
 
@@ -54,8 +56,5 @@ SumacStatus sumac_restriction_check_capacity(SumacRestriction restriction);
 static inline SumacIndex sumac_slot_entry(const struct SumacRestrictionData *r, SumacIndex slot) {
   return (SumacIndex)((r->is_by_slot ? slot : sumac_point_number(&r->points->list, slot)) * r->node_stride);
 }
-
-/* Gives the restriction with offsets that stands for `restriction` now. That is itself unless it is at points. */
-SumacStatus sumac_restriction_resolve(SumacRestriction restriction, SumacRestriction *plain);
 
 #endif

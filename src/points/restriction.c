@@ -2,28 +2,6 @@
  * applied as an ordinary one with an element for each slot. */
 #include "points/points.h"
 
-SumacStatus SumacRestrictionCreateAtPoints(SumacPoints points, SumacIndex capacity, int num_components, bool interlaced,
-                                           SumacRestriction *restriction) {
-  SumacDevice device = points->device;
-  const SumacSize length = (SumacSize)capacity * num_components;
-  *restriction = NULL;
-  SUMAC_CHECK_ARGUMENT(capacity >= 0 && num_components > 0, device,
-                       "a restriction cannot have room for %d points of %d components", capacity, num_components);
-  SUMAC_CHECK(length <= INT32_MAX, device, SUMAC_ERROR_UNSUPPORTED,
-              "%d points of %d components are past the limit of 2147483647 entries. Use more ranks", capacity,
-              num_components);
-  SUMAC_TRY(SumacRestrictionCreateStrided(device, 0, 1, num_components, interlaced ? num_components : 1,
-                                          interlaced ? 1 : capacity, 0, length, restriction));
-  (*restriction)->points = sumac_points_retain(points);
-  return SUMAC_SUCCESS;
-}
-
-SumacStatus sumac_restriction_create_at_slots(SumacPoints points, int num_components, SumacRestriction *restriction) {
-  SUMAC_TRY(SumacRestrictionCreateAtPoints(points, points->list.num_slots, num_components, true, restriction));
-  (*restriction)->is_by_slot = true;
-  return SUMAC_SUCCESS;
-}
-
 SumacStatus sumac_restriction_check_capacity(SumacRestriction r) {
   const SumacSize capacity = r->length / r->num_components;
   SUMAC_CHECK_ARGUMENT(r->is_by_slot || r->points->list.highest < capacity, r->device,
@@ -33,6 +11,7 @@ SumacStatus sumac_restriction_check_capacity(SumacRestriction r) {
 }
 
 static SumacStatus follow_points(SumacRestriction r) {
+  if (r->revision == r->points->revision) return SUMAC_SUCCESS;
   const SumacSlotList *list = &r->points->list;
   SUMAC_SCOPED SumacIndex *offsets = NULL;
   SUMAC_TRY(sumac_restriction_check_capacity(r));
@@ -47,11 +26,32 @@ static SumacStatus follow_points(SumacRestriction r) {
   return SUMAC_SUCCESS;
 }
 
-SumacStatus sumac_restriction_resolve(SumacRestriction restriction, SumacRestriction *plain) {
-  *plain = restriction;
-  if (!restriction->points) return SUMAC_SUCCESS;
-  if (restriction->revision != restriction->points->revision) SUMAC_TRY(follow_points(restriction));
-  *plain = restriction->plain;
-  (*plain)->deterministic = restriction->deterministic;
+static SumacSize count_slots(SumacRestriction r) { return r->points->list.num_slots; }
+
+static void release_points(SumacRestriction r) { SumacPointsDestroy(&r->points); }
+
+static const SumacRestrictionHooks hooks = {
+    .count_elements = count_slots, .update_plain = follow_points, .release = release_points};
+
+SumacStatus SumacRestrictionCreateAtPoints(SumacPoints points, SumacIndex capacity, int num_components, bool interlaced,
+                                           SumacRestriction *restriction) {
+  SumacDevice device = points->device;
+  const SumacSize length = (SumacSize)capacity * num_components;
+  *restriction = NULL;
+  SUMAC_CHECK_ARGUMENT(capacity >= 0 && num_components > 0, device,
+                       "a restriction cannot have room for %d points of %d components", capacity, num_components);
+  SUMAC_CHECK(length <= INT32_MAX, device, SUMAC_ERROR_UNSUPPORTED,
+              "%d points of %d components are past the limit of 2147483647 entries. Use more ranks", capacity,
+              num_components);
+  SUMAC_TRY(SumacRestrictionCreateStrided(device, 0, 1, num_components, interlaced ? num_components : 1,
+                                          interlaced ? 1 : capacity, 0, length, restriction));
+  (*restriction)->hooks = &hooks;
+  (*restriction)->points = sumac_points_retain(points);
+  return SUMAC_SUCCESS;
+}
+
+SumacStatus sumac_restriction_create_at_slots(SumacPoints points, int num_components, SumacRestriction *restriction) {
+  SUMAC_TRY(SumacRestrictionCreateAtPoints(points, points->list.num_slots, num_components, true, restriction));
+  (*restriction)->is_by_slot = true;
   return SUMAC_SUCCESS;
 }

@@ -1,6 +1,16 @@
 /* A restriction applied alone. An operator has its own tables, in the order of its kernel. */
 #include "kernels/arguments.h"
-#include "points/points.h"
+#include "restriction/restriction.h"
+
+/* Gives the restriction that stands for `restriction` now. That is itself unless it is at points. */
+static SumacStatus find_plain(SumacRestriction restriction, SumacRestriction *plain) {
+  *plain = restriction;
+  if (!restriction->hooks) return SUMAC_SUCCESS;
+  SUMAC_TRY(restriction->hooks->update_plain(restriction));
+  *plain = restriction->plain;
+  (*plain)->deterministic = restriction->deterministic;
+  return SUMAC_SUCCESS;
+}
 
 static SumacStatus upload_signs(SumacRestriction r) {
   if (!r->negated || r->device_negated.data) return SUMAC_SUCCESS;
@@ -32,7 +42,7 @@ static SumacStatus check_arrays(SumacRestriction r, const SumacReal *local, cons
 }
 
 SumacStatus SumacRestrictionApply(SumacRestriction restriction, const SumacReal *local, SumacReal *elements) {
-  SUMAC_TRY(sumac_restriction_resolve(restriction, &restriction));
+  SUMAC_TRY(find_plain(restriction, &restriction));
   SUMAC_TRY(check_arrays(restriction, local, elements));
   return run(restriction, "sumac_restrict", local, elements);
 }
@@ -78,7 +88,7 @@ static SumacStatus transpose_offsets(SumacRestriction r) {
 SumacStatus SumacRestrictionApplyTranspose(SumacRestriction restriction, SumacMode mode, const SumacReal *elements,
                                            SumacReal *local) {
   SumacRestriction r;
-  SUMAC_TRY(sumac_restriction_resolve(restriction, &r));
+  SUMAC_TRY(find_plain(restriction, &r));
   SUMAC_TRY(check_arrays(r, local, elements));
   const bool in_any_order = !r->deterministic || sumac_restriction_is_one_to_one(r);
   if (!in_any_order && !r->starts.data) SUMAC_TRY(transpose_offsets(r));

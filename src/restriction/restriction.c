@@ -1,7 +1,5 @@
 #include "restriction/restriction.h"
 
-#include "points/points.h"
-
 static SumacStatus create(SumacDevice device, SumacIndex num_elements, int num_nodes, int num_components,
                           SumacSize length, SumacRestriction *restriction) {
   SUMAC_CHECK_ARGUMENT(num_elements >= 0 && num_nodes > 0 && num_components > 0 && length >= 0, device,
@@ -116,7 +114,7 @@ void SumacRestrictionDestroy(SumacRestriction *restriction) {
   *restriction = NULL;
   if (!r || --r->references > 0) return;
   SumacRestrictionDestroy(&r->plain);
-  SumacPointsDestroy(&r->points);
+  if (r->hooks) r->hooks->release(r);
   sumac_buffer_free(r->device, &r->device_offsets);
   sumac_buffer_free(r->device, &r->device_negated);
   sumac_buffer_free(r->device, &r->targets);
@@ -129,8 +127,9 @@ void SumacRestrictionDestroy(SumacRestriction *restriction) {
 }
 
 SumacSize SumacRestrictionGetElementLength(SumacRestriction restriction) {
-  if (restriction->points) return (SumacSize)restriction->points->list.num_slots * restriction->num_components;
-  return (SumacSize)restriction->num_elements * restriction->num_components * restriction->num_nodes;
+  const SumacSize elements =
+      restriction->hooks ? restriction->hooks->count_elements(restriction) : restriction->num_elements;
+  return elements * restriction->num_components * restriction->num_nodes;
 }
 
 void SumacRestrictionSetDeterministic(SumacRestriction restriction, bool deterministic) {

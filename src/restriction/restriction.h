@@ -3,7 +3,14 @@
 
 #include "runtime/device.h"
 
-#include <sumac/points.h>
+#include <sumac/restriction.h>
+
+/* What the owner of a restriction that changes, as one at points does, provides. */
+typedef struct {
+  SumacSize (*count_elements)(SumacRestriction restriction);
+  SumacStatus (*update_plain)(SumacRestriction restriction);
+  void (*release)(SumacRestriction restriction);
+} SumacRestrictionHooks;
 
 struct SumacRestrictionData {
   int references;
@@ -23,8 +30,9 @@ struct SumacRestrictionData {
   /* Made when the restriction is first applied alone. */
   SumacBuffer device_offsets, device_negated, targets, starts, sources;
 
-  /* Of a restriction at points. See points/restriction.c. */
-  SumacPoints points;
+  /* Of a restriction at points, which is applied alone as `plain`. See points/restriction.c. */
+  const SumacRestrictionHooks *hooks;
+  struct SumacPointsData *points;
   bool is_by_slot;
   SumacRestriction plain;
   int64_t revision; /* Of the points that `plain` was made for. */
