@@ -48,7 +48,7 @@ static bool polynomial_fits(SumacGeometry g, SumacIndex cell, SumacReal coeffici
  * sign. */
 static SumacCellClass classify(SumacGeometry g, SumacIndex cell, Classifier *c) {
   const int dim = g->cell_dim, powers = g->to_powers.rows;
-  const SumacCellClass general = {powers == 2 ? SUMAC_GEOMETRY_MULTILINEAR : SUMAC_GEOMETRY_STORED, false};
+  const SumacCellClass general = {.kind = powers == 2 ? SUMAC_GEOMETRY_MULTILINEAR : SUMAC_GEOMETRY_STORED};
   SumacJacobian centre = {dim, g->dim, {{0}}};
   SumacReal coefficients[3][27];
   sumac_cell_polynomial(g, cell, coefficients);
@@ -66,10 +66,10 @@ static SumacCellClass classify(SumacGeometry g, SumacIndex cell, Classifier *c) 
     bound += (x + y + z) * length;
   }
   if (g->nodes.count > 3 && !polynomial_fits(g, cell, coefficients, c)) return general;
-  return (SumacCellClass){kind, bound < 0.999};
+  return (SumacCellClass){.kind = kind, .is_sound = bound < 0.999};
 }
 
-static void make_tables(SumacGeometry g, SumacLineTable *from_powers) {
+static void make_power_tables(SumacGeometry g, SumacLineTable *from_powers) {
   const int count = g->nodes.count, powers = SUMAC_MIN(count, 3);
   g->to_powers.rows = from_powers->columns = powers;
   g->to_powers.columns = from_powers->rows = count;
@@ -88,8 +88,7 @@ static void make_tables(SumacGeometry g, SumacLineTable *from_powers) {
 static SumacStatus classify_cells(SumacGeometry g) {
   SUMAC_SCOPED Classifier *classifier = NULL;
   SUMAC_NEW(g->device, 1, classifier);
-  SUMAC_NEW(g->device, g->restriction->num_elements, g->cells);
-  make_tables(g, &classifier->from_powers);
+  make_power_tables(g, &classifier->from_powers);
   for (SumacIndex cell = 0; cell < g->restriction->num_elements; cell++)
     if (sumac_geometry_has_cell(g, cell)) g->cells[cell] = classify(g, cell, classifier);
   return SUMAC_SUCCESS;
@@ -130,6 +129,7 @@ static SumacStatus take_cells(SumacGeometry g, const SumacReal *coordinates) {
       }
     }
   }
+  SUMAC_NEW(g->device, r->num_elements, g->cells);
   if (!g->tabulation) return classify_cells(g);
   g->is_linear = is_linear(g->tabulation);
   return SUMAC_SUCCESS;
@@ -184,6 +184,7 @@ void SumacGeometryDestroy(SumacGeometry *geometry) {
   SumacGeometry g = *geometry;
   *geometry = NULL;
   if (!g || --g->references > 0) return;
+  sumac_shared_clear(&g->buffers);
   SumacRestrictionDestroy(&g->restriction);
   sumac_tabulation_release(&g->tabulation);
   SumacDeviceDestroy(&g->device);

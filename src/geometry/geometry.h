@@ -4,14 +4,19 @@
 #include "codegen/description.h"
 #include "geometry/jacobian.h"
 #include "restriction/restriction.h"
+#include "restriction/shared.h"
 
 #include <sumac/geometry.h>
 
+/* What is known of a cell. Terms fill in the last two, and with a tabulated basis the kind too. */
 typedef struct {
-  unsigned char kind; /* The cheapest SumacGeometryKind that is exact for the cell, to rounding. */
-  bool
-      is_sound; /* A bound shows det J to have the right sign all over it. If not, each term looks at its own points. */
+  unsigned char kind : 2; /* The cheapest SumacGeometryKind that is exact for the cell, to rounding. */
+  bool is_sound : 1;      /* A bound shows det J to have the right sign all over it. */
+  bool has_passed : 1;    /* det J has the right sign at the points of the geometry's own basis. */
+  bool is_by_ghosts : 1;  /* In some operator it takes ghosts, so all operators run it with the cells that do. */
 } SumacCellClass;
+
+_Static_assert(SUMAC_NUM_GEOMETRY_KINDS <= 4, "a cell's class has two bits for its kind");
 
 struct SumacGeometryData {
   int references;
@@ -23,15 +28,16 @@ struct SumacGeometryData {
   bool *mirrored;      /* Of each cell: its det J should be negative. NULL where nothing was said of it. */
   bool undoes_mirrors; /* Some cell is mirrored, and kernels treat it as if it were not. */
 
-  /* With a tabulated basis, each term classifies the cells by its own points. */
-  SumacTabulation *tabulation;
-  bool is_linear; /* Every function of that basis is. */
+  SumacTabulation *tabulation; /* Of a tabulated basis. */
+  bool is_linear;              /* Every function of that basis is. */
 
   SumacSamples nodes, points, weights;
   SumacCellClass *cells;
 
   /* From values at the nodes to the coefficients of 1, ξ and, with more than two nodes, ξ². */
   SumacLineTable to_powers;
+
+  SumacShared *buffers; /* The factors and the lists of items that operators have now. */
 };
 
 static inline SumacGeometry sumac_geometry_retain(SumacGeometry geometry) {

@@ -7,6 +7,7 @@
 struct SumacSampler {
   SumacGeometry geometry;
   SumacLineTable tables[3][2]; /* At the points, at -1 and at 1: values, then derivatives. */
+  bool has_own_points;         /* Those of the geometry's basis. */
   int num_points;
   SumacSize room;
   SumacReal samples[];
@@ -24,6 +25,7 @@ SumacStatus sumac_sampler_create(SumacGeometry geometry, const SumacSamples *poi
   if (!s) return SUMAC_ERROR_MEMORY;
   s->geometry = geometry;
   s->room = room;
+  s->has_own_points = t || sumac_samples_equal(points, &geometry->points);
   const SumacSamples places[3] = {*points, {1, {-1}}, {1, {1}}};
   for (int p = 0; p < 3 && !t; p++)
     for (int derivative = 0; derivative < 2; derivative++)
@@ -99,8 +101,10 @@ static bool samples_are_affine(SumacSampler *s, int face, int orientation) {
 SumacStatus sumac_check_cell(SumacSampler *sampler, SumacIndex cell, int face, SumacGeometryKind *kind) {
   SumacGeometry g = sampler->geometry;
   SUMAC_CHECK_ARGUMENT(sumac_geometry_has_cell(g, cell), g->device, "the coordinates of cell %d are missing", cell);
-  if (!g->tabulation) *kind = g->cells[cell].kind;
-  if (!g->tabulation && g->cells[cell].is_sound) return SUMAC_SUCCESS;
+  SumacCellClass *class = &g->cells[cell];
+  const bool at_own_points = face == SUMAC_NONE && sampler->has_own_points;
+  *kind = class->kind;
+  if (class->is_sound || (at_own_points && class->has_passed)) return SUMAC_SUCCESS;
   const int orientation = sumac_cell_orientation(g, cell);
   sample(sampler, cell, face, g->is_linear, g->tabulation && !g->is_linear ? RELATIVE_POSITION : NO_POSITION);
   for (int q = 0; q < sampler->num_points; q++) {
@@ -114,6 +118,9 @@ SumacStatus sumac_check_cell(SumacSampler *sampler, SumacIndex cell, int face, S
   }
   if (g->tabulation)
     *kind = samples_are_affine(sampler, face, orientation) ? SUMAC_GEOMETRY_AFFINE : SUMAC_GEOMETRY_STORED;
+  if (!at_own_points) return SUMAC_SUCCESS;
+  class->kind = *kind;
+  class->has_passed = true;
   return SUMAC_SUCCESS;
 }
 
@@ -144,7 +151,7 @@ static SumacReal coefficient(SumacGeometry geometry, const SumacReal *coefficien
 
 void sumac_cell_numbers(SumacSampler *sampler, const SumacKernelDescription *kernel, SumacIndex cell, SumacFrame frame,
                         int stride, SumacReal *numbers) {
-  if (kernel->geometry == SUMAC_GEOMETRY_STORED || kernel->tables) {
+  if (sumac_numbers_are_sampled(kernel)) {
     stored_numbers(sampler, kernel, cell, frame, stride, numbers);
     return;
   }
@@ -157,5 +164,25 @@ void sumac_cell_numbers(SumacSampler *sampler, const SumacKernelDescription *ker
     const int powers[3] = {affine ? m == 1 : m % n, affine ? m == 2 : m / n % n, affine ? m == 3 : m / n / n};
     for (int i = 0; i < sampler->geometry->dim; i++)
       numbers[(SumacSize)(i * count + m) * stride] = coefficient(sampler->geometry, coefficients[i], frame, powers);
+  }
+}
+
+SumacStatus sumac_geometry_modes(SumacGeometry geometry, SumacModes *modes) {
+  SUMAC_CHECK_ARGUMENT(!geometry->tabulation || geometry->tabulation->in_modes, geometry->device,
+                       "the geometry's basis is known only at its own points. Call SumacBasisSetPolynomials()");
+  *modes = sumac_modes(geometry->cell_dim, &geometry->nodes, geometry->tabulation);
+  return SUMAC_SUCCESS;
+}
+
+void sumac_cell_in_modes(SumacGeometry geometry, const SumacModes *modes, SumacIndex cell, SumacReal *work,
+                         SumacReal *numbers) {
+  for (int i = 0; i < geometry->dim; i++) {
+    SumacReal *own = numbers + (SumacSize)i * modes->count;
+    numbers[geometry->dim * modes->count + i] = sumac_cell_nodes(geometry, cell, i, modes->matrix ? work : own);
+    for (int m = 0; modes->matrix && m < modes->count; m++) {
+      own[m] = 0;
+      for (int n = 0; n < geometry->restriction->num_nodes; n++)
+        own[m] += modes->matrix[n * modes->count + m] * work[n];
+    }
   }
 }

@@ -129,28 +129,10 @@ SumacStatus sumac_points_cut(SumacTerm term) {
   return SUMAC_SUCCESS;
 }
 
-static SumacStatus make_geometry(SumacPart *part, const SumacIndex *items, SumacSize padded) {
-  SumacGeometry geometry = part->term->geometry;
-  const SumacSize lanes = sumac_device_target(geometry->device)->lanes;
-  const SumacSize size = sumac_count_geometry_numbers(&part->description);
-  SumacModes modes;
-  SUMAC_SCOPED SumacReal *all = NULL;
-  SUMAC_SCOPED SumacReal *own = NULL;
-  SUMAC_TRY(sumac_geometry_modes(geometry, &modes));
-  SUMAC_NEW(geometry->device, padded * size, all);
-  SUMAC_NEW(geometry->device, size + geometry->restriction->num_nodes, own);
-  for (SumacSize i = 0; i < padded && size > 0; i++) {
-    sumac_cell_in_modes(geometry, &modes, part->term->cells[items[i]], own + size, own);
-    for (SumacSize k = 0; k < size; k++) all[(i / lanes * size + k) * lanes + i % lanes] = own[k];
-  }
-  return sumac_buffer_upload(geometry->device, padded * size * (SumacSize)sizeof *all, all, &part->geometry);
-}
-
-SumacStatus sumac_points_fill_part(SumacPart *part, const SumacIndex *items, SumacSize padded) {
+SumacStatus sumac_points_upload_spans(SumacPart *part, const SumacIndex *items, SumacSize padded) {
   SumacDevice device = part->term->qfunction->device;
   SUMAC_SCOPED SumacSpan *spans = NULL;
   SUMAC_NEW(device, padded, spans);
   for (SumacSize i = 0; i < padded; i++) spans[i] = part->term->spans[items[i]];
-  SUMAC_TRY(sumac_buffer_upload(device, padded * (SumacSize)sizeof *spans, spans, &part->spans));
-  return make_geometry(part, items, padded);
+  return sumac_buffer_upload(device, padded * (SumacSize)sizeof *spans, spans, &part->spans);
 }

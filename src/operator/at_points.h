@@ -19,7 +19,7 @@ static inline bool sumac_term_is_stale(const struct SumacTermData *term) {
 /* Makes the items of the present points, and for each active field at the points a restriction to those items. */
 SumacStatus sumac_points_cut(SumacTerm term);
 
-/* Gives a part its tables, its geometry and its items' slots. `items` is padded to whole batches. */
-SumacStatus sumac_points_fill_part(SumacPart *part, const SumacIndex *items, SumacSize padded);
+/* Gives a part its items' slots. `items` is padded to whole batches. */
+SumacStatus sumac_points_upload_spans(SumacPart *part, const SumacIndex *items, SumacSize padded);
 
 #endif

@@ -133,6 +133,10 @@ static bool term_is_symmetric(const SumacTermDescription *d) {
 
 static SumacStatus create_parts(SumacOperator op, SumacPart **link) {
   for (int t = 0; t < op->num_terms; t++) {
+    if (sumac_term_is_stale(op->terms[t])) SUMAC_TRY(sumac_points_cut(op->terms[t]));
+    SUMAC_TRY(sumac_term_mark_ghost_cells(op->terms[t], op->extents));
+  }
+  for (int t = 0; t < op->num_terms; t++) {
     SUMAC_TRY(sumac_parts_create(op->terms[t], t, op->extents, op->deterministic, link));
     while (*link) link = &(*link)->next;
   }
@@ -193,7 +197,8 @@ SumacStatus sumac_operator_plan_sum(SumacOperator op, SumacRole written) {
 
 static SumacSize part_bytes(const SumacPart *part) {
   SumacPoints points = part->term->points;
-  SumacSize bytes = part->items.bytes + part->geometry.bytes + part->regular.bytes + part->device_tables.bytes;
+  SumacSize bytes = (part->items ? part->items->shared.bytes : 0) + part->factors->shared.bytes + part->regular.bytes +
+                    part->device_tables.bytes;
   if (points) bytes += part->spans.bytes + points->places.bytes + points->numbers.bytes;
   for (int f = 0; f < SUMAC_MAX_FIELDS; f++)
     bytes += part->offsets[f].buffer.bytes + part->offsets[f].signs.bytes + part->routes[f].buffer.bytes;

@@ -2,11 +2,10 @@
 
 #include "codegen/points.h"
 #include "codegen/term.h"
-#include "geometry/numbers.h"
 #include "operator/at_points.h"
 
 typedef struct {
-  unsigned char geometry, face, has_ghost;
+  unsigned char geometry, face, is_by_ghosts;
 } Label;
 
 typedef struct {
@@ -16,19 +15,18 @@ typedef struct {
   Label *labels;
 } Splitter;
 
-static bool has_ghost(const Splitter *s, SumacIndex item) {
-  const SumacTermDescription *d = &s->term->description;
+SumacStatus sumac_term_mark_ghost_cells(SumacTerm term, const SumacExtent extents[2]) {
+  const SumacTermDescription *d = &term->description;
   for (int f = 0; f < d->call.num_arguments; f++) {
     const SumacRole role = sumac_role(d, f);
-    if (role > SUMAC_ROLE_OUTPUT || d->fields[f].space != f || s->extents[role].owned == s->extents[role].length)
-      continue;
-    SumacRestriction r = s->term->restrictions[f];
-    const SumacIndex element = sumac_term_element(s->term, f, item);
-    for (int c = sumac_restriction_is_by_component(r) ? 0 : r->num_components - 1; c < r->num_components; c++)
-      for (int n = 0; n < r->num_nodes; n++)
-        if (sumac_restriction_entry(r, element, c, n) >= s->extents[role].owned) return true;
+    if (role > SUMAC_ROLE_OUTPUT || d->fields[f].space != f || !sumac_has_ghosts(extents[role])) continue;
+    SumacRestriction r = term->restrictions[f];
+    SUMAC_TRY(sumac_restriction_find_ghosts(r, extents[role].owned));
+    for (SumacIndex i = 0; i < term->count; i++)
+      if (r->takes_ghosts[sumac_term_element(term, f, i)])
+        term->geometry->cells[sumac_term_cell(term, i)].is_by_ghosts = true;
   }
-  return false;
+  return SUMAC_SUCCESS;
 }
 
 /* A kernel of their own costs a compilation and a launch, which only many cells repay. Fewer join the next more general
@@ -54,24 +52,10 @@ static SumacStatus label_items(const Splitter *s) {
     SumacGeometryKind kind = SUMAC_GEOMETRY_STORED;
     SUMAC_TRY(sumac_check_cell(s->sampler, cell, sumac_term_face(term, i), &kind));
     if (term->points) kind = SUMAC_GEOMETRY_STORED; /* One kernel, whichever cells have points. */
-    s->labels[i] = (Label){kind, term->faces && !alike ? term->faces[i] : 0, has_ghost(s, i)};
+    s->labels[i] = (Label){kind, term->faces && !alike ? term->faces[i] : 0, term->geometry->cells[cell].is_by_ghosts};
   }
   merge_rare_kinds(s);
   return SUMAC_SUCCESS;
-}
-
-static SumacStatus make_geometry(const Splitter *s, SumacPart *part, const SumacIndex *items, SumacSize padded) {
-  SumacDevice device = s->term->qfunction->device;
-  const int lanes = sumac_device_target(device)->lanes;
-  const SumacSize numbers = sumac_count_geometry_numbers(&part->description);
-  const bool alike = sumac_faces_look_alike(&s->term->description);
-  SUMAC_SCOPED SumacReal *all = NULL;
-  SUMAC_NEW(device, padded * numbers, all);
-  for (SumacSize i = 0; i < padded; i++)
-    sumac_cell_numbers(s->sampler, &part->description, sumac_term_cell(s->term, items[i]),
-                       sumac_frame(&s->term->description, sumac_term_face(s->term, items[i]), alike), lanes,
-                       all + i / lanes * numbers * lanes + i % lanes);
-  return sumac_buffer_upload(device, padded * numbers * (SumacSize)sizeof *all, all, &part->geometry);
 }
 
 static SumacStatus make_tables(SumacDevice device, SumacPart *part) {
@@ -82,34 +66,63 @@ static SumacStatus make_tables(SumacDevice device, SumacPart *part) {
                              &part->device_tables);
 }
 
-/* Items without ghosts come first. Half of them run while the ghosts of x travel, and half while those of y do. Phases
- * hold whole batches, so a few such items may run with those that have ghosts. */
-static SumacStatus fill_part(const Splitter *s, Label label, SumacPart *part) {
-  SumacDevice device = s->term->qfunction->device;
-  const int lanes = sumac_device_target(device)->lanes;
-  const SumacSize padded = sumac_divide_up(part->count, lanes) * lanes;
-  SUMAC_SCOPED SumacIndex *items = NULL;
-  SUMAC_NEW(device, padded, items);
+/* Lists the part's items, with those by the ghosts last, and returns how many come before these. */
+static SumacIndex order_items(const Splitter *s, Label label, SumacIndex *items) {
   SumacIndex placed = 0, inner = 0;
-  for (label.has_ghost = 0; label.has_ghost < 2; label.has_ghost++) {
+  for (label.is_by_ghosts = 0; label.is_by_ghosts < 2; label.is_by_ghosts++) {
     inner = placed;
     for (SumacIndex i = 0; i < s->term->count; i++)
       if (memcmp(&s->labels[i], &label, sizeof label) == 0) items[placed++] = i;
   }
-  for (SumacSize i = placed; i < padded; i++) items[i] = items[placed - 1];
+  return inner;
+}
 
-  if (inner < part->count) inner = inner / lanes * lanes;
-  const bool sends =
-      s->extents[SUMAC_X].owned < s->extents[SUMAC_X].length || s->extents[SUMAC_Y].owned < s->extents[SUMAC_Y].length;
+/* Half of the inner items run while the ghosts of x travel, and half while those of y do. Phases hold whole batches, so
+ * a few inner items may run with those by the ghosts. */
+static void choose_phases(const SumacExtent extents[2], SumacIndex inner, int lanes, SumacPart *part) {
+  const bool sends = sumac_has_ghosts(extents[SUMAC_X]) || sumac_has_ghosts(extents[SUMAC_Y]);
+  inner = sends && inner < part->count ? inner / lanes * lanes : part->count;
   part->end[SUMAC_PHASE_BEFORE_GHOSTS] = part->begin[SUMAC_PHASE_AFTER_GHOSTS] =
       sends ? inner / 2 / lanes * lanes : inner;
   part->end[SUMAC_PHASE_AFTER_GHOSTS] = part->begin[SUMAC_PHASE_GHOSTS] = inner;
   part->end[SUMAC_PHASE_GHOSTS] = part->count;
+}
 
-  if (!s->term->points && sumac_term_takes(&s->term->description, SUMAC_FIELD_STORED))
-    SUMAC_TRY(sumac_buffer_upload(device, padded * (SumacSize)sizeof *items, items, &part->items));
-  if (s->term->description.rule || s->term->points) SUMAC_TRY(make_tables(device, part));
-  SUMAC_TRY(s->term->points ? sumac_points_fill_part(part, items, padded) : make_geometry(s, part, items, padded));
+/* A kernel finds stored data by each item's place in the term's domain. */
+static SumacStatus share_items(SumacPart *part, const SumacIndex *items, SumacSize padded) {
+  SumacGeometry geometry = part->term->geometry;
+  const SumacSize bytes = padded * (SumacSize)sizeof *items;
+  const SumacHash key = sumac_hash(sumac_hash_string(SUMAC_HASH_SEED, "items"), items, (size_t)bytes);
+  part->items = sumac_shared_find(geometry->buffers, key);
+  if (part->items) return SUMAC_SUCCESS;
+  return sumac_shared_buffer_upload(geometry->device, bytes, items, &geometry->buffers, key, &part->items);
+}
+
+static SumacStatus fill_part(const Splitter *s, Label label, SumacPart *part) {
+  SumacTerm term = s->term;
+  SumacDevice device = term->qfunction->device;
+  const int lanes = sumac_device_target(device)->lanes;
+  const SumacSize padded = sumac_divide_up(part->count, lanes) * lanes;
+  SUMAC_SCOPED SumacIndex *items = NULL;
+  SUMAC_SCOPED SumacIndex *cells = NULL;
+  SUMAC_SCOPED int *faces = NULL;
+  SUMAC_NEW(device, padded, items);
+  SUMAC_NEW(device, part->count, cells);
+  if (term->faces) SUMAC_NEW(device, part->count, faces);
+  choose_phases(s->extents, order_items(s, label, items), lanes, part);
+  for (SumacSize i = part->count; i < padded; i++) items[i] = items[part->count - 1];
+  for (SumacIndex i = 0; i < part->count; i++) {
+    cells[i] = sumac_term_cell(term, items[i]);
+    if (faces) faces[i] = sumac_term_face(term, items[i]);
+  }
+
+  if (term->points)
+    SUMAC_TRY(sumac_points_upload_spans(part, items, padded));
+  else if (sumac_term_takes(&term->description, SUMAC_FIELD_STORED))
+    SUMAC_TRY(share_items(part, items, padded));
+  if (term->description.rule || term->points) SUMAC_TRY(make_tables(device, part));
+  const SumacCellList list = {part->count, cells, faces};
+  SUMAC_TRY(sumac_factors_get(term->geometry, s->sampler, &part->description, list, &part->factors));
   return sumac_part_make_offsets(part, items, s->extents);
 }
 
@@ -119,7 +132,6 @@ SumacStatus sumac_parts_create(SumacTerm term, int term_number, const SumacExten
   SumacDevice device = term->qfunction->device;
   SUMAC_SCOPED SumacSampler *sampler = NULL;
   SUMAC_SCOPED Label *labels = NULL;
-  if (sumac_term_is_stale(term)) SUMAC_TRY(sumac_points_cut(term));
   SUMAC_TRY(sumac_sampler_create(term->geometry, &term->description.points, &sampler));
   SUMAC_NEW(device, term->count, labels);
   const Splitter splitter = {term, extents, sampler, labels};
@@ -154,9 +166,9 @@ void sumac_parts_free(SumacDevice device, SumacPart **first) {
       sumac_buffer_free(device, &part->offsets[f].signs);
       sumac_buffer_free(device, &part->routes[f].buffer);
     }
-    sumac_buffer_free(device, &part->items);
+    sumac_shared_buffer_release(device, &part->items);
+    sumac_shared_buffer_release(device, &part->factors);
     sumac_buffer_free(device, &part->spans);
-    sumac_buffer_free(device, &part->geometry);
     sumac_buffer_free(device, &part->regular);
     sumac_buffer_free(device, &part->device_tables);
     free(part->tables);
@@ -172,9 +184,9 @@ void sumac_part_fill_launch(const SumacPart *part, SumacKernelKind kind, SumacLa
     slots[f] = (routed && sumac_role(d, f) == sumac_role_written(kind) ? part->routes : part->offsets)[f].slot;
     slots[f].array = part->term->arrays[f];
   }
-  launch->geometry = part->geometry.data;
+  launch->geometry = part->factors->buffer.data;
   launch->tables = part->device_tables.data;
-  launch->items = part->items.data;
+  launch->items = part->items ? part->items->buffer.data : NULL;
   launch->spans = part->spans.data;
   if (part->term->points) {
     launch->places = part->term->points->places.data;

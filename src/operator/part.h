@@ -5,6 +5,7 @@
 #define SUMAC_OPERATOR_PART_H
 
 #include "codegen/tiling.h"
+#include "geometry/factors.h"
 #include "operator/term.h"
 
 #include <sumac/operator.h>
@@ -15,6 +16,8 @@ enum { SUMAC_X = SUMAC_ROLE_INPUT, SUMAC_Y = SUMAC_ROLE_OUTPUT };
 typedef struct {
   SumacSize length, owned;
 } SumacExtent;
+
+static inline bool sumac_has_ghosts(SumacExtent extent) { return extent.owned < extent.length; }
 
 /* A slot, and the offsets that it points to, as [batch][component][node][lane]. There is one component where all share
  * their offsets. The buffer is empty where the slot has none, or those of another. */
@@ -38,7 +41,8 @@ typedef struct SumacPart {
   SumacIndex count;
   SumacIndex begin[3], end[3]; /* By SumacPhase. */
   SumacTables *tables;
-  SumacBuffer items, spans, geometry, regular, device_tables;
+  SumacBuffer spans, regular, device_tables;
+  SumacSharedBuffer *factors, *items;
   SumacOffsets offsets[SUMAC_MAX_FIELDS];
   SumacOffsets routes[SUMAC_MAX_FIELDS]; /* Where a deterministic GPU kernel puts the results of a space. */
   SumacKernel kernels[SUMAC_NUM_KERNEL_KINDS];
@@ -53,7 +57,12 @@ static inline SumacKernelDescription sumac_part_kernel(const SumacPart *part, Su
   return description;
 }
 
-/* Splits a term into parts, and puts them at `*link`. The caller frees them, even after a failure. */
+/* Marks in the geometry the cells in which the term takes ghosts. Parts are ordered by these marks, which are never
+ * taken back. So a block or a coarse level, whose ghosts are among those of the whole, takes the cells in the whole's
+ * order and can share its factors. */
+SumacStatus sumac_term_mark_ghost_cells(SumacTerm term, const SumacExtent extents[2]);
+
+/* Splits a marked term into parts, and puts them at `*link`. The caller frees them, even after a failure. */
 SumacStatus sumac_parts_create(SumacTerm term, int term_number, const SumacExtent extents[2], bool deterministic,
                                SumacPart **link);
 void sumac_parts_free(SumacDevice device, SumacPart **first);

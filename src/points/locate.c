@@ -1,27 +1,7 @@
-/* A cell's map at any point, and its inverse. */
+/* The inverse of a cell's map. */
 #include "points/points.h"
 
 #include <math.h>
-
-SumacStatus sumac_geometry_modes(SumacGeometry geometry, SumacModes *modes) {
-  SUMAC_CHECK_ARGUMENT(!geometry->tabulation || geometry->tabulation->in_modes, geometry->device,
-                       "the geometry's basis is known only at its own points. Call SumacBasisSetPolynomials()");
-  *modes = sumac_modes(geometry->cell_dim, &geometry->nodes, geometry->tabulation);
-  return SUMAC_SUCCESS;
-}
-
-void sumac_cell_in_modes(SumacGeometry geometry, const SumacModes *modes, SumacIndex cell, SumacReal *work,
-                         SumacReal *numbers) {
-  for (int i = 0; i < geometry->dim; i++) {
-    SumacReal *own = numbers + (SumacSize)i * modes->count;
-    numbers[geometry->dim * modes->count + i] = sumac_cell_nodes(geometry, cell, i, modes->matrix ? work : own);
-    for (int m = 0; modes->matrix && m < modes->count; m++) {
-      own[m] = 0;
-      for (int n = 0; n < geometry->restriction->num_nodes; n++)
-        own[m] += modes->matrix[n * modes->count + m] * work[n];
-    }
-  }
-}
 
 typedef struct {
   SumacModes modes;

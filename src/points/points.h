@@ -1,8 +1,7 @@
 #ifndef SUMAC_POINTS_POINTS_H
 #define SUMAC_POINTS_POINTS_H
 
-#include "basis/modes.h"
-#include "geometry/geometry.h"
+#include "geometry/numbers.h"
 
 #include <sumac/points.h>
 
@@ -34,15 +33,6 @@ static inline SumacPoints sumac_points_retain(SumacPoints points) {
 static inline SumacIndex sumac_point_number(const SumacSlotList *list, SumacIndex slot) {
   return list->numbers ? list->numbers[slot] : slot;
 }
-
-/* locate.c */
-
-/* Fails for a tabulated geometry with no polynomials. */
-SumacStatus sumac_geometry_modes(SumacGeometry geometry, SumacModes *modes);
-
-/* A cell's map as [coordinate][mode], less a point of the cell, and then that point. `work` has room for its nodes. */
-void sumac_cell_in_modes(SumacGeometry geometry, const SumacModes *modes, SumacIndex cell, SumacReal *work,
-                         SumacReal *numbers);
 
 /* restriction.c */
 

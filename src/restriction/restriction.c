@@ -123,6 +123,7 @@ void SumacRestrictionDestroy(SumacRestriction *restriction) {
   SumacDeviceDestroy(&r->device);
   free(r->offsets);
   free(r->negated);
+  free(r->takes_ghosts);
   free(r);
 }
 
@@ -146,6 +147,20 @@ bool sumac_restrictions_equal(SumacRestriction a, SumacRestriction b) {
   const size_t count = (size_t)(a->num_elements * a->element_stride);
   if (a->negated && memcmp(a->negated, b->negated, count * sizeof *a->negated) != 0) return false;
   return !a->offsets || memcmp(a->offsets, b->offsets, count * sizeof *a->offsets) == 0;
+}
+
+SumacStatus sumac_restriction_find_ghosts(SumacRestriction restriction, SumacSize first_ghost) {
+  SumacRestriction r = restriction;
+  if (r->takes_ghosts && r->first_ghost == first_ghost) return SUMAC_SUCCESS;
+  if (!r->takes_ghosts) SUMAC_NEW(r->device, r->num_elements, r->takes_ghosts);
+  r->first_ghost = first_ghost;
+  for (SumacIndex element = 0; element < r->num_elements; element++) {
+    bool found = false;
+    for (int c = sumac_restriction_is_by_component(r) ? 0 : r->num_components - 1; c < r->num_components; c++)
+      for (int n = 0; n < r->num_nodes; n++) found |= sumac_restriction_entry(r, element, c, n) >= first_ghost;
+    r->takes_ghosts[element] = found;
+  }
+  return SUMAC_SUCCESS;
 }
 
 /* It is enough that each stride steps past all that the smaller ones reach. */

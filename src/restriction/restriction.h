@@ -27,6 +27,9 @@ struct SumacRestrictionData {
   SumacSize element_stride, component_stride, node_stride;
   bool *negated; /* Of each offset, or NULL. */
 
+  bool *takes_ghosts; /* Of each element: it has an entry from `first_ghost` on. NULL until that is asked for. */
+  SumacSize first_ghost;
+
   /* Made when the restriction is first applied alone. */
   SumacBuffer device_offsets, device_negated, targets, starts, sources;
 
@@ -58,6 +61,9 @@ static inline bool sumac_restriction_is_by_component(const struct SumacRestricti
 
 /* Whether both have the same sizes, and give the same entries in the same way. */
 bool sumac_restrictions_equal(SumacRestriction a, SumacRestriction b);
+
+/* Fills in `takes_ghosts`. */
+SumacStatus sumac_restriction_find_ghosts(SumacRestriction restriction, SumacSize first_ghost);
 
 /* Whether it is strided so that no two values share an entry. */
 bool sumac_restriction_is_one_to_one(SumacRestriction restriction);
