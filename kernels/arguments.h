@@ -68,20 +68,11 @@ typedef struct {
   const int *offsets;
   const unsigned char *negated; /* Of each element value, or NULL. */
   const double *from;
-  double *to;
-  long long count, element_stride, component_stride, node_stride;
+  double *to, *scratch; /* A scatter map's offsets from `length` on go to the scratch array. */
+  long long count, length, element_stride, component_stride, node_stride;
   int num_nodes, num_components;
   int directly; /* Atomic adds may be the hardware's. */
 } SumacRestrictArguments;
-
-/* to[targets[i]] += from[sources[k]], for k from starts[i] up to starts[i + 1]. */
-typedef struct {
-  const int *targets, *starts, *sources;
-  const unsigned char *negated; /* Of each entry of `from`, or NULL. */
-  const double *from;
-  double *to;
-  long long count;
-} SumacCollectArguments;
 
 /* to[item][outer][row][inner] = matrix[row][column] * from[item][outer][column][inner] */
 typedef struct {

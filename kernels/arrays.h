@@ -3,6 +3,8 @@
 #include "platform.h"
 
 SUMAC_INLINE long long sumac_restricted_entry(const SumacRestrictArguments *r, long long i) {
+  const bool each_has_an_offset = r->offsets && (r->num_components == 1 || r->node_stride != 0);
+  if (each_has_an_offset) return r->offsets[i];
   const long long node = i % r->num_nodes, component = i / r->num_nodes % r->num_components;
   const long long element = i / r->num_nodes / r->num_components;
   if (!r->offsets) return element * r->element_stride + component * r->component_stride + node * r->node_stride;
@@ -28,12 +30,13 @@ SUMAC_KERNEL(sumac_scatter, SumacRestrictArguments, r) {
   }
 }
 
-SUMAC_KERNEL(sumac_collect, SumacCollectArguments, c) {
-  SUMAC_EACH_ITEM (i, c.count) {
-    SumacReal sum = c.to[c.targets[i]];
-    for (int k = c.starts[i]; k < c.starts[i + 1]; k++)
-      sum += sumac_signed(c.negated, c.sources[k], c.from[c.sources[k]]);
-    c.to[c.targets[i]] = sum;
+SUMAC_KERNEL(sumac_scatter_by_map, SumacRestrictArguments, r) {
+  SUMAC_EACH_ITEM (i, r.count) {
+    const long long entry = sumac_restricted_entry(&r, i);
+    if (entry >= r.length)
+      r.scratch[entry - r.length] = sumac_signed(r.negated, i, r.from[i]);
+    else if (entry >= 0)
+      r.to[entry] += sumac_signed(r.negated, i, r.from[i]);
   }
 }
 

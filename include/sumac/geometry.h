@@ -1,6 +1,10 @@
 /** @file
  *  A geometry is the place and the shape of each cell. A term finds which cells are affine, multilinear or quadratic,
- *  and recomputes their Jacobian in its kernel. It stores that of any other. */
+ *  and recomputes their Jacobian in its kernel. It stores that of any other.
+ *
+ *  Terms and operators on the same cells of a geometry share these numbers where they need the same ones. So that they
+ *  can, a cell that takes ghosts in one operator runs with such cells in all that are set up later. That can change the
+ *  rounding of their sums, but it is the same in every run. */
 #ifndef SUMAC_GEOMETRY_H
 #define SUMAC_GEOMETRY_H
 

@@ -1,6 +1,10 @@
 /** @file
  *  A restriction E says which entry of an array each component of each node of each element takes.
- *  An array of element values is laid out as [element][component][node]. */
+ *  An array of element values is laid out as [element][component][node].
+ *
+ *  Terms and operators that take the same restriction on the same cells share its offsets in the device's memory.
+ *  Operators that write the same offsets also share the plan of their deterministic sum. Once a term has taken all its
+ *  elements, the restriction keeps that term's copy of the offsets in place of its own. */
 #ifndef SUMAC_RESTRICTION_H
 #define SUMAC_RESTRICTION_H
 

@@ -86,17 +86,17 @@ static SumacStatus apply_product(SumacBasis basis, Product p, SumacMode mode, Su
   return SUMAC_SUCCESS;
 }
 
-static SumacStatus prepare(SumacBasis basis, SumacSize count, bool has_arrays) {
+static SumacStatus prepare_basis(SumacBasis basis, SumacSize count, bool has_arrays) {
   SUMAC_CHECK_ARGUMENT(count >= 0, basis->device, "a basis cannot be applied %" PRId64 " times", count);
   SUMAC_CHECK_ARGUMENT(count == 0 || has_arrays, basis->device, "an array for a basis is NULL");
   return upload_tables(basis);
 }
 
-static SumacStatus apply(SumacBasis basis, SumacEvaluation evaluation, bool transposed, SumacMode mode, SumacSize count,
-                         const SumacReal *from, SumacReal *to) {
+static SumacStatus apply_basis(SumacBasis basis, SumacEvaluation evaluation, bool transposed, SumacMode mode,
+                               SumacSize count, const SumacReal *from, SumacReal *to) {
   SUMAC_CHECK_ARGUMENT(evaluation == SUMAC_VALUE || evaluation == SUMAC_GRADIENT, basis->device,
                        "a basis alone gives only values and gradients");
-  SUMAC_TRY(prepare(basis, count, from && to));
+  SUMAC_TRY(prepare_basis(basis, count, from && to));
   const SumacTabulation *t = basis->tabulation;
   if (t) {
     const SumacReal *matrix = (const SumacReal *)basis->tables.data + places_of(t).evaluations[evaluation];
@@ -123,16 +123,16 @@ static SumacStatus apply(SumacBasis basis, SumacEvaluation evaluation, bool tran
 
 SumacStatus SumacBasisApply(SumacBasis basis, SumacEvaluation evaluation, SumacMode mode, SumacSize count,
                             const SumacReal *at_nodes, SumacReal *at_points) {
-  return apply(basis, evaluation, false, mode, count, at_nodes, at_points);
+  return apply_basis(basis, evaluation, false, mode, count, at_nodes, at_points);
 }
 
 SumacStatus SumacBasisApplyTranspose(SumacBasis basis, SumacEvaluation evaluation, SumacMode mode, SumacSize count,
                                      const SumacReal *at_points, SumacReal *at_nodes) {
-  return apply(basis, evaluation, true, mode, count, at_points, at_nodes);
+  return apply_basis(basis, evaluation, true, mode, count, at_points, at_nodes);
 }
 
 SumacStatus SumacBasisApplyWeights(SumacBasis basis, SumacMode mode, SumacSize count, SumacReal *at_points) {
-  SUMAC_TRY(prepare(basis, count, at_points != NULL));
+  SUMAC_TRY(prepare_basis(basis, count, at_points != NULL));
   if (basis->tabulation) {
     const SumacReal *one = basis->tables.data, *weights = one + places_of(basis->tabulation).weights;
     const int points = sumac_sheet(basis->tabulation, SUMAC_NONE)->num_points;

@@ -2,6 +2,7 @@
 #include "geometry/geometry.h"
 
 #include "basis/basis.h"
+#include "restriction/packed.h"
 
 #include <math.h>
 
@@ -162,6 +163,8 @@ SumacStatus SumacGeometryCreateMirrored(SumacRestriction restriction, SumacBasis
   SUMAC_CHECK_ARGUMENT(restriction->num_nodes == sumac_basis_count_nodes(basis), device,
                        "the coordinates' restriction has %d nodes in an element, but their basis has %d",
                        restriction->num_nodes, sumac_basis_count_nodes(basis));
+  SUMAC_TRY(sumac_restriction_restore_offsets(restriction));
+  restriction->stays_on_host = true;
   SumacGeometry g;
   SUMAC_NEW(device, 1, g);
   g->references = 1;

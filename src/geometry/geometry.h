@@ -4,7 +4,6 @@
 #include "codegen/description.h"
 #include "geometry/jacobian.h"
 #include "restriction/restriction.h"
-#include "restriction/shared.h"
 
 #include <sumac/geometry.h>
 

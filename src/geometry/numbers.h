@@ -1,5 +1,4 @@
-/* A cell's geometry at a term's points, and in the forms that kernels/term/geometry.h and kernels/points/stages.h
- * read. */
+/* A cell's geometry at a term's points, and in the forms that kernels read. See kernels/term/geometry.h. */
 #ifndef SUMAC_GEOMETRY_NUMBERS_H
 #define SUMAC_GEOMETRY_NUMBERS_H
 

@@ -12,17 +12,18 @@ typedef struct {
 static SumacStatus run_phase(SumacOperator op, const Application *a, SumacPhase phase) {
   const SumacRole written = sumac_role_written(a->kind);
   const SumacExtent in = op->extents[written == SUMAC_ROLE_OUTPUT ? SUMAC_X : SUMAC_Y], out = op->extents[written];
-  const bool routed = sumac_operator_is_routed(op);
-  if (!routed && phase == SUMAC_PHASE_BEFORE_GHOSTS && a->mode == SUMAC_OVERWRITE)
+  SumacSum *sum = sumac_operator_is_routed(op) ? &op->sums[written] : NULL;
+  if (sum && phase == SUMAC_PHASE_BEFORE_GHOSTS) SUMAC_TRY(sumac_sum_begin(op->device, sum));
+  if (!sum && phase == SUMAC_PHASE_BEFORE_GHOSTS && a->mode == SUMAC_OVERWRITE)
     SUMAC_TRY(sumac_device_zero(op->device, out.owned, a->out));
-  if (!routed && phase == SUMAC_PHASE_GHOSTS && a->ghost_mode == SUMAC_OVERWRITE)
+  if (!sum && phase == SUMAC_PHASE_GHOSTS && a->ghost_mode == SUMAC_OVERWRITE)
     SUMAC_TRY(sumac_device_zero(op->device, out.length - out.owned, a->out_ghosts));
 
   for (const SumacPart *part = op->parts; part; part = part->next) {
     const SumacLaunch launch = {.in = a->in,
                                 .in_ghosts = a->in_ghosts,
                                 .out = a->out,
-                                .out_beyond = routed ? op->scratch.data : a->out_ghosts,
+                                .out_beyond = sum ? sumac_sum_scratch(sum) : a->out_ghosts,
                                 .in_owned = (int)in.owned,
                                 .out_owned = (int)out.owned,
                                 .begin = part->begin[phase],
@@ -32,10 +33,8 @@ static SumacStatus run_phase(SumacOperator op, const Application *a, SumacPhase 
     SUMAC_TRY(sumac_kernel_launch(op, part, a->kind, launch));
   }
 
-  if (routed && phase == SUMAC_PHASE_GHOSTS)
-    SUMAC_TRY(sumac_sum_run(op->device, &op->sums[written].ghosts, a->ghost_mode, &op->scratch, a->out_ghosts));
-  if (routed && phase == SUMAC_PHASE_AFTER_GHOSTS)
-    SUMAC_TRY(sumac_sum_run(op->device, &op->sums[written].owned, a->mode, &op->scratch, a->out));
+  if (sum && phase == SUMAC_PHASE_GHOSTS) SUMAC_TRY(sumac_sum_ghosts(op->device, sum, a->ghost_mode, a->out_ghosts));
+  if (sum && phase == SUMAC_PHASE_AFTER_GHOSTS) SUMAC_TRY(sumac_sum_finish(op->device, sum, a->mode, a->out));
   return SUMAC_SUCCESS;
 }
 
@@ -96,20 +95,21 @@ SumacStatus SumacOperatorApplyPhase(SumacOperator op, SumacAction action, SumacP
   return phase == SUMAC_PHASE_GHOSTS ? run_diagonal(op, a) : SUMAC_SUCCESS;
 }
 
-static SumacStatus apply(SumacOperator op, SumacAction action, SumacMode mode, const SumacReal *in, SumacReal *out) {
+static SumacStatus apply_all_phases(SumacOperator op, SumacAction action, SumacMode mode, const SumacReal *in,
+                                    SumacReal *out) {
   for (SumacPhase phase = 0; phase <= SUMAC_PHASE_AFTER_GHOSTS; phase++)
     SUMAC_TRY(SumacOperatorApplyPhase(op, action, phase, mode, in, NULL, out, NULL));
   return SUMAC_SUCCESS;
 }
 
 SumacStatus SumacOperatorApply(SumacOperator op, SumacMode mode, const SumacReal *x, SumacReal *y) {
-  return apply(op, SUMAC_PRODUCT, mode, x, y);
+  return apply_all_phases(op, SUMAC_PRODUCT, mode, x, y);
 }
 
 SumacStatus SumacOperatorApplyTranspose(SumacOperator op, SumacMode mode, const SumacReal *y, SumacReal *x) {
-  return apply(op, SUMAC_TRANSPOSE, mode, y, x);
+  return apply_all_phases(op, SUMAC_TRANSPOSE, mode, y, x);
 }
 
 SumacStatus SumacOperatorGetDiagonal(SumacOperator op, SumacMode mode, SumacReal *diagonal) {
-  return apply(op, SUMAC_DIAGONAL, mode, NULL, diagonal);
+  return apply_all_phases(op, SUMAC_DIAGONAL, mode, NULL, diagonal);
 }

@@ -44,7 +44,7 @@ static SumacStatus create_operator(SumacBasis basis, SumacPoints points, SumacEv
   return SumacOperatorAddTerm(*op, p.term);
 }
 
-static bool serves(SumacOperator op, SumacPoints points, int components) {
+static bool is_up_to_date(SumacOperator op, SumacPoints points, int components) {
   const struct SumacTermData *term = op ? op->terms[0] : NULL;
   return term && term->points == points && term->revision == points->revision &&
          term->description.fields[0].components == components;
@@ -60,7 +60,7 @@ static SumacStatus get_operator(SumacBasis basis, SumacPoints points, SumacEvalu
                        "a basis cannot be applied to %d components", components);
   SumacOperator *kept = &basis->at_points[evaluation];
   SumacStatus status = SUMAC_SUCCESS;
-  if (!serves(*kept, points, components)) {
+  if (!is_up_to_date(*kept, points, components)) {
     SumacOperatorDestroy(kept);
     status = create_operator(basis, points, evaluation, components, kept);
   }

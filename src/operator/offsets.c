@@ -18,106 +18,87 @@ static void order_nodes(const SumacKernelDescription *kernel, int space, SumacFr
   }
 }
 
-static SumacStatus pack_space(SumacPart *part, int space, const SumacIndex *items, SumacSize owned,
-                              unsigned char *regular) {
+static SumacStatus pack_space(SumacPart *part, int space, const SumacIndex *items, SumacCellList list) {
   SumacTerm term = part->term;
-  SumacRestriction r = term->restrictions[space];
-  const int lanes = sumac_device_target(r->device)->lanes, nodes = r->num_nodes;
-  const int faces = term->faces ? sumac_geometry_count_faces(term->geometry) : 1;
-  const int components = sumac_restriction_is_by_component(r) ? r->num_components : 1;
-  const SumacSize batches = sumac_divide_up(part->count, lanes), step = (SumacSize)nodes * lanes;
-  const SumacSize reach = (r->num_components - 1) * r->component_stride;
-  SUMAC_SCOPED int *orders = NULL;
-  SUMAC_SCOPED SumacIndex *packed = NULL;
-  SUMAC_NEW(r->device, (SumacSize)nodes * faces, orders);
-  SUMAC_NEW(r->device, batches * components * step, packed);
-  for (int face = 0; face < faces; face++)
-    order_nodes(
-        &part->description, space,
-        sumac_frame(&term->description, term->faces ? face : SUMAC_NONE, sumac_faces_look_alike(&term->description)),
-        orders + (SumacSize)face * nodes);
-
-  for (SumacSize i = 0; i < batches * lanes; i++) {
-    const SumacIndex element = sumac_term_element(term, space, items[i]);
-    const int *order = orders + (SumacSize)(term->faces ? term->faces[items[i]] : 0) * nodes;
-    SumacIndex *to = packed + i / lanes * components * step + i % lanes;
-    bool is_regular = true;
-    for (int c = 0; c < components; c++) {
-      for (int n = 0; n < nodes; n++, to += lanes) {
-        *to = (SumacIndex)sumac_restriction_entry(r, element, c, order[n]);
-        is_regular &= *to >= 0 && *to + reach < owned;
-      }
-    }
-    regular[i / lanes] &= is_regular;
-  }
-
-  SumacOffsets *offsets = &part->offsets[space];
-  SUMAC_TRY(sumac_buffer_upload(r->device, batches * components * step * (SumacSize)sizeof *packed, packed,
-                                &offsets->buffer));
-  offsets->slot = (SumacSlot){.offsets = offsets->buffer.data,
-                              .element_stride = components * step,
-                              .component_stride = r->component_stride,
-                              .node_stride = components > 1 ? step : 0};
+  const SumacTermDescription *d = &term->description;
+  /* At points each space has a restriction of its own, even an output that has the offsets of an input. */
+  SumacRestriction r = term->restrictions[d->fields[space].trial == SUMAC_NONE ? space : d->fields[space].trial];
+  const int num_faces = list.faces ? sumac_geometry_count_faces(term->geometry) : 1;
+  SUMAC_SCOPED int *nodes = NULL;
+  SUMAC_NEW(r->device, (SumacSize)r->num_nodes * num_faces, nodes);
+  for (int face = 0; face < num_faces; face++)
+    order_nodes(&part->description, space, sumac_frame(d, list.faces ? face : SUMAC_NONE, sumac_faces_look_alike(d)),
+                nodes + (SumacSize)face * r->num_nodes);
+  const SumacPackingOrder order = {.count = list.count,
+                                   .elements = sumac_has_basis(&d->fields[space]) ? list.cells : items,
+                                   .faces = list.faces,
+                                   .num_faces = num_faces,
+                                   .lanes = sumac_device_target(r->device)->lanes,
+                                   .nodes = nodes};
+  SUMAC_TRY(sumac_packed_get(r, &order, &part->offsets[space]));
+  part->slots[space] = part->offsets[space]->slot;
   return SUMAC_SUCCESS;
 }
 
-static SumacStatus pack_signs(SumacPart *part, int space, const SumacIndex *items) {
-  SumacRestriction r = part->term->restrictions[space];
-  const SumacSize lanes = sumac_device_target(r->device)->lanes, nodes = r->num_nodes;
-  const SumacSize padded = sumac_divide_up(part->count, lanes) * lanes;
-  SUMAC_SCOPED unsigned char *packed = NULL;
-  SUMAC_NEW(r->device, padded * nodes, packed);
-  for (SumacSize i = 0; i < padded; i++)
-    for (SumacSize n = 0; n < nodes; n++)
-      packed[(i / lanes * nodes + n) * lanes + i % lanes] =
-          r->negated[sumac_term_element(part->term, space, items[i]) * nodes + n];
-  SUMAC_TRY(sumac_buffer_upload(r->device, padded * nodes, packed, &part->offsets[space].signs));
-  part->offsets[space].slot.negated = part->offsets[space].signs.data;
-  return SUMAC_SUCCESS;
-}
-
-/* An output usually has the offsets of an input. */
-static int find_twin(const SumacPart *part, int space, const SumacExtent extents[2]) {
-  const SumacTermDescription *d = part->description.term;
-  const bool same_ghosts = extents[SUMAC_X].owned == extents[SUMAC_Y].owned;
-  return sumac_role(d, space) == SUMAC_ROLE_OUTPUT && same_ghosts ? d->fields[space].trial : SUMAC_NONE;
-}
-
-SumacStatus sumac_part_make_offsets(SumacPart *part, const SumacIndex *items, const SumacExtent extents[2]) {
-  const SumacTermDescription *d = part->description.term;
-  SumacDevice device = part->term->qfunction->device;
-  const SumacTarget *target = sumac_device_target(device);
-  const SumacSize batches = sumac_divide_up(part->count, target->lanes);
+/* A batch on the CPU is regular if it is full, and none of its spaces has a ghost or a missing value in it. */
+static SumacStatus find_regular_batches(SumacDevice device, SumacPart *part, const SumacExtent extents[2]) {
+  const int lanes = sumac_device_target(device)->lanes;
+  const SumacSize batches = sumac_divide_up(part->count, lanes);
   SUMAC_SCOPED unsigned char *regular = NULL;
   SUMAC_NEW(device, batches, regular);
-  memset(regular, true, (size_t)(part->count / target->lanes));
+  memset(regular, true, (size_t)(part->count / lanes));
+  for (int s = 0; s < SUMAC_MAX_FIELDS; s++) {
+    if (!part->offsets[s]) continue;
+    const SumacSlot *slot = &part->offsets[s]->slot;
+    const SumacRole role = sumac_role(part->description.term, s);
+    const SumacSize owned = role == SUMAC_ROLE_PASSIVE ? part->term->restrictions[s]->length : extents[role].owned;
+    const SumacSize end = owned - (part->offsets[s]->num_components - 1) * slot->component_stride;
+    for (SumacSize batch = 0; batch < batches; batch++) {
+      const SumacIndex *offsets = slot->offsets + batch * slot->element_stride;
+      bool is_regular = true;
+      for (SumacSize i = 0; i < slot->element_stride; i++) is_regular &= offsets[i] >= 0 && offsets[i] < end;
+      regular[batch] &= is_regular;
+    }
+  }
+  return sumac_buffer_upload(device, batches, regular, &part->regular);
+}
 
+SumacStatus sumac_part_make_offsets(SumacPart *part, const SumacIndex *items, SumacCellList list,
+                                    const SumacExtent extents[2]) {
+  const SumacTermDescription *d = part->description.term;
+  SumacDevice device = part->term->qfunction->device;
   for (int f = 0; f < d->call.num_arguments; f++) {
     SumacRestriction r = part->term->restrictions[f];
-    const SumacRole role = sumac_role(d, f);
     if (d->fields[f].kind == SUMAC_FIELD_STORED)
-      part->offsets[f].slot = (SumacSlot){NULL, NULL, NULL, r->element_stride, r->component_stride, r->node_stride};
-    if (d->fields[f].space != f || find_twin(part, f, extents) != SUMAC_NONE) continue;
-    SUMAC_TRY(pack_space(part, f, items, role == SUMAC_ROLE_PASSIVE ? r->length : extents[role].owned, regular));
-    if (r->negated) SUMAC_TRY(pack_signs(part, f, items));
+      part->slots[f] = (SumacSlot){
+          .element_stride = r->element_stride, .component_stride = r->component_stride, .node_stride = r->node_stride};
+    if (d->fields[f].space == f) SUMAC_TRY(pack_space(part, f, items, list));
   }
-  for (int f = 0; f < d->call.num_arguments; f++)
-    if (find_twin(part, f, extents) != SUMAC_NONE)
-      part->offsets[f].slot = part->offsets[find_twin(part, f, extents)].slot;
-  return sumac_target_is_gpu(target) ? SUMAC_SUCCESS : sumac_buffer_upload(device, batches, regular, &part->regular);
+  return sumac_target_is_gpu(sumac_device_target(device)) ? SUMAC_SUCCESS : find_regular_batches(device, part, extents);
+}
+
+_Static_assert((int)SUMAC_MOST_KEPT >= (int)SUMAC_NUM_GEOMETRY_KINDS,
+               "a term on cells has a part for each kind of geometry");
+
+SumacStatus sumac_term_drop_offsets(SumacTerm term, const SumacPart *parts) {
+  for (int s = 0; s < term->description.call.num_arguments; s++) {
+    if (term->description.fields[s].space != s) continue;
+    SumacPackedOffsets *packed[SUMAC_MOST_KEPT] = {NULL}, **next = packed;
+    for (const SumacPart *part = parts; part && !term->faces; part = part->next)
+      if (part->term == term) *next++ = part->offsets[s];
+    SUMAC_TRY(sumac_restriction_drop_offsets(term->restrictions[s], packed));
+  }
+  return SUMAC_SUCCESS;
 }
 
 SumacStatus sumac_host_offsets_create(const SumacPart *part, SumacRole role, SumacHostOffsets *offsets) {
   SumacDevice device = part->term->qfunction->device;
-  const SumacSize batches = sumac_divide_up(part->count, sumac_device_target(device)->lanes);
   sumac_host_offsets_free(offsets);
   *offsets = (SumacHostOffsets){.part = part, .role = role, .size = sumac_count_dofs(&part->description, role)};
   for (int s = 0; s < part->description.term->call.num_arguments; s++) {
     if (!sumac_is_space(part->description.term, s, role)) continue;
-    const SumacSlot *slot = &part->offsets[s].slot;
-    const SumacBuffer buffer = {(void *)slot->offsets, batches * slot->element_stride * (SumacSize)sizeof(SumacIndex)};
     void *copy = NULL;
-    const SumacStatus status = sumac_buffer_download(device, &buffer, &copy);
+    const SumacStatus status = sumac_buffer_download(device, &part->offsets[s]->offsets, &copy);
     offsets->copies[s] = copy;
     SUMAC_TRY(status);
   }
@@ -135,7 +116,7 @@ void sumac_host_offsets_get(const SumacHostOffsets *offsets, SumacIndex place, S
   const int lanes = sumac_device_target(part->term->qfunction->device)->lanes;
   for (int s = 0; s < d->call.num_arguments; s++) {
     if (!offsets->copies[s]) continue;
-    const SumacSlot *slot = &part->offsets[s].slot;
+    const SumacSlot *slot = &part->slots[s];
     const int nodes = sumac_count_nodes(&part->description, s);
     for (int c = 0; c < d->fields[s].components; c++) {
       const SumacIndex *from =

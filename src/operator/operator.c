@@ -22,10 +22,9 @@ void SumacOperatorDestroy(SumacOperator *op) {
   SumacOperator o = *op;
   *op = NULL;
   if (!o) return;
+  sumac_sum_free(o->device, &o->sums[SUMAC_X]);
+  sumac_sum_free(o->device, &o->sums[SUMAC_Y]);
   sumac_parts_free(o->device, &o->parts);
-  sumac_sums_free(o->device, &o->sums[SUMAC_X]);
-  sumac_sums_free(o->device, &o->sums[SUMAC_Y]);
-  sumac_buffer_free(o->device, &o->scratch);
   sumac_buffer_free(o->device, &o->workspace);
   sumac_buffer_free(o->device, &o->findings);
   for (int t = 0; t < o->num_terms; t++) SumacTermDestroy(&o->terms[t]);
@@ -131,7 +130,15 @@ static bool term_is_symmetric(const SumacTermDescription *d) {
   return true;
 }
 
-static SumacStatus create_parts(SumacOperator op, SumacPart **link) {
+/* Such an operator makes its parts anew when the points change, and so keeps what they are made from. */
+static bool has_points(SumacOperator op) {
+  for (int t = 0; t < op->num_terms; t++)
+    if (op->terms[t]->points) return true;
+  return false;
+}
+
+static SumacStatus create_parts(SumacOperator op, SumacPart **parts) {
+  SumacPart **link = parts;
   for (int t = 0; t < op->num_terms; t++) {
     if (sumac_term_is_stale(op->terms[t])) SUMAC_TRY(sumac_points_cut(op->terms[t]));
     SUMAC_TRY(sumac_term_mark_ghost_cells(op->terms[t], op->extents));
@@ -140,6 +147,7 @@ static SumacStatus create_parts(SumacOperator op, SumacPart **link) {
     SUMAC_TRY(sumac_parts_create(op->terms[t], t, op->extents, op->deterministic, link));
     while (*link) link = &(*link)->next;
   }
+  for (int t = 0; t < op->num_terms && !has_points(op); t++) SUMAC_TRY(sumac_term_drop_offsets(op->terms[t], *parts));
   return SUMAC_SUCCESS;
 }
 
@@ -154,10 +162,8 @@ static SumacStatus renew_parts(SumacOperator op) {
   SumacPart *parts = NULL;
   memset(op->is_ready, 0, sizeof op->is_ready);
   op->is_checked = false;
-  for (SumacSums *sums = op->sums; sums < op->sums + 2; sums++) {
-    sumac_sums_free(op->device, sums);
-    *sums = (SumacSums){0};
-  }
+  sumac_sum_free(op->device, &op->sums[SUMAC_X]);
+  sumac_sum_free(op->device, &op->sums[SUMAC_Y]);
   const SumacStatus status = create_parts(op, &parts);
   op->lacks_parts = status != SUMAC_SUCCESS;
   if (op->lacks_parts) sumac_parts_free(op->device, &parts);
@@ -173,11 +179,9 @@ static SumacStatus renew_parts(SumacOperator op) {
 }
 
 SumacStatus sumac_operator_fix(SumacOperator op) {
-  bool has_points = false;
   for (int t = 0; t < op->num_terms; t++) {
     SumacQFunction qfunction = op->terms[t]->qfunction;
     op->terms[t]->description.call.parameter_bytes = (int)qfunction->parameter_bytes;
-    has_points |= op->terms[t]->points != NULL;
   }
   if (op->is_fixed && !sumac_operator_is_stale(op)) return SUMAC_SUCCESS;
   SUMAC_TRY(renew_parts(op));
@@ -185,30 +189,7 @@ SumacStatus sumac_operator_fix(SumacOperator op) {
   op->is_symmetric = memcmp(&op->extents[SUMAC_X], &op->extents[SUMAC_Y], sizeof(SumacExtent)) == 0;
   for (int t = 0; t < op->num_terms; t++) {
     op->is_symmetric &= term_is_symmetric(&op->terms[t]->description);
-    if (!has_points) sumac_term_drop_mesh(op->terms[t]);
+    if (!has_points(op)) sumac_term_drop_mesh(op->terms[t]);
   }
   return SUMAC_SUCCESS;
-}
-
-SumacStatus sumac_operator_plan_sum(SumacOperator op, SumacRole written) {
-  if (!sumac_operator_is_routed(op) || op->sums[written].ready) return SUMAC_SUCCESS;
-  return sumac_routes_create(op->device, op->parts, written, op->extents[written], &op->sums[written], &op->scratch);
-}
-
-static SumacSize part_bytes(const SumacPart *part) {
-  SumacPoints points = part->term->points;
-  SumacSize bytes = (part->items ? part->items->shared.bytes : 0) + part->factors->shared.bytes + part->regular.bytes +
-                    part->device_tables.bytes;
-  if (points) bytes += part->spans.bytes + points->places.bytes + points->numbers.bytes;
-  for (int f = 0; f < SUMAC_MAX_FIELDS; f++)
-    bytes += part->offsets[f].buffer.bytes + part->offsets[f].signs.bytes + part->routes[f].buffer.bytes;
-  return bytes;
-}
-
-SumacSize sumac_operator_count_bytes(SumacOperator op) {
-  SumacSize bytes = op->scratch.bytes + op->workspace.bytes;
-  for (const SumacSums *s = op->sums; s < op->sums + 2; s++)
-    bytes += sumac_sum_bytes(&s->owned) + sumac_sum_bytes(&s->ghosts);
-  for (const SumacPart *part = op->parts; part; part = part->next) bytes += part_bytes(part);
-  return bytes;
 }

@@ -2,7 +2,7 @@
 #define SUMAC_OPERATOR_OPERATOR_H
 
 #include "codegen/term.h"
-#include "operator/routes.h"
+#include "operator/part.h"
 
 enum { SUMAC_NUM_ACTIONS = SUMAC_ASSEMBLY + 1 };
 
@@ -20,8 +20,8 @@ struct SumacOperatorData {
   bool lacks_parts;                    /* The last try to make them failed. */
   bool is_symmetric;                   /* Its transpose can run the product's kernels. */
   SumacPart *parts;
-  SumacSums sums[2]; /* Into SUMAC_X and SUMAC_Y. */
-  SumacBuffer scratch, workspace, findings;
+  SumacSum sums[2]; /* Into SUMAC_X and SUMAC_Y. */
+  SumacBuffer workspace, findings;
 };
 
 static inline bool sumac_operator_is_routed(SumacOperator op) {
@@ -35,7 +35,7 @@ bool sumac_operator_is_stale(SumacOperator op);
 /* Plans the deterministic sum into SUMAC_X or SUMAC_Y, if the operator needs one and has none yet. */
 SumacStatus sumac_operator_plan_sum(SumacOperator op, SumacRole written);
 
-/* The device's memory that the operator holds. */
+/* The device's memory that the operator holds. What it shares counts once, and in full. */
 SumacSize sumac_operator_count_bytes(SumacOperator op);
 
 SumacKernelKind sumac_operator_kernel_kind(SumacOperator op, SumacAction action);

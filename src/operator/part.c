@@ -1,7 +1,6 @@
 #include "operator/part.h"
 
 #include "codegen/points.h"
-#include "codegen/term.h"
 #include "operator/at_points.h"
 
 typedef struct {
@@ -58,7 +57,7 @@ static SumacStatus label_items(const Splitter *s) {
   return SUMAC_SUCCESS;
 }
 
-static SumacStatus make_tables(SumacDevice device, SumacPart *part) {
+static SumacStatus make_part_tables(SumacDevice device, SumacPart *part) {
   SUMAC_TRY(part->term->points ? sumac_points_tables_create(device, part->description.term, &part->tables)
                                : sumac_tables_create(device, &part->description, &part->tables));
   part->description.tables = part->tables;
@@ -120,10 +119,10 @@ static SumacStatus fill_part(const Splitter *s, Label label, SumacPart *part) {
     SUMAC_TRY(sumac_points_upload_spans(part, items, padded));
   else if (sumac_term_takes(&term->description, SUMAC_FIELD_STORED))
     SUMAC_TRY(share_items(part, items, padded));
-  if (term->description.rule || term->points) SUMAC_TRY(make_tables(device, part));
+  if (term->description.rule || term->points) SUMAC_TRY(make_part_tables(device, part));
   const SumacCellList list = {part->count, cells, faces};
   SUMAC_TRY(sumac_factors_get(term->geometry, s->sampler, &part->description, list, &part->factors));
-  return sumac_part_make_offsets(part, items, s->extents);
+  return sumac_part_make_offsets(part, items, list, s->extents);
 }
 
 SumacStatus sumac_parts_create(SumacTerm term, int term_number, const SumacExtent extents[2], bool deterministic,
@@ -161,11 +160,7 @@ void sumac_parts_free(SumacDevice device, SumacPart **first) {
     SumacPart *part = *first;
     *first = part->next;
     for (int k = 0; k < SUMAC_NUM_KERNEL_KINDS; k++) sumac_module_release(device, &part->kernels[k].module);
-    for (int f = 0; f < SUMAC_MAX_FIELDS; f++) {
-      sumac_buffer_free(device, &part->offsets[f].buffer);
-      sumac_buffer_free(device, &part->offsets[f].signs);
-      sumac_buffer_free(device, &part->routes[f].buffer);
-    }
+    for (int f = 0; f < SUMAC_MAX_FIELDS; f++) sumac_packed_release(device, &part->offsets[f]);
     sumac_shared_buffer_release(device, &part->items);
     sumac_shared_buffer_release(device, &part->factors);
     sumac_buffer_free(device, &part->spans);
@@ -178,10 +173,9 @@ void sumac_parts_free(SumacDevice device, SumacPart **first) {
 
 void sumac_part_fill_launch(const SumacPart *part, SumacKernelKind kind, SumacLaunch *launch, SumacSlot *slots) {
   const SumacTermDescription *d = part->description.term;
-  const SumacTarget *target = sumac_device_target(part->term->qfunction->device);
-  const bool routed = sumac_is_routed(target, part->description.deterministic) && kind != SUMAC_KERNEL_MATRIX;
   for (int f = 0; f < d->call.num_arguments; f++) {
-    slots[f] = (routed && sumac_role(d, f) == sumac_role_written(kind) ? part->routes : part->offsets)[f].slot;
+    const bool scatters = kind != SUMAC_KERNEL_MATRIX && sumac_role(d, f) == sumac_role_written(kind);
+    slots[f] = scatters && part->scatter_maps[f] ? *part->scatter_maps[f] : part->slots[f];
     slots[f].array = part->term->arrays[f];
   }
   launch->geometry = part->factors->buffer.data;

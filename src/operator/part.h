@@ -1,30 +1,18 @@
 /* A part is the items of one term that one kernel serves: those with the same kind of geometry and, where it matters,
- * the same face of the reference cell. It holds their offsets and geometry in the order in which the kernel reads them.
- */
+ * the same face of the reference cell. It refers to their offsets and geometric factors, in the order in which the
+ * kernel reads them, and shares those with any other part that needs the same. */
 #ifndef SUMAC_OPERATOR_PART_H
 #define SUMAC_OPERATOR_PART_H
 
 #include "codegen/tiling.h"
 #include "geometry/factors.h"
 #include "operator/term.h"
+#include "restriction/packed.h"
 
 #include <sumac/operator.h>
 
 /* The arrays of an operator, and so the roles that read or write them. */
 enum { SUMAC_X = SUMAC_ROLE_INPUT, SUMAC_Y = SUMAC_ROLE_OUTPUT };
-
-typedef struct {
-  SumacSize length, owned;
-} SumacExtent;
-
-static inline bool sumac_has_ghosts(SumacExtent extent) { return extent.owned < extent.length; }
-
-/* A slot, and the offsets that it points to, as [batch][component][node][lane]. There is one component where all share
- * their offsets. The buffer is empty where the slot has none, or those of another. */
-typedef struct {
-  SumacSlot slot;
-  SumacBuffer buffer, signs;
-} SumacOffsets;
 
 typedef struct {
   SumacModule module;
@@ -43,8 +31,9 @@ typedef struct SumacPart {
   SumacTables *tables;
   SumacBuffer spans, regular, device_tables;
   SumacSharedBuffer *factors, *items;
-  SumacOffsets offsets[SUMAC_MAX_FIELDS];
-  SumacOffsets routes[SUMAC_MAX_FIELDS]; /* Where a deterministic GPU kernel puts the results of a space. */
+  SumacPackedOffsets *offsets[SUMAC_MAX_FIELDS]; /* Of each space. */
+  SumacSlot slots[SUMAC_MAX_FIELDS];
+  const SumacSlot *scatter_maps[SUMAC_MAX_FIELDS]; /* Of each space that a deterministic sum has been planned for. */
   SumacKernel kernels[SUMAC_NUM_KERNEL_KINDS];
 
   bool has_passed;    /* The check of linearity, */
@@ -70,8 +59,12 @@ void sumac_parts_free(SumacDevice device, SumacPart **first);
 /* Points a launch and its slots to the part's arrays. */
 void sumac_part_fill_launch(const SumacPart *part, SumacKernelKind kind, SumacLaunch *launch, SumacSlot *slots);
 
-/* Makes the offsets of all of a part's slots. `items` is padded to whole batches. */
-SumacStatus sumac_part_make_offsets(SumacPart *part, const SumacIndex *items, const SumacExtent extents[2]);
+/* Fills in all of a part's slots. `items` are the places of `list` in the term's domain. */
+SumacStatus sumac_part_make_offsets(SumacPart *part, const SumacIndex *items, SumacCellList list,
+                                    const SumacExtent extents[2]);
+
+/* Lets the term's restrictions free their offsets on the host, where its parts among `parts` have them all. */
+SumacStatus sumac_term_drop_offsets(SumacTerm term, const SumacPart *parts);
 
 /* The offsets of a role's spaces on the host, with one for each value of an element. */
 typedef struct {

@@ -145,6 +145,16 @@ static SumacStatus describe_evaluation(SumacTerm term, SumacEvaluation evaluatio
   return SUMAC_SUCCESS;
 }
 
+/* Fields with equal restrictions get the same object, so that they share what is built from it. */
+static SumacStatus find_equal_restriction(SumacTerm term, SumacRestriction *restriction) {
+  bool equal = false;
+  for (int f = 0; f < term->description.call.num_arguments && !equal; f++) {
+    if (term->restrictions[f]) SUMAC_TRY(sumac_restrictions_compare(term->restrictions[f], *restriction, &equal));
+    if (equal) *restriction = term->restrictions[f];
+  }
+  return SUMAC_SUCCESS;
+}
+
 static SumacStatus add_field(SumacTerm term, SumacRole role, SumacEvaluation evaluation, SumacRestriction restriction,
                              SumacBasis basis, const SumacReal *array) {
   SumacTermDescription *d = &term->description;
@@ -171,10 +181,11 @@ static SumacStatus add_field(SumacTerm term, SumacRole role, SumacEvaluation eva
   SumacArgument argument = {.role = role};
   const bool is_output = role == SUMAC_ROLE_OUTPUT || role == SUMAC_ROLE_STORED_OUTPUT;
   SUMAC_TRY(describe_evaluation(term, evaluation, is_output, &field, &argument));
-  if (role >= SUMAC_ROLE_STORED_OUTPUT && !basis && !restriction->offsets) field.kind = SUMAC_FIELD_STORED;
+  if (role >= SUMAC_ROLE_STORED_OUTPUT && !basis && restriction->is_strided) field.kind = SUMAC_FIELD_STORED;
   SUMAC_CHECK(field.kind == SUMAC_FIELD_STORED || restriction->length <= INT32_MAX, device, SUMAC_ERROR_UNSUPPORTED,
               "field %d of %s has %" PRId64 " entries; the limit is 2147483647. Use more ranks", f, d->call.name,
               restriction->length);
+  SUMAC_TRY(find_equal_restriction(term, &restriction));
   SUMAC_TRY(sumac_call_add(device, &d->call, argument));
 
   d->fields[f] = field;
@@ -307,7 +318,7 @@ static bool share_a_space(SumacTerm term, int f, int g) {
   const SumacTermDescription *d = &term->description;
   return sumac_is_space(d, g, sumac_role(d, f)) && sumac_have_same_basis(&d->fields[f], &d->fields[g]) &&
          (sumac_role(d, f) != SUMAC_ROLE_PASSIVE || (term->arrays[f] && term->arrays[f] == term->arrays[g])) &&
-         sumac_restrictions_equal(term->restrictions[f], term->restrictions[g]);
+         term->restrictions[f] == term->restrictions[g];
 }
 
 static void group_into_spaces(SumacTerm term) {
@@ -328,8 +339,7 @@ static void group_into_spaces(SumacTerm term) {
     for (int trial = 0; trial < d->call.num_arguments && sumac_is_space(d, test, SUMAC_ROLE_OUTPUT); trial++)
       if (sumac_is_space(d, trial, SUMAC_ROLE_INPUT) &&
           sumac_has_basis(&d->fields[test]) == sumac_has_basis(&d->fields[trial]) &&
-          d->fields[test].width == d->fields[trial].width &&
-          sumac_restrictions_equal(term->restrictions[test], term->restrictions[trial]))
+          d->fields[test].width == d->fields[trial].width && term->restrictions[test] == term->restrictions[trial])
         d->fields[test].trial = trial;
 }
 

@@ -1,7 +1,7 @@
-#include "restriction/restriction.h"
+#include "restriction/packed.h"
 
-static SumacStatus create(SumacDevice device, SumacIndex num_elements, int num_nodes, int num_components,
-                          SumacSize length, SumacRestriction *restriction) {
+static SumacStatus create_restriction(SumacDevice device, SumacIndex num_elements, int num_nodes, int num_components,
+                                      SumacSize length, SumacRestriction *restriction) {
   SUMAC_CHECK_ARGUMENT(num_elements >= 0 && num_nodes > 0 && num_components > 0 && length >= 0, device,
                        "a restriction cannot have %d elements, %d nodes, %d components and the length %" PRId64,
                        num_elements, num_nodes, num_components, length);
@@ -46,6 +46,8 @@ static SumacStatus take_offsets(SumacRestriction r, int components, const SumacI
     SumacIndex *smaller = realloc(r->offsets, (size_t)(count / components + 1) * sizeof *smaller);
     if (smaller) r->offsets = smaller;
   }
+  for (SumacSize i = 0; i < r->num_elements * r->element_stride; i++)
+    r->checksum += (uint64_t)(i + 1) * (uint32_t)r->offsets[i];
   return SUMAC_SUCCESS;
 }
 
@@ -58,7 +60,7 @@ SumacStatus SumacRestrictionCreate(SumacDevice device, SumacIndex num_elements, 
                                    SumacSize component_stride, SumacSize length, const SumacIndex *offsets,
                                    SumacRestriction *restriction) {
   *restriction = NULL;
-  SUMAC_TRY(create(device, num_elements, num_nodes, num_components, length, restriction));
+  SUMAC_TRY(create_restriction(device, num_elements, num_nodes, num_components, length, restriction));
   (*restriction)->component_stride = num_components > 1 ? component_stride : 0;
   return keep_if(take_offsets(*restriction, 1, offsets), restriction);
 }
@@ -67,7 +69,7 @@ SumacStatus SumacRestrictionCreateByComponent(SumacDevice device, SumacIndex num
                                               int num_components, SumacSize length, const SumacIndex *offsets,
                                               SumacRestriction *restriction) {
   *restriction = NULL;
-  SUMAC_TRY(create(device, num_elements, num_nodes, num_components, length, restriction));
+  SUMAC_TRY(create_restriction(device, num_elements, num_nodes, num_components, length, restriction));
   return keep_if(take_offsets(*restriction, num_components, offsets), restriction);
 }
 
@@ -102,7 +104,8 @@ SumacStatus SumacRestrictionCreateStrided(SumacDevice device, SumacIndex num_ele
                                           int num_components, SumacSize node_stride, SumacSize component_stride,
                                           SumacSize element_stride, SumacSize length, SumacRestriction *restriction) {
   *restriction = NULL;
-  SUMAC_TRY(create(device, num_elements, num_nodes, num_components, length, restriction));
+  SUMAC_TRY(create_restriction(device, num_elements, num_nodes, num_components, length, restriction));
+  (*restriction)->is_strided = true;
   (*restriction)->node_stride = node_stride;
   (*restriction)->component_stride = component_stride;
   (*restriction)->element_stride = element_stride;
@@ -117,9 +120,9 @@ void SumacRestrictionDestroy(SumacRestriction *restriction) {
   if (r->hooks) r->hooks->release(r);
   sumac_buffer_free(r->device, &r->device_offsets);
   sumac_buffer_free(r->device, &r->device_negated);
-  sumac_buffer_free(r->device, &r->targets);
-  sumac_buffer_free(r->device, &r->starts);
-  sumac_buffer_free(r->device, &r->sources);
+  sumac_sum_free(r->device, &r->sum);
+  sumac_shared_clear(&r->packings);
+  for (int k = 0; k < SUMAC_MOST_KEPT; k++) sumac_packed_release(r->device, &r->kept[k]);
   SumacDeviceDestroy(&r->device);
   free(r->offsets);
   free(r->negated);
@@ -137,21 +140,25 @@ void SumacRestrictionSetDeterministic(SumacRestriction restriction, bool determi
   restriction->deterministic = deterministic;
 }
 
-bool sumac_restrictions_equal(SumacRestriction a, SumacRestriction b) {
-  if (a == b) return true;
-  if (a->num_elements != b->num_elements || a->num_nodes != b->num_nodes || a->num_components != b->num_components ||
-      a->length != b->length || a->element_stride != b->element_stride || a->node_stride != b->node_stride ||
-      a->component_stride != b->component_stride || !a->offsets != !b->offsets || !a->negated != !b->negated ||
-      a->points != b->points)
-    return false;
+SumacStatus sumac_restrictions_compare(SumacRestriction a, SumacRestriction b, bool *equal) {
+  *equal = a->num_elements == b->num_elements && a->num_nodes == b->num_nodes &&
+           a->num_components == b->num_components && a->length == b->length && a->element_stride == b->element_stride &&
+           a->node_stride == b->node_stride && a->component_stride == b->component_stride &&
+           a->is_strided == b->is_strided && !a->negated == !b->negated && a->checksum == b->checksum &&
+           a->points == b->points && a->is_by_slot == b->is_by_slot;
+  if (!*equal || a == b || a->is_strided) return SUMAC_SUCCESS;
+  SUMAC_TRY(sumac_restriction_restore_offsets(a));
+  SUMAC_TRY(sumac_restriction_restore_offsets(b));
   const size_t count = (size_t)(a->num_elements * a->element_stride);
-  if (a->negated && memcmp(a->negated, b->negated, count * sizeof *a->negated) != 0) return false;
-  return !a->offsets || memcmp(a->offsets, b->offsets, count * sizeof *a->offsets) == 0;
+  *equal = memcmp(a->offsets, b->offsets, count * sizeof *a->offsets) == 0 &&
+           (!a->negated || memcmp(a->negated, b->negated, count * sizeof *a->negated) == 0);
+  return SUMAC_SUCCESS;
 }
 
 SumacStatus sumac_restriction_find_ghosts(SumacRestriction restriction, SumacSize first_ghost) {
   SumacRestriction r = restriction;
   if (r->takes_ghosts && r->first_ghost == first_ghost) return SUMAC_SUCCESS;
+  SUMAC_TRY(sumac_restriction_restore_offsets(r));
   if (!r->takes_ghosts) SUMAC_NEW(r->device, r->num_elements, r->takes_ghosts);
   r->first_ghost = first_ghost;
   for (SumacIndex element = 0; element < r->num_elements; element++) {
@@ -167,7 +174,7 @@ SumacStatus sumac_restriction_find_ghosts(SumacRestriction restriction, SumacSiz
 bool sumac_restriction_is_one_to_one(SumacRestriction restriction) {
   const SumacSize strides[3] = {restriction->node_stride, restriction->component_stride, restriction->element_stride};
   const SumacSize counts[3] = {restriction->num_nodes, restriction->num_components, restriction->num_elements};
-  if (restriction->offsets) return false;
+  if (!restriction->is_strided) return false;
   if (restriction->num_elements == 0) return true;
   for (int i = 0; i < 3; i++) {
     SumacSize reach = 0;

@@ -1,9 +1,13 @@
 #ifndef SUMAC_RESTRICTION_RESTRICTION_H
 #define SUMAC_RESTRICTION_RESTRICTION_H
 
-#include "runtime/device.h"
+#include "restriction/shared.h"
+#include "restriction/sum.h"
 
 #include <sumac/restriction.h>
+
+typedef struct SumacPackedOffsets SumacPackedOffsets;
+enum { SUMAC_MOST_KEPT = 4 };
 
 /* What the owner of a restriction that changes, as one at points does, provides. */
 typedef struct {
@@ -20,18 +24,26 @@ struct SumacRestrictionData {
   SumacSize length;
   bool deterministic;
 
-  /* With no offsets the three strides give an entry. With offsets, those of component c of element e start at
-   * e * element_stride + c * node_stride, and c * component_stride is added to them. So node_stride is 0 where all
-   * components share their offsets. */
-  SumacIndex *offsets;
+  /* The three strides of a strided restriction give an entry. In any other, the offsets of component c of element e
+   * start at e * element_stride + c * node_stride, and c * component_stride is added to them. So node_stride is 0 where
+   * all components share their offsets. */
+  bool is_strided;
+  SumacIndex *offsets; /* NULL while only `kept` has them. */
   SumacSize element_stride, component_stride, node_stride;
-  bool *negated; /* Of each offset, or NULL. */
+  bool *negated;     /* Of each offset, or NULL. */
+  uint64_t checksum; /* Of the offsets. It tells most restrictions apart without them. */
+
+  /* See packed.h. */
+  SumacShared *packings; /* All that are in use. */
+  SumacPackedOffsets *kept[SUMAC_MOST_KEPT];
+  bool stays_on_host; /* A geometry reads `offsets` at any time. */
 
   bool *takes_ghosts; /* Of each element: it has an entry from `first_ghost` on. NULL until that is asked for. */
   SumacSize first_ghost;
 
   /* Made when the restriction is first applied alone. */
-  SumacBuffer device_offsets, device_negated, targets, starts, sources;
+  SumacBuffer device_offsets, device_negated;
+  SumacSum sum;
 
   /* Of a restriction at points, which is applied alone as `plain`. See points/restriction.c. */
   const SumacRestrictionHooks *hooks;
@@ -46,24 +58,27 @@ static inline SumacRestriction sumac_restriction_retain(SumacRestriction restric
   return restriction;
 }
 
-/* The entry that a value takes, or SUMAC_NO_OFFSET. */
+/* The entry that a value takes, or SUMAC_NO_OFFSET. The offsets must be on the host. */
 static inline SumacSize sumac_restriction_entry(const struct SumacRestrictionData *r, SumacIndex element, int component,
                                                 int node) {
-  if (!r->offsets) return element * r->element_stride + component * r->component_stride + node * r->node_stride;
+  if (r->is_strided) return element * r->element_stride + component * r->component_stride + node * r->node_stride;
   const SumacIndex offset = r->offsets[element * r->element_stride + component * r->node_stride + node];
   return offset < 0 ? SUMAC_NO_OFFSET : offset + component * r->component_stride;
 }
 
 /* Whether each component has offsets of its own. */
 static inline bool sumac_restriction_is_by_component(const struct SumacRestrictionData *r) {
-  return r->offsets && r->node_stride != 0;
+  return !r->is_strided && r->node_stride != 0;
 }
 
-/* Whether both have the same sizes, and give the same entries in the same way. */
-bool sumac_restrictions_equal(SumacRestriction a, SumacRestriction b);
+/* Tells whether both have the same sizes, and give the same entries in the same way. */
+SumacStatus sumac_restrictions_compare(SumacRestriction a, SumacRestriction b, bool *equal);
 
 /* Fills in `takes_ghosts`. */
 SumacStatus sumac_restriction_find_ghosts(SumacRestriction restriction, SumacSize first_ghost);
+
+/* Adds the transpose to `local` in the way of a GPU's deterministic sum, on any device. */
+SumacStatus sumac_restriction_add_by_plan(SumacRestriction restriction, const SumacReal *elements, SumacReal *local);
 
 /* Whether it is strided so that no two values share an entry. */
 bool sumac_restriction_is_one_to_one(SumacRestriction restriction);

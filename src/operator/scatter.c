@@ -1,0 +1,31 @@
+/* Gives an operator's parts the scatter maps of one deterministic sum. */
+#include "operator/operator.h"
+#include "restriction/plan.h"
+
+/* Counts the spaces of `role` in all parts, and lists their offsets unless `packed` is NULL. */
+static int list_offsets(const SumacPart *parts, SumacRole role, SumacPackedOffsets **packed) {
+  int count = 0;
+  for (const SumacPart *part = parts; part; part = part->next) {
+    for (int s = 0; s < part->description.term->call.num_arguments; s++) {
+      if (!sumac_is_space(part->description.term, s, role)) continue;
+      if (packed) packed[count] = part->offsets[s];
+      count++;
+    }
+  }
+  return count;
+}
+
+/* Terms with the same offsets still get places of their own, since adding to another's is slower than storing. */
+SumacStatus sumac_operator_plan_sum(SumacOperator op, SumacRole written) {
+  SumacSum *sum = &op->sums[written];
+  if (!sumac_operator_is_routed(op) || sum->plan) return SUMAC_SUCCESS;
+  SUMAC_SCOPED SumacPackedOffsets **packed = NULL;
+  SUMAC_NEW(op->device, list_offsets(op->parts, written, NULL), packed);
+  const int count = list_offsets(op->parts, written, packed);
+  SUMAC_TRY(sumac_plan_get(op->device, count, packed, op->extents[written], &sum->plan));
+  const SumacScatterMap *map = sum->plan->maps;
+  for (SumacPart *part = op->parts; part; part = part->next)
+    for (int s = 0; s < part->description.term->call.num_arguments; s++)
+      if (sumac_is_space(part->description.term, s, written)) part->scatter_maps[s] = &(map++)->slot;
+  return SUMAC_SUCCESS;
+}

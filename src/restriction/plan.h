@@ -1,0 +1,55 @@
+/* The plan of the deterministic sum on a GPU, for the transpose of one restriction or of all that an operator has.
+ *
+ * A scatter map takes the place of a restriction's offsets. It sends a value straight to its entry of the output if no
+ * other value contributes to that entry and it is no ghost. Every other value has a place of its own in a scratch
+ * array, and a second kernel sums those of each entry in a fixed order. Nothing is atomic, and nothing is zeroed first.
+ * An entry with very many contributions, as in a cell that is crowded with points, has them folded to a few first, by
+ * the same kernel within the scratch array. */
+#ifndef SUMAC_RESTRICTION_PLAN_H
+#define SUMAC_RESTRICTION_PLAN_H
+
+#include "restriction/packed.h"
+
+/* The arguments of sumac_sum. Entries with no contribution come last, since adding can skip them. */
+typedef struct {
+  SumacBuffer groups, targets;
+  SumacSize count, touched;
+} SumacPass;
+
+enum { SUMAC_MOST_FOLDS = 6 }; /* Enough for 2³¹ contributions. */
+
+typedef struct {
+  SumacPass folds[SUMAC_MOST_FOLDS], last;
+} SumacPasses;
+
+/* An offset from the number of owned entries on stands for a place in the scratch array. */
+typedef struct {
+  SumacBuffer buffer;
+  SumacSlot slot;
+} SumacScatterMap;
+
+struct SumacSumPlan {
+  SumacShared shared;
+  SumacPasses owned, ghosts;
+
+  /* The scratch array, and the last sum that began with it. See sum.c. */
+  SumacBuffer scratch;
+  const SumacSum *user;
+  void *stream;
+  enum { SUMAC_SCRATCH_UNUSED, SUMAC_SCRATCH_BUSY, SUMAC_SCRATCH_DONE } state;
+
+  int num_maps;
+  SumacScatterMap maps[];
+};
+
+/* Finds or builds the plan with a map for each of `packed`, which have one lane, and gives a reference to it. The
+ * caller holds all of `packed` for as long as the plan. */
+SumacStatus sumac_plan_get(SumacDevice device, int count, SumacPackedOffsets *const *packed, SumacExtent extent,
+                           SumacSumPlan **plan);
+
+/* Builds the plan of a restriction that is applied alone. It can only add, and has nothing for unused entries. */
+SumacStatus sumac_plan_create_alone(SumacRestriction restriction, SumacSumPlan **plan);
+
+void sumac_plan_release(SumacDevice device, SumacSumPlan **plan);
+
+#endif
