@@ -50,6 +50,13 @@ add_core_test(cell_terms cpu cuda hip nvrtc gfx90a PARTS 6)
 add_core_test(face_terms cpu cuda hip nvrtc gfx942 PARTS 2)
 add_core_test(tabulated_terms cpu cuda hip nvrtc gfx90a PARTS 3)
 add_core_test(operators cpu cuda hip nvrtc gfx942)
+add_core_test(sharing cpu cuda hip gfx90a)
+add_core_test(sums cpu cuda hip)
+foreach(program test-sharing test-sums) # These look into the library, and so are linked from its objects.
+  target_sources(${program} PRIVATE $<TARGET_OBJECTS:sumac-core>)
+  target_include_directories(${program} PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")
+endforeach()
+target_link_options(test-sharing PRIVATE LINKER:--wrap=sumac_host_allocate)
 add_core_test(linearity cpu cuda hip nvrtc gfx90a)
 add_core_test(bad_input cpu cuda hip)
 set_tests_properties(core.bad_input.cuda core.bad_input.hip PROPERTIES RUN_SERIAL ON) # It takes all of the GPU's memory.
