@@ -43,7 +43,7 @@ static void write_term_constants(const SumacKernelDescription *kernel, const Sum
     .IS_TABULATED = kernel->tables != NULL,
     .AT_POINTS = term->at_points,
     .IS_SYMMETRIC = term->linearity == SUMAC_SYMMETRIC,
-    .STORES_RESULTS = sumac_is_routed(target, kernel->deterministic),
+    .STORES_RESULTS = sumac_stores_results(target, kernel->deterministic),
     .NUM_SLOTS = term->call.num_arguments,
     .NUM_ROWS = is_matrix ? sumac_count_dofs(kernel, SUMAC_ROLE_OUTPUT) : 0,
     .NUM_COLUMNS = is_matrix ? sumac_count_dofs(kernel, SUMAC_ROLE_INPUT) : 0,

@@ -12,7 +12,7 @@ typedef struct {
 static SumacStatus run_phase(SumacOperator op, const Application *a, SumacPhase phase) {
   const SumacRole written = sumac_role_written(a->kind);
   const SumacExtent in = op->extents[written == SUMAC_ROLE_OUTPUT ? SUMAC_X : SUMAC_Y], out = op->extents[written];
-  SumacSum *sum = sumac_operator_is_routed(op) ? &op->sums[written] : NULL;
+  SumacSum *sum = sumac_operator_has_scatter_maps(op) ? &op->sums[written] : NULL;
   if (sum && phase == SUMAC_PHASE_BEFORE_GHOSTS) SUMAC_TRY(sumac_sum_begin(op->device, sum));
   if (!sum && phase == SUMAC_PHASE_BEFORE_GHOSTS && a->mode == SUMAC_OVERWRITE)
     SUMAC_TRY(sumac_device_zero(op->device, out.owned, a->out));

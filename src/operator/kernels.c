@@ -34,7 +34,7 @@ static SumacGenerator generator_of(const SumacPart *part, const SumacKernelDescr
 
 /* Only the deterministic sums of a GPU launch a kernel of arrays.h. */
 static bool sums_results(SumacOperator op, SumacAction action) {
-  return sumac_operator_is_routed(op) && action != SUMAC_ASSEMBLY;
+  return sumac_operator_has_scatter_maps(op) && action != SUMAC_ASSEMBLY;
 }
 
 static SumacStatus list_kernel(SumacKernelList list, const SumacPart *part, SumacKernelKind kind) {
@@ -124,7 +124,7 @@ SumacStatus sumac_kernel_launch(SumacOperator op, const SumacPart *part, SumacKe
   launch.workspace = op->workspace.data;
   launch.time = op->time;
   launch.component = op->diagonal_component;
-  launch.directly = !sumac_operator_is_routed(op) && sumac_device_adds_directly(op->device, launch.out) &&
+  launch.directly = !sumac_operator_has_scatter_maps(op) && sumac_device_adds_directly(op->device, launch.out) &&
                     sumac_device_adds_directly(op->device, launch.out_beyond);
 
   const int each = blocks_for_each_group(part, kind), end = launch.end;

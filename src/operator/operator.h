@@ -24,15 +24,15 @@ struct SumacOperatorData {
   SumacBuffer workspace, findings;
 };
 
-static inline bool sumac_operator_is_routed(SumacOperator op) {
-  return sumac_is_routed(sumac_device_target(op->device), op->deterministic);
+static inline bool sumac_operator_has_scatter_maps(SumacOperator op) {
+  return sumac_stores_results(sumac_device_target(op->device), op->deterministic);
 }
 
 /* Splits the terms into parts: once, and again if it is stale, as it is when points have changed their cells. */
 SumacStatus sumac_operator_fix(SumacOperator op);
 bool sumac_operator_is_stale(SumacOperator op);
 
-/* Plans the deterministic sum into SUMAC_X or SUMAC_Y, if the operator needs one and has none yet. */
+/* Plans the deterministic sum into SUMAC_X or SUMAC_Y, for an operator with scatter maps, unless that is done. */
 SumacStatus sumac_operator_plan_sum(SumacOperator op, SumacRole written);
 
 /* The device's memory that the operator holds. What it shares counts once, and in full. */

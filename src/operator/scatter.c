@@ -18,7 +18,7 @@ static int list_offsets(const SumacPart *parts, SumacRole role, SumacPackedOffse
 /* Terms with the same offsets still get places of their own, since adding to another's is slower than storing. */
 SumacStatus sumac_operator_plan_sum(SumacOperator op, SumacRole written) {
   SumacSum *sum = &op->sums[written];
-  if (!sumac_operator_is_routed(op) || sum->plan) return SUMAC_SUCCESS;
+  if (sum->plan) return SUMAC_SUCCESS;
   SUMAC_SCOPED SumacPackedOffsets **packed = NULL;
   SUMAC_NEW(op->device, list_offsets(op->parts, written, NULL), packed);
   const int count = list_offsets(op->parts, written, packed);
