@@ -56,7 +56,8 @@ SUMAC_API SumacStatus SumacOperatorCompile(SumacOperator op, SumacAction action)
 SUMAC_API SumacStatus SumacOperatorIsCompiled(SumacOperator op, SumacAction action, bool *compiled);
 
 /** Does now what the first use of `action` would: compiles, allocates, and runs SumacOperatorCheck() if that has not
- *  been done. Afterwards a product, transpose or diagonal can fail only by a fault of the device. */
+ *  been done. Afterwards a product, transpose or diagonal can fail only by a fault of the device, or as
+ *  SumacOperatorApplyPhase() says. */
 SUMAC_API SumacStatus SumacOperatorSetUp(SumacOperator op, SumacAction action);
 
 /** Tests at every point, with the present parameters, time and passive fields, that each term is as linear or symmetric
@@ -79,7 +80,11 @@ SUMAC_API SumacStatus SumacOperatorGetDiagonal(SumacOperator op, SumacMode mode,
 SUMAC_API void SumacOperatorSetDiagonalComponent(SumacOperator op, int component);
 
 /** Runs one phase of a product, transpose or diagonal from `in` to `out`. Call all three in order, with the same other
- *  arguments. `mode` applies to `out`; `out_ghosts` is always overwritten. The diagonal ignores both input arrays. */
+ *  arguments. `mode` applies to `out`; `out_ghosts` is always overwritten. The diagonal ignores both input arrays.
+ *
+ *  On a GPU, operators with the same restrictions and cells share the scratch array of their deterministic sum.
+ *  One that begins between the phases of another, or behind it on a different stream, then allocates its own and
+ *  keeps it. */
 SUMAC_API SumacStatus SumacOperatorApplyPhase(SumacOperator op, SumacAction action, SumacPhase phase, SumacMode mode,
                                               const SumacReal *in, const SumacReal *in_ghosts, SumacReal *out,
                                               SumacReal *out_ghosts);
@@ -95,7 +100,8 @@ SUMAC_API SumacStatus SumacOperatorListElements(SumacOperator op, SumacElementMa
 SUMAC_API SumacStatus SumacOperatorGetElementMatrices(SumacOperator op, SumacReal *values);
 
 /** Gives the floating-point operations of a product, without those of the QFunctions, and the bytes that the operator
- *  holds, without the caller's arrays. Either pointer may be NULL. */
+ *  holds, without the caller's arrays. What it shares with other operators counts in full.
+ *  Either pointer may be NULL. */
 SUMAC_API SumacStatus SumacOperatorGetCost(SumacOperator op, double *flops, SumacSize *bytes);
 
 /** Describes the terms for a reader, with their geometry and the shape of their kernels, in lines that end in "\n".
