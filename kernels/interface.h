@@ -86,8 +86,12 @@ typedef SUMAC_COMPUTE_TYPE SumacReal;
   X(CELL_DIM)         /* Of the reference cell. */                                                                     \
   X(IS_TABULATED)     /* Whether the bases are applied by tables, as they are at points too. */                        \
   X(AT_POINTS)        /* Whether the points lie anywhere in the cells. */                                              \
+  X(IS_DIAGONAL)      /* Whether SUMAC_KIND is that of a diagonal, for the preprocessor. */                            \
+  X(IS_CHECK)         /* Likewise for the check of linearity. */                                                       \
   X(IS_SYMMETRIC)     /* Whether the term is declared so. */                                                           \
   X(STORES_RESULTS)   /* Whether each contribution is stored in a place of its own, for the deterministic sum. */      \
+  X(VALUES_IN_MEMORY) /* Whether the values are so many that the CPU calls the QFunction out of line. */               \
+  X(ROLLS_DIAGONAL)   /* Whether a diagonal loops over the components, with one copy of the QFunction. */              \
   X(NUM_SLOTS)        /* One for each field. */                                                                        \
   X(NUM_ROWS)         /* Of an element matrix. It is 0 in every other kind of kernel. */                               \
   X(NUM_COLUMNS)      /* Likewise. */                                                                                  \
@@ -171,10 +175,12 @@ typedef SUMAC_COMPUTE_TYPE SumacReal;
  * side, so a transpose reads the term's outputs. Passive fields are always read.
  *
  *   SUMAC_READ_SPACES, SUMAC_WRITTEN_SPACES   X(space)         those that are gathered, and those that are scattered
- *   SUMAC_READ_FIELDS, SUMAC_WRITTEN_FIELDS   X(field)         the fields likewise
+ *   SUMAC_PASSIVE_FIELDS                      X(field)         the passive inputs, built-in ones included
+ *   SUMAC_READ_FIELDS, SUMAC_WRITTEN_FIELDS   X(field)         the others that are read, and those that are written
  *   SUMAC_OUTPUT_FIELDS                       X(field)         the outputs that are integrated
  *   SUMAC_DIAGONAL_PAIRS                      X(test, trial)   in a diagonal, the spaces that have one restriction
  *   SUMAC_WRITTEN_PAIRS                       X(test, trial)   each written space, with that partner or else itself
+ *   SUMAC_EACH_VALUE                          X(k)             the numbers of all values, if SUMAC_VALUES_IN_MEMORY
  *
  * A QFunction that is applied alone has SUMAC_POINTWISE_INPUTS, _OUTPUTS, _SUMS and _UNIFORMS in their place, with
  * X(the number of the array, its first value, its size). */
@@ -256,6 +262,7 @@ typedef enum { SUMAC_PIOLA_NONE, SUMAC_PIOLA_COVARIANT, SUMAC_PIOLA_CONTRAVARIAN
 typedef struct {
   SumacFieldKind kind;
   int first_value; /* Among all the QFunction's values: active inputs, then outputs, then the rest. */
+  int size;
   bool mapped, weighted;
   SumacPiola piola; /* Unless the field is mapped, the QFunction applies it. */
   SumacJets jets;

@@ -172,7 +172,7 @@ SUMAC_OUT_OF_LINE void sumac_examine(const SumacProbe *probe, int point, volatil
 
 /* The screen's calls share whatever depends on the passive fields alone, if they are inlined. Several copies are not
  * worth compiling for a large QFunction, or for one with no passive field, which is screened in a few cells only. */
-#if SUMAC_NUM_INPUTS + SUMAC_NUM_OUTPUTS <= 32 && SUMAC_NUM_VALUES > SUMAC_NUM_INPUTS + SUMAC_NUM_OUTPUTS
+#if SUMAC_NUM_INPUTS + SUMAC_NUM_OUTPUTS <= 32 && SUMAC_NUM_VALUES <= 80 && SUMAC_NUM_VALUES > SUMAC_FIRST_PASSIVE
 #define SUMAC_SCREENED SUMAC_UNROLLED
 SUMAC_INLINE void sumac_screen_call(const SumacProbe *probe, const SumacReal *x, SumacReal scale, SumacReal *y) {
   SumacReal own[SUMAC_NUM_VALUES];
@@ -201,14 +201,14 @@ SUMAC_INLINE SumacReal sumac_screen_linear(const SumacProbe *probe, const SumacR
   if (SUMAC_NUM_INPUTS > 1) {
     sumac_screen_call(probe, unit, SUMAC_TINY, ya);
     sumac_screen_call(probe, unit, SUMAC_HUGE, yb);
-    SUMAC_SCREENED(k, SUMAC_NUM_OUTPUTS) failures += sumac_exceeds(ya[k] - yb[k], 1e-10 * fabs(ya[k]));
+    SUMAC_SCREENED (k, SUMAC_NUM_OUTPUTS) failures += sumac_exceeds(ya[k] - yb[k], 1e-10 * fabs(ya[k]));
   }
-  SUMAC_SCREENED(k, SUMAC_NUM_INPUTS) x[k] = a[k] + b[k];
+  SUMAC_SCREENED (k, SUMAC_NUM_INPUTS) x[k] = a[k] + b[k];
   sumac_screen_call(probe, a, 1, ya);
   sumac_screen_call(probe, b, SUMAC_TINY, yb);
   sumac_screen_call(probe, x, SUMAC_HUGE, y);
-  SUMAC_SCREENED(k, SUMAC_NUM_OUTPUTS)
-  failures += sumac_exceeds(ya[k] + yb[k] - y[k], 1e-10 * (fabs(ya[k]) + fabs(yb[k])));
+  SUMAC_SCREENED (k, SUMAC_NUM_OUTPUTS)
+    failures += sumac_exceeds(ya[k] + yb[k] - y[k], 1e-10 * (fabs(ya[k]) + fabs(yb[k])));
   return failures;
 }
 
@@ -220,15 +220,15 @@ SUMAC_INLINE SumacReal sumac_screen_symmetric(const SumacProbe *probe, const Sum
   SumacReal failures = 0, total = 0, difference = 0, size = 0;
   sumac_screen_call(probe, a, 1, ya);
   sumac_screen_call(probe, a, SUMAC_TINY, y);
-  SUMAC_SCREENED(k, SUMAC_NUM_OUTPUTS) {
+  SUMAC_SCREENED (k, SUMAC_NUM_OUTPUTS) {
     failures += sumac_exceeds(ya[k] - y[k], 1e-10 * fabs(ya[k]));
     total += fabs(ya[k]);
   }
   /* The factor `total` makes x independent of the size of D. */
-  SUMAC_SCREENED(k, SUMAC_NUM_OUTPUTS)
-  x[k] = a[k] * (1.5 + b[k]) * ((total + SUMAC_UNDERFLOW) / (fabs(ya[k]) + 1e-60 * total + SUMAC_UNDERFLOW));
+  SUMAC_SCREENED (k, SUMAC_NUM_OUTPUTS)
+    x[k] = a[k] * (1.5 + b[k]) * ((total + SUMAC_UNDERFLOW) / (fabs(ya[k]) + 1e-60 * total + SUMAC_UNDERFLOW));
   sumac_screen_call(probe, x, SUMAC_HUGE, y);
-  SUMAC_SCREENED(k, SUMAC_NUM_OUTPUTS) {
+  SUMAC_SCREENED (k, SUMAC_NUM_OUTPUTS) {
     difference += x[k] * ya[k] - a[k] * y[k];
     size += fabs(x[k] * ya[k]) + fabs(a[k] * y[k]);
   }
@@ -241,7 +241,7 @@ SUMAC_INLINE void sumac_point_check(const SumacPoint *point, const SumacLane *va
   const int alone = (unsigned)(batch->index + point->index) % SUMAC_ROOM(SUMAC_NUM_INPUTS);
   SumacInputs a, b, unit;
   SumacLane all[SUMAC_NUM_VALUES], failures; /* Only these copies are indexed by a variable. */
-  SUMAC_SCREENED(k, SUMAC_NUM_INPUTS) {
+  SUMAC_SCREENED (k, SUMAC_NUM_INPUTS) {
     a[k] = sumac_check_input(0, point->index, k);
     b[k] = sumac_check_input(1, point->index, k);
     unit[k] = k == alone;

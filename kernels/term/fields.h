@@ -77,11 +77,35 @@ SUMAC_INLINE void sumac_add_to_jet(const SumacPoint *point, SumacField field, Su
       jets[jet + (e - c) * sumac_jets_of_component(field.jets)] += sumac_piola(point, field, e, c) * value;
 }
 
-/* Sets a field's values, which are empty sums on entry. */
+#if SUMAC_VALUES_IN_MEMORY
+#define SUMAC_EACH_STORED SUMAC_ROLLED
+#else
+#define SUMAC_EACH_STORED SUMAC_UNROLLED
+#endif
+
+SUMAC_INLINE void sumac_stored_read(const SumacPoint *point, SumacField field, SumacLane *values) {
+  SUMAC_EACH_STORED (c, field.size) {
+    SumacReal stored[SUMAC_LANES];
+    SUMAC_UNROLLED (l, SUMAC_LANES) stored[l] = *sumac_stored(point->batch, field.jets, c, point->index, l);
+    values[field.first_value + c] = sumac_lanes_pack(stored);
+  }
+}
+
+SUMAC_INLINE void sumac_stored_write(const SumacPoint *point, SumacField field, const SumacLane *values) {
+  SUMAC_EACH_STORED (c, field.size) {
+    const SumacLane value = values[field.first_value + c];
+    SUMAC_UNROLLED (l, SUMAC_LANES)
+      if (sumac_has_point(point->batch, point->index, l))
+        *sumac_stored(point->batch, field.jets, c, point->index, l) = SUMAC_LANE(value, l);
+  }
+}
+
+/* Sets a field's values. Unless they are stored, they are empty sums on entry. */
 SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, const SumacLane *jets,
                                    SumacLane *values) {
   const SumacPointGeometry *g = &point->geometry;
-  if (field.kind == SUMAC_FIELD_SKIPPED) return;
+  if (field.kind == SUMAC_FIELD_STORED) sumac_stored_read(point, field, values);
+  if (field.kind == SUMAC_FIELD_STORED || field.kind == SUMAC_FIELD_SKIPPED) return;
   SUMAC_UNROLLED (c, field.jets.components) {
     const int own = field.first_value + c;
     if (field.kind == SUMAC_FIELD_POSITION) {
@@ -96,10 +120,6 @@ SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, co
       values[own] = sumac_jacobian_entry(g, c / SUMAC_DIM, c % SUMAC_DIM);
     } else if (field.kind == SUMAC_FIELD_TIME) {
       values[own] = sumac_splat(point->batch->launch->time);
-    } else if (field.kind == SUMAC_FIELD_STORED) {
-      SumacReal stored[SUMAC_LANES];
-      SUMAC_UNROLLED (l, SUMAC_LANES) stored[l] = *sumac_stored(point->batch, field.jets, c, point->index, l);
-      values[own] = sumac_lanes_pack(stored);
     } else if (field.kind == SUMAC_FIELD_VALUE) {
       values[own] = (field.weighted ? g->measure : sumac_splat(1)) *
                     sumac_get_jet(point, field, jets, c, sumac_value_jet(field.jets, c));
@@ -125,15 +145,11 @@ SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, co
 SUMAC_INLINE void sumac_field_write(const SumacPoint *point, SumacField field, const SumacLane *values,
                                     SumacLane *jets) {
   const SumacPointGeometry *g = &point->geometry;
-  if (field.kind == SUMAC_FIELD_SKIPPED) return;
+  if (field.kind == SUMAC_FIELD_STORED) sumac_stored_write(point, field, values);
+  if (field.kind == SUMAC_FIELD_STORED || field.kind == SUMAC_FIELD_SKIPPED) return;
   SUMAC_UNROLLED (c, field.jets.components) {
     const int own = field.first_value + c;
-    if (field.kind == SUMAC_FIELD_STORED) {
-      const SumacLane value = values[own];
-      SUMAC_UNROLLED (l, SUMAC_LANES)
-        if (sumac_has_point(point->batch, point->index, l))
-          *sumac_stored(point->batch, field.jets, c, point->index, l) = SUMAC_LANE(value, l);
-    } else if (field.kind == SUMAC_FIELD_VALUE) {
+    if (field.kind == SUMAC_FIELD_VALUE) {
       sumac_add_to_jet(point, field, (field.weighted ? g->measure : sumac_splat(1)) * values[own], c,
                        sumac_value_jet(field.jets, c), jets);
     } else {

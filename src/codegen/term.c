@@ -42,8 +42,12 @@ static void write_term_constants(const SumacKernelDescription *kernel, const Sum
     .CELL_DIM = term->cell_dim,
     .IS_TABULATED = kernel->tables != NULL,
     .AT_POINTS = term->at_points,
+    .IS_DIAGONAL = kernel->kind == SUMAC_KERNEL_DIAGONAL,
+    .IS_CHECK = kernel->kind == SUMAC_KERNEL_CHECK,
     .IS_SYMMETRIC = term->linearity == SUMAC_SYMMETRIC,
     .STORES_RESULTS = sumac_stores_results(target, kernel->deterministic),
+    .VALUES_IN_MEMORY = sumac_keeps_values_in_memory(term, target),
+    .ROLLS_DIAGONAL = sumac_rolls_diagonal(term, target),
     .NUM_SLOTS = term->call.num_arguments,
     .NUM_ROWS = is_matrix ? sumac_count_dofs(kernel, SUMAC_ROLE_OUTPUT) : 0,
     .NUM_COLUMNS = is_matrix ? sumac_count_dofs(kernel, SUMAC_ROLE_INPUT) : 0,
@@ -189,9 +193,9 @@ static void write_field(const SumacKernelDescription *kernel, int f, FILE *out) 
                       : field->own_mapping == SUMAC_MAPPING_CONTRAVARIANT ? "SUMAC_PIOLA_CONTRAVARIANT"
                                                                           : "SUMAC_PIOLA_NONE";
   fprintf(out, "SUMAC_CONSTANT SumacField sumac_field_%d = {\n", f);
-  fprintf(out, "  .kind = %s, .first_value = %d, .mapped = %s, .weighted = %s, .piola = %s,\n",
+  fprintf(out, "  .kind = %s, .first_value = %d, .size = %d, .mapped = %s, .weighted = %s, .piola = %s,\n",
           field_kinds[field->kind], sumac_call_first_value(&kernel->term->call, f),
-          truth(field->mapping != SUMAC_MAPPING_NONE), truth(weighted), piola);
+          kernel->term->call.arguments[f].size, truth(field->mapping != SUMAC_MAPPING_NONE), truth(weighted), piola);
   write_jets(kernel, f, out);
   fputs("};\n", out);
 }
@@ -219,15 +223,23 @@ static void write_pairs(const SumacKernelDescription *kernel, const char *name, 
 
 static void write_lists(const SumacKernelDescription *kernel, FILE *out) {
   const SumacTermDescription *term = kernel->term;
-  const SumacRole written = sumac_role_written(kernel->kind);
+  const SumacRole read = role_of_read_fields(kernel->kind), written = sumac_role_written(kernel->kind);
   write_list(term, "READ_SPACES", true, SUMAC_ROLE_PASSIVE, sumac_role_read(kernel->kind), out);
-  write_list(term, "READ_FIELDS", false, SUMAC_ROLE_PASSIVE, role_of_read_fields(kernel->kind), out);
+  write_list(term, "PASSIVE_FIELDS", false, SUMAC_ROLE_PASSIVE, SUMAC_ROLE_PASSIVE, out);
+  write_list(term, "READ_FIELDS", false, read, read, out);
   write_list(term, "WRITTEN_SPACES", true, written, written, out);
   write_list(term, "WRITTEN_FIELDS", false, written,
              kernel->kind == SUMAC_KERNEL_PRODUCT ? SUMAC_ROLE_STORED_OUTPUT : written, out);
   write_list(term, "OUTPUT_FIELDS", false, SUMAC_ROLE_OUTPUT, SUMAC_ROLE_OUTPUT, out);
   write_pairs(kernel, "DIAGONAL_PAIRS", false, out);
   write_pairs(kernel, "WRITTEN_PAIRS", true, out);
+}
+
+static void write_value_list(const SumacCall *call, FILE *out) {
+  fputs("#define SUMAC_EACH_VALUE(X)", out);
+  for (int k = 0; k < sumac_call_values_before(call, SUMAC_NUM_ROLES); k++)
+    fprintf(out, "%s X(%d)", k % 12 == 0 ? " \\\n " : "", k);
+  fputc('\n', out);
 }
 
 void sumac_write_term(const void *description, const SumacTarget *target, FILE *out) {
@@ -251,6 +263,7 @@ void sumac_write_term(const void *description, const SumacTarget *target, FILE *
     write_field(kernel, f, out);
   }
   write_lists(kernel, out);
+  if (sumac_keeps_values_in_memory(kernel->term, target)) write_value_list(call, out);
   fputs("#include \"term/kernel.h\"\n", out);
   sumac_write_call_definition(call, out);
 }
