@@ -66,12 +66,15 @@ SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) {
 #include <stddef.h>
 #include <stdint.h>
 
-#define SUMAC_INLINE static inline __attribute__((always_inline))
 #define SUMAC_CONSTANT static const
 #define SUMAC_TABLE static const
+/* Every kernel has the attribute `flatten`, which in gcc inlines at all depths. With always_inline, gcc would first
+ * optimize each function anew inside each of its callers, which takes a quarter of its time. */
 #ifdef __clang__
+#define SUMAC_INLINE static inline __attribute__((always_inline))
 #define SUMAC_UNROLLED(i, n) SUMAC_PRAGMA(unroll) for (int i = 0; i < (n); i++)
 #else
+#define SUMAC_INLINE static inline
 #define SUMAC_UNROLLED(i, n) SUMAC_PRAGMA(GCC unroll 64) for (int i = 0; i < (n); i++)
 #endif
 #define SUMAC_ROLLED(i, n) SUMAC_PRAGMA(GCC unroll 1) for (int i = 0; i < (n); i++)

@@ -53,8 +53,9 @@ SUMAC_API SumacStatus SumacQFunctionCreateCopy(SumacDevice device, SumacQFunctio
 
 SUMAC_API void SumacQFunctionDestroy(SumacQFunction *qfunction);
 
-/** Exempts the QFunction's terms from SumacOperatorCheck(), which spares a kernel. It is for generated text that is
- *  linear by construction: a false declaration then gives wrong results. */
+/** Exempts the QFunction's terms from SumacOperatorCheck(), which spares a kernel, and from the compiler's check of
+ *  indices. Call it before a term is made. It is for generated text that is right by construction: a false declaration
+ *  then gives wrong results. */
 SUMAC_API void SumacQFunctionTrustLinearity(SumacQFunction qfunction);
 
 /** Tells whether the QFunction has libCEED's form, `CEED_QFUNCTION(name)(ctx, Q, in, out)`. Its term then maps no field

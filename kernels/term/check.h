@@ -36,7 +36,7 @@ SUMAC_INLINE SumacReal sumac_check_input(int which, int point, int k) {
 /* y = D(scale x) / scale. A single copy of the QFunction rounds all calls alike. */
 SUMAC_OUT_OF_LINE void sumac_probe(const SumacProbe *probe, const SumacReal *x, SumacReal scale, SumacReal *y) {
   SumacReal own[SUMAC_NUM_VALUES];
-  SUMAC_ROLLED (k, SUMAC_NUM_VALUES) own[k] = SUMAC_IS_RESULT(k) ? 0 : probe->values[k];
+  SUMAC_ROLLED (k, SUMAC_NUM_VALUES) own[k] = k < SUMAC_FIRST_PASSIVE ? 0 : probe->values[k];
   SUMAC_ROLLED (k, SUMAC_NUM_INPUTS) own[k] = scale * x[k];
   sumac_call_qfunction(probe->parameters, own);
   SUMAC_ROLLED (k, SUMAC_NUM_OUTPUTS) y[k] = own[SUMAC_NUM_INPUTS + k] / scale;
@@ -172,11 +172,11 @@ SUMAC_OUT_OF_LINE void sumac_examine(const SumacProbe *probe, int point, volatil
 
 /* The screen's calls share whatever depends on the passive fields alone, if they are inlined. Several copies are not
  * worth compiling for a large QFunction, or for one with no passive field, which is screened in a few cells only. */
-#if SUMAC_NUM_INPUTS + SUMAC_NUM_OUTPUTS <= 32 && SUMAC_NUM_VALUES <= 80 && SUMAC_NUM_VALUES > SUMAC_FIRST_PASSIVE
+#if SUMAC_NUM_INPUTS + SUMAC_NUM_OUTPUTS <= 32 && SUMAC_NUM_VALUES <= 64 && SUMAC_NUM_VALUES > SUMAC_FIRST_PASSIVE
 #define SUMAC_SCREENED SUMAC_UNROLLED
 SUMAC_INLINE void sumac_screen_call(const SumacProbe *probe, const SumacReal *x, SumacReal scale, SumacReal *y) {
   SumacReal own[SUMAC_NUM_VALUES];
-  SUMAC_UNROLLED (k, SUMAC_NUM_VALUES) own[k] = SUMAC_IS_RESULT(k) ? 0 : probe->values[k];
+  SUMAC_UNROLLED (k, SUMAC_NUM_VALUES) own[k] = k < SUMAC_FIRST_PASSIVE ? 0 : probe->values[k];
   SUMAC_UNROLLED (k, SUMAC_NUM_INPUTS) own[k] = scale * x[k];
   sumac_call_qfunction(probe->parameters, own);
   SUMAC_UNROLLED (k, SUMAC_NUM_OUTPUTS) y[k] = own[SUMAC_NUM_INPUTS + k] * (1 / scale);
@@ -185,6 +185,13 @@ SUMAC_INLINE void sumac_screen_call(const SumacProbe *probe, const SumacReal *x,
 #define SUMAC_SCREENED SUMAC_ROLLED
 #define sumac_screen_call sumac_probe
 #endif
+
+/* Takes the passive values of one lane. */
+SUMAC_INLINE void sumac_fill_probe(const SumacBatch *batch, const SumacLane *values, int lane, SumacProbe *probe) {
+  probe->parameters = batch->parameters;
+  SUMAC_EACH_OF_VALUES (k, SUMAC_NUM_VALUES - SUMAC_FIRST_PASSIVE)
+    probe->values[SUMAC_FIRST_PASSIVE + k] = SUMAC_LANE(values[SUMAC_FIRST_PASSIVE + k], lane);
+}
 
 /* Returns 0 for an error that is within its bound, and 1 for any other and for NaN. */
 SUMAC_INLINE SumacReal sumac_exceeds(SumacReal error, SumacReal bound) {
@@ -240,17 +247,15 @@ SUMAC_INLINE void sumac_point_check(const SumacPoint *point, const SumacLane *va
   const SumacBatch *batch = point->batch;
   const int alone = (unsigned)(batch->index + point->index) % SUMAC_ROOM(SUMAC_NUM_INPUTS);
   SumacInputs a, b, unit;
-  SumacLane all[SUMAC_NUM_VALUES], failures; /* Only these copies are indexed by a variable. */
+  SumacLane failures;
   SUMAC_SCREENED (k, SUMAC_NUM_INPUTS) {
     a[k] = sumac_check_input(0, point->index, k);
     b[k] = sumac_check_input(1, point->index, k);
     unit[k] = k == alone;
   }
-  SUMAC_UNROLLED (k, SUMAC_NUM_VALUES) all[k] = values[k];
   SUMAC_EACH_LANE (l) {
     SumacProbe probe;
-    probe.parameters = batch->parameters;
-    SUMAC_UNROLLED (k, SUMAC_NUM_VALUES) probe.values[k] = SUMAC_LANE(all[k], l);
+    sumac_fill_probe(batch, values, l, &probe);
     SUMAC_LANE(failures, l) =
         SUMAC_IS_SYMMETRIC ? sumac_screen_symmetric(&probe, a, b) : sumac_screen_linear(&probe, a, b, unit);
   }
@@ -258,8 +263,7 @@ SUMAC_INLINE void sumac_point_check(const SumacPoint *point, const SumacLane *va
     const bool is_first = batch->index == 0 && point->index == 0 && l == 0;
     if ((SUMAC_LANE(failures, l) == 0 && !is_first) || !sumac_has_point(batch, point->index, l)) continue;
     SumacProbe probe;
-    probe.parameters = batch->parameters;
-    SUMAC_UNROLLED (k, SUMAC_NUM_VALUES) probe.values[k] = SUMAC_LANE(all[k], l);
+    sumac_fill_probe(batch, values, l, &probe);
     sumac_examine(&probe, point->index, batch->launch->out);
   }
 }

@@ -77,14 +77,15 @@ SUMAC_INLINE void sumac_add_to_jet(const SumacPoint *point, SumacField field, Su
       jets[jet + (e - c) * sumac_jets_of_component(field.jets)] += sumac_piola(point, field, e, c) * value;
 }
 
-#if SUMAC_VALUES_IN_MEMORY
-#define SUMAC_EACH_STORED SUMAC_ROLLED
+/* Only loops that index registers have to be unrolled. A check has its values in memory on a GPU too. */
+#if SUMAC_VALUES_IN_MEMORY || (SUMAC_IS_CHECK && SUMAC_NUM_VALUES > 64)
+#define SUMAC_EACH_OF_VALUES SUMAC_ROLLED
 #else
-#define SUMAC_EACH_STORED SUMAC_UNROLLED
+#define SUMAC_EACH_OF_VALUES SUMAC_UNROLLED
 #endif
 
 SUMAC_INLINE void sumac_stored_read(const SumacPoint *point, SumacField field, SumacLane *values) {
-  SUMAC_EACH_STORED (c, field.size) {
+  SUMAC_EACH_OF_VALUES (c, field.size) {
     SumacReal stored[SUMAC_LANES];
     SUMAC_UNROLLED (l, SUMAC_LANES) stored[l] = *sumac_stored(point->batch, field.jets, c, point->index, l);
     values[field.first_value + c] = sumac_lanes_pack(stored);
@@ -92,7 +93,7 @@ SUMAC_INLINE void sumac_stored_read(const SumacPoint *point, SumacField field, S
 }
 
 SUMAC_INLINE void sumac_stored_write(const SumacPoint *point, SumacField field, const SumacLane *values) {
-  SUMAC_EACH_STORED (c, field.size) {
+  SUMAC_EACH_OF_VALUES (c, field.size) {
     const SumacLane value = values[field.first_value + c];
     SUMAC_UNROLLED (l, SUMAC_LANES)
       if (sumac_has_point(point->batch, point->index, l))

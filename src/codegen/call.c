@@ -128,7 +128,7 @@ void sumac_write_call_definition(const SumacCall *call, FILE *out) {
   for (int i = 0; i < SUMAC_MAX_FIELDS; i++)
     fprintf(out, "#define SUMAC_SIZE_%d %d\n", i, i < call->num_arguments ? call->arguments[i].size : 3);
   (call->is_libceeds ? write_libceed_call : write_native_call)(call, out);
-  write_check_of_bounds(call, out);
+  if (!call->is_trusted) write_check_of_bounds(call, out);
 }
 
 void sumac_write_pointwise(const void *call, const SumacTarget *target, FILE *out) {

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
   const char *name;
   bool is_libceeds; /* It has libCEED's form, and works in reference space. */
+  bool is_trusted;  /* Its text is Sumac's own, so that its indices need no check. */
   int parameter_bytes, dim, num_arguments;
   SumacArgument arguments[SUMAC_MAX_FIELDS];
 } SumacCall;

@@ -265,5 +265,8 @@ void sumac_write_term(const void *description, const SumacTarget *target, FILE *
   write_lists(kernel, out);
   if (sumac_keeps_values_in_memory(kernel->term, target)) write_value_list(call, out);
   fputs("#include \"term/kernel.h\"\n", out);
-  sumac_write_call_definition(call, out);
+  /* The other kernels bring the warnings about indices. */
+  SumacCall definition = *call;
+  definition.is_trusted |= kernel->kind == SUMAC_KERNEL_CHECK;
+  sumac_write_call_definition(&definition, out);
 }

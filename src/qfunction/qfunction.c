@@ -151,6 +151,7 @@ bool SumacQFunctionUsesReferenceSpace(SumacQFunction qfunction) { return qfuncti
 SumacCall sumac_qfunction_begin_call(SumacQFunction qfunction, int dim) {
   return (SumacCall){.name = qfunction->name,
                      .is_libceeds = qfunction->is_libceeds,
+                     .is_trusted = qfunction->is_trusted || qfunction->known_linearity != SUMAC_NONLINEAR,
                      .parameter_bytes = (int)qfunction->parameter_bytes,
                      .dim = dim};
 }
