@@ -11,8 +11,9 @@
 typedef struct SumacKernelListData *SumacKernelList;
 
 typedef struct {
-  uint64_t id;    /**< The same in every process that lacks this kernel. */
-  SumacSize cost; /**< Grows with the time that it takes to compile. */
+  uint64_t id;       /**< The same in every process that lacks this kernel. */
+  SumacSize cost;    /**< Grows with the time that it takes to compile. */
+  bool has_compiler; /**< Whether this process has found a compiler for it. */
 } SumacListedKernel;
 
 /** Zeros give the defaults. */

@@ -141,7 +141,9 @@ void SumacKernelListDestroy(SumacKernelList *list) {
 int SumacKernelListGet(SumacKernelList list, int room, SumacListedKernel *kernels) {
   int count = 0;
   for (const SumacJob *job = list->jobs; job; job = job->next, count++)
-    if (kernels && count < room) kernels[count] = (SumacListedKernel){(uint64_t)(job->key >> 64 ^ job->key), job->cost};
+    if (kernels && count < room)
+      kernels[count] =
+          (SumacListedKernel){(uint64_t)(job->key >> 64 ^ job->key), job->cost, job->status == SUMAC_SUCCESS};
   return count;
 }
 
