@@ -14,6 +14,7 @@
 #include <sumac/basis.h>
 #include <sumac/device.h>
 #include <sumac/geometry.h>
+#include <sumac/kernel_list.h>
 #include <sumac/operator.h>
 #include <sumac/points.h>
 #include <sumac/qfunction.h>

@@ -12,7 +12,7 @@ endif()
 
 # PETSc derives the entry point for -dll_append from this library's name.
 add_library(sumac ${kind}
-  device.c errors.c host.c options.c package.c private.c
+  compile.c device.c errors.c host.c options.c package.c private.c
   ds/boundary.c ds/check.c ds/differences.c ds/integral.c ds/jacobian.c ds/residual.c ds/sampler.c ds/structure.c ds/takeover.c
   form/build.c form/compute.c form/follow.c form/form.c form/interpolation.c form/operator.c form/swarm_term.c
   form/cycles.c form/term.c

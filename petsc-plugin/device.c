@@ -1,4 +1,4 @@
-/* The process's devices, and the kernels that ranks hand to one another. */
+/* The process's devices. */
 #include "plugin.h"
 
 #include <stdlib.h>
@@ -141,109 +141,6 @@ PetscErrorCode PluginDeviceFollowStream(PluginDevice *device) {
   /* Kokkos stays on the first context's stream, or before PETSc 3.20 on one that only the default stream waits for. */
   device->orders_kokkos = !gpu.stream || (PETSC_VERSION_GE(3, 20, 0) && !gpu.is_users);
   device->met_users_stream |= gpu.is_users;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-typedef struct {
-  SumacSize size;
-  void *bytes;
-} Kernels;
-
-static PetscErrorCode Export(PluginDevice *device, Kernels *kernels) {
-  PetscFunctionBegin;
-  PluginCallCore(device, SumacDeviceExportKernels(device->core, &kernels->size, &kernels->bytes));
-  PluginCheck(kernels->size <= PETSC_MPI_INT_MAX, PETSC_ERR_SUP, "the compiled kernels do not fit in one message");
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Reserve(Kernels *kernels) {
-  PetscFunctionBegin;
-  kernels->bytes = malloc((size_t)kernels->size);
-  PluginCheck(kernels->bytes, PETSC_ERR_MEM, "no memory is left for the kernels of another rank");
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Import(PluginDevice *device, const Kernels *kernels) {
-  return PluginRaiseStatus(device->core, SumacDeviceImportKernels(device->core, kernels->size, kernels->bytes));
-}
-
-static PetscErrorCode Broadcast(MPI_Comm comm, PluginDevice *device, PetscMPIInt root, Kernels *kernels) {
-  PetscMPIInt rank;
-
-  PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  PluginCallAgreed(comm, rank == root ? Export(device, kernels) : PETSC_SUCCESS);
-  PetscCallMPI(MPI_Bcast(&kernels->size, 1, MPIU_INT64, root, comm));
-  PluginCallAgreed(comm, rank == root ? PETSC_SUCCESS : Reserve(kernels));
-  PetscCallMPI(MPI_Bcast(kernels->bytes, (PetscMPIInt)kernels->size, MPI_BYTE, root, comm));
-  PluginCallAgreed(comm, rank == root ? PETSC_SUCCESS : Import(device, kernels));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode PluginDeviceShareKernels(MPI_Comm comm, PluginDevice *device, PetscMPIInt root) {
-  Kernels kernels = {0};
-  PetscMPIInt size;
-
-  PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_size(comm, &size));
-  if (size == 1) PetscFunctionReturn(PETSC_SUCCESS);
-  const PetscErrorCode code = Broadcast(comm, device, root, &kernels);
-  free(kernels.bytes);
-  PetscCall(code);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The hashes of the warnings that this rank has seen printed. Past that many, no more are. */
-static uint64_t shown[256];
-static size_t num_shown;
-
-static uint64_t HashLine(const char line[]) {
-  uint64_t hash = 0;
-
-  for (; *line && *line != '\n'; line++) PluginMix(&hash, *line);
-  return hash;
-}
-
-static bool IsShown(const char line[]) {
-  const uint64_t hash = HashLine(line);
-
-  for (size_t i = 0; i < num_shown; i++)
-    if (shown[i] == hash) return true;
-  return num_shown == PETSC_STATIC_ARRAY_LENGTH(shown);
-}
-
-/* Ranks compile unlike kernels of one QFunction, or all fetch the same. So each warning is taken from the lowest rank
- * that has it, and all note it. */
-PetscErrorCode PluginDeviceShowWarnings(MPI_Comm comm, PluginDevice *device) {
-  const char *next = SumacDeviceGetWarnings(device->core);
-  PetscMPIInt root;
-
-  PetscFunctionBegin;
-  while (true) {
-    char line[PETSC_MAX_PATH_LEN + 1024] = "";
-
-    while (*next && IsShown(next)) next = strchr(next, '\n') + 1;
-    PetscCall(PluginFindRank(comm, *next != '\0', &root));
-    if (root < 0) PetscFunctionReturn(PETSC_SUCCESS);
-    uint64_t hash = HashLine(next);
-    (void)snprintf(line, sizeof line, "%.*s", (int)strcspn(next, "\n"), next);
-    PetscCallMPI(MPI_Bcast(line, (PetscMPIInt)sizeof line, MPI_CHAR, root, comm));
-    PetscCallMPI(MPI_Bcast(&hash, (PetscMPIInt)sizeof hash, MPI_BYTE, root, comm));
-    if (num_shown < PETSC_STATIC_ARRAY_LENGTH(shown)) shown[num_shown++] = hash;
-    PetscCall(PetscFPrintf(comm, PETSC_STDERR, "sumac: %s\n", line));
-  }
-}
-
-PetscErrorCode PluginDeviceRehearse(MPI_Comm comm, PluginDevice *device, PetscMPIInt first,
-                                    PetscErrorCode (*rehearse)(void *context), void *context) {
-  PetscMPIInt rank;
-
-  PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_rank(comm, &rank));
-  PluginCallAgreed(comm, rank == first ? rehearse(context) : PETSC_SUCCESS);
-  PetscCall(PluginDeviceShareKernels(comm, device, first));
-  PluginCallAgreed(comm, rank == first ? PETSC_SUCCESS : rehearse(context));
-  PetscCall(PluginDeviceShowWarnings(comm, device));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -154,16 +154,6 @@ PetscErrorCode PluginDeviceGet(MPI_Comm comm, const PluginOptions *options, VecT
 /** Queues the device's later work behind PETSc's. Call it on each way into the plugin. */
 PetscErrorCode PluginDeviceFollowStream(PluginDevice *device);
 
-/** Gives every rank the kernels that rank `root` holds. Collective. */
-PetscErrorCode PluginDeviceShareKernels(MPI_Comm comm, PluginDevice *device, PetscMPIInt root);
-
-/** Prints those of the compilers' warnings about QFunctions that are new, each once. Collective. */
-PetscErrorCode PluginDeviceShowWarnings(MPI_Comm comm, PluginDevice *device);
-
-/** Runs a call that compiles kernels on rank `first`, and then with those kernels on the others. Collective. */
-PetscErrorCode PluginDeviceRehearse(MPI_Comm comm, PluginDevice *device, PetscMPIInt first,
-                                    PetscErrorCode (*rehearse)(void *context), void *context);
-
 void PluginDevicesDestroy(void);
 
 /* ksp/cg.c */

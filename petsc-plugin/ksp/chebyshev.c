@@ -1,6 +1,8 @@
 /* Chebyshev's iteration, with one pass over the vectors for each product. */
 #include "ksp/chebyshev.h"
 
+#include "compile.h"
+
 #include <petsc/private/kspimpl.h>
 
 // clang-format off
@@ -34,31 +36,57 @@ typedef struct {
   PluginFailure failure; /* Of the device, in this solve. */
 } Chebyshev;
 
+typedef struct {
+  int count;
+  SumacArray at[7];
+} Arrays;
+
+static Arrays ListArrays(bool from_zero, const Access at[NUM_OPERANDS]) {
+  return (Arrays){from_zero ? 4 : 7,
+                  {{SUMAC_ARRAY_INPUT, 1, at[B].array},
+                   {SUMAC_ARRAY_INPUT, 1, at[INVERSE].array},
+                   {SUMAC_ARRAY_OUTPUT, 1, at[D].array},
+                   {SUMAC_ARRAY_OUTPUT, 1, at[X].array},
+                   {SUMAC_ARRAY_INPUT, 1, at[D].array},
+                   {SUMAC_ARRAY_INPUT, 1, at[X].array},
+                   {SUMAC_ARRAY_INPUT, 1, at[W].array}}};
+}
+
 static PetscErrorCode Launch(Chebyshev *chebyshev, bool from_zero, Step step, const Access at[NUM_OPERANDS]) {
-  const SumacArray arrays[] = {{SUMAC_ARRAY_INPUT, 1, at[B].array},  {SUMAC_ARRAY_INPUT, 1, at[INVERSE].array},
-                               {SUMAC_ARRAY_OUTPUT, 1, at[D].array}, {SUMAC_ARRAY_OUTPUT, 1, at[X].array},
-                               {SUMAC_ARRAY_INPUT, 1, at[D].array},  {SUMAC_ARRAY_INPUT, 1, at[X].array},
-                               {SUMAC_ARRAY_INPUT, 1, at[W].array}};
+  const Arrays arrays = ListArrays(from_zero, at);
   SumacQFunction qfunction = chebyshev->qfunctions[from_zero];
 
   PetscFunctionBegin;
   PluginCallCore(chebyshev->device, SumacQFunctionSetParameters(qfunction, sizeof step, &step));
-  PluginCallCore(chebyshev->device, SumacQFunctionApply(qfunction, 1, at[B].length, from_zero ? 4 : 7, arrays));
+  PluginCallCore(chebyshev->device, SumacQFunctionApply(qfunction, 1, at[B].length, arrays.count, arrays.at));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Rehearse(void *context) {
+static PetscErrorCode CreateAndListSmoothers(SumacKernelList list, void *context) {
   const Access empty[NUM_OPERANDS] = {0};
   Chebyshev *chebyshev = context;
+  PluginDevice *device = chebyshev->device;
 
   PetscFunctionBegin;
   for (int from_zero = 0; from_zero < 2; from_zero++) {
-    SumacQFunctionDestroy(&chebyshev->qfunctions[from_zero]);
-    PluginCallCore(chebyshev->device,
-                   SumacQFunctionCreateFromString(chebyshev->device->core, source, from_zero ? "from_zero" : "onward",
-                                                  &chebyshev->qfunctions[from_zero]));
-    PetscCall(Launch(chebyshev, from_zero, (Step){0}, empty));
+    const Arrays arrays = ListArrays(from_zero, empty);
+    SumacQFunction *qfunction = &chebyshev->qfunctions[from_zero];
+
+    SumacQFunctionDestroy(qfunction);
+    PluginCallCore(device,
+                   SumacQFunctionCreateFromString(device->core, source, from_zero ? "from_zero" : "onward", qfunction));
+    PluginCallCore(device, SumacQFunctionSetParameters(*qfunction, sizeof(Step), &(Step){0}));
+    PluginCallCore(device, SumacKernelListAddQFunction(list, *qfunction, 1, arrays.count, arrays.at));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A launch on no entries loads a kernel, which could otherwise fail on one rank in the middle of a solve. */
+static PetscErrorCode LoadSmoothers(Chebyshev *chebyshev) {
+  const Access empty[NUM_OPERANDS] = {0};
+
+  PetscFunctionBegin;
+  for (int from_zero = 0; from_zero < 2; from_zero++) PetscCall(Launch(chebyshev, from_zero, (Step){0}, empty));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -103,7 +131,8 @@ static PetscErrorCode PrepareFusion(KSP ksp) {
   if (chebyshev->device) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecGetType(ksp->work[0], &type));
   PetscCall(PluginDeviceGet(comm, &options, type, &chebyshev->device));
-  PetscCall(PluginDeviceRehearse(comm, chebyshev->device, 0, Rehearse, chebyshev));
+  PetscCall(PluginCompile(comm, chebyshev->device, CreateAndListSmoothers, chebyshev));
+  PluginCallAgreed(comm, LoadSmoothers(chebyshev));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

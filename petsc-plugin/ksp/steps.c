@@ -1,5 +1,7 @@
 #include "ksp/steps.h"
 
+#include "compile.h"
+
 /* Each takes the last few rows, the present one last. */
 // clang-format off
 static const char source[] = TEXT(
@@ -65,13 +67,15 @@ static SumacReal *DeviceRow(const CgSteps *steps, int row) {
   return steps->device_rows + (ptrdiff_t)(ROWS_KEPT + row) * ROW_SIZE;
 }
 
-static PetscErrorCode Launch(CgSteps *steps, CgStep step, int row, const Access operands[]) {
+enum { MOST_ARRAYS = 2 + 2 * NUM_OPERANDS };
+
+/* Returns their number. */
+static int ListArrays(const CgSteps *steps, CgStep step, int row, const Access operands[],
+                      SumacArray arrays[MOST_ARRAYS]) {
   const int num_rows = layouts[step].num_rows;
-  SumacArray arrays[2 + 2 * NUM_OPERANDS] = {
-      {SUMAC_ARRAY_UNIFORM, num_rows * ROW_SIZE, DeviceRow(steps, row + 1 - num_rows)}};
   int count = 1;
 
-  PetscFunctionBegin;
+  arrays[0] = (SumacArray){SUMAC_ARRAY_UNIFORM, num_rows * ROW_SIZE, DeviceRow(steps, row + 1 - num_rows)};
   for (int i = 0; i < layouts[step].num_operands; i++) {
     const AccessIntent intent = layouts[step].intents[i];
 
@@ -81,6 +85,14 @@ static PetscErrorCode Launch(CgSteps *steps, CgStep step, int row, const Access 
   if (layouts[step].num_sums > 0)
     arrays[count++] =
         (SumacArray){SUMAC_ARRAY_SUM, layouts[step].num_sums, DeviceRow(steps, row) + layouts[step].sums_at};
+  return count;
+}
+
+static PetscErrorCode Launch(CgSteps *steps, CgStep step, int row, const Access operands[]) {
+  SumacArray arrays[MOST_ARRAYS];
+  const int count = ListArrays(steps, step, row, operands, arrays);
+
+  PetscFunctionBegin;
   PluginCallCore(steps->device, SumacQFunctionApply(steps->qfunctions[step], 1, operands[0].length, count, arrays));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -119,7 +131,7 @@ static PetscErrorCode Run(CgSteps *steps, CgStep step, int row, const Vec vecs[N
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Rehearse(void *context) {
+static PetscErrorCode CreateAndListSteps(SumacKernelList list, void *context) {
   const Access empty[NUM_OPERANDS] = {0};
   CgSteps *steps = context;
   PluginDevice *device = steps->device;
@@ -131,6 +143,20 @@ static PetscErrorCode Rehearse(void *context) {
     PluginCallCore(device,
                    SumacQFunctionCreateFromString(device->core, source, layouts[step].name, &steps->qfunctions[step]));
   PetscCall(CgStepsSetTest(steps, (CgTest){0}));
+  for (CgStep step = 0; step < CG_NUM_STEPS; step++) {
+    SumacArray arrays[MOST_ARRAYS];
+    const int count = ListArrays(steps, step, 0, empty, arrays);
+
+    PluginCallCore(device, SumacKernelListAddQFunction(list, steps->qfunctions[step], 1, count, arrays));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A launch on no entries loads a kernel, which could otherwise fail on one rank in the middle of a solve. */
+static PetscErrorCode LoadSteps(CgSteps *steps) {
+  const Access empty[NUM_OPERANDS] = {0};
+
+  PetscFunctionBegin;
   for (CgStep step = 0; step < CG_NUM_STEPS; step++) PetscCall(Launch(steps, step, 0, empty));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -141,7 +167,8 @@ PetscErrorCode CgStepsCreate(MPI_Comm comm, VecType type, CgSteps *steps) {
   PetscFunctionBegin;
   steps->comm = comm;
   PetscCall(PluginDeviceGet(comm, &options, type, &steps->device));
-  PetscCall(PluginDeviceRehearse(comm, steps->device, 0, Rehearse, steps));
+  PetscCall(PluginCompile(comm, steps->device, CreateAndListSteps, steps));
+  PluginCallAgreed(comm, LoadSteps(steps));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

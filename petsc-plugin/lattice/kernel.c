@@ -1,6 +1,8 @@
 /* A lattice's kernels, and a run of one alone. */
 #include "lattice/lattice.h"
 
+#include "compile.h"
+
 static PetscErrorCode Read(DMSumacLatticeKernel kernel, const char file[], const char source[], const char name[]) {
   DMSumacLattice lattice = kernel->lattice;
 
@@ -157,7 +159,7 @@ PetscErrorCode LatticeKernelCompile(DMSumacLatticeKernel kernel) {
   PetscFunctionBegin;
   if (kernel->is_compiled) PetscFunctionReturn(PETSC_SUCCESS);
   PluginCallLogged(SUMAC_Compile,
-                   PluginDeviceRehearse(kernel->lattice->comm, kernel->lattice->device, 0, Rehearse, kernel));
+                   PluginCompileByRunning(kernel->lattice->comm, kernel->lattice->device, 0, Rehearse, kernel));
   kernel->is_compiled = true;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,8 @@
 /* Finds the populations that cross between ranks, and connects the two ends of each link. */
 #include "lattice/lattice.h"
 
+#include "compile.h"
+
 #include <stdlib.h>
 
 /* Both ends have the same `axis` and `place`, so both ranks sort their links alike without a message. */
@@ -136,7 +138,7 @@ static PetscErrorCode Connect(Survey *survey, PetscMPIInt size) {
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_rank(lattice->comm, &own));
   PluginCallAgreed(lattice->comm, List(survey, size));
-  PetscCall(PluginDeviceRehearse(lattice->comm, lattice->device, 0, TellCore, survey));
+  PetscCall(PluginCompileByRunning(lattice->comm, lattice->device, 0, TellCore, survey));
 
   PetscInt *here = survey->offsets, *there = here + size + 1;
   PetscCallMPI(MPI_Alltoall(here, 1, MPIU_INT, there, 1, MPIU_INT, lattice->comm));

@@ -2,6 +2,8 @@
  * a slot of its own, and a restriction's transpose adds the slots in a fixed order. */
 #include "parallel/parallel.h"
 
+#include "compile.h"
+
 static PetscErrorCode Allocate(Exchange *exchange, const PetscInt degrees[]) {
   PluginDevice *device = exchange->device;
   SumacIndex *owners, slot = 0;
@@ -61,7 +63,7 @@ static PetscErrorCode Connect(Exchange *exchange, PetscLayout layout) {
   PluginCallAgreed(comm, Allocate(exchange, degrees));
 
   PetscCall(PluginFindRank(comm, exchange->sum != NULL, &compiler));
-  PetscCall(PluginDeviceRehearse(comm, exchange->device, compiler, RehearseSum, exchange));
+  PetscCall(PluginCompileByRunning(comm, exchange->device, compiler, RehearseSum, exchange));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,6 +1,8 @@
 /* A core operator with its ghost exchanges. */
 #include "parallel/parallel.h"
 
+#include "compile.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,23 +65,19 @@ PetscErrorCode ParallelOperatorDestroy(ParallelOperator **handle) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Ranks can need different kernels, as their cells differ. Each round the lowest rank that lacks one compiles. */
-static PetscErrorCode Compile(ParallelOperator *op, SumacAction action) {
-  SumacDevice core = op->device->core;
-  PetscMPIInt rank, compiler = -1;
+PetscErrorCode ParallelOperatorListKernels(ParallelOperator *op, SumacAction action, SumacKernelList list) {
+  return PluginRaiseStatus(op->device->core, SumacKernelListAddOperator(list, op->core, action));
+}
 
-  PetscFunctionBegin;
-  PetscCallMPI(MPI_Comm_rank(op->comm, &rank));
-  while (true) {
-    bool compiled = false;
+typedef struct {
+  ParallelOperator *op;
+  SumacAction action;
+} OperatorAction;
 
-    PluginCallAgreed(op->comm, PluginRaiseStatus(core, SumacOperatorIsCompiled(op->core, action, &compiled)));
-    PetscCall(PluginFindRank(op->comm, !compiled && rank > compiler, &compiler));
-    if (compiler < 0) PetscFunctionReturn(PETSC_SUCCESS);
-    PluginCallAgreed(op->comm, rank == compiler ? PluginRaiseStatus(core, SumacOperatorCompile(op->core, action))
-                                                : PETSC_SUCCESS);
-    PetscCall(PluginDeviceShareKernels(op->comm, op->device, compiler));
-  }
+static PetscErrorCode ListKernelsOfAction(SumacKernelList list, void *context) {
+  const OperatorAction *wanted = context;
+
+  return ParallelOperatorListKernels(wanted->op, wanted->action, list);
 }
 
 static PetscErrorCode SetUpCore(ParallelOperator *op, SumacAction action) {
@@ -94,8 +92,7 @@ PetscErrorCode ParallelOperatorSetUp(ParallelOperator *op, SumacAction action) {
   PetscCall(PluginDeviceFollowStream(op->device));
   PetscCall(ParallelOperatorBindValues(op));
   if (op->ready[action]) PetscFunctionReturn(PETSC_SUCCESS);
-  PluginCallLogged(SUMAC_Compile, Compile(op, action));
-  PetscCall(PluginDeviceShowWarnings(op->comm, op->device));
+  PetscCall(PluginCompile(op->comm, op->device, ListKernelsOfAction, &(OperatorAction){op, action}));
   PluginCallAgreed(op->comm, SetUpCore(op, action));
   op->ready[action] = true;
   PetscFunctionReturn(PETSC_SUCCESS);

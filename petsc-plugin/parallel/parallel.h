@@ -8,6 +8,7 @@
 #include "plex/plex.h"
 
 #include <petscsf.h>
+#include <sumac/kernel_list.h>
 
 /* access.c */
 
@@ -306,6 +307,9 @@ PetscErrorCode ParallelOperatorCreate(Recipe *recipe, Space *x, Space *y, Parall
 
 /** Drops a reference. Collective. */
 PetscErrorCode ParallelOperatorDestroy(ParallelOperator **handle);
+
+/** Adds the kernels of `action` to a list of PluginCompile(). Not collective. */
+PetscErrorCode ParallelOperatorListKernels(ParallelOperator *op, SumacAction action, SumacKernelList list);
 
 /** Makes `action` ready, compiling each kernel on one rank only. Applying does this when needed. Collective. */
 PetscErrorCode ParallelOperatorSetUp(ParallelOperator *op, SumacAction action);

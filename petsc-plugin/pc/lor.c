@@ -1,6 +1,8 @@
 /* The low-order-refined matrix: the same terms at degree 1, on the grid of the nodes. It has the same rows. */
 #include "pc/pc.h"
 
+#include "compile.h"
+
 static PetscErrorCode FindElement(const Space *space, const PlexElement **element) {
   PetscFunctionBegin;
   *element = NULL;
@@ -21,11 +23,27 @@ static PetscErrorCode FindElement(const Space *space, const PlexElement **elemen
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Build(Lor *lor, const PcRequest *request) {
+typedef struct {
+  const Lor *lor;
+  const Mat_Sumac *original;
+} Refinement;
+
+static PetscErrorCode ListKernelsOfRefinement(SumacKernelList list, void *context) {
+  const Refinement *refinement = context;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < refinement->original->num_summands; k++) {
+    PetscCall(ParallelOperatorListKernels(refinement->original->summands[k].op, SUMAC_DIAGONAL, list));
+    PetscCall(ParallelOperatorListKernels(refinement->lor->samplers[k], SUMAC_PRODUCT, list));
+    PetscCall(ParallelOperatorListKernels(refinement->lor->derivation.ops[k], SUMAC_ASSEMBLY, list));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LorCreateOperators(Lor *lor, Mat pmat, Space *space) {
   Derivation *derivation = &lor->derivation;
-  Space *space = request->space;
   const PlexElement *element;
-  const Mat_Sumac *sumac = MatSumacGetData(request->pmat);
+  const Mat_Sumac *sumac = MatSumacGetData(pmat);
   PetscInt size;
 
   PetscFunctionBegin;
@@ -36,11 +54,13 @@ static PetscErrorCode Build(Lor *lor, const PcRequest *request) {
   for (int k = 0; k < sumac->num_summands; k++)
     PetscCall(RecipeRefine(sumac->summands[k].op->recipe, element, refined, &derivation->ops[k], &lor->samplers[k]));
   PetscCall(SpaceForgetFields(refined));
+  PetscCall(
+      PluginCompile(space->comm, sumac->summands->op->device, ListKernelsOfRefinement, &(Refinement){lor, sumac}));
   PetscCall(SpaceFindBlockSize(space, &size));
-  PetscCall(MatSumacCreateBeside(request->pmat, (PetscInt[]){space->length, space->length}, (PetscInt[]){size, size},
+  PetscCall(MatSumacCreateBeside(pmat, (PetscInt[]){space->length, space->length}, (PetscInt[]){size, size},
                                  &lor->A));
   PetscCall(MatSumacHide(lor->A));
-  PetscCall(PcCreateRigidModes(MatSumacGetRecipe(request->pmat), space, lor->A, &lor->modes));
+  PetscCall(PcCreateRigidModes(MatSumacGetRecipe(pmat), space, lor->A, &lor->modes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -49,7 +69,6 @@ PetscErrorCode LorSetUp(Lor *lor, const PcRequest *request) {
   Mat entries;
 
   PetscFunctionBegin;
-  if (request->space) PetscCall(Build(lor, request));
   for (int k = 0; k < sumac->num_summands; k++) {
     PetscCall(RecipeValuesLoad(sumac->summands[k].values));
     PetscCall(ParallelOperatorApply(lor->samplers[k], SUMAC_PRODUCT, SUMAC_OVERWRITE, NULL, NULL));
@@ -62,8 +81,7 @@ PetscErrorCode LorSetUp(Lor *lor, const PcRequest *request) {
   PetscCall(MatSumacGetEntries(lor->A, NULL, &entries));
   PetscCall(PcPassNullSpaces(request->pmat, NULL, lor->modes, entries));
   PetscCall(PCSetOperators(request->inner, entries, entries));
-  if (!request->space) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PcChooseAlgebraic(request->inner));
+  if (request->is_new) PetscCall(PcChooseAlgebraic(request->inner));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

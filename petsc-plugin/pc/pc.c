@@ -32,7 +32,8 @@ static PetscErrorCode PCReset_Sumac(PC pc) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateInner(PC pc) {
+/* `space` is that of the matrix. Only `assembled` can do without it, and then has no rigid-body modes. */
+static PetscErrorCode CreateMethod(PC pc, Space *space) {
   PC_Sumac *sumac = pc->data;
 
   PetscFunctionBegin;
@@ -41,17 +42,18 @@ static PetscErrorCode CreateInner(PC pc) {
   PetscCall(PetscObjectIncrementTabLevel((PetscObject)sumac->inner, (PetscObject)pc, 1));
   PetscCall(PCSetOptionsPrefix(sumac->inner, ((PetscObject)pc)->prefix));
   PetscCall(PCAppendOptionsPrefix(sumac->inner, "sumac_"));
+  if (sumac->method == METHOD_PMG) PetscCall(PmgCreateLevels(&sumac->pmg, pc->pmat, space));
+  if (sumac->method == METHOD_LOR) PetscCall(LorCreateOperators(&sumac->lor, pc->pmat, space));
+  if (sumac->method == METHOD_ASSEMBLED && space)
+    PetscCall(PcCreateRigidModes(MatSumacGetRecipe(pc->pmat), space, pc->pmat, &sumac->modes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The space, and so the rigid-body modes, may be unknown. */
-static PetscErrorCode SetUpAssembled(PC pc, const PcRequest *request, bool is_new) {
+static PetscErrorCode SetUpAssembled(PC pc, bool is_new) {
   PC_Sumac *sumac = pc->data;
   Mat entries = pc->pmat;
 
   PetscFunctionBegin;
-  if (request->space)
-    PetscCall(PcCreateRigidModes(MatSumacGetRecipe(pc->pmat), request->space, pc->pmat, &sumac->modes));
   if (MatIsSumac(pc->pmat)) {
     PetscCall(MatSumacGetEntries(pc->pmat, NULL, &entries));
     PetscCall(PcPassNullSpaces(pc->pmat, NULL, sumac->modes, entries));
@@ -66,17 +68,15 @@ static PetscErrorCode SetUpAssembled(PC pc, const PcRequest *request, bool is_ne
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* `space` is that of the matrix, if it has one and the method `is_new`. */
-static PetscErrorCode SetUpMethod(PC pc, Space *space, bool is_new) {
+static PetscErrorCode SetUpMethod(PC pc, bool is_new) {
   PC_Sumac *sumac = pc->data;
+  const PcRequest request = {pc->useAmat ? pc->mat : pc->pmat, pc->pmat, sumac->inner, is_new};
 
   PetscFunctionBegin;
-  if (is_new) PetscCall(CreateInner(pc));
-  const PcRequest request = {pc->useAmat ? pc->mat : pc->pmat, pc->pmat, space, sumac->inner};
   PetscCall(PCSetErrorIfFailure(sumac->inner, pc->erroriffailure));
   PetscCall(sumac->method == METHOD_PMG   ? PmgSetUp(&sumac->pmg, &request)
             : sumac->method == METHOD_LOR ? LorSetUp(&sumac->lor, &request)
-                                          : SetUpAssembled(pc, &request, is_new));
+                                          : SetUpAssembled(pc, is_new));
   PetscCall(PCSetUp(sumac->inner));
   PetscCall(PcAdaptAlgebraic(sumac->inner, &sumac->diagnosis));
   PetscCall(PCSetUpOnBlocks(sumac->inner));
@@ -158,12 +158,14 @@ static PetscErrorCode PCSetUp_Sumac(PC pc) {
   PetscFunctionBegin;
   sumac->signature = 0;
   if (is_new) PetscCall(ChooseMethod(pc, &space));
+  if (is_new) PetscCall(CreateMethod(pc, space));
   PetscCall(Diagnose(pc, is_new, &obstacle));
-  if (!obstacle) PetscCall(SetUpMethod(pc, space, is_new));
+  if (!obstacle) PetscCall(SetUpMethod(pc, is_new));
   if (!obstacle) PetscCall(CheckConvergence(pc, &obstacle));
   if (obstacle) {
     PetscCall(FallBack(pc, METHOD_DEFAULT, obstacle));
-    PetscCall(SetUpMethod(pc, NULL, true));
+    PetscCall(CreateMethod(pc, NULL));
+    PetscCall(SetUpMethod(pc, true));
   }
   sumac->signature = signature;
   pc->failedreason = sumac->inner->failedreason;

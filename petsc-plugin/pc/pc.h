@@ -9,8 +9,8 @@
 /** What a method is set up from. */
 typedef struct {
   Mat amat, pmat;
-  Space *space; /* Of pmat, if the method is to be built anew. Otherwise only values have changed, and it is NULL. */
-  PC inner;     /* With a new space, this is new too. */
+  PC inner;
+  bool is_new; /* The inner PC is. Otherwise only values have changed. */
 } PcRequest;
 
 /* diagnose.c */
@@ -74,6 +74,8 @@ typedef struct {
   PetscObjectState state; /* Of the finest matrix, as the levels last knew it. */
 } Pmg;
 
+/** Builds and compiles the levels of `pmat`, whose rows and columns have that space. */
+PetscErrorCode PmgCreateLevels(Pmg *pmg, Mat pmat, Space *space);
 PetscErrorCode PmgSetUp(Pmg *pmg, const PcRequest *request);
 
 /** Where a refill is not followed by a set-up, the levels have its values all the same. This makes their smoothers,
@@ -91,6 +93,7 @@ typedef struct {
   MatNullSpace modes;
 } Lor;
 
+PetscErrorCode LorCreateOperators(Lor *lor, Mat pmat, Space *space);
 PetscErrorCode LorSetUp(Lor *lor, const PcRequest *request);
 PetscErrorCode LorReset(Lor *lor);
 

@@ -2,6 +2,8 @@
  */
 #include "pc/pc.h"
 
+#include "compile.h"
+
 enum { MOST_LEVELS = 8, SMOOTHING_STEPS = 5 };
 
 struct Level {
@@ -73,9 +75,36 @@ static PetscErrorCode CreateMatrices(Mat fine, Level *level) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateLevels(Pmg *pmg, const PcRequest *request) {
-  Space *fine = request->space, *coarse = NULL;
-  Mat last = request->pmat;
+typedef struct {
+  const Pmg *pmg;
+  const Mat_Sumac *finest;
+} Hierarchy;
+
+/* All that the default cycle runs. The finest level's diagonal is checked even where it is the only level. */
+static PetscErrorCode ListKernelsOfHierarchy(SumacKernelList list, void *context) {
+  const Hierarchy *hierarchy = context;
+  const Pmg *pmg = hierarchy->pmg;
+
+  PetscFunctionBegin;
+  for (int l = 0; l < pmg->count; l++) {
+    const Level *level = &pmg->levels[l];
+    const bool is_last = l == pmg->count - 1;
+
+    for (int k = 0; k < hierarchy->finest->num_summands; k++) {
+      ParallelOperator *op = l == 0 ? hierarchy->finest->summands[k].op : level->derivation.ops[k];
+
+      PetscCall(ParallelOperatorListKernels(op, is_last ? SUMAC_ASSEMBLY : SUMAC_PRODUCT, list));
+      if (l == 0 || !is_last) PetscCall(ParallelOperatorListKernels(op, SUMAC_DIAGONAL, list));
+    }
+    if (l > 0) PetscCall(ParallelOperatorListKernels(level->transfer, SUMAC_PRODUCT, list));
+    if (l > 0) PetscCall(ParallelOperatorListKernels(level->transfer, SUMAC_TRANSPOSE, list));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PmgCreateLevels(Pmg *pmg, Mat pmat, Space *space) {
+  Space *fine = space, *coarse = NULL;
+  Mat last = pmat;
   Recipe *recipe = MatSumacGetRecipe(last);
   VecType type;
 
@@ -89,7 +118,7 @@ static PetscErrorCode CreateLevels(Pmg *pmg, const PcRequest *request) {
     level->degree = FindDegree(coarse);
     level->derivation.spaces[SIDE_X] = level->derivation.spaces[SIDE_Y] = coarse;
     coarse->references++;
-    PetscCall(DerivationCreateOperators(&level->derivation, request->pmat));
+    PetscCall(DerivationCreateOperators(&level->derivation, pmat));
     PetscCall(CreateMatrices(last, level));
     last = level->A;
     PluginCallLogged(SUMAC_SetUp, TransferCreate(recipe, coarse, fine, &level->transfer));
@@ -98,6 +127,12 @@ static PetscErrorCode CreateLevels(Pmg *pmg, const PcRequest *request) {
     fine = coarse;
     coarse = NULL;
     PetscCall(SpaceCoarsen(fine, &coarse));
+  }
+  PetscCall(PluginCompile(recipe->comm, recipe->device, ListKernelsOfHierarchy,
+                          &(Hierarchy){pmg, MatSumacGetData(pmat)}));
+  for (int l = 1; l < pmg->count; l++) {
+    PetscCall(ParallelOperatorSetUp(pmg->levels[l].transfer, SUMAC_PRODUCT));
+    PetscCall(ParallelOperatorSetUp(pmg->levels[l].transfer, SUMAC_TRANSPOSE));
   }
   /* GAMG's results may vary from run to run on a GPU, and with the threads of Kokkos. */
   PetscCall(MatGetVecType(last, &type));
@@ -211,7 +246,6 @@ PetscErrorCode PmgSetUp(Pmg *pmg, const PcRequest *request) {
   KSP ksp;
 
   PetscFunctionBegin;
-  if (request->space) PetscCall(CreateLevels(pmg, request));
   PetscCall(PluginGetState((PetscObject)request->pmat, &pmg->state));
   const int last = pmg->count - 1;
   for (int l = 1; l <= last; l++) PetscCall(FillLevel(&pmg->levels[l], l == 1 ? request->pmat : pmg->levels[l - 1].A));
@@ -219,7 +253,7 @@ PetscErrorCode PmgSetUp(Pmg *pmg, const PcRequest *request) {
   PetscCall(PcPassNullSpaces(request->pmat, pmg->origin, pmg->modes, entries));
 
   PetscCall(PCSetOperators(request->inner, request->amat, request->pmat));
-  if (request->space) PetscCall(ChooseSolvers(pmg, request));
+  if (request->is_new) PetscCall(ChooseSolvers(pmg, request));
   for (int l = 0; l <= last; l++) {
     const Level *level = &pmg->levels[l];
     Mat A = l == last ? entries : l == 0 ? request->pmat : level->A;

@@ -99,8 +99,6 @@ static PetscErrorCode BuildTransfer(Recipe *recipe, Space *coarse, Space *unshar
   PetscFunctionBegin;
   PluginCallAgreed(recipe->comm, DescribeTransfer(coarse, unshared, recipe));
   PetscCall(ParallelOperatorCreate(recipe, coarse, unshared, transfer));
-  PetscCall(ParallelOperatorSetUp(*transfer, SUMAC_PRODUCT));
-  PetscCall(ParallelOperatorSetUp(*transfer, SUMAC_TRANSPOSE));
   PetscCall(SpaceForgetFields(unshared));
   PetscCall(RecipeForgetMesh(recipe));
   PetscFunctionReturn(PETSC_SUCCESS);
