@@ -12,22 +12,24 @@ endif()
 
 # PETSc derives the entry point for -dll_append from this library's name.
 add_library(sumac ${kind}
-  compile.c device.c errors.c host.c options.c package.c private.c
-  ds/boundary.c ds/check.c ds/differences.c ds/integral.c ds/jacobian.c ds/residual.c ds/sampler.c ds/structure.c ds/takeover.c
-  form/build.c form/compute.c form/follow.c form/form.c form/interpolation.c form/operator.c form/swarm_term.c
-  form/cycles.c form/term.c
-  intercept/aij_users.c intercept/dm.c intercept/preconditioners.c
-  ksp/cg.c ksp/chebyshev.c ksp/polynomial.c ksp/spectrum.c ksp/fusion.c ksp/steps.c
+  add_term.c host.c package.c
+  ds/boundary.c ds/check.c ds/differences.c ds/integral.c ds/jacobian.c ds/residual.c ds/sampler.c ds/structure.c
+  ds/takeover.c
+  form/cycles.c form/form.c form/freeze.c form/frozen.c form/hash.c form/term.c form/values.c
+  intercept/aij_users.c intercept/callbacks.c intercept/dm.c intercept/preconditioners.c
+  ksp/cg.c ksp/chebyshev.c ksp/fusion.c ksp/polynomial.c ksp/spectrum.c ksp/steps.c
   lattice/cells.c lattice/kernel.c lattice/lattice.c lattice/links.c lattice/state.c lattice/step.c lattice/vectors.c
   mat/aij.c mat/apply.c mat/barrier.c mat/block.c mat/changes.c mat/derive.c mat/entries.c mat/exposure.c mat/factor.c
-  mat/fallback.c mat/log.c mat/mat.c mat/matrix_product.c mat/operations.c mat/pattern.c mat/point_blocks.c mat/sums.c
-  mat/symmetry.c mat/view.c
-  parallel/access.c parallel/assembly.c parallel/exchange.c parallel/operator.c parallel/recipe.c parallel/space.c
-  parallel/terms.c parallel/values.c
+  mat/fallback.c mat/fill.c mat/followers.c mat/log.c mat/mat.c mat/matrix_product.c mat/operations.c mat/pattern.c
+  mat/point_blocks.c mat/sums.c mat/symmetry.c mat/view.c
+  operator/assembly.c operator/operator.c operator/residual.c operator/terms.c operator/update.c
   pc/algebraic.c pc/coarsen.c pc/diagnose.c pc/lor.c pc/pc.c pc/pmg.c pc/refine.c pc/transfer.c
-  plex/basis.c plex/closure.c plex/domain.c plex/element.c plex/essential.c plex/field.c plex/geometry.c plex/mesh.c
-  plex/mixed.c plex/numbering.c plex/orientation.c plex/rule.c plex/section.c plex/shape.c
-  swarm/locate.c swarm/swarm.c)
+  space/cache.c space/exchange.c space/locate.c space/mesh.c space/particles.c space/space.c
+  space/plex/basis.c space/plex/closure.c space/plex/domain.c space/plex/element.c space/plex/essential.c
+  space/plex/field.c space/plex/geometry.c space/plex/mesh.c space/plex/mixed.c space/plex/numbering.c
+  space/plex/orientation.c space/plex/rule.c space/plex/section.c space/plex/shape.c
+  swarm/interpolation.c swarm/term.c swarm/update.c
+  sys/access.c sys/compile.c sys/device.c sys/errors.c sys/log.c sys/objects.c sys/options.c)
 set_target_properties(sumac PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 target_include_directories(sumac PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(sumac PRIVATE ${SUMAC_SOURCE_OPTIONS})

@@ -3,7 +3,7 @@
  * Until it has passed, a type of PETSc's or MPI's may have another size than the headers gave it. So each check uses
  * only what those before it have shown to be safe, and a failure is printed rather than raised, which would take a
  * communicator. */
-#include "plugin.h"
+#include "host.h"
 
 #include <stdio.h>
 

@@ -40,6 +40,10 @@ SUMAC_API SumacStatus SumacRestrictionCreateStrided(SumacDevice device, SumacInd
                                                     SumacSize component_stride, SumacSize element_stride,
                                                     SumacSize length, SumacRestriction *restriction);
 
+/** Gives the entries that the elements take, as `offsets[element][component][node]`, and unless `negated` is NULL their
+ *  signs. Both arrays are the caller's, on the host. It serves restrictions that were made from offsets. */
+SUMAC_API SumacStatus SumacRestrictionGetOffsets(SumacRestriction restriction, SumacIndex *offsets, bool *negated);
+
 SUMAC_API void SumacRestrictionDestroy(SumacRestriction *restriction);
 
 /** Returns the length of an array of element values. */

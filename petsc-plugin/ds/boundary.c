@@ -4,7 +4,6 @@
  * another, in ways that differ between its versions. Only its own routines give what the application gets without
  * Sumac. They touch only the cells at the boundary. */
 #include "ds/ds.h"
-#include "mat/mat.h"
 
 #include <petscsf.h>
 
@@ -51,7 +50,7 @@ PetscErrorCode BoundariesCheckResidual(DM dm) {
 
 /* PETSc integrates all boundaries once for each region that has cells on the rank. Collective. */
 static PetscErrorCode CountPasses(const Sampler *sampler, DM dm, PetscInt *boundaries, PetscInt *passes) {
-  const Recipe *recipe = sampler->form->residual.parallel->recipe;
+  const FrozenForm *form = sampler->op->form;
   DMField coordinates;
 
   PetscFunctionBegin;
@@ -59,7 +58,7 @@ static PetscErrorCode CountPasses(const Sampler *sampler, DM dm, PetscInt *bound
   PetscCall(DMGetCoordinateField(dm, &coordinates));
   PetscCall(PlexCountBoundaries(dm, boundaries));
   *passes = 0;
-  for (int t = 0; t < recipe->num_terms; t++) *passes += recipe->terms[t].domain.count > 0 ? *boundaries : 0;
+  for (int t = 0; t < form->num_terms; t++) *passes += form->terms[t].domain.count > 0 ? *boundaries : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,6 +1,5 @@
 /* -mat_sumac_check: Sumac's results beside PETSc's own. */
 #include "ds/ds.h"
-#include "mat/mat.h"
 
 /* Gives the largest difference as a share of the largest value, and spoils `ours`. Each rank may have its own vector.
  */

@@ -6,7 +6,7 @@
 #ifndef SUMAC_PLUGIN_DS_H
 #define SUMAC_PLUGIN_DS_H
 
-#include "form/form.h"
+#include "mat/mat.h"
 
 #include <petscds.h>
 
@@ -107,7 +107,7 @@ void IntegralVisit(void *context, const SumacReal in[], SumacReal out[]);
 
 /** Adds a term over the integral's domain, whose source and arguments are left to the caller. */
 PetscErrorCode IntegralAddTerm(const Integral *integral, Form *form, const char name[], SumacLinearity linearity,
-                               DMSumacTerm *term);
+                               Term **term);
 
 /* differences.c: each refuses what PETSc would do otherwise than Sumac. */
 
@@ -132,6 +132,7 @@ typedef struct {
 
 typedef struct {
   Form *form;
+  Operator *op;
   uint64_t signature;
   uint64_t coordinates; /* For CheckCoordinateField(). */
   Vec scratch;
@@ -176,8 +177,12 @@ PetscErrorCode BoundariesAddJacobian(const Sampler *sampler, const State *state,
 
 /* takeover.c */
 
-/** Takes over the DM's callbacks from their next call on, since it has made the sumac matrix A. Collective. */
-PetscErrorCode TakeoverWatch(DM dm, Mat A);
+/** Has the DM taken over with the options of the sumac matrix A, which it has made, unless that is not new. */
+PetscErrorCode TakeoverBegin(DM dm, Mat A, bool *is_new);
+
+/** Each does what PETSc's local callback does, by Sumac if the DM is taken over. Collective. */
+PetscErrorCode TakeoverComputeJacobian(const State *state, Mat A, Mat B, void *context);
+PetscErrorCode TakeoverComputeResidual(const State *state, Vec F, void *context);
 
 /** PETSc's own evaluations. */
 PetscErrorCode TakeoverCallPetscJacobian(const State *state, Mat A, Mat B, void *context);

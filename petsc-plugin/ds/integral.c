@@ -147,7 +147,7 @@ PetscErrorCode IntegralsDestroy(Integrals *integrals) {
 }
 
 PetscErrorCode IntegralAddTerm(const Integral *integral, Form *form, const char name[], SumacLinearity linearity,
-                               DMSumacTerm *term) {
+                               Term **term) {
   PetscFunctionBegin;
   PetscCall(FormAddTerm(form, name, linearity, term));
   if (integral->label) PetscCall(TermSelectCells(*term, integral->label, integral->value));

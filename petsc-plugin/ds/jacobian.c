@@ -38,7 +38,7 @@ static int GroupOf(const Integral *integral, const Argument *argument) {
   return field + (argument->evaluation == SUMAC_VALUE ? 0 : (int)integral->num_fields);
 }
 
-static void WriteSource(DMSumacTerm term, const void *context, FILE *source) {
+static void WriteJacobianSource(const Term *term, const void *context, FILE *source) {
   const Integral *integral = context;
   const Structure *structure = integral->structure;
 
@@ -68,7 +68,7 @@ static void WriteSource(DMSumacTerm term, const void *context, FILE *source) {
   fputs("}\n", source);
 }
 
-static PetscErrorCode AddGroups(const Integral *integral, ArgumentKind kind, DMSumacTerm term) {
+static PetscErrorCode AddGroups(const Integral *integral, ArgumentKind kind, Term *term) {
   const Structure *structure = integral->structure;
   const int num_fields = (int)integral->num_fields;
   bool is_used[2 * DS_MAX_FIELDS] = {false};
@@ -88,17 +88,17 @@ static PetscErrorCode AddGroups(const Integral *integral, ArgumentKind kind, DMS
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddTerm(const Integral *integral, Form *form) {
-  DMSumacTerm term;
+static PetscErrorCode AddJacobianTerm(const Integral *integral, Form *form) {
+  Term *term;
 
   PetscFunctionBegin;
   PetscCall(IntegralAddTerm(integral, form, "petscds", SUMAC_LINEAR, &term));
   PetscCall(AddGroups(integral, ARGUMENT_INPUT, term));
   PetscCall(AddGroups(integral, ARGUMENT_OUTPUT, term));
   if (integral->structure->num_stored > 0)
-    PetscCall(TermAddArgument(
-        term, (Argument){.kind = ARGUMENT_STORED_INPUT, .stored_size = integral->structure->num_stored}));
-  PetscCall(TermWriteSource(term, WriteSource, integral));
+    PetscCall(
+        TermAddArgument(term, (Argument){.kind = ARGUMENT_STORED_INPUT, .size = integral->structure->num_stored}));
+  PetscCall(TermWriteSource(term, WriteJacobianSource, integral));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -109,9 +109,9 @@ static PetscErrorCode FreeStored(const Fill *fill) {
 }
 
 /* The values are stored as the last evaluation's structure has them, and evaluated again only if that has to grow. */
-static PetscErrorCode Evaluate(Fill *fill) {
+static PetscErrorCode SampleCoefficients(Fill *fill) {
   Sampler *sampler = &fill->takeover->sampler;
-  const RecipeTerm *terms = sampler->form->residual.parallel->recipe->terms;
+  const Term *terms = sampler->op->form->terms;
   Jacobian *jacobian = fill->jacobian;
   bool again = true;
 
@@ -137,7 +137,7 @@ static PetscErrorCode Evaluate(Fill *fill) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetValues(const Integral *integral, DMSumacTerm term) {
+static PetscErrorCode SetCoefficients(const Integral *integral, Term *term) {
   const Structure *structure = integral->structure;
   SumacReal constants[DS_MAX_PARAMETERS] = {0};
 
@@ -153,19 +153,19 @@ static PetscErrorCode SetValues(const Integral *integral, DMSumacTerm term) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Describe(Fill *fill) {
+static PetscErrorCode RenewJacobianTerms(Fill *fill) {
   Jacobian *jacobian = fill->jacobian;
   const Integral *integral = fill->integrals.at;
 
   PetscFunctionBegin;
-  PetscCall(Evaluate(fill));
+  PetscCall(SampleCoefficients(fill));
   if (jacobian->signature != fill->takeover->sampler.signature) {
     jacobian->signature = 0;
     PetscCall(FormRemoveTerms(jacobian->form));
-    for (int i = 0; i < jacobian->count; i++) PetscCall(AddTerm(&integral[i], jacobian->form));
+    for (int i = 0; i < jacobian->count; i++) PetscCall(AddJacobianTerm(&integral[i], jacobian->form));
     jacobian->signature = fill->takeover->sampler.signature;
   }
-  for (DMSumacTerm term = jacobian->form->terms; term; term = term->next) PetscCall(SetValues(integral++, term));
+  for (Term *term = jacobian->form->terms; term; term = term->next) PetscCall(SetCoefficients(integral++, term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -178,7 +178,7 @@ static PetscErrorCode FreeStructures(Jacobian *jacobian) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Prepare(Fill *fill, DsPart part) {
+static PetscErrorCode ChooseJacobianCalls(Fill *fill, DsPart part) {
   Jacobian *jacobian = fill->jacobian;
 
   PetscFunctionBegin;
@@ -214,25 +214,25 @@ static PetscErrorCode GetJacobian(DM dm, Mat A, Jacobian **jacobian) {
   PetscFunctionBegin;
   PetscCall(PluginGetAttached((PetscObject)A, jacobian_key, (void **)jacobian));
   if (*jacobian && (*jacobian)->dm == dm) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)A), 1, jacobian));
+  PetscCall(PluginCallocSmall(1, jacobian));
   PetscCall(PluginAttach((PetscObject)A, jacobian_key, *jacobian, DestroyJacobian));
-  PetscCall(FormCreateLikePetsc(dm, &(*jacobian)->form));
+  PetscCall(FormCreate(dm, "PetscDS", true, &(*jacobian)->form));
   PetscCall(PetscObjectReference((PetscObject)dm));
   (*jacobian)->dm = dm;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Run(Fill *fill, DsPart part, Mat A) {
+static PetscErrorCode SampleAndFill(Fill *fill, DsPart part, Mat A) {
   MPI_Comm comm = PetscObjectComm((PetscObject)A);
   Takeover *takeover = fill->takeover;
 
   PetscFunctionBegin;
   PetscCall(PlexPrepare(fill->state->dm));
   PetscCall(GetJacobian(fill->state->dm, A, &fill->jacobian));
-  PluginCallAgreed(comm, Prepare(fill, part));
+  PluginCallAgreed(comm, ChooseJacobianCalls(fill, part));
   PetscCall(SamplerUpdate(&takeover->sampler, &takeover->options, fill->state, &fill->integrals));
-  PluginCallAgreed(comm, Describe(fill));
-  PetscCall(FormComputeMatrix(fill->jacobian->form, &takeover->options, fill->state->time, A));
+  PluginCallAgreed(comm, RenewJacobianTerms(fill));
+  PetscCall(MatSumacFill(fill->jacobian->form, &takeover->options, fill->state->time, A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -240,7 +240,7 @@ PetscErrorCode JacobianFill(Takeover *takeover, const State *state, DsPart part,
   Fill fill = {.takeover = takeover, .state = state};
 
   PetscFunctionBegin;
-  const PetscErrorCode code = Run(&fill, part, A);
+  const PetscErrorCode code = SampleAndFill(&fill, part, A);
   PetscCall(FreeStored(&fill));
   PetscCall(IntegralsDestroy(&fill.integrals));
   PetscCall(code);

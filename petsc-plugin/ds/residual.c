@@ -1,7 +1,7 @@
 /* The residual's integrals over cells. */
 #include "ds/ds.h"
 
-static PetscErrorCode Prepare(const State *state, Integrals *integrals) {
+static PetscErrorCode ChooseResidualCalls(const State *state, Integrals *integrals) {
   PetscFunctionBegin;
   PetscCall(IntegralsCreate(state->dm, integrals));
   for (Integral *integral = integrals->at; integral < integrals->at + integrals->count; integral++) {
@@ -13,21 +13,13 @@ static PetscErrorCode Prepare(const State *state, Integrals *integrals) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Add(Takeover *takeover, const State *state, Integrals *integrals, Vec F) {
+PetscErrorCode ResidualAddCells(Takeover *takeover, const State *state, Vec F) {
+  PLUGIN_SCOPED_BY(IntegralsDestroy) Integrals integrals = {0};
+
   PetscFunctionBegin;
   PetscCall(PlexPrepare(state->dm));
-  PluginCallAgreed(PetscObjectComm((PetscObject)state->dm), Prepare(state, integrals));
-  PetscCall(SamplerUpdate(&takeover->sampler, &takeover->options, state, integrals));
+  PluginCallAgreed(PetscObjectComm((PetscObject)state->dm), ChooseResidualCalls(state, &integrals));
+  PetscCall(SamplerUpdate(&takeover->sampler, &takeover->options, state, &integrals));
   PetscCall(SamplerRun(&takeover->sampler, state, F));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode ResidualAddCells(Takeover *takeover, const State *state, Vec F) {
-  Integrals integrals = {0};
-
-  PetscFunctionBegin;
-  const PetscErrorCode code = Add(takeover, state, &integrals, F);
-  PetscCall(IntegralsDestroy(&integrals));
-  PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -9,7 +9,7 @@ typedef struct {
 static bool IsOutput(const Argument *argument) { return argument->kind == ARGUMENT_OUTPUT; }
 
 /* Each argument becomes a stretch of `in` or of `out`. */
-static void WriteSource(DMSumacTerm term, const void *unused, FILE *source) {
+static void WriteSamplerSource(const Term *term, const void *unused, FILE *source) {
   (void)unused;
   fputs("typedef struct { void (*visit)(void *, const SumacReal *, SumacReal *); void *context; } Visitor;\n"
         "SUMAC_QFUNCTION(petscds_sample)(const Visitor *visitor",
@@ -31,7 +31,7 @@ static void WriteSource(DMSumacTerm term, const void *unused, FILE *source) {
 }
 
 /* Adds the values of `count` fields, and if asked their gradients after them. */
-static PetscErrorCode AddFields(DMSumacTerm term, Argument argument, PetscInt count, const PetscInt fields[],
+static PetscErrorCode AddFields(Term *term, Argument argument, PetscInt count, const PetscInt fields[],
                                 bool gradients) {
   PetscFunctionBegin;
   for (PetscInt i = 0; i < (gradients ? 2 : 1) * count; i++) {
@@ -42,10 +42,10 @@ static PetscErrorCode AddFields(DMSumacTerm term, Argument argument, PetscInt co
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddTerm(Form *form, const State *state, const Integral *integral) {
+static PetscErrorCode AddSamplerTerm(Form *form, const State *state, const Integral *integral) {
   const Argument rate = {.kind = ARGUMENT_PASSIVE, .dm = form->dm};
   const Argument aux = {.kind = ARGUMENT_PASSIVE, .dm = integral->aux_dm};
-  DMSumacTerm term;
+  Term *term;
 
   PetscFunctionBegin;
   PetscCall(IntegralAddTerm(integral, form, "petscds_sample", SUMAC_NONLINEAR, &term));
@@ -57,7 +57,7 @@ static PetscErrorCode AddTerm(Form *form, const State *state, const Integral *in
   PetscCall(TermAddArgument(term, (Argument){.kind = ARGUMENT_ITEM_NUMBER}));
   PetscCall(TermAddArgument(term, (Argument){.kind = ARGUMENT_POINT_NUMBER}));
   PetscCall(AddFields(term, (Argument){.kind = ARGUMENT_OUTPUT}, integral->num_fields, integral->fields, true));
-  PetscCall(TermWriteSource(term, WriteSource, NULL));
+  PetscCall(TermWriteSource(term, WriteSamplerSource, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -74,7 +74,7 @@ static PetscErrorCode MixAuxiliaryVector(const State *state, const Integrals *in
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Sign(const State *state, const Integrals *integrals, uint64_t *hash) {
+static PetscErrorCode HashRegions(const State *state, const Integrals *integrals, uint64_t *hash) {
   PetscSection section;
 
   PetscFunctionBegin;
@@ -94,20 +94,20 @@ static PetscErrorCode Sign(const State *state, const Integrals *integrals, uint6
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Describe(Sampler *sampler, const State *state, Integrals *integrals) {
+static PetscErrorCode RenewSamplerTerms(Sampler *sampler, const State *state, Integrals *integrals) {
   uint64_t signature = 0;
 
   PetscFunctionBegin;
-  PetscCall(Sign(state, integrals, &signature));
+  PetscCall(HashRegions(state, integrals, &signature));
   if (signature != sampler->signature) {
     sampler->signature = 0;
     PetscCall(VecDestroy(&sampler->scratch));
     PetscCall(FormRemoveTerms(sampler->form));
-    for (int i = 0; i < integrals->count; i++) PetscCall(AddTerm(sampler->form, state, &integrals->at[i]));
+    for (int i = 0; i < integrals->count; i++) PetscCall(AddSamplerTerm(sampler->form, state, &integrals->at[i]));
     sampler->signature = signature;
   }
   Integral *integral = integrals->at;
-  for (DMSumacTerm term = sampler->form->terms; term; term = term->next, integral++) {
+  for (Term *term = sampler->form->terms; term; term = term->next, integral++) {
     Argument *passive = term->arguments + 2 * integral->num_fields;
 
     integral->has_rates = state->rate != NULL;
@@ -123,10 +123,9 @@ PetscErrorCode SamplerUpdate(Sampler *sampler, const PluginOptions *options, con
 
   PetscFunctionBegin;
   on_host.backend = PLUGIN_BACKEND_CPU;
-  if (!sampler->form) PetscCall(FormCreateLikePetsc(state->dm, &sampler->form));
-  PluginCallAgreed(PetscObjectComm((PetscObject)state->dm), Describe(sampler, state, integrals));
-  PetscCall(
-      FormOperatorUpdate(sampler->form, FORM_LOCAL, &on_host, state->time, SUMAC_PRODUCT, &sampler->form->residual));
+  if (!sampler->form) PetscCall(FormCreate(state->dm, "PetscDS", true, &sampler->form));
+  PluginCallAgreed(PetscObjectComm((PetscObject)state->dm), RenewSamplerTerms(sampler, state, integrals));
+  PetscCall(OperatorUpdate(sampler->form, FORM_LOCAL, &on_host, state->time, SUMAC_PRODUCT, &sampler->op));
   PetscCall(CheckCoordinateField(state->dm, &sampler->coordinates));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -137,13 +136,13 @@ PetscErrorCode SamplerRun(Sampler *sampler, const State *state, Vec F) {
   PetscFunctionBegin;
   PetscCall(VecGetLocalSize(state->u, &length));
   if (!F && !sampler->scratch) PetscCall(VecCreateSeq(PETSC_COMM_SELF, length, &sampler->scratch));
-  PetscCall(ParallelOperatorApply(sampler->form->residual.parallel, SUMAC_PRODUCT, SUMAC_ADD, state->u,
-                                  F ? F : sampler->scratch));
+  PetscCall(OperatorApply(sampler->op, SUMAC_PRODUCT, SUMAC_ADD, state->u, F ? F : sampler->scratch));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SamplerDestroy(Sampler *sampler) {
   PetscFunctionBegin;
+  PetscCall(OperatorDestroy(&sampler->op));
   PetscCall(FormDestroy(&sampler->form));
   PetscCall(VecDestroy(&sampler->scratch));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,11 +1,6 @@
-/* Puts Sumac in the place of PETSc's own local callbacks of SNES and TS, and gives way where it cannot serve.
- *
- * PETSc scatters to a local vector before it looks up the callback, so a hook on that scatter catches even the first.
- */
+/* Computes a Jacobian or a residual in the place of PETSc, and falls back to PETSc where Sumac cannot. */
 #include "ds/ds.h"
-#include "mat/mat.h"
 
-#include <petscdmshell.h>
 #include <petscts.h>
 
 static const char takeover_key[] = "SumacTakeover";
@@ -48,14 +43,22 @@ static PetscErrorCode FillMatrices(Takeover *takeover, const State *state, bool 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FallBack(Mat A, const char why[]) {
+/* Assembling would take far more memory than what has just run out. */
+static PetscErrorCode RaiseLackOfMemory(DM dm, const PluginFailure *failure) {
+  PetscFunctionBegin;
+  PetscCheck(failure->code != PETSC_ERR_MEM, PetscObjectComm((PetscObject)dm), PETSC_ERR_MEM, "sumac: %s",
+             failure->message);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ClearAndFallBack(Mat A, const char why[]) {
   PetscFunctionBegin;
   if (MatIsSumac(A)) PetscCall(MatSumacReset(A));
   PetscCall(MatSumacFallBack(A, why));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ComputeJacobian(const State *state, Mat A, Mat B, void *context) {
+PetscErrorCode TakeoverComputeJacobian(const State *state, Mat A, Mat B, void *context) {
   PluginFailure failure;
   Takeover *takeover;
   Mat targets[2];
@@ -68,8 +71,9 @@ static PetscErrorCode ComputeJacobian(const State *state, Mat A, Mat B, void *co
     if (!failure.code) PetscCall(BoundariesAddJacobian(&takeover->sampler, state, targets));
     if (!failure.code && takeover->options.check) PetscCall(CheckJacobian(state, targets[0], targets[1], context));
     if (!failure.code) PetscFunctionReturn(PETSC_SUCCESS);
-    PetscCall(FallBack(A, failure.message));
-    PetscCall(FallBack(B, failure.message));
+    PetscCall(RaiseLackOfMemory(state->dm, &failure));
+    PetscCall(ClearAndFallBack(A, failure.message));
+    PetscCall(ClearAndFallBack(B, failure.message));
   }
   PetscCall(TakeoverCallPetscJacobian(state, A, B, context));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -81,7 +85,7 @@ static PetscErrorCode AddCells(Takeover *takeover, const State *state, Vec F) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ComputeResidual(const State *state, Vec F, void *context) {
+PetscErrorCode TakeoverComputeResidual(const State *state, Vec F, void *context) {
   PluginFailure failure;
   Takeover *takeover;
 
@@ -92,56 +96,12 @@ static PetscErrorCode ComputeResidual(const State *state, Vec F, void *context) 
     if (!failure.code) PetscCall(BoundariesAddResidual(&takeover->sampler, state, F));
     if (!failure.code && takeover->options.check) PetscCall(CheckResidual(takeover, state, F, context));
     if (!failure.code) PetscFunctionReturn(PETSC_SUCCESS);
+    PetscCall(RaiseLackOfMemory(state->dm, &failure));
     PetscCall(PluginAnnounce(PetscObjectComm((PetscObject)state->dm), takeover->options.strict,
                              "PETSc integrates and assembles in its own way", failure.message));
     takeover->options.residual = PETSC_FALSE;
   }
   PetscCall(TakeoverCallPetscResidual(state, F, context));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode SnesJacobian(DM dm, Vec u, Mat A, Mat B, void *context) {
-  return ComputeJacobian(&(State){.dm = dm, .u = u}, A, B, context);
-}
-
-static PetscErrorCode SnesResidual(DM dm, Vec u, Vec F, void *context) {
-  return ComputeResidual(&(State){.dm = dm, .u = u}, F, context);
-}
-
-static PetscErrorCode TsJacobian(DM dm, PetscReal time, Vec u, Vec rate, PetscReal shift, Mat A, Mat B, void *context) {
-  return ComputeJacobian(&(State){dm, u, rate, time, shift}, A, B, context);
-}
-
-static PetscErrorCode TsResidual(DM dm, PetscReal time, Vec u, Vec rate, Vec F, void *context) {
-  return ComputeResidual(&(State){dm, u, rate, time, 0}, F, context);
-}
-
-/* Setting a local callback also sets the global one that calls it. So a local callback is replaced only if that global
- * one is there already, which a DM that is made for the purpose shows. */
-#define Replace(Kind, Global, petscs, ours)                                                                            \
-  do {                                                                                                                 \
-    __typeof__(&(ours)) local;                                                                                         \
-    void (*global)(void), (*usual)(void);                                                                              \
-    void *context;                                                                                                     \
-    DM probe;                                                                                                          \
-                                                                                                                       \
-    PetscCall(DM##Kind##Get##Global##Local(dm, &local, &context));                                                     \
-    if (local != (petscs)) break;                                                                                      \
-    PetscCall(DMShellCreate(PETSC_COMM_SELF, &probe));                                                                 \
-    PetscCall(DM##Kind##Set##Global##Local(probe, local, NULL));                                                       \
-    PetscCall(DM##Kind##Get##Global(probe, (void *)&usual, NULL));                                                     \
-    PetscCall(DMDestroy(&probe));                                                                                      \
-    PetscCall(DM##Kind##Get##Global(dm, (void *)&global, NULL));                                                       \
-    if (global == usual) PetscCall(DM##Kind##Set##Global##Local(dm, ours, context));                                   \
-  } while (0)
-
-static PetscErrorCode ReplaceCallbacks(DM dm, Vec global_vector, InsertMode mode, Vec local_vector, void *unused) {
-  PetscFunctionBegin;
-  (void)global_vector, (void)mode, (void)local_vector, (void)unused;
-  if (PluginHasSnesCallbacks(dm)) Replace(SNES, Jacobian, DMPlexSNESComputeJacobianFEM, SnesJacobian);
-  if (PluginHasSnesCallbacks(dm)) Replace(SNES, Function, DMPlexSNESComputeResidualFEM, SnesResidual);
-  if (PluginHasTsCallbacks(dm)) Replace(TS, IJacobian, DMPlexTSComputeIJacobianFEM, TsJacobian);
-  if (PluginHasTsCallbacks(dm)) Replace(TS, IFunction, DMPlexTSComputeIFunctionFEM, TsResidual);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -154,17 +114,15 @@ static PetscErrorCode DestroyTakeover(CompatContents contents) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode TakeoverWatch(DM dm, Mat A) {
+PetscErrorCode TakeoverBegin(DM dm, Mat A, bool *is_new) {
   Takeover *takeover;
 
   PetscFunctionBegin;
   PetscCall(GetTakeover(dm, &takeover));
+  *is_new = !takeover;
   if (takeover) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscNew(&takeover));
+  PetscCall(PluginCallocSmall(1, &takeover));
   takeover->options = MatSumacGetData(A)->options;
   PetscCall(PluginAttach((PetscObject)dm, takeover_key, takeover, DestroyTakeover));
-  PetscCall(DMGlobalToLocalHookAdd(dm, ReplaceCallbacks, NULL, NULL));
-  /* Callbacks that were inherited from another DM are still looked up in that one, where the hook comes too late. */
-  PetscCall(ReplaceCallbacks(dm, NULL, INSERT_VALUES, NULL, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -80,7 +80,7 @@ static PetscErrorCode ListHeld(DM dm, size_t *count, DM **held) {
 
     PetscCall(FormGetFirst((*held)[next], &form));
     for (; form; form = form->next) {
-      for (DMSumacTerm term = form->terms; term; term = term->next) {
+      for (const Term *term = form->terms; term; term = term->next) {
         for (const Argument *a = term->arguments; a < term->arguments + term->num_arguments; a++) {
           size_t place = 0;
 

@@ -17,11 +17,13 @@ void FormMarkChanged(Form *form) {
   form->revision = ++revisions;
 }
 
-PetscErrorCode FormCreateLikePetsc(DM dm, Form **form) {
+PetscErrorCode FormCreate(DM dm, const char name[], bool like_petsc, Form **form) {
   PetscFunctionBegin;
-  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)dm), 1, form));
-  **form = (Form){.dm = dm, .like_petsc = true};
-  PetscCall(PetscStrallocpy("PetscDS", &(*form)->name));
+  PetscCall(PluginCallocSmall(1, form));
+  **form = (Form){.dm = dm, .like_petsc = like_petsc};
+  FormMarkChanged(*form);
+  (*form)->id = (*form)->revision;
+  PetscCall(PetscStrallocpy(name, &(*form)->name));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -29,7 +31,7 @@ PetscErrorCode FormRemoveTerms(Form *form) {
   PetscFunctionBegin;
   FormMarkChanged(form);
   while (form->terms) {
-    DMSumacTerm term = form->terms;
+    Term *term = form->terms;
 
     form->terms = term->next;
     PetscCall(TermDestroy(term));
@@ -40,7 +42,6 @@ PetscErrorCode FormRemoveTerms(Form *form) {
 PetscErrorCode FormDestroy(Form **form) {
   PetscFunctionBegin;
   if (!*form) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FormOperatorReset(&(*form)->residual));
   PetscCall(FormRemoveTerms(*form));
   PetscCall(PetscFree((*form)->name));
   PetscCall(PetscFree(*form));
@@ -81,7 +82,8 @@ PetscErrorCode FormGet(DM dm, const char name[], Form **form) {
   void *forms;
 
   PetscFunctionBegin;
-  PluginCheck(dm && name, PETSC_ERR_ARG_NULL, "the DM and the form's name must not be NULL.");
+  PluginCheckObject(dm, DM_CLASSID, "the DM");
+  PluginCheckPointer(name, "the form's name");
   PetscCall(PluginGetAttached((PetscObject)dm, forms_key, &forms));
   *form = FindForm(forms, name);
   PetscCheck(*form, PetscObjectComm((PetscObject)dm), PETSC_ERR_ARG_WRONG,
@@ -100,9 +102,7 @@ PetscErrorCode FormGetOrCreate(DM dm, const char name[], Form **form) {
   }
   *form = FindForm(forms, name);
   if (*form) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscNew(form));
-  PetscCall(PetscStrallocpy(name, &(*form)->name));
-  (*form)->dm = dm;
+  PetscCall(FormCreate(dm, name, false, form));
   (*form)->next = forms->first;
   forms->first = *form;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -123,4 +123,23 @@ PetscErrorCode FormGetOptions(const Form *form, const PluginOptions **options) {
   PetscOptionsEnd();
   forms->has_options = true;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormCheckLength(const Form *form, const char what[], PetscInt length) {
+  PetscSection section;
+  PetscInt expected;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetGlobalSection(form->dm, &section));
+  PetscCall(PetscSectionGetConstrainedStorageSize(section, &expected));
+  PluginCheck(length == expected, PETSC_ERR_ARG_SIZ,
+              "%s has the local size %" PetscInt_FMT ", but the DM's global vectors have %" PetscInt_FMT ".", what,
+              length, expected);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+bool FormMatrixHasSwarm(const Form *form, DM swarm) {
+  for (const Term *term = form->terms; term; term = term->next)
+    if (term->swarm && (!swarm || term->swarm->dm == swarm) && TermHasArgument(term, ARGUMENT_INPUT)) return true;
+  return false;
 }

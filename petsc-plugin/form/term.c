@@ -1,6 +1,7 @@
 /* Records the terms of a form. Nothing is built until a residual or a matrix is asked for. */
 #include "form/form.h"
 
+#include <petsc/private/petscimpl.h>
 #include <stdlib.h>
 
 static const char stored_key[] = "SumacStoredSize";
@@ -22,22 +23,22 @@ static PetscErrorCode DestroyArgument(const Form *form, Argument *argument) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode TermDestroy(DMSumacTerm term) {
+PetscErrorCode TermDestroy(Term *term) {
   PetscFunctionBegin;
   for (int i = 0; i < term->num_arguments; i++) PetscCall(DestroyArgument(term->form, &term->arguments[i]));
   PetscCall(ClearSelection(&term->selection));
   PetscCall(SwarmRelease(&term->swarm));
   PetscCall(PetscFree(term->weights));
   PetscCall(PetscFree(term->name));
-  SumacQFunctionDestroy(&term->model);
+  SumacQFunctionDestroy(&term->qfunction);
   PetscCall(PetscFree(term->source));
   PetscCall(PetscFree(term->parameters));
   PetscCall(PetscFree(term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FormAddTerm(Form *form, const char name[], SumacLinearity linearity, DMSumacTerm *term) {
-  DMSumacTerm *end = &form->terms;
+PetscErrorCode FormAddTerm(Form *form, const char name[], SumacLinearity linearity, Term **term) {
+  Term **end = &form->terms;
 
   PetscFunctionBegin;
   while (*end) end = &(*end)->next;
@@ -50,7 +51,7 @@ PetscErrorCode FormAddTerm(Form *form, const char name[], SumacLinearity lineari
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode TermWriteSource(DMSumacTerm term, void (*write)(DMSumacTerm term, const void *context, FILE *source),
+PetscErrorCode TermWriteSource(Term *term, void (*write)(const Term *term, const void *context, FILE *source),
                                const void *context) {
   char *text = NULL;
   size_t size;
@@ -64,67 +65,10 @@ PetscErrorCode TermWriteSource(DMSumacTerm term, void (*write)(DMSumacTerm term,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* With neither a file nor a source, it is the gallery's. */
-typedef struct {
-  const char *name, *file, *source;
-} Text;
-
-static PetscErrorCode ReadModel(PluginDevice *device, Text text, SumacQFunction *model) {
-  PetscFunctionBegin;
-  PluginCallCore(device, text.source ? SumacQFunctionCreateFromString(device->core, text.source, text.name, model)
-                         : text.file ? SumacQFunctionCreateFromFile(device->core, text.file, text.name, model)
-                                     : SumacQFunctionCreateFromGallery(device->core, text.name, model));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Options choose the term's devices later, so the model is the host's. The term takes `*model` over. */
-static PetscErrorCode ReadAndAddTerm(DM dm, const char form_name[], Text text, SumacLinearity linearity,
-                                     SumacQFunction *model, DMSumacTerm *term) {
-  MPI_Comm comm = PetscObjectComm((PetscObject)dm);
-  PluginDevice *device;
-  Form *form;
-
-  PetscFunctionBegin;
-  PetscCall(PluginDeviceGet(comm, &(PluginOptions){.backend = PLUGIN_BACKEND_CPU}, VECSTANDARD, &device));
-  PluginCallAgreed(comm, ReadModel(device, text, model));
-  PetscCall(PluginTrack(dm));
-  PetscCall(FormGetOrCreate(dm, form_name, &form));
-  PetscCall(FormAddTerm(form, text.name, linearity, term));
-  (*term)->model = *model;
-  *model = NULL;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode AddTerm(DM dm, const char form[], Text text, SumacLinearity linearity, DMSumacTerm *term) {
-  PLUGIN_SCOPED_BY(SumacQFunctionDestroy) SumacQFunction model = NULL;
-  PetscBool is_plex;
-
-  PetscFunctionBegin;
-  PluginCheck(dm && form && text.name && term, PETSC_ERR_ARG_NULL,
-              "the DM, the form, the QFunction's name and the result must not be NULL.");
-  PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &is_plex));
-  PluginCheck(is_plex, PETSC_ERR_SUP, "terms need a DM of the type plex.");
-  PetscCall(SumacInitializePackage());
-  PetscCall(ReadAndAddTerm(dm, form, text, linearity, &model, term));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode DMSumacAddTerm(DM dm, const char form[], const char file[], const char name[], SumacLinearity linearity,
-                              DMSumacTerm *term) {
-  return AddTerm(dm, form, (Text){.name = name, .file = file}, linearity, term);
-}
-
-PetscErrorCode DMSumacAddTermFromString(DM dm, const char form[], const char source[], const char name[],
-                                        SumacLinearity linearity, DMSumacTerm *term) {
-  PetscFunctionBegin;
-  PluginCheck(source, PETSC_ERR_ARG_NULL, "the QFunction's source must not be NULL.");
-  PetscCall(AddTerm(dm, form, (Text){.name = name, .source = source}, linearity, term));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode DMSumacTermSetParameters(DMSumacTerm term, size_t size, const void *parameters) {
   PetscFunctionBegin;
-  PluginCheck(term && (parameters || size == 0), PETSC_ERR_ARG_NULL, "the term and its parameters must not be NULL.");
+  PluginCheckPointer(term, "the term");
+  if (size > 0) PluginCheckPointer(parameters, "the parameters");
   if (size != term->parameter_size) {
     PetscCall(PetscFree(term->parameters));
     PetscCall(PetscMalloc(size, &term->parameters));
@@ -135,11 +79,12 @@ PetscErrorCode DMSumacTermSetParameters(DMSumacTerm term, size_t size, const voi
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetSelection(DMSumacTerm term, bool faces, const char label[], PetscInt num_values,
+static PetscErrorCode SetSelection(Term *term, bool faces, const char label[], PetscInt num_values,
                                    const PetscInt values[]) {
   PetscFunctionBegin;
-  PluginCheck(term && label && (values || num_values == 0), PETSC_ERR_ARG_NULL,
-              "the term, the label and its values must not be NULL.");
+  PluginCheckPointer(term, "the term");
+  PluginCheckPointer(label, "the label's name");
+  if (num_values != 0) PluginCheckPointer(values, "the label's values");
   PluginCheck(num_values >= 0, PETSC_ERR_ARG_OUTOFRANGE, "the number of a label's values is negative.");
   PetscCall(ClearSelection(&term->selection));
   term->selection = (PlexSelection){.num_values = num_values, .faces = faces};
@@ -150,7 +95,7 @@ static PetscErrorCode SetSelection(DMSumacTerm term, bool faces, const char labe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode TermSelectCells(DMSumacTerm term, DMLabel label, PetscInt value) {
+PetscErrorCode TermSelectCells(Term *term, DMLabel label, PetscInt value) {
   PetscFunctionBegin;
   PetscCall(SetSelection(term, false, "", 1, &value));
   PetscCall(PetscFree(term->selection.label));
@@ -167,14 +112,20 @@ PetscErrorCode DMSumacTermSetFaces(DMSumacTerm term, const char label[], PetscIn
   return SetSelection(term, true, label, num_values, values);
 }
 
-PetscErrorCode TermAddArgument(DMSumacTerm term, Argument argument) {
+PetscErrorCode TermAddArgument(Term *term, Argument argument) {
   PetscFunctionBegin;
-  PluginCheck(term, PETSC_ERR_ARG_NULL, "the term must not be NULL.");
-  PluginCheck(term->num_arguments < RECIPE_MAX_ARGUMENTS, PETSC_ERR_SUP, "QFunction %s has more than %d arrays.",
-              term->name, RECIPE_MAX_ARGUMENTS);
+  PluginCheckPointer(term, "the term");
+  PluginCheck((unsigned)argument.evaluation <= SUMAC_CURL, PETSC_ERR_ARG_OUTOFRANGE, "%d is no SumacEvaluation.",
+              (int)argument.evaluation);
+  PluginCheck((unsigned)argument.builtin <= SUMAC_JACOBIAN, PETSC_ERR_ARG_OUTOFRANGE, "%d is no SumacBuiltin.",
+              (int)argument.builtin);
+  PluginCheck(argument.field >= 0, PETSC_ERR_ARG_OUTOFRANGE, "there is no field %d.", (int)argument.field);
+  PluginCheck(term->num_arguments < TERM_MAX_ARGUMENTS, PETSC_ERR_SUP, "QFunction %s has more than %d arrays.",
+              term->name, TERM_MAX_ARGUMENTS);
   DM own = term->form->dm;
   if (argument.kind == ARGUMENT_INPUT || argument.kind == ARGUMENT_OUTPUT) argument.dm = own;
   if (!term->form->like_petsc) {
+    PetscValidLogicalCollectiveInt(own, argument.field, 2);
     if (argument.kind == ARGUMENT_PASSIVE) PetscCall(PassiveAvoidCycle(own, argument.vec, &argument.dm));
     if (argument.dm != own) PetscCall(PetscObjectReference((PetscObject)argument.dm));
     PetscCall(PetscObjectReference((PetscObject)argument.vec));
@@ -201,7 +152,7 @@ PetscErrorCode DMSumacTermAddPassiveInput(DMSumacTerm term, Vec local, PetscInt 
   PetscMPIInt size;
 
   PetscFunctionBegin;
-  PluginCheck(local, PETSC_ERR_ARG_NULL, "a passive vector must not be NULL.");
+  PluginCheckObject(local, VEC_CLASSID, "a passive vector");
   PetscCall(VecGetDM(local, &argument.dm));
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)local), &size));
   PluginCheck(argument.dm && size == 1, PETSC_ERR_ARG_WRONG, "a passive vector must come from DMCreateLocalVector().");
@@ -209,14 +160,14 @@ PetscErrorCode DMSumacTermAddPassiveInput(DMSumacTerm term, Vec local, PetscInt 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddStored(DMSumacTerm term, ArgumentKind kind, Vec stored) {
+static PetscErrorCode AddStored(Term *term, ArgumentKind kind, Vec stored) {
   PetscInt *size;
 
   PetscFunctionBegin;
-  PluginCheck(stored, PETSC_ERR_ARG_NULL, "a stored vector must not be NULL.");
+  PluginCheckObject(stored, VEC_CLASSID, "a stored vector");
   PetscCall(PluginGetAttached((PetscObject)stored, stored_key, (void **)&size));
   PluginCheck(size, PETSC_ERR_ARG_WRONG, "a stored vector must come from DMSumacTermCreateStoredVector().");
-  PetscCall(TermAddArgument(term, (Argument){.kind = kind, .vec = stored, .stored_size = *size}));
+  PetscCall(TermAddArgument(term, (Argument){.kind = kind, .vec = stored, .size = (int)*size}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -228,7 +179,7 @@ PetscErrorCode DMSumacTermAddStoredOutput(DMSumacTerm term, Vec stored) {
   return AddStored(term, ARGUMENT_STORED_OUTPUT, stored);
 }
 
-static PetscErrorCode CountStored(DMSumacTerm term, const PlexMesh *mesh, const PlexDomains *domains, PetscInt size,
+static PetscErrorCode CountStored(Term *term, const PlexMesh *mesh, const PlexDomains *domains, PetscInt size,
                                   PetscInt *length) {
   SumacSize points = 0;
 
@@ -241,30 +192,21 @@ static PetscErrorCode CountStored(DMSumacTerm term, const PlexMesh *mesh, const 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MeasureStored(DMSumacTerm term, PetscInt size, PlexMesh *mesh, PlexDomains *domains,
-                                    PetscInt *length) {
-  DM dm = term->form->dm;
-
-  PetscFunctionBegin;
-  PetscCall(PlexMeshCreate(dm, mesh));
-  PetscCall(PlexDomainsCreate(mesh, &term->selection, domains));
-  PluginCallAgreed(PetscObjectComm((PetscObject)dm), CountStored(term, mesh, domains, size, length));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode DMSumacTermCreateStoredVector(DMSumacTerm term, PetscInt size, Vec *stored) {
+  PLUGIN_SCOPED_BY(PlexDomainsDestroy) PlexDomains domains = {0};
+  PLUGIN_SCOPED_BY(PlexMeshDestroy) PlexMesh mesh = {0};
   PetscInt length = 0, *attached;
-  PlexDomains domains = {0};
-  PlexMesh mesh = {0};
   VecType type;
 
   PetscFunctionBegin;
-  PluginCheck(term && stored, PETSC_ERR_ARG_NULL, "the term and the result must not be NULL.");
-  PluginCheck(size > 0, PETSC_ERR_ARG_OUTOFRANGE, "a stored vector needs at least one value at a point.");
-  const PetscErrorCode code = MeasureStored(term, size, &mesh, &domains, &length);
-  PetscCall(PlexDomainsDestroy(&domains));
-  PetscCall(PlexMeshDestroy(&mesh));
-  PetscCall(code);
+  PluginCheckPointer(term, "the term");
+  PluginCheckPointer(stored, "the result");
+  PetscValidLogicalCollectiveInt(term->form->dm, size, 2);
+  PluginCheck(size > 0 && size <= INT32_MAX / 8, PETSC_ERR_ARG_OUTOFRANGE,
+              "a stored vector cannot have %" PetscInt_FMT " values at a point. It needs at least one value.", size);
+  PetscCall(PlexMeshCreate(term->form->dm, &mesh));
+  PetscCall(PlexDomainsCreate(&mesh, &term->selection, &domains));
+  PluginCallAgreed(PetscObjectComm((PetscObject)term->form->dm), CountStored(term, &mesh, &domains, size, &length));
   PetscCall(DMGetVecType(term->form->dm, &type));
   PetscCall(VecCreate(PetscObjectComm((PetscObject)term->form->dm), stored));
   PetscCall(VecSetSizes(*stored, length, PETSC_DETERMINE));
@@ -276,13 +218,26 @@ PetscErrorCode DMSumacTermCreateStoredVector(DMSumacTerm term, PetscInt size, Ve
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-bool TermHasArgument(DMSumacTerm term, ArgumentKind kind) {
+bool TermHasArgument(const Term *term, ArgumentKind kind) {
   for (int i = 0; i < term->num_arguments; i++)
     if (term->arguments[i].kind == kind) return true;
   return false;
 }
 
-const Argument *TermGetLeadingField(DMSumacTerm term) {
+/* A symmetric QFunction makes a symmetric matrix only if each output is tested as its input is taken. */
+bool TermIsSymmetric(const Term *term) {
+  const Argument *input = term->arguments, *output = input, *end = input + term->num_arguments;
+
+  for (; term->linearity == SUMAC_SYMMETRIC; input++, output++) {
+    while (input < end && input->kind != ARGUMENT_INPUT) input++;
+    while (output < end && output->kind != ARGUMENT_OUTPUT) output++;
+    if (input == end || output == end) return input == output;
+    if (input->field != output->field || input->evaluation != output->evaluation) break;
+  }
+  return false;
+}
+
+const Argument *TermGetLeadingField(const Term *term) {
   const Argument *first = NULL;
 
   for (int i = 0; i < term->num_arguments; i++) {
@@ -292,13 +247,13 @@ const Argument *TermGetLeadingField(DMSumacTerm term) {
   return first;
 }
 
-PetscErrorCode TermGetRule(DMSumacTerm term, const PlexMesh *mesh, int shape, PlexRule *rule) {
+PetscErrorCode TermGetRule(const Term *term, const PlexMesh *mesh, int shape, PlexRule *rule) {
   const Argument *leader = TermGetLeadingField(term);
 
   return PlexRuleFromField(mesh, leader ? leader->dm : term->form->dm, leader ? leader->field : 0, shape, rule);
 }
 
-PetscErrorCode TermCountPoints(DMSumacTerm term, const PlexMesh *mesh, const PlexDomains *domains, SumacSize *count) {
+PetscErrorCode TermCountPoints(const Term *term, const PlexMesh *mesh, const PlexDomains *domains, SumacSize *count) {
   PlexRule rule;
 
   PetscFunctionBegin;

@@ -1,4 +1,5 @@
 /* The parts of PETSc, other than preconditioners, that look at a matrix's type and take only AIJ. */
+#include "intercept/intercept.h"
 #include "mat/mat.h"
 
 #include <petsc/private/matimpl.h>

@@ -4,7 +4,7 @@
  * A DMPlex is born in its constructor or as a clone, and forgets its changed operations whenever PETSc replaces its
  * mesh by that of another, which it then destroys. So the hooks of all are renewed at each birth and each death. A DM
  * that is missed builds its graph, and its matrix becomes aij and says so. */
-#include "ds/ds.h"
+#include "intercept/intercept.h"
 #include "mat/mat.h"
 
 #include <petsc/private/dmimpl.h>
@@ -38,14 +38,14 @@ static PetscErrorCode CreateMatrix(DM dm, Mat *A) {
   PetscCall(code);
   if (!is_sumac) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatSumacSetOrigin(*A, dm));
-  PetscCall(TakeoverWatch(dm, *A));
+  PetscCall(InterceptCallbacks(dm, *A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Clone(DM dm, DM *copy) {
   PetscFunctionBegin;
   PetscCall(clone_plex(dm, copy));
-  PetscCall(PluginTrack(*copy));
+  PetscCall(InterceptDM(*copy));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -69,13 +69,13 @@ static PetscErrorCode Forget(CompatContents contents) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PluginTrack(DM dm) {
+PetscErrorCode InterceptDM(DM dm) {
   Node *node;
 
   PetscFunctionBegin;
   PetscCall(PluginGetAttached((PetscObject)dm, node_key, (void **)&node));
   if (!node) {
-    PetscCall(PetscNew(&node));
+    PetscCall(PluginCallocSmall(1, &node));
     *node = (Node){dm, tracked, &tracked};
     if (tracked) tracked->link = &node->next;
     tracked = node;
@@ -92,11 +92,11 @@ PetscErrorCode PluginTrack(DM dm) {
 static PetscErrorCode Construct(DM dm) {
   PetscFunctionBegin;
   PetscCall(construct(dm));
-  PetscCall(PluginTrack(dm));
+  PetscCall(InterceptDM(dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PluginTrackNewDMs(void) {
+PetscErrorCode InterceptNewDMs(void) {
   PetscFunctionBegin;
   PetscCall(DMInitializePackage());
   PetscCall(PetscFunctionListFind(DMList, DMPLEX, &construct));

@@ -1,5 +1,6 @@
 /* Most of PETSc's preconditioners reach a sumac matrix through its operations. Those here look at its type instead, so
  * it is exposed as AIJ while they are set up. They keep the matrix itself, and so never an old copy of it. */
+#include "intercept/intercept.h"
 #include "mat/mat.h"
 
 #include <petsc/private/pcimpl.h>
@@ -65,7 +66,7 @@ static PetscErrorCode Create(PC pc) {
   PetscCall(construct(pc));
   PetscCall(PluginGetAttached((PetscObject)pc, data_key, (void **)&intercepted));
   if (!intercepted) {
-    PetscCall(PetscNew(&intercepted));
+    PetscCall(PluginCallocSmall(1, &intercepted));
     PetscCall(PluginAttach((PetscObject)pc, data_key, intercepted, PluginFreeContents));
   }
   /* One type may begin as another, which has been intercepted already. */

@@ -225,7 +225,7 @@ PetscErrorCode KSPCreate_SumacCG(KSP ksp) {
   /* With these gone, a caller treats the type as any other that knows of no trust region. */
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(trust_region); i++)
     PetscCall(PetscObjectComposeFunction((PetscObject)ksp, trust_region[i], NULL));
-  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)ksp), 1, &cg));
+  PetscCall(PluginCallocSmall(1, &cg));
   PetscCall(PluginAttach((PetscObject)ksp, data_key, cg, DestroyData));
   *cg = (KSP_SumacCG){
       .solve = ksp->ops->solve, .view = ksp->ops->view, .set_up = ksp->ops->setup, .destroy = ksp->ops->destroy};

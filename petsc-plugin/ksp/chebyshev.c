@@ -1,8 +1,6 @@
 /* Chebyshev's iteration, with one pass over the vectors for each product. */
 #include "ksp/chebyshev.h"
 
-#include "compile.h"
-
 #include <petsc/private/kspimpl.h>
 
 // clang-format off
@@ -193,9 +191,7 @@ static PetscErrorCode KSPSolve_SumacChebyshev(KSP ksp) {
     PetscCall((chebyshev->obstacle ? StepUnfused : StepFused)(ksp, from_zero, step));
     PetscCall(TestResidual(ksp, A));
   }
-  if (!chebyshev->obstacle)
-    PetscCall(
-        PluginRaiseDeferred(PetscObjectComm((PetscObject)ksp), chebyshev->device->may_fault, &chebyshev->failure));
+  PetscCall(AccessSpreadFailure(&chebyshev->failure, ksp->vec_sol));
   if (!ksp->reason) ksp->reason = ksp->normtype == KSP_NORM_NONE ? KSP_CONVERGED_ITS : KSP_DIVERGED_ITS;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -246,7 +242,7 @@ PetscErrorCode KSPCreate_SumacChebyshev(KSP ksp) {
   Chebyshev *chebyshev;
 
   PetscFunctionBegin;
-  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)ksp), 1, &chebyshev));
+  PetscCall(PluginCallocSmall(1, &chebyshev));
   ksp->data = chebyshev;
   PetscCall(SpectrumInitialize(ksp));
   PetscCall(VecDestroyVecs(ksp->nwork, &ksp->work));

@@ -2,7 +2,7 @@
 #ifndef SUMAC_PLUGIN_KSP_CHEBYSHEV_H
 #define SUMAC_PLUGIN_KSP_CHEBYSHEV_H
 
-#include "ksp/fusion.h"
+#include "ksp/ksp.h"
 
 /* polynomial.c */
 

@@ -1,4 +1,4 @@
-#include "ksp/fusion.h"
+#include "ksp/ksp.h"
 
 PetscErrorCode KspFindObstacle(KSP ksp, bool transposed, const char **obstacle) {
   PetscBool is_sumac, is_diagonal;

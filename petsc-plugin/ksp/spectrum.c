@@ -166,6 +166,7 @@ static PetscErrorCode PrepareEstimator(KSP ksp, Mat A, bool has_diagonal_pc, KSP
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* An estimate that meets NaN makes the results NaN too, and is tried again at the next solve. */
 static PetscErrorCode Estimate(KSP ksp, KSP estimator, Vec b) {
   Spectrum *spectrum = ksp->data;
   const PetscReal *factors = spectrum->transform;
@@ -177,11 +178,16 @@ static PetscErrorCode Estimate(KSP ksp, KSP estimator, Vec b) {
   PetscFunctionBegin;
   PetscCall(KSPSolve(estimator, b, ksp->work[1]));
   PetscCall(KSPGetIterationNumber(estimator, &steps));
+  spectrum->is_current = estimator->reason != KSP_DIVERGED_NANORINF;
+  if (!spectrum->is_current) {
+    spectrum->polynomial = PolynomialOnInterval(spectrum->kind, NAN, NAN);
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   if (steps > 0) PetscCall(KSPComputeExtremeSingularValues(estimator, &greatest, &least));
   spectrum->polynomial = PolynomialOnInterval(spectrum->kind, factors[0] * least + factors[1] * greatest,
                                               factors[2] * least + factors[3] * greatest);
   PetscCall(PetscObjectTypeCompare((PetscObject)estimator, KSPGMRES, &is_gmres));
-  if (!is_gmres || steps < 2 || spectrum->kind != KIND_FIRST || !isfinite(greatest)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!is_gmres || steps < 2 || spectrum->kind != KIND_FIRST) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(2 * steps, &parts));
   PetscCall(KSPComputeEigenvalues(estimator, steps, parts, parts + steps, &count));
   spectrum->polynomial = PolynomialFitEllipse(spectrum->polynomial, ksp->max_it, count, parts, parts + steps);
@@ -196,6 +202,7 @@ PetscErrorCode SpectrumUpdate(KSP ksp, bool has_diagonal_pc) {
   PetscFunctionBegin;
   if (spectrum->given[1] != 0) {
     spectrum->polynomial = PolynomialOnInterval(spectrum->kind, spectrum->given[0], spectrum->given[1]);
+    spectrum->is_current = true;
   } else {
     PetscCall(PCGetOperators(ksp->pc, &A, NULL));
     PetscCall(PrepareEstimator(ksp, A, has_diagonal_pc, &estimator));
@@ -208,7 +215,6 @@ PetscErrorCode SpectrumUpdate(KSP ksp, bool has_diagonal_pc) {
     PetscCall(KSPReset(estimator));
     PetscCall(code);
   }
-  spectrum->is_current = true;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

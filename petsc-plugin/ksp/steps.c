@@ -1,7 +1,5 @@
 #include "ksp/steps.h"
 
-#include "compile.h"
-
 /* Each takes the last few rows, the present one last. */
 // clang-format off
 static const char source[] = TEXT(

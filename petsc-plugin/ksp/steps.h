@@ -6,7 +6,7 @@
 #ifndef SUMAC_PLUGIN_KSP_STEPS_H
 #define SUMAC_PLUGIN_KSP_STEPS_H
 
-#include "ksp/fusion.h"
+#include "ksp/ksp.h"
 
 enum { CG_MOST_QUEUED = 32 };
 

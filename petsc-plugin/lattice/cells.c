@@ -69,6 +69,8 @@ PetscErrorCode DMSumacLatticeKernelSetCells(DMSumacLatticeKernel kernel, PetscIn
   Listing listing = {0};
 
   PetscFunctionBegin;
+  PluginCheckPointer(kernel, "the kernel");
+  if (count > 0) PluginCheckPointer(cells, "the list of cells");
   PetscCall(PluginDeviceFollowStream(kernel->lattice->device));
   const PetscErrorCode code = SetCells(kernel, count, cells, &listing);
   PetscCall(PetscFree3(listing.owners, listing.ones, listing.is_listed));

@@ -1,8 +1,6 @@
 /* A lattice's kernels, and a run of one alone. */
 #include "lattice/lattice.h"
 
-#include "compile.h"
-
 static PetscErrorCode Read(DMSumacLatticeKernel kernel, const char file[], const char source[], const char name[]) {
   DMSumacLattice lattice = kernel->lattice;
 
@@ -25,6 +23,8 @@ static PetscErrorCode ReadOnAll(DMSumacLatticeKernel kernel, const char file[], 
 static PetscErrorCode Create(DMSumacLattice lattice, SumacLatticeKind kind, const char file[], const char source[],
                              const char name[], DMSumacLatticeKernel *kernel) {
   PetscFunctionBegin;
+  PluginCheckPointer(lattice, "the lattice");
+  PluginCheckPointer(kernel, "the result");
   PetscCall(PetscNew(kernel));
   (*kernel)->lattice = lattice;
   (*kernel)->kind = kind;
@@ -66,6 +66,7 @@ PetscErrorCode DMSumacLatticeKernelDestroy(DMSumacLatticeKernel *kernel) {
 
 PetscErrorCode DMSumacLatticeKernelSetParameters(DMSumacLatticeKernel kernel, size_t size, const void *parameters) {
   PetscFunctionBegin;
+  PluginCheckPointer(kernel, "the kernel");
   PluginCallAgreed(kernel->lattice->comm,
                    PluginRaiseStatus(kernel->lattice->device->core,
                                      SumacLatticeKernelSetParameters(kernel->core, size, parameters)));
@@ -76,6 +77,7 @@ static PetscErrorCode Add(DMSumacLatticeKernel kernel, SumacLatticeUse use, Pets
   enum { MOST_VALUES = 256 };
 
   PetscFunctionBegin;
+  PluginCheckPointer(kernel, "the kernel");
   PetscCheck(kernel->num_arrays < LATTICE_MAX_ARRAYS, kernel->lattice->comm, PETSC_ERR_SUP,
              "sumac: %s is past the limit of %d arrays", kernel->name, LATTICE_MAX_ARRAYS);
   PetscCheck(size > 0 && size <= MOST_VALUES, kernel->lattice->comm, PETSC_ERR_ARG_OUTOFRANGE,
@@ -117,6 +119,8 @@ static PetscErrorCode AddVector(DMSumacLatticeKernel kernel, SumacLatticeUse use
   PetscInt size = 0;
 
   PetscFunctionBegin;
+  PluginCheckPointer(kernel, "the kernel");
+  PluginCheckObject(vec, VEC_CLASSID, "the vector");
   PluginCallAgreed(kernel->lattice->comm, CheckVector(kernel, vec, &size));
   PetscCall(Add(kernel, use, size, vec));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -131,14 +135,14 @@ PetscErrorCode DMSumacLatticeKernelAddOutput(DMSumacLatticeKernel kernel, Vec ve
 }
 
 PetscErrorCode DMSumacLatticeKernelAddPosition(DMSumacLatticeKernel kernel) {
-  return Add(kernel, SUMAC_LATTICE_POSITION, kernel->lattice->box->set.dim, NULL);
+  return Add(kernel, SUMAC_LATTICE_POSITION, kernel ? kernel->lattice->box->set.dim : 0, NULL);
 }
 
 PetscErrorCode DMSumacLatticeKernelAddSum(DMSumacLatticeKernel kernel, PetscInt size) {
   return Add(kernel, SUMAC_LATTICE_SUM, size, NULL);
 }
 
-static PetscErrorCode Rehearse(void *context) {
+static PetscErrorCode Precompile(void *context) {
   DMSumacLatticeKernel kernel = context;
   PluginDevice *device = kernel->lattice->device;
 
@@ -159,7 +163,7 @@ PetscErrorCode LatticeKernelCompile(DMSumacLatticeKernel kernel) {
   PetscFunctionBegin;
   if (kernel->is_compiled) PetscFunctionReturn(PETSC_SUCCESS);
   PluginCallLogged(SUMAC_Compile,
-                   PluginCompileByRunning(kernel->lattice->comm, kernel->lattice->device, 0, Rehearse, kernel));
+                   PluginCompileByRunning(kernel->lattice->comm, kernel->lattice->device, 0, Precompile, kernel));
   kernel->is_compiled = true;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -196,6 +200,7 @@ static PetscErrorCode Apply(DMSumacLatticeKernel kernel, PetscScalar sums[]) {
 
 PetscErrorCode DMSumacLatticeKernelApply(DMSumacLatticeKernel kernel, PetscScalar sums[]) {
   PetscFunctionBegin;
+  PluginCheckPointer(kernel, "the kernel");
   PetscCall(PluginDeviceFollowStream(kernel->lattice->device));
   PetscCall(LatticeKernelCompile(kernel));
   PluginCallLogged(SUMAC_Apply, Apply(kernel, sums));

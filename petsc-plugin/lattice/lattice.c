@@ -108,8 +108,9 @@ static PetscErrorCode SetUp(DMSumacLattice lattice, const SumacVelocitySet *set,
 PetscErrorCode DMSumacLatticeCreate(DM da, const SumacVelocitySet *set, SumacLatticeType type,
                                     DMSumacLattice *lattice) {
   PetscFunctionBegin;
+  PluginCheckPointer(lattice, "the result");
   *lattice = NULL;
-  PluginCheck(da, PETSC_ERR_ARG_NULL, "a lattice's DMDA is NULL");
+  PluginCheckObject(da, DM_CLASSID, "a lattice's DMDA");
   PetscCall(SumacInitializePackage());
   PetscCall(PetscObjectReference((PetscObject)da));
   PetscCall(PetscNew(lattice));
@@ -138,6 +139,8 @@ PetscErrorCode DMSumacLatticeDestroy(DMSumacLattice *lattice) {
 
 PetscErrorCode DMSumacLatticeGetStepNumber(DMSumacLattice lattice, PetscInt64 *steps) {
   PetscFunctionBegin;
+  PluginCheckPointer(lattice, "the lattice");
+  PluginCheckPointer(steps, "the result");
   *steps = lattice->steps;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -164,6 +167,8 @@ PetscErrorCode DMSumacLatticeView(DMSumacLattice lattice, PetscViewer viewer) {
   PetscBool is_ascii;
 
   PetscFunctionBegin;
+  PluginCheckPointer(lattice, "the lattice");
+  if (viewer) PluginCheckObject(viewer, PETSC_VIEWER_CLASSID, "the viewer");
   if (!viewer) PetscCall(PetscViewerASCIIGetStdout(lattice->comm, &viewer));
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &is_ascii));
   PetscCall(is_ascii ? Describe(lattice, viewer) : LatticeSave(lattice, viewer));

@@ -2,7 +2,8 @@
 #ifndef SUMAC_PLUGIN_LATTICE_H
 #define SUMAC_PLUGIN_LATTICE_H
 
-#include "parallel/parallel.h"
+#include "sys/access.h"
+#include "sys/compile.h"
 
 #include <petscbt.h>
 #include <sumac/petsc_lattice.h>

@@ -1,8 +1,6 @@
 /* Finds the populations that cross between ranks, and connects the two ends of each link. */
 #include "lattice/lattice.h"
 
-#include "compile.h"
-
 #include <stdlib.h>
 
 /* Both ends have the same `axis` and `place`, so both ranks sort their links alike without a message. */

@@ -310,5 +310,9 @@ static PetscErrorCode Load(State *state) {
 PetscErrorCode DMSumacLatticeLoad(DMSumacLattice lattice, PetscViewer viewer) {
   State state = {.lattice = lattice, .viewer = viewer, .is_loading = true};
 
-  return End(&state, Load(&state));
+  PetscFunctionBegin;
+  PluginCheckPointer(lattice, "the lattice");
+  PluginCheckObject(viewer, PETSC_VIEWER_CLASSID, "the viewer");
+  PetscCall(End(&state, Load(&state)));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -145,7 +145,7 @@ static PetscErrorCode StepAmongRanks(Stepper *stepper) {
   /* The last step may still be reading what arrived, and before 3.21.3 PETSc lets a GPU-aware MPI receive over that
    * before it waits for the stream. It waits before it sends in any case, so this costs nothing. */
   StepperCall(stepper, SumacDeviceSynchronize(device));
-  PluginOrderMessages(lattice->device, lattice->links.sf);
+  AccessOrderMessages(lattice->device, lattice->links.sf);
   PetscCall(PetscSFBcastWithMemTypeBegin(lattice->links.sf, unit, out->memory, out->values, in->memory, in->values,
                                          MPI_REPLACE));
   RunOperators(stepper, false);
@@ -207,6 +207,7 @@ PetscErrorCode DMSumacLatticeStep(DMSumacLattice lattice, PetscInt num_steps, Pe
   Stepper stepper = {.lattice = lattice, .count = num_operators, .operators = operators};
 
   PetscFunctionBegin;
+  PluginCheckPointer(lattice, "the lattice");
   PetscCall(PluginDeviceFollowStream(lattice->device));
   PluginCallAgreed(lattice->comm, Divide(&stepper, num_steps));
   for (PetscInt k = 0; k < num_operators; k++) PetscCall(LatticeKernelCompile(operators[k]));

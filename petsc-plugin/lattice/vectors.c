@@ -2,11 +2,13 @@
 #include "lattice/lattice.h"
 
 PetscErrorCode DMSumacLatticeCreateVector(DMSumacLattice lattice, PetscInt size, Vec *vec) {
-  const PetscInt64 cells = (PetscInt64)lattice->size[0] * lattice->size[1] * lattice->size[2];
   VecType type;
   DM da;
 
   PetscFunctionBegin;
+  PluginCheckPointer(lattice, "the lattice");
+  PluginCheckPointer(vec, "the result");
+  const PetscInt64 cells = (PetscInt64)lattice->size[0] * lattice->size[1] * lattice->size[2];
   PetscCheck(size > 0 && size <= PETSC_MAX_INT / cells, lattice->comm, PETSC_ERR_ARG_OUTOFRANGE,
              "sumac: a vector cannot have %" PetscInt_FMT " values at each of %" PetscInt64_FMT " cells", size, cells);
   PetscCall(DMGetVecType(lattice->da, &type));

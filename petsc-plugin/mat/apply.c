@@ -8,7 +8,7 @@ static PetscErrorCode ApplySummand(Mat A, const Summand *summand, SumacAction ac
   Vec after = action == SUMAC_TRANSPOSE ? summand->right : summand->left, result = y;
 
   PetscFunctionBegin;
-  PetscCall(RecipeValuesLoad(summand->values));
+  PetscCall(FormValuesLoad(summand->values));
   if (before && x) {
     Vec scaled;
 
@@ -18,11 +18,11 @@ static PetscErrorCode ApplySummand(Mat A, const Summand *summand, SumacAction ac
     before = NULL;
   }
   if (summand->scale == 1 && !before && !after) {
-    PetscCall(ParallelOperatorApply(summand->op, action, mode, x, y));
+    PetscCall(OperatorApply(summand->op, action, mode, x, y));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   if (mode == SUMAC_ADD) PetscCall(MatSumacGetWork(A, action == SUMAC_TRANSPOSE ? SIDE_X : SIDE_Y, 1, &result));
-  PetscCall(ParallelOperatorApply(summand->op, action, SUMAC_OVERWRITE, x, result));
+  PetscCall(OperatorApply(summand->op, action, SUMAC_OVERWRITE, x, result));
   if (before) PetscCall(VecPointwiseMult(result, result, before));
   if (after) PetscCall(VecPointwiseMult(result, result, after));
   PetscCall(mode == SUMAC_ADD ? VecAXPY(y, summand->scale, result) : VecScale(y, summand->scale));

@@ -1,7 +1,7 @@
 /* Blocks of a sumac matrix, as fieldsplit takes them.
  *
- * A block has the whole's recipes, between spaces with fewer entries, and shares the values of the whole's last fill.
- * It keeps its operators, so MAT_REUSE_MATRIX builds nothing. */
+ * A block has the whole's frozen forms, between spaces with fewer entries, and shares the values of the whole's last
+ * fill. It keeps its operators, so MAT_REUSE_MATRIX builds nothing. */
 #include "mat/mat.h"
 
 #include <petsc/private/matimpl.h>
@@ -30,7 +30,7 @@ PetscErrorCode BlockDestroy(Block **handle) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Classify(Mat A, Block *block) {
+static PetscErrorCode ClassifyIndices(Mat A, Block *block) {
   int faults[2] = {false, false}; /* Not local, and overlapping. */
   PetscLayout layouts[2];
   unsigned char *marks;
@@ -65,14 +65,14 @@ static PetscErrorCode Classify(Mat A, Block *block) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Select(Space *whole, IS chosen, Space **part) {
+static PetscErrorCode SelectEntries(Space *whole, IS chosen, Space **part) {
   PetscFunctionBegin;
   PetscCall(SpaceCreateCopy(whole, part));
   PetscCall(SpaceKeepEntries(*part, chosen));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Tells whether each of the rank's entries belongs to some cell. */
+/* Tells whether each of the rank's entries of a new space belongs to some cell. */
 static PetscErrorCode IsCovered(const Space *space, bool *covered) {
   PLUGIN_SCOPED bool *is_in_cell = NULL;
 
@@ -85,14 +85,12 @@ static PetscErrorCode IsCovered(const Space *space, bool *covered) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FindSpans(Derivation *derivation) {
-  bool covered[2] = {false, false};
+static PetscErrorCode FindSpans(Derivation *derivation, const bool covered[2]) {
   PetscMPIInt gap;
 
   PetscFunctionBegin;
-  for (Side side = SIDE_X; side <= SIDE_Y; side++) PetscCall(IsCovered(derivation->spaces[side], &covered[side]));
   for (int k = 0; k < MAT_SUMAC_MOST_SUMMANDS && derivation->ops[k]; k++) {
-    const ParallelOperator *op = derivation->ops[k];
+    const Operator *op = derivation->ops[k];
 
     PetscCall(PluginFindRank(op->comm, !op->couples_all || !covered[SIDE_X] || !covered[SIDE_Y], &gap));
     derivation->spans_pattern[k] = gap < 0;
@@ -101,8 +99,9 @@ static PetscErrorCode FindSpans(Derivation *derivation) {
 }
 
 /* The block is left with no spaces if the whole has none. */
-static PetscErrorCode Rebuild(Block *block, Mat whole) {
+static PetscErrorCode RebuildBlock(Block *block, Mat whole) {
   Space *wholes[2], **spaces = block->derivation.spaces;
+  bool covered[2] = {false, false};
 
   PetscFunctionBegin;
   block->signature = 0;
@@ -112,15 +111,15 @@ static PetscErrorCode Rebuild(Block *block, Mat whole) {
   if (!wholes[SIDE_X]) PetscFunctionReturn(PETSC_SUCCESS);
   PLUGIN_SCOPED_BY(SpaceDestroy) Space *x = wholes[SIDE_X];
   PLUGIN_SCOPED_BY(SpaceDestroy) Space *y = wholes[SIDE_Y];
-  PetscCall(Select(x, block->indices[SIDE_X], &spaces[SIDE_X]));
+  PetscCall(SelectEntries(x, block->indices[SIDE_X], &spaces[SIDE_X]));
   if (block->is_square && x == y) {
-    spaces[SIDE_Y] = spaces[SIDE_X];
-    spaces[SIDE_Y]->references++;
+    spaces[SIDE_Y] = SpaceRetain(spaces[SIDE_X]);
   } else {
-    PetscCall(Select(y, block->indices[SIDE_Y], &spaces[SIDE_Y]));
+    PetscCall(SelectEntries(y, block->indices[SIDE_Y], &spaces[SIDE_Y]));
   }
+  for (Side side = SIDE_X; side <= SIDE_Y; side++) PetscCall(IsCovered(spaces[side], &covered[side]));
   PetscCall(DerivationCreateOperators(&block->derivation, whole));
-  PetscCall(FindSpans(&block->derivation));
+  PetscCall(FindSpans(&block->derivation, covered));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -194,9 +193,9 @@ static PetscErrorCode SetIndices(Mat whole, const IS indices[2], Mat target) {
   for (Side side = SIDE_X; *block && side <= SIDE_Y; side++)
     PetscCall(ISEqualUnsorted(indices[side], (*block)->indices[side], &same[side]));
   if (same[SIDE_X] && same[SIDE_Y]) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)whole), 1, &fresh));
+  PetscCall(PluginCallocSmall(1, &fresh));
   for (Side side = SIDE_X; side <= SIDE_Y; side++) PetscCall(ISDuplicate(indices[side], &fresh->indices[side]));
-  PetscCall(Classify(whole, fresh));
+  PetscCall(ClassifyIndices(whole, fresh));
   PetscCall(BlockDestroy(block));
   *block = fresh;
   fresh = NULL;
@@ -204,7 +203,7 @@ static PetscErrorCode SetIndices(Mat whole, const IS indices[2], Mat target) {
 }
 
 /* The whole may be AIJ by now. */
-static PetscErrorCode Fill(Mat whole, const IS indices[2], Mat target) {
+static PetscErrorCode FillBlock(Mat whole, const IS indices[2], Mat target) {
   const char *obstacle = "";
   Mat_Sumac *from, *to = MatSumacGetData(target);
 
@@ -216,7 +215,7 @@ static PetscErrorCode Fill(Mat whole, const IS indices[2], Mat target) {
     const uint64_t signature = MatSumacHashOperators(whole);
 
     PetscCall(MatSumacGetFilled(whole, &from));
-    if (block->is_local && signature != block->signature) PetscCall(Rebuild(block, whole));
+    if (block->is_local && signature != block->signature) PetscCall(RebuildBlock(block, whole));
     block->signature = signature;
     obstacle = FindObstacle(block, from);
   }
@@ -238,7 +237,7 @@ static PetscErrorCode CreateBlock(Mat A, const IS indices[2], Mat *block) {
   }
   PetscCall(MatSumacCreateBeside(A, lengths, block_sizes, &created));
   PetscCall(PetscObjectCompose((PetscObject)created, block_key, (PetscObject)indices[SIDE_Y]));
-  PetscCall(Fill(A, indices, created));
+  PetscCall(FillBlock(A, indices, created));
   *block = created;
   created = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -252,7 +251,7 @@ PetscErrorCode MatCreateSubMatrix_Sumac(Mat A, IS rows, IS columns, MatReuse reu
   PetscFunctionBegin;
   MatSumacGetData(A)->gave_block = true;
   if (reuse == MAT_INITIAL_MATRIX) PetscFunctionReturn(CreateBlock(A, indices, block));
-  if (MatIsSumac(*block)) PetscFunctionReturn(Fill(A, indices, *block));
+  if (MatIsSumac(*block)) PetscFunctionReturn(FillBlock(A, indices, *block));
   PetscCall(CreateBlock(A, indices, &fresh));
   PetscCall(MatSumacGetEntries(fresh, NULL, &entries));
   PetscCall(AijReplaceValues(entries, *block));
@@ -266,7 +265,7 @@ static PetscErrorCode RefillOldBlock(Mat A, IS rows, IS columns, Mat block) {
   PLUGIN_SCOPED_OBJECT Mat fresh = NULL;
 
   PetscFunctionBegin;
-  if (MatIsSumac(block)) PetscFunctionReturn(Fill(A, (IS[]){[SIDE_X] = columns, [SIDE_Y] = rows}, block));
+  if (MatIsSumac(block)) PetscFunctionReturn(FillBlock(A, (IS[]){[SIDE_X] = columns, [SIDE_Y] = rows}, block));
   PetscCall(MatCreateSubMatrix(A, rows, columns, MAT_INITIAL_MATRIX, &fresh));
   PetscCall(AijReplaceValues(fresh, block));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,4 +1,4 @@
-/* Matrices that are made from another's recipes: its blocks, and the levels of preconditioners. */
+/* Matrices that are made from another's forms: its blocks, and the levels of preconditioners. */
 #include "mat/mat.h"
 
 uint64_t MatSumacHashOperators(Mat A) {
@@ -9,79 +9,60 @@ uint64_t MatSumacHashOperators(Mat A) {
   return hash | 1;
 }
 
-Recipe *MatSumacGetRecipe(Mat A) {
+FrozenForm *MatSumacGetForm(Mat A) {
   const Mat_Sumac *sumac = MatSumacGetData(A);
 
-  return sumac->num_summands > 0 ? sumac->summands->op->recipe : NULL;
+  return sumac->num_summands > 0 ? sumac->summands->op->form : NULL;
 }
 
 /* Returns NULL unless the summand is a whole matrix of a DM. */
 static DM GetDM(const Summand *summand) { return summand->pattern ? summand->pattern->dm : NULL; }
 
-static bool ShareSpaces(const Summand *a, const Summand *b) {
-  if (a->op->device != b->op->device) return false;
-  if (GetDM(a)) return GetDM(a) == GetDM(b) && a->op->x.space->section == b->op->x.space->section;
-  return a->op->x.space == b->op->x.space && a->op->y.space == b->op->y.space;
-}
-
-static void MarkFields(const Recipe *recipe, bool wanted[]) {
-  for (const RecipeTerm *term = recipe->terms; term < recipe->terms + recipe->num_terms; term++)
-    for (const Ingredient *i = term->ingredients; i < term->ingredients + term->num_ingredients; i++)
-      if (i->kind == INGREDIENT_INPUT || i->kind == INGREDIENT_OUTPUT) wanted[i->field] = true;
-}
-
-static PetscErrorCode DescribeFields(const PlexMesh *mesh, const bool wanted[], const Space *old, Space **space) {
-  PetscObjectId id;
-  PetscSection section;
+/* Gives the space with all the fields and cells that any summand has, or NULL if they are not of one DM as it is now.
+ */
+static PetscErrorCode UniteSpaces(const Mat_Sumac *sumac, Space **space) {
+  const Summand *first = sumac->summands, *end = first + sumac->num_summands;
+  PLUGIN_SCOPED_BY(MeshDestroy) Mesh *mesh = NULL;
+  PLUGIN_SCOPED bool *wanted = NULL;
+  uint64_t layout = 0;
+  PetscMPIInt unlike;
+  bool are_alike = true;
 
   PetscFunctionBegin;
-  PetscCall(DMGetLocalSection(mesh->dm, &section));
-  PetscCall(PetscObjectGetId((PetscObject)section, &id));
-  PluginCheck(id == old->section, PETSC_ERR_ARG_WRONGSTATE,
-              "the DM has another section than when the matrix was filled. Fill it again.");
-  PetscCall(SpaceCreate(mesh, wanted, space));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Ranks may have unlike terms, and some summands may integrate the overlap, so the space has all that any needs. */
-static PetscErrorCode CreateSpaceOfDM(const Mat_Sumac *sumac, const Summand *first, PlexMesh *mesh, bool wanted[],
-                                      Space **space) {
-  const ParallelOperator *op = first->op;
-
-  PetscFunctionBegin;
-  for (int k = 0; k < sumac->num_summands; k++) MarkFields(sumac->summands[k].op->recipe, wanted);
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, wanted, op->x.space->num_fields, MPI_C_BOOL, MPI_LOR, op->comm));
-  PetscCall(PlexMeshCreate(GetDM(first), mesh));
-  PluginCallAgreed(op->comm, DescribeFields(mesh, wanted, op->x.space, space));
-  PetscCall(SpaceMakeGlobal(GetDM(first), op->device, *space));
+  if (!GetDM(first)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MeshGet(GetDM(first), &mesh));
+  PetscCall(SpaceMixLayout(&layout, GetDM(first), true));
+  for (const Summand *s = first; s < end; s++)
+    are_alike &= GetDM(s) == GetDM(first) && s->op->device == first->op->device && s->op->x.space->layout == layout;
+  PetscCall(PluginFindRank(first->op->comm, !are_alike, &unlike));
+  if (unlike >= 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PluginCallocSmall(first->op->x.space->num_fields, &wanted));
+  for (const Summand *s = first; s < end; s++)
+    for (int f = 0; f < s->op->x.space->num_fields; f++) wanted[f] |= PlexFieldExists(&s->op->x.space->fields[f]);
+  PlexMesh cells = mesh->cells;
+  cells.with_overlap = true;
+  PetscCall(SpaceGetGlobal(&cells, first->op->device, wanted, space));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatSumacGetSpaces(Mat A, Space *spaces[2]) {
   const Mat_Sumac *sumac = MatSumacGetData(A);
-  const Summand *first = sumac->summands;
-  PlexMesh mesh = {.with_overlap = true};
-  bool *wanted;
+  const Operator *first = sumac->summands->op;
+  bool are_shared = true;
 
   PetscFunctionBegin;
   spaces[SIDE_X] = spaces[SIDE_Y] = NULL;
-  if (sumac->num_summands == 0) PetscFunctionReturn(PETSC_SUCCESS);
-  for (const Summand *summand = first; summand < first + sumac->num_summands; summand++)
-    if (!ShareSpaces(first, summand) || summand->op->y.space->is_of_particles) PetscFunctionReturn(PETSC_SUCCESS);
-  if (GetDM(first)) {
-    PetscCall(PluginCallocAgreed(first->op->comm, first->op->x.space->num_fields, &wanted));
-    const PetscErrorCode code = CreateSpaceOfDM(sumac, first, &mesh, wanted, &spaces[SIDE_X]);
-    PetscCall(PetscFree(wanted));
-    PetscCall(PlexMeshDestroy(&mesh));
-    if (code) PetscCall(SpaceDestroy(&spaces[SIDE_X]));
-    PetscCall(code);
-    spaces[SIDE_Y] = spaces[SIDE_X];
+  /* An interpolation has let go of its mesh. */
+  if (sumac->num_summands == 0 || !first->form->mesh) PetscFunctionReturn(PETSC_SUCCESS);
+  for (const Summand *s = sumac->summands; s < sumac->summands + sumac->num_summands; s++)
+    are_shared &= s->op->x.space == first->x.space && s->op->y.space == first->y.space;
+  if (are_shared) {
+    spaces[SIDE_X] = SpaceRetain(first->x.space);
+    spaces[SIDE_Y] = SpaceRetain(first->y.space);
   } else {
-    spaces[SIDE_X] = first->op->x.space;
-    spaces[SIDE_Y] = first->op->y.space;
-    spaces[SIDE_X]->references++;
+    PetscCall(UniteSpaces(sumac, &spaces[SIDE_X]));
+    if (spaces[SIDE_X]) spaces[SIDE_Y] = SpaceRetain(spaces[SIDE_X]);
   }
-  spaces[SIDE_Y]->references++;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -94,10 +75,10 @@ PetscErrorCode MatSumacInject(Mat target, Side side, IS origin, Vec whole, Vec *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateOperator(Recipe *recipe, Space *spaces[2], ParallelOperator **op) {
+static PetscErrorCode CreateOperatorOrNone(FrozenForm *form, Space *spaces[2], Operator **op) {
   PetscFunctionBegin;
-  const PetscErrorCode code = ParallelOperatorCreate(recipe, spaces[SIDE_X], spaces[SIDE_Y], op);
-  if (code) PetscCall(ParallelOperatorDestroy(op));
+  const PetscErrorCode code = OperatorCreate(form, spaces[SIDE_X], spaces[SIDE_Y], op);
+  if (code) PetscCall(OperatorDestroy(op));
   PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -109,7 +90,7 @@ PetscErrorCode DerivationCreateOperators(Derivation *derivation, Mat A) {
   for (int k = 0; k < sumac->num_summands; k++)
     if (!derivation->ops[k])
       PluginCallLogged(SUMAC_SetUp,
-                       CreateOperator(sumac->summands[k].op->recipe, derivation->spaces, &derivation->ops[k]));
+                       CreateOperatorOrNone(sumac->summands[k].op->form, derivation->spaces, &derivation->ops[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -148,7 +129,7 @@ PetscErrorCode DerivationEndFill(Mat target) {
 
 PetscErrorCode DerivationReset(Derivation *derivation) {
   PetscFunctionBegin;
-  for (int k = 0; k < MAT_SUMAC_MOST_SUMMANDS; k++) PetscCall(ParallelOperatorDestroy(&derivation->ops[k]));
+  for (int k = 0; k < MAT_SUMAC_MOST_SUMMANDS; k++) PetscCall(OperatorDestroy(&derivation->ops[k]));
   PetscCall(SpaceDestroy(&derivation->spaces[SIDE_X]));
   PetscCall(SpaceDestroy(&derivation->spaces[SIDE_Y]));
   *derivation = (Derivation){0};

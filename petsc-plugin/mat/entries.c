@@ -78,8 +78,8 @@ static PetscErrorCode InsertDiagonal(Mat A, Vec diagonal, Vec kept) {
 /* Replaces the entries of B by those of a summand. Unless it `has_pattern`, B gets that of the operator. */
 static PetscErrorCode AssembleSummand(const Summand *summand, bool has_pattern, Mat B) {
   PetscFunctionBegin;
-  PetscCall(RecipeValuesLoad(summand->values));
-  PetscCall(ParallelOperatorAssemble(summand->op, has_pattern, B));
+  PetscCall(FormValuesLoad(summand->values));
+  PetscCall(OperatorAssemble(summand->op, has_pattern, B));
   if (summand->left || summand->right) PetscCall(MatDiagonalScale(B, summand->left, summand->right));
   PetscCall(MatScale(B, summand->scale));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -110,7 +110,7 @@ static PetscErrorCode CreateCopy(Mat A, bool needs_whole_pattern, Entries *entri
   PetscFunctionBegin;
   for (int k = 0; k < MAT_SUMAC_MOST_SUMMANDS; k++)
     entries->ops[k] = k < sumac->num_summands ? sumac->summands[k].op->id : 0;
-  for (int k = 0; k < sumac->num_summands; k++) PetscCall(ParallelOperatorCountEntries(sumac->summands[k].op, &count));
+  for (int k = 0; k < sumac->num_summands; k++) PetscCall(OperatorCountEntries(sumac->summands[k].op, &count));
   PetscCall(PatternIsAvailable(sumac->pattern, &has_pattern));
   const bool spans = first && first->pattern == sumac->pattern && first->spans_pattern;
   const bool by_coo = first && (!has_pattern || spans || (!is_plain && !needs_whole_pattern));
@@ -200,7 +200,7 @@ static PetscErrorCode AnnounceCopy(Mat A, const char why[]) {
     const bool has_maps = !summand->pattern || summand->spans_pattern || !PluginIsPlainVecType(A->defaultvectype);
     PetscCount count = 0;
 
-    PetscCall(ParallelOperatorCountEntries(summand->op, &count));
+    PetscCall(OperatorCountEntries(summand->op, &count));
     bytes += (double)count * (double)(entry + (has_maps ? 2 * sizeof count : 0));
   }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_DOUBLE, MPI_SUM, PetscObjectComm((PetscObject)A)));

@@ -89,7 +89,7 @@ static PetscErrorCode GetFactor(Mat A, MatSolverType package, MatFactorType type
   /* This is the first package, and so also the one that is asked when the caller names none. */
   PetscCall(MatGetFactor(model, strcmp(package, MATSOLVERPETSC) == 0 ? NULL : package, type, F));
   if (!*F) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)A), 1, &phases));
+  PetscCall(PluginCallocSmall(1, &phases));
   PetscCall(PluginAttach((PetscObject)*F, factor_key, phases, PluginFreeContents));
   PetscCall(WrapPhases(*F, phases));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -62,14 +62,13 @@ PetscErrorCode MatSumacBeginFill(Mat A) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatSumacEndFill(Mat A, ParallelOperator *op, DM dm) {
+PetscErrorCode MatSumacEndFill(Mat A, Operator *op, DM dm) {
   Mat_Sumac *sumac = MatSumacGetData(A);
 
   PetscFunctionBegin;
   PetscCall(MatSetUp(A));
   PetscCall(MatSumacSetPatternOfDM(A, dm));
-  PetscCall(
-      MatSumacAppend(A, (Summand){.op = op, .values = op->recipe->latest, .pattern = sumac->pattern, .scale = 1}));
+  PetscCall(MatSumacAppend(A, (Summand){.op = op, .values = op->form->latest, .pattern = sumac->pattern, .scale = 1}));
   sumac->is_spoiled = false;
   PetscCall(MatSumacEndChange(A));
   PetscCall(MatSumacAssemble(A, op->symmetric));
@@ -125,7 +124,7 @@ PetscErrorCode MatCreate_Sumac(Mat A) {
   /* A matrix that was a shell still has that name, and MatSetType() would then do nothing. */
   PetscCall(PetscObjectChangeTypeName((PetscObject)A, MATSUMAC));
   PetscCall(MatSetType(A, MATSHELL));
-  PetscCall(PluginCallocAgreed(comm, 1, &sumac));
+  PetscCall(PluginCallocSmall(1, &sumac));
   sumac->options = PluginOptionsDefault();
   PetscCall(MatShellSetContext(A, sumac));
   PetscCall(MatShellSetOperation(A, MATOP_DESTROY, CompatMatOperation(MatDestroy_Sumac)));

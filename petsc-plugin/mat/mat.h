@@ -5,10 +5,7 @@
 #ifndef SUMAC_PLUGIN_MAT_H
 #define SUMAC_PLUGIN_MAT_H
 
-#include "parallel/parallel.h"
-
-/** A vector as long as a row, as x in y = Ax is, or as a column. */
-typedef enum { SIDE_X, SIDE_Y } Side;
+#include "operator/operator.h"
 
 /** The places where an AIJ matrix would have entries: those that a DM preallocates, or a block of another pattern. */
 typedef struct Pattern {
@@ -22,8 +19,8 @@ typedef struct Pattern {
 } Pattern;
 
 typedef struct {
-  ParallelOperator *op; /* With its values, M. Several matrices may share both. */
-  RecipeValues *values;
+  Operator *op; /* With its values, M. Several matrices may share both. */
+  FormValues *values;
   bool follows_refills; /* It does not keep a refill from overwriting the values. For a preconditioner's matrices. */
   Pattern *pattern;     /* M lies within it, unless it is NULL, */
   bool spans_pattern;   /* and its element matrices fill all of it. */
@@ -102,7 +99,7 @@ PetscErrorCode MatSumacGetFilled(Mat A, Mat_Sumac **sumac);
 PetscErrorCode MatSumacBeginFill(Mat A);
 
 /** Makes the matrix `op` with its latest values, and assembles it. `dm` gives the pattern, or is NULL. Collective. */
-PetscErrorCode MatSumacEndFill(Mat A, ParallelOperator *op, DM dm);
+PetscErrorCode MatSumacEndFill(Mat A, Operator *op, DM dm);
 
 /** Makes a new matrix what DMCreateMatrix() makes of AIJ: assembled zeros in the DM's pattern. Collective. */
 PetscErrorCode MatSumacSetOrigin(Mat A, DM dm);
@@ -118,6 +115,37 @@ PetscErrorCode MatSumacHide(Mat A);
 
 /** PluginAnnounce(), with the matrix's own options. */
 PetscErrorCode MatSumacAnnounce(Mat A, const char what[], const char why[]);
+
+/* fill.c */
+
+/** Fills a matrix of any type. A `sumac` matrix has options of its own, and others take `options` or the DM's.
+ *  Collective. */
+PetscErrorCode MatSumacFill(Form *form, const PluginOptions *options, PetscReal time, Mat A);
+
+/* followers.c */
+
+/** What a matrix that depends on particles was made from. It is an interpolation if it has a swarm, and otherwise a
+ *  form's. */
+typedef struct {
+  DM dm;
+  const char *form; /* The DM's. */
+  PetscReal time;
+  DM swarm;
+  PetscInt field;
+  SumacEvaluation evaluation;
+} SwarmOrigin;
+
+typedef struct SwarmFollower {
+  Mat A; /* It owns this. */
+  SwarmOrigin origin;
+  struct SwarmFollower *next;
+} SwarmFollower;
+
+/** Has DMSumacUpdateSwarm() make the matrix again from `origin`, whose DMs it keeps. NULL ends that. */
+PetscErrorCode MatSumacFollowSwarm(Mat A, const SwarmOrigin *origin);
+
+/** Returns the first of those matrices, which all their ranks have in the same order. */
+const SwarmFollower *MatSumacGetSwarmFollowers(void);
 
 /* apply.c */
 
@@ -204,17 +232,17 @@ PetscErrorCode BlockDestroy(Block **handle);
 /** Gives an odd number that changes when the matrix gets other operators, and not when they get new values. */
 uint64_t MatSumacHashOperators(Mat A);
 
-/** Returns the recipe of the matrix's first operator, or NULL if it has none. */
-Recipe *MatSumacGetRecipe(Mat A);
+/** Returns the form of the matrix's first operator, or NULL if it has none. */
+FrozenForm *MatSumacGetForm(Mat A);
 
-/** Gives a reference to each side's space, with its fields. Both are NULL if the matrix has no operator, or operators
+/** Gives a reference to each side's space. Both are NULL if the matrix has no operator, or operators
  *  that share no spaces. */
 PetscErrorCode MatSumacGetSpaces(Mat A, Space *spaces[2]);
 
 /** A matrix's operators between other spaces. It starts as zeros, and the caller sets what it is to own. */
 typedef struct {
   Space *spaces[2];
-  ParallelOperator *ops[MAT_SUMAC_MOST_SUMMANDS]; /* Those that are NULL are made from the summand's own recipe. */
+  Operator *ops[MAT_SUMAC_MOST_SUMMANDS]; /* Those that are NULL are made from the summand's own form. */
   bool is_block; /* The result is a value, within the target's pattern. Otherwise it follows refills. */
   bool spans_pattern[MAT_SUMAC_MOST_SUMMANDS];
 } Derivation;

@@ -91,7 +91,7 @@ static PetscErrorCode MatProductSymbolic_Sumac(Mat C) {
   PetscCall(ExposeFactors(C, &exposures, &storage));
   PetscCall(MatProductSetFromOptions(C));
   PetscCall(MatProductSymbolic(C));
-  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)C), 1, &product));
+  PetscCall(PluginCallocSmall(1, &product));
   *product = (Product){C->ops->productnumeric, storage};
   PetscCall(PluginAttach((PetscObject)C, product_key, product, PluginFreeContents));
   C->ops->productsymbolic = MatProductSymbolic_Sumac;

@@ -35,7 +35,7 @@ PetscErrorCode MatSumacSetPattern(Mat A, Pattern *pattern) {
 /* Gives A a new pattern with its sizes, and returns that. */
 static PetscErrorCode SetNewPattern(Mat A, bool has_diagonal, Pattern **pattern) {
   PetscFunctionBegin;
-  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)A), 1, pattern));
+  PetscCall(PluginCallocSmall(1, pattern));
   PetscCall(MatSumacSetPattern(A, *pattern));
   (*pattern)->has_diagonal = has_diagonal;
   PetscCall(MatGetLocalSize(A, &(*pattern)->lengths[SIDE_Y], &(*pattern)->lengths[SIDE_X]));

@@ -14,7 +14,7 @@ typedef struct {
   PetscInt num_components;
 } PointBlocks;
 
-static PetscErrorCode Reset(PointBlocks *blocks) {
+static PetscErrorCode ResetPointBlocks(PointBlocks *blocks) {
   PetscFunctionBegin;
   PetscCall(MatDestroy(&blocks->matrix));
   PetscCall(MatDestroy(&blocks->lent));
@@ -24,11 +24,11 @@ static PetscErrorCode Reset(PointBlocks *blocks) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Destroy(CompatContents contents) {
+static PetscErrorCode DestroyPointBlocks(CompatContents contents) {
   PointBlocks *blocks = CompatContentsPointer(contents);
 
   PetscFunctionBegin;
-  PetscCall(Reset(blocks));
+  PetscCall(ResetPointBlocks(blocks));
   PetscCall(PetscFree(blocks));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -61,11 +61,14 @@ static PetscErrorCode FindStarts(Mat A, bool variable, PointBlocks *blocks) {
 }
 
 /* A node is known by the largest of its entries. */
-static void LabelEntries(const PlexField *field, PointBlocks *blocks, PetscInt nodes[]) {
-  const SumacSize size = field->element.num_components, step = field->element.num_nodes;
+static PetscErrorCode LabelEntries(const PlexField *sealed, PointBlocks *blocks, PetscInt nodes[]) {
+  const SumacSize size = sealed->element.num_components, step = sealed->element.num_nodes;
+  PLUGIN_SCOPED_BY(PlexFieldDestroy) PlexField field = {0};
 
-  for (SumacSize i = 0; i < field->num_cells * step; i++) {
-    const SumacIndex *offsets = &field->offsets[i / step * size * step + i % step];
+  PetscFunctionBegin;
+  PetscCall(PlexFieldCopy(sealed, &field));
+  for (SumacSize i = 0; i < field.num_cells * step; i++) {
+    const SumacIndex *offsets = &field.offsets[i / step * size * step + i % step];
     SumacIndex largest = SUMAC_NO_OFFSET;
 
     for (SumacSize c = 0; c < size; c++) largest = PetscMax(largest, offsets[c * step]);
@@ -78,26 +81,27 @@ static void LabelEntries(const PlexField *field, PointBlocks *blocks, PetscInt n
     }
   }
   blocks->num_components = PetscMax(blocks->num_components, (PetscInt)size);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode FindComponents(Mat A, PointBlocks *blocks) {
+  MPI_Comm comm = PetscObjectComm((PetscObject)A);
+  PLUGIN_SCOPED PetscInt *nodes = NULL;
   PetscMPIInt culprit;
   Space *spaces[2];
-  PetscInt *nodes;
 
   PetscFunctionBegin;
   PetscCall(MatSumacGetSpaces(A, spaces));
-  bool is_nodal = spaces[SIDE_X] && spaces[SIDE_X] == spaces[SIDE_Y];
-  PetscCall(PetscMalloc1(blocks->length + 1, &nodes));
-  PetscCall(PetscCalloc1(blocks->length + 1, &blocks->components));
+  PLUGIN_SCOPED_BY(SpaceDestroy) Space *x = spaces[SIDE_X];
+  PLUGIN_SCOPED_BY(SpaceDestroy) Space *y = spaces[SIDE_Y];
+  if (!x || x != y) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PluginCallocAgreed(comm, blocks->length + 1, &nodes));
+  PetscCall(PluginCallocAgreed(comm, blocks->length + 1, &blocks->components));
   for (PetscInt i = 0; i < blocks->length; i++) nodes[i] = -1;
-  for (int f = 0; is_nodal && f < spaces[SIDE_X]->num_fields; f++)
-    LabelEntries(&spaces[SIDE_X]->fields[f], blocks, nodes);
+  for (int f = 0; f < x->num_fields; f++) PluginCallAgreed(comm, LabelEntries(&x->fields[f], blocks, nodes));
+  bool is_nodal = true;
   for (PetscInt i = 0; i < blocks->length; i++) is_nodal &= nodes[i] >= 0 && nodes[i] == nodes[blocks->starts[i]];
-  PetscCall(PetscFree(nodes));
-  PetscCall(SpaceDestroy(&spaces[SIDE_X]));
-  PetscCall(SpaceDestroy(&spaces[SIDE_Y]));
-  PetscCall(PluginFindRank(PetscObjectComm((PetscObject)A), !is_nodal, &culprit));
+  PetscCall(PluginFindRank(comm, !is_nodal, &culprit));
   if (culprit >= 0) PetscCall(PetscFree(blocks->components));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -120,7 +124,7 @@ static PetscErrorCode SetBlocks(const PointBlocks *blocks, Mat entries, Mat B) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateMatrix(Mat A, PointBlocks *blocks) {
+static PetscErrorCode CreateBlockDiagonal(Mat A, PointBlocks *blocks) {
   PetscInt *widths;
 
   PetscFunctionBegin;
@@ -135,13 +139,13 @@ static PetscErrorCode CreateMatrix(Mat A, PointBlocks *blocks) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FillByColumns(const PointBlocks *blocks, ParallelOperator *op, Vec column, Mat B) {
+static PetscErrorCode FillByColumns(const PointBlocks *blocks, Operator *op, Vec column, Mat B) {
   const PetscScalar *values;
 
   PetscFunctionBegin;
   for (int c = 0; c < blocks->num_components; c++) {
     SumacOperatorSetDiagonalComponent(op->core, c);
-    const PetscErrorCode code = ParallelOperatorApply(op, SUMAC_DIAGONAL, SUMAC_OVERWRITE, NULL, column);
+    const PetscErrorCode code = OperatorApply(op, SUMAC_DIAGONAL, SUMAC_OVERWRITE, NULL, column);
     SumacOperatorSetDiagonalComponent(op->core, -1);
     PetscCall(code);
     PetscCall(VecGetArrayRead(column, &values));
@@ -155,7 +159,7 @@ static PetscErrorCode FillByColumns(const PointBlocks *blocks, ParallelOperator 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FillFromElements(const PointBlocks *blocks, ParallelOperator *op, Mat B) {
+static PetscErrorCode FillFromElements(const PointBlocks *blocks, Operator *op, Mat B) {
   const Space *space = op->y.space;
   PetscInt *numbers;
 
@@ -163,7 +167,7 @@ static PetscErrorCode FillFromElements(const PointBlocks *blocks, ParallelOperat
   PetscCall(PetscMalloc1(SpaceCountWithGhosts(space) + 1, &numbers));
   for (PetscInt i = 0; i < blocks->length; i++) numbers[i] = blocks->first + blocks->starts[i];
   PetscCall(ExchangeSpread(space->exchange, numbers));
-  const PetscErrorCode code = ParallelOperatorAssembleBlocks(op, numbers, B);
+  const PetscErrorCode code = OperatorAssembleBlocks(op, numbers, B);
   PetscCall(PetscFree(numbers));
   PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -173,7 +177,7 @@ static PetscErrorCode AddSummand(Mat A, const Summand *summand, PointBlocks *blo
   Vec column;
 
   PetscFunctionBegin;
-  PetscCall(RecipeValuesLoad(summand->values));
+  PetscCall(FormValuesLoad(summand->values));
   if (blocks->components) {
     PetscCall(MatSumacGetWork(A, SIDE_Y, 0, &column));
     PetscCall(FillByColumns(blocks, summand->op, column, part));
@@ -199,7 +203,7 @@ static PetscErrorCode FillFromParts(Mat A, PointBlocks *blocks) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Renew(Mat A, bool variable, PointBlocks *blocks) {
+static PetscErrorCode RenewPointBlocks(Mat A, bool variable, PointBlocks *blocks) {
   uint64_t signature = MatSumacHashOperators(A);
   const PetscInt *sizes;
   Mat entries;
@@ -216,10 +220,10 @@ static PetscErrorCode Renew(Mat A, bool variable, PointBlocks *blocks) {
   for (PetscInt i = 0; variable && i < count; i++) PluginMix(&signature, sizes[i]);
   PetscCall(PluginFindRank(PetscObjectComm((PetscObject)A), signature != blocks->signature, &changed));
   if (changed >= 0) {
-    PetscCall(Reset(blocks));
+    PetscCall(ResetPointBlocks(blocks));
     PluginCallAgreed(PetscObjectComm((PetscObject)A), FindStarts(A, variable, blocks));
     PetscCall(FindComponents(A, blocks));
-    PetscCall(CreateMatrix(A, blocks));
+    PetscCall(CreateBlockDiagonal(A, blocks));
     blocks->signature = signature;
   }
   if (MatSumacHasDiagonalKernel(A)) {
@@ -248,12 +252,12 @@ PetscErrorCode MatSumacGetPointBlocks(Mat A, bool variable, Mat *matrix) {
   PetscCall(PluginGetAttached((PetscObject)A, key, (void **)&blocks));
   if (!blocks) {
     PetscCall(PetscNew(&blocks));
-    PetscCall(PluginAttach((PetscObject)A, key, blocks, Destroy));
+    PetscCall(PluginAttach((PetscObject)A, key, blocks, DestroyPointBlocks));
   }
   PetscCall(PluginGetState((PetscObject)A, &state));
   PetscCall(MatGetBlockSize(A, &sizes[0]));
   if (blocks->lent) PetscCall(MatGetBlockSize(blocks->lent, &sizes[1]));
-  if (sizes[0] != sizes[1] || blocks->state != state) PetscCall(Renew(A, variable, blocks));
+  if (sizes[0] != sizes[1] || blocks->state != state) PetscCall(RenewPointBlocks(A, variable, blocks));
   *matrix = blocks->lent;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -6,8 +6,8 @@
 PetscErrorCode SummandDestroy(Summand *summand) {
   PetscFunctionBegin;
   if (summand->values && !summand->follows_refills) summand->values->num_readers--;
-  PetscCall(RecipeValuesDestroy(&summand->values));
-  PetscCall(ParallelOperatorDestroy(&summand->op));
+  PetscCall(FormValuesDestroy(&summand->values));
+  PetscCall(OperatorDestroy(&summand->op));
   PetscCall(PatternDestroy(&summand->pattern));
   PetscCall(VecDestroy(&summand->left));
   PetscCall(VecDestroy(&summand->right));

@@ -6,7 +6,7 @@
 
 static PetscErrorCode ViewSummand(const Summand *summand, PetscViewer viewer) {
   PetscFunctionBegin;
-  PetscCall(ParallelOperatorView(summand->op, viewer));
+  PetscCall(OperatorView(summand->op, viewer));
   if (summand->scale != 1) PetscCall(PetscViewerASCIIPrintf(viewer, "scaled by %g\n", summand->scale));
   if (summand->left) PetscCall(PetscViewerASCIIPrintf(viewer, "with scaled or zeroed rows\n"));
   if (summand->right) PetscCall(PetscViewerASCIIPrintf(viewer, "with scaled or zeroed columns\n"));
@@ -82,10 +82,11 @@ static PetscErrorCode MatGetInfo_Sumac(Mat A, MatInfoType scope, MatInfo *info) 
 
 PetscErrorCode MatSumacGetBackend(Mat A, const char *backend[]) {
   PetscFunctionBegin;
-  PluginCheck(A && backend, PETSC_ERR_ARG_NULL, "the matrix and the result must not be NULL.");
+  PluginCheckObject(A, MAT_CLASSID, "the matrix");
+  PluginCheckPointer(backend, "the result");
   *backend = NULL;
   if (MatIsSumac(A) && MatSumacGetData(A)->num_summands > 0)
-    *backend = ParallelOperatorGetBackend(MatSumacGetData(A)->summands->op);
+    *backend = OperatorGetBackend(MatSumacGetData(A)->summands->op);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

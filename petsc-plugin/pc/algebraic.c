@@ -100,30 +100,33 @@ static void SetMode(const Space *space, const PlexField *field, const PetscScala
   }
 }
 
-static PetscErrorCode SetModes(const Recipe *recipe, const Space *space, const PlexField *field, int count,
+static PetscErrorCode SetModes(const FrozenForm *form, const Space *space, const PlexField *sealed, int count,
                                Vec modes[]) {
-  PetscScalar *positions, *values;
+  PLUGIN_SCOPED_BY(PlexFieldDestroy) PlexField field = {0};
+  PLUGIN_SCOPED PetscScalar *positions = NULL;
+  PetscScalar *values;
 
   PetscFunctionBegin;
-  PetscCall(PlexCoordinatesLocate(RecipeGetCoordinates(recipe), &field->element, &positions));
+  if (!PlexFieldExists(sealed)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PlexCoordinatesLocate(&form->mesh->coordinates, &sealed->element, &positions));
+  PetscCall(PlexFieldCopy(sealed, &field));
   for (int mode = 0; mode < count; mode++) {
     PetscCall(VecGetArray(modes[mode], &values));
-    SetMode(space, field, positions, mode, values);
+    SetMode(space, &field, positions, mode, values);
     PetscCall(VecRestoreArray(modes[mode], &values));
   }
-  PetscCall(PetscFree(positions));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetAllModes(const Recipe *recipe, const Space *space, int count, Vec modes[]) {
+static PetscErrorCode SetAllModes(const FrozenForm *form, const Space *space, int count, Vec modes[]) {
   PetscFunctionBegin;
   for (const PlexField *field = space->fields; field < space->fields + space->num_fields; field++)
-    PluginCallAgreed(space->comm, field->offsets ? SetModes(recipe, space, field, count, modes) : PETSC_SUCCESS);
+    PluginCallAgreed(space->comm, SetModes(form, space, field, count, modes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PcCreateRigidModes(const Recipe *recipe, const Space *space, Mat A, MatNullSpace *modes) {
-  const int dim = RecipeGetCoordinates(recipe)->fields->element.num_components, count = dim == 2 ? 3 : MOST_MODES;
+PetscErrorCode PcCreateRigidModes(const FrozenForm *form, const Space *space, Mat A, MatNullSpace *modes) {
+  const int dim = form->mesh->coordinates.fields->element.num_components, count = dim == 2 ? 3 : MOST_MODES;
   const PlexField *field = SpaceGetOnlyField(space);
   Vec vecs[MOST_MODES];
 
@@ -135,15 +138,16 @@ PetscErrorCode PcCreateRigidModes(const Recipe *recipe, const Space *space, Mat 
     PetscCall(MatCreateVecs(A, &vecs[mode], NULL));
     PetscCall(VecZeroEntries(vecs[mode]));
   }
-  const PetscErrorCode code = SetAllModes(recipe, space, count, vecs);
+  const PetscErrorCode code = SetAllModes(form, space, count, vecs);
   for (int mode = 0; code && mode < count; mode++) PetscCall(VecDestroy(&vecs[mode]));
   PetscCall(code);
   PetscCall(CreateNullSpace(A, PETSC_FALSE, count, vecs, modes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Pass(PetscErrorCode (*get)(Mat, MatNullSpace *), PetscErrorCode (*set)(Mat, MatNullSpace),
-                           Mat pmat, IS origin, MatNullSpace substitute, Mat A) {
+static PetscErrorCode PassNullSpace(PetscErrorCode (*get)(Mat, MatNullSpace *),
+                                    PetscErrorCode (*set)(Mat, MatNullSpace), Mat pmat, IS origin,
+                                    MatNullSpace substitute, Mat A) {
   MatNullSpace space;
   PetscBool has_constant;
   const Vec *wholes;
@@ -168,8 +172,8 @@ static PetscErrorCode Pass(PetscErrorCode (*get)(Mat, MatNullSpace *), PetscErro
 
 PetscErrorCode PcPassNullSpaces(Mat pmat, IS origin, MatNullSpace modes, Mat A) {
   PetscFunctionBegin;
-  PetscCall(Pass(MatGetTransposeNullSpace, MatSetTransposeNullSpace, pmat, origin, NULL, A));
-  PetscCall(Pass(MatGetNullSpace, MatSetNullSpace, pmat, origin, NULL, A));
-  PetscCall(Pass(MatGetNearNullSpace, MatSetNearNullSpace, pmat, origin, modes, A));
+  PetscCall(PassNullSpace(MatGetTransposeNullSpace, MatSetTransposeNullSpace, pmat, origin, NULL, A));
+  PetscCall(PassNullSpace(MatGetNullSpace, MatSetNullSpace, pmat, origin, NULL, A));
+  PetscCall(PassNullSpace(MatGetNearNullSpace, MatSetNearNullSpace, pmat, origin, modes, A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

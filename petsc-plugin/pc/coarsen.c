@@ -95,25 +95,29 @@ static PetscErrorCode ChooseElement(const PlexElement *fine, bool is_mixed, Plex
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CoarsenField(const PlexField *fine, bool is_mixed, PlexField *coarse) {
-  const PlexElement *element = &fine->element;
+static PetscErrorCode CoarsenField(const PlexField *sealed, bool is_mixed, PlexField *coarse) {
+  const PlexElement *element = &sealed->element;
+  PLUGIN_SCOPED_BY(PlexFieldDestroy) PlexField fine = {0};
   PLUGIN_SCOPED int *lenders = NULL;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(element->num_nodes, &lenders));
   PetscCall(ChooseElement(element, is_mixed, &coarse->element, lenders));
   const int num_nodes = coarse->element.num_nodes;
-  PetscCall(num_nodes > 0 ? PlexFieldAllocate(fine->num_cells, fine->length, coarse) : PlexFieldCopy(fine, coarse));
-  for (SumacSize row = 0; row < (SumacSize)fine->num_cells * element->num_components; row++)
+  if (num_nodes == 0) PetscFunctionReturn(PlexFieldCopy(sealed, coarse));
+  PetscCall(PlexFieldCopy(sealed, &fine));
+  PetscCall(PlexFieldAllocate(fine.num_cells, fine.length, coarse));
+  for (SumacSize row = 0; row < (SumacSize)fine.num_cells * element->num_components; row++)
     for (int node = 0; node < num_nodes; node++)
-      coarse->offsets[row * num_nodes + node] = fine->offsets[row * element->num_nodes + lenders[node]];
+      coarse->offsets[row * num_nodes + node] = fine.offsets[row * element->num_nodes + lenders[node]];
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode CoarsenFields(const Space *fine, Space *coarse, bool *has_lower) {
   PetscFunctionBegin;
   for (int f = 0; f < fine->num_fields; f++) {
-    if (fine->fields[f].offsets) PetscCall(CoarsenField(&fine->fields[f], fine->num_shapes > 1, &coarse->fields[f]));
+    if (PlexFieldExists(&fine->fields[f]))
+      PetscCall(CoarsenField(&fine->fields[f], fine->num_shapes > 1, &coarse->fields[f]));
     *has_lower |= coarse->fields[f].element.num_nodes < fine->fields[f].element.num_nodes;
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,15 +1,13 @@
 /* The low-order-refined matrix: the same terms at degree 1, on the grid of the nodes. It has the same rows. */
 #include "pc/pc.h"
 
-#include "compile.h"
-
-static PetscErrorCode FindElement(const Space *space, const PlexElement **element) {
+static PetscErrorCode FindCommonElement(const Space *space, const PlexElement **element) {
   PetscFunctionBegin;
   *element = NULL;
   for (const PlexField *field = space->fields; field < space->fields + space->num_fields; field++) {
     const PlexElement *own = &field->element;
 
-    if (!field->offsets) continue;
+    if (!PlexFieldExists(field)) continue;
     if (!*element) *element = own;
     PetscCheck(own->line_size > 0 && space->num_shapes == 1, space->comm, PETSC_ERR_SUP,
                "sumac: lor needs Lagrange elements on segments, quadrilaterals or hexahedra. Use -pc_sumac_type pmg.");
@@ -33,9 +31,9 @@ static PetscErrorCode ListKernelsOfRefinement(SumacKernelList list, void *contex
 
   PetscFunctionBegin;
   for (int k = 0; k < refinement->original->num_summands; k++) {
-    PetscCall(ParallelOperatorListKernels(refinement->original->summands[k].op, SUMAC_DIAGONAL, list));
-    PetscCall(ParallelOperatorListKernels(refinement->lor->samplers[k], SUMAC_PRODUCT, list));
-    PetscCall(ParallelOperatorListKernels(refinement->lor->derivation.ops[k], SUMAC_ASSEMBLY, list));
+    PetscCall(OperatorListKernels(refinement->original->summands[k].op, SUMAC_DIAGONAL, list));
+    PetscCall(OperatorListKernels(refinement->lor->samplers[k], SUMAC_PRODUCT, list));
+    PetscCall(OperatorListKernels(refinement->lor->derivation.ops[k], SUMAC_ASSEMBLY, list));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -47,20 +45,17 @@ PetscErrorCode LorCreateOperators(Lor *lor, Mat pmat, Space *space) {
   PetscInt size;
 
   PetscFunctionBegin;
-  PetscCall(FindElement(space, &element));
+  PetscCall(FindCommonElement(space, &element));
   PetscCall(SpaceRefine(space, &derivation->spaces[SIDE_X]));
-  Space *refined = derivation->spaces[SIDE_Y] = derivation->spaces[SIDE_X];
-  refined->references++;
+  Space *refined = derivation->spaces[SIDE_Y] = SpaceRetain(derivation->spaces[SIDE_X]);
   for (int k = 0; k < sumac->num_summands; k++)
-    PetscCall(RecipeRefine(sumac->summands[k].op->recipe, element, refined, &derivation->ops[k], &lor->samplers[k]));
-  PetscCall(SpaceForgetFields(refined));
+    PetscCall(FrozenFormRefine(sumac->summands[k].op->form, element, refined, &derivation->ops[k], &lor->samplers[k]));
   PetscCall(
       PluginCompile(space->comm, sumac->summands->op->device, ListKernelsOfRefinement, &(Refinement){lor, sumac}));
   PetscCall(SpaceFindBlockSize(space, &size));
-  PetscCall(MatSumacCreateBeside(pmat, (PetscInt[]){space->length, space->length}, (PetscInt[]){size, size},
-                                 &lor->A));
+  PetscCall(MatSumacCreateBeside(pmat, (PetscInt[]){space->length, space->length}, (PetscInt[]){size, size}, &lor->A));
   PetscCall(MatSumacHide(lor->A));
-  PetscCall(PcCreateRigidModes(MatSumacGetRecipe(pmat), space, lor->A, &lor->modes));
+  PetscCall(PcCreateRigidModes(MatSumacGetForm(pmat), space, lor->A, &lor->modes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -70,8 +65,8 @@ PetscErrorCode LorSetUp(Lor *lor, const PcRequest *request) {
 
   PetscFunctionBegin;
   for (int k = 0; k < sumac->num_summands; k++) {
-    PetscCall(RecipeValuesLoad(sumac->summands[k].values));
-    PetscCall(ParallelOperatorApply(lor->samplers[k], SUMAC_PRODUCT, SUMAC_OVERWRITE, NULL, NULL));
+    PetscCall(FormValuesLoad(sumac->summands[k].values));
+    PetscCall(OperatorApply(lor->samplers[k], SUMAC_PRODUCT, SUMAC_OVERWRITE, NULL, NULL));
   }
   PetscCall(MatSumacReset(lor->A));
   PetscCall(DerivationAddSummands(&lor->derivation, request->pmat, lor->A));
@@ -87,7 +82,7 @@ PetscErrorCode LorSetUp(Lor *lor, const PcRequest *request) {
 
 PetscErrorCode LorReset(Lor *lor) {
   PetscFunctionBegin;
-  for (int k = 0; k < MAT_SUMAC_MOST_SUMMANDS; k++) PetscCall(ParallelOperatorDestroy(&lor->samplers[k]));
+  for (int k = 0; k < MAT_SUMAC_MOST_SUMMANDS; k++) PetscCall(OperatorDestroy(&lor->samplers[k]));
   PetscCall(MatDestroy(&lor->A));
   PetscCall(MatNullSpaceDestroy(&lor->modes));
   PetscCall(DerivationReset(&lor->derivation));

@@ -45,7 +45,7 @@ static PetscErrorCode CreateMethod(PC pc, Space *space) {
   if (sumac->method == METHOD_PMG) PetscCall(PmgCreateLevels(&sumac->pmg, pc->pmat, space));
   if (sumac->method == METHOD_LOR) PetscCall(LorCreateOperators(&sumac->lor, pc->pmat, space));
   if (sumac->method == METHOD_ASSEMBLED && space)
-    PetscCall(PcCreateRigidModes(MatSumacGetRecipe(pc->pmat), space, pc->pmat, &sumac->modes));
+    PetscCall(PcCreateRigidModes(MatSumacGetForm(pc->pmat), space, pc->pmat, &sumac->modes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -245,7 +245,7 @@ PetscErrorCode PCCreate_Sumac(PC pc) {
   PC_Sumac *sumac;
 
   PetscFunctionBegin;
-  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)pc), 1, &sumac));
+  PetscCall(PluginCallocSmall(1, &sumac));
   pc->data = sumac;
   pc->ops->setup = PCSetUp_Sumac;
   pc->ops->apply = PCApply_Sumac;

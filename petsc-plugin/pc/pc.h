@@ -6,6 +6,8 @@
 
 #include "mat/mat.h"
 
+PetscErrorCode PCCreate_Sumac(PC pc);
+
 /** What a method is set up from. */
 typedef struct {
   Mat amat, pmat;
@@ -34,17 +36,17 @@ PetscErrorCode SpaceCoarsen(Space *fine, Space **coarse);
 
 /* transfer.c */
 
-/** Creates the interpolation between a space and its coarse one, for the cells and the device of `recipe`. */
-PetscErrorCode TransferCreate(Recipe *recipe, Space *coarse, Space *fine, ParallelOperator **transfer);
+/** Creates the interpolation between a space and its coarse one, for the cells and the device of `form`. */
+PetscErrorCode TransferCreate(FrozenForm *form, Space *coarse, Space *fine, Operator **transfer);
 
 /* refine.c */
 
 /** Gives the space with the same nodes, on the cells between them. All its fields must have the same. */
 PetscErrorCode SpaceRefine(Space *space, Space **refined);
 
-/** Creates the operator of `recipe` on those cells, and a `sampler` that must run before it is used. */
-PetscErrorCode RecipeRefine(Recipe *recipe, const PlexElement *element, Space *refined, ParallelOperator **op,
-                            ParallelOperator **sampler);
+/** Creates the operator of `form` on those cells, and a `sampler` that must run before it is used. */
+PetscErrorCode FrozenFormRefine(FrozenForm *form, const PlexElement *element, Space *space, Operator **op,
+                                Operator **sampler);
 
 /* algebraic.c */
 
@@ -56,7 +58,7 @@ PetscErrorCode PcChooseAlgebraic(PC pc);
 PetscErrorCode PcAdaptAlgebraic(PC pc, const PcDiagnosis *diagnosis);
 
 /** Gives the rigid-body modes of a space for the vectors of A, or NULL unless it is one vector field in 2D or 3D. */
-PetscErrorCode PcCreateRigidModes(const Recipe *recipe, const Space *space, Mat A, MatNullSpace *modes);
+PetscErrorCode PcCreateRigidModes(const FrozenForm *form, const Space *space, Mat A, MatNullSpace *modes);
 
 /** Gives A the null spaces of `pmat` at its entries `origin`, or at all. `modes` stand in for the near one. */
 PetscErrorCode PcPassNullSpaces(Mat pmat, IS origin, MatNullSpace modes, Mat A);
@@ -88,7 +90,7 @@ PetscErrorCode PmgReset(Pmg *pmg);
 
 typedef struct {
   Derivation derivation;
-  ParallelOperator *samplers[MAT_SUMAC_MOST_SUMMANDS]; /* Of each summand. */
+  Operator *samplers[MAT_SUMAC_MOST_SUMMANDS]; /* Of each summand. */
   Mat A;
   MatNullSpace modes;
 } Lor;

@@ -1,8 +1,6 @@
-/* p-multigrid. Every level has the finest one's recipes, with its points and its data, so each is the Galerkin product.
+/* p-multigrid. Every level has the finest one's forms, with its points and its data, so each is the Galerkin product.
  */
 #include "pc/pc.h"
-
-#include "compile.h"
 
 enum { MOST_LEVELS = 8, SMOOTHING_STEPS = 5 };
 
@@ -10,7 +8,7 @@ struct Level {
   int degree;            /* The highest of its fields. */
   Derivation derivation; /* The rest is empty on the finest level. */
   Mat A;
-  ParallelOperator *transfer;
+  Operator *transfer;
   Mat transfers[2]; /* To the finer level, for each side of its matrix: the interpolation, and the restriction's
                        transpose. */
 };
@@ -91,13 +89,13 @@ static PetscErrorCode ListKernelsOfHierarchy(SumacKernelList list, void *context
     const bool is_last = l == pmg->count - 1;
 
     for (int k = 0; k < hierarchy->finest->num_summands; k++) {
-      ParallelOperator *op = l == 0 ? hierarchy->finest->summands[k].op : level->derivation.ops[k];
+      Operator *op = l == 0 ? hierarchy->finest->summands[k].op : level->derivation.ops[k];
 
-      PetscCall(ParallelOperatorListKernels(op, is_last ? SUMAC_ASSEMBLY : SUMAC_PRODUCT, list));
-      if (l == 0 || !is_last) PetscCall(ParallelOperatorListKernels(op, SUMAC_DIAGONAL, list));
+      PetscCall(OperatorListKernels(op, is_last ? SUMAC_ASSEMBLY : SUMAC_PRODUCT, list));
+      if (l == 0 || !is_last) PetscCall(OperatorListKernels(op, SUMAC_DIAGONAL, list));
     }
-    if (l > 0) PetscCall(ParallelOperatorListKernels(level->transfer, SUMAC_PRODUCT, list));
-    if (l > 0) PetscCall(ParallelOperatorListKernels(level->transfer, SUMAC_TRANSPOSE, list));
+    if (l > 0) PetscCall(OperatorListKernels(level->transfer, SUMAC_PRODUCT, list));
+    if (l > 0) PetscCall(OperatorListKernels(level->transfer, SUMAC_TRANSPOSE, list));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -105,40 +103,39 @@ static PetscErrorCode ListKernelsOfHierarchy(SumacKernelList list, void *context
 PetscErrorCode PmgCreateLevels(Pmg *pmg, Mat pmat, Space *space) {
   Space *fine = space, *coarse = NULL;
   Mat last = pmat;
-  Recipe *recipe = MatSumacGetRecipe(last);
+  FrozenForm *form = MatSumacGetForm(last);
   VecType type;
 
   PetscFunctionBegin;
-  PetscCall(PluginCallocAgreed(fine->comm, MOST_LEVELS, &pmg->levels));
+  PetscCall(PluginCallocSmall(MOST_LEVELS, &pmg->levels));
   pmg->levels[pmg->count++].degree = FindDegree(fine);
   PetscCall(SpaceCoarsen(fine, &coarse));
   while (coarse) {
     Level *level = &pmg->levels[pmg->count++];
 
     level->degree = FindDegree(coarse);
-    level->derivation.spaces[SIDE_X] = level->derivation.spaces[SIDE_Y] = coarse;
-    coarse->references++;
+    level->derivation.spaces[SIDE_X] = coarse;
+    level->derivation.spaces[SIDE_Y] = SpaceRetain(coarse);
     PetscCall(DerivationCreateOperators(&level->derivation, pmat));
     PetscCall(CreateMatrices(last, level));
     last = level->A;
-    PluginCallLogged(SUMAC_SetUp, TransferCreate(recipe, coarse, fine, &level->transfer));
+    PluginCallLogged(SUMAC_SetUp, TransferCreate(form, coarse, fine, &level->transfer));
     PetscCall(pmg->origin ? TraceOrigin(fine, coarse->origin, &pmg->origin)
                           : ISDuplicate(coarse->origin, &pmg->origin));
     fine = coarse;
     coarse = NULL;
     PetscCall(SpaceCoarsen(fine, &coarse));
   }
-  PetscCall(PluginCompile(recipe->comm, recipe->device, ListKernelsOfHierarchy,
-                          &(Hierarchy){pmg, MatSumacGetData(pmat)}));
+  PetscCall(PluginCompile(form->comm, form->device, ListKernelsOfHierarchy, &(Hierarchy){pmg, MatSumacGetData(pmat)}));
   for (int l = 1; l < pmg->count; l++) {
-    PetscCall(ParallelOperatorSetUp(pmg->levels[l].transfer, SUMAC_PRODUCT));
-    PetscCall(ParallelOperatorSetUp(pmg->levels[l].transfer, SUMAC_TRANSPOSE));
+    PetscCall(OperatorSetUp(pmg->levels[l].transfer, SUMAC_PRODUCT));
+    PetscCall(OperatorSetUp(pmg->levels[l].transfer, SUMAC_TRANSPOSE));
   }
   /* GAMG's results may vary from run to run on a GPU, and with the threads of Kokkos. */
   PetscCall(MatGetVecType(last, &type));
-  pmg->ends_on_host = pmg->count > 1 && !PluginIsPlainVecType(type) && recipe->deterministic;
+  pmg->ends_on_host = pmg->count > 1 && !PluginIsPlainVecType(type) && form->deterministic;
   if (pmg->ends_on_host) PetscCall(MatSetVecType(last, VECSTANDARD));
-  PetscCall(PcCreateRigidModes(recipe, fine, last, &pmg->modes));
+  PetscCall(PcCreateRigidModes(form, fine, last, &pmg->modes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -182,7 +179,7 @@ static PetscErrorCode CoarsenDiagonal(const Level *level, Vec diagonal) {
   PetscFunctionBegin;
   PetscCall(MatCreateVecs(level->transfers[SIDE_X], &weights, &ones));
   PetscCall(VecSet(ones, 1));
-  PetscCall(ParallelOperatorApply(level->transfer, SUMAC_TRANSPOSE, SUMAC_OVERWRITE, ones, weights));
+  PetscCall(OperatorApply(level->transfer, SUMAC_TRANSPOSE, SUMAC_OVERWRITE, ones, weights));
   PetscCall(MatSumacInject(level->A, SIDE_Y, level->derivation.spaces[SIDE_Y]->origin, diagonal, &coarse));
   PetscCall(VecPointwiseMult(coarse, coarse, weights));
   PetscCall(MatSumacAddDiagonal(level->A, 1, coarse));
@@ -295,7 +292,7 @@ PetscErrorCode PmgReset(Pmg *pmg) {
     PetscCall(MatDestroy(&level->A));
     PetscCall(MatDestroy(&level->transfers[SIDE_X]));
     PetscCall(MatDestroy(&level->transfers[SIDE_Y]));
-    PetscCall(ParallelOperatorDestroy(&level->transfer));
+    PetscCall(OperatorDestroy(&level->transfer));
     PetscCall(DerivationReset(&level->derivation));
   }
   PetscCall(PetscFree(pmg->levels));

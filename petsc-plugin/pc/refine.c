@@ -1,4 +1,4 @@
-/* The mesh whose vertices are the nodes of a space, and a recipe's terms on it.
+/* The mesh whose vertices are the nodes of a space, and a form's terms on it.
  *
  * They are integrated at the vertices, which follows the high-order operator's spectrum better than an exact rule does.
  * Data from the original points is taken at the nearest one, since extrapolating it could change its sign. */
@@ -62,10 +62,11 @@ static PetscErrorCode RefineField(const PlexElement *element, SumacSize num_cell
 static PetscErrorCode RefineFields(const Space *space, Space *refined) {
   PetscFunctionBegin;
   for (int f = 0; f < space->num_fields; f++) {
-    const PlexField *field = &space->fields[f];
+    PLUGIN_SCOPED_BY(PlexFieldDestroy) PlexField field = {0};
 
-    if (field->offsets)
-      PetscCall(RefineField(&field->element, field->num_cells, field->length, field->offsets, &refined->fields[f]));
+    PetscCall(PlexFieldCopy(&space->fields[f], &field));
+    if (field.offsets)
+      PetscCall(RefineField(&field.element, field.num_cells, field.length, field.offsets, &refined->fields[f]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -102,37 +103,36 @@ static PetscErrorCode RefineDomain(const PlexDomain *domain, const PlexElement *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Adds to `sampling` a term that stores the ingredient at the points of `term`, and makes it that array. */
-static PetscErrorCode Sample(Recipe *sampling, const RecipeTerm *term, Recipe *refined, Ingredient *ingredient) {
-  const SumacSize length = (SumacSize)term->domain.count * RecipeTermCountPoints(term) * ingredient->size;
+/* Adds to `sampling` a term that stores the argument at the points of `term`, and makes it that array. */
+static PetscErrorCode SampleAtPoints(FrozenForm *sampling, const Term *term, FrozenForm *refined, Argument *argument) {
+  const SumacSize length = (SumacSize)term->domain.count * TermCountItemPoints(term) * argument->size;
   const SumacIndex count = term->domain.count;
   SumacQFunction *copy;
-  RecipeTerm *added;
+  Term *added;
 
   PetscFunctionBegin;
-  PetscCall(RecipeAddQFunction(sampling, &copy));
+  PetscCall(FrozenFormAddQFunction(sampling, NULL, &copy));
   PluginCallCore(sampling->device, SumacQFunctionCreateFromString(sampling->device->core, copy_source, "copy", copy));
-  PetscCall(RecipeAddTerm(sampling, &added));
-  *added = (RecipeTerm){.qfunction = *copy,
-                        .rule = term->rule,
-                        .domain.count = count,
-                        .num_ingredients = 2,
-                        .ingredients = {*ingredient, {.kind = INGREDIENT_STORED_OUTPUT, .size = ingredient->size}}};
+  PetscCall(FrozenFormAddTerm(sampling, &added));
+  *added = (Term){.qfunction = *copy,
+                  .rule = term->rule,
+                  .domain.count = count,
+                  .num_arguments = 2,
+                  .arguments = {*argument, {.kind = ARGUMENT_STORED_OUTPUT, .size = argument->size}}};
   PetscCall(PetscMalloc1(count + 1, &added->domain.cells));
   PetscCall(PetscArraycpy(added->domain.cells, term->domain.cells, count));
   if (term->domain.faces) PetscCall(PetscMalloc1(count + 1, &added->domain.faces));
   if (term->domain.faces) PetscCall(PetscArraycpy(added->domain.faces, term->domain.faces, count));
-  PetscCall(RecipeAllocate(refined, length, &added->ingredients[1].array));
-  PetscCall(RecipeLayOutAtPoints(sampling, added, &added->ingredients[1]));
-  *ingredient =
-      (Ingredient){.kind = INGREDIENT_PASSIVE, .size = ingredient->size, .array = added->ingredients[1].array};
+  PetscCall(FrozenFormAllocate(refined, length, &added->arguments[1].array));
+  PetscCall(FrozenFormRestrictToPoints(sampling, added, &added->arguments[1]));
+  *argument = (Argument){.kind = ARGUMENT_PASSIVE, .size = argument->size, .array = added->arguments[1].array};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode TakeNearest(const RecipeTerm *term, const PlexElement *element, Recipe *refined,
-                                  Ingredient *ingredient) {
+static PetscErrorCode TakeNearest(const Term *term, const PlexElement *element, FrozenForm *refined,
+                                  Argument *argument) {
   const Cut cut = MakeCut(element->shape->dim - (term->domain.faces != NULL), element);
-  const SumacSize num_points = RecipeTermCountPoints(term), stride = num_points * ingredient->size;
+  const SumacSize num_points = TermCountItemPoints(term), stride = num_points * argument->size;
   const SumacSize count = (SumacSize)term->domain.count * cut.num_pieces;
   int nearest[PLEX_MAX_NODES] = {0};
   SumacRestriction *restriction;
@@ -143,7 +143,7 @@ static PetscErrorCode TakeNearest(const RecipeTerm *term, const PlexElement *ele
     for (int q = 0; q < term->rule.size; q++)
       if (fabs(term->rule.points[q] - element->line[i]) < fabs(term->rule.points[nearest[i]] - element->line[i]))
         nearest[i] = q;
-  PetscCall(RecipeAddRestriction(refined, &restriction));
+  PetscCall(FrozenFormAddRestriction(refined, &restriction));
   PetscCall(PetscMalloc1((count << cut.dim) + 1, &offsets));
   for (SumacSize i = 0; i < count; i++)
     for (int vertex = 0; vertex < 1 << cut.dim; vertex++)
@@ -151,11 +151,11 @@ static PetscErrorCode TakeNearest(const RecipeTerm *term, const PlexElement *ele
           (SumacIndex)(i / cut.num_pieces * stride +
                        FindVertex(cut, (int)(i % cut.num_pieces), vertex, term->rule.size, nearest));
   const SumacStatus status =
-      SumacRestrictionCreate(refined->device->core, (SumacIndex)count, 1 << cut.dim, ingredient->size, num_points,
+      SumacRestrictionCreate(refined->device->core, (SumacIndex)count, 1 << cut.dim, argument->size, num_points,
                              term->domain.count * stride, offsets, restriction);
   PetscCall(PetscFree(offsets));
   PluginCallCore(refined->device, status);
-  ingredient->restriction = *restriction;
+  argument->restriction = *restriction;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -172,60 +172,52 @@ static PetscErrorCode RefineCoordinates(const PlexCoordinates *coordinates, cons
   PetscCall(PetscMalloc1(refined->fields->num_cells + 1, &refined->mirrored));
   for (SumacIndex i = 0; i < refined->fields->num_cells; i++)
     refined->mirrored[i] = coordinates->mirrored[i / num_pieces];
-  refined->signed_measure = coordinates->signed_measure;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Describe(const Recipe *recipe, const PlexElement *element, Recipe *refined, Recipe *sampling) {
-  RecipeTerm *added;
+static PetscErrorCode RefineTerms(const FrozenForm *form, const PlexElement *element, FrozenForm *refined,
+                                  FrozenForm *sampling) {
+  Term *added;
 
   PetscFunctionBegin;
-  PetscCall(RefineCoordinates(RecipeGetCoordinates(recipe), element, &refined->coordinates));
-  for (const RecipeTerm *term = recipe->terms; term < recipe->terms + recipe->num_terms; term++) {
+  PetscCall(RefineCoordinates(&form->mesh->coordinates, element, &refined->mesh->coordinates));
+  for (const Term *term = form->terms; term < form->terms + form->num_terms; term++) {
     PluginCheck(!term->points, PETSC_ERR_SUP, "lor cannot refine a term at particles. Use -pc_sumac_type pmg.");
     PluginCheck(term->rule.size > 0, PETSC_ERR_SUP, "lor needs a tensor-product quadrature. Use -pc_sumac_type pmg.");
-    PetscCall(RecipeAddTerm(refined, &added));
+    PetscCall(FrozenFormAddTerm(refined, &added));
     *added = *term;
-    added->rule = PlexRuleOnNodes(&refined->coordinates.fields->element);
+    added->rule = PlexRuleOnNodes(&refined->mesh->coordinates.fields->element);
     added->domain = (PlexDomain){0};
     PetscCall(RefineDomain(&term->domain, element, &added->domain));
-    for (Ingredient *i = added->ingredients; i < added->ingredients + added->num_ingredients; i++) {
+    for (Argument *i = added->arguments; i < added->arguments + added->num_arguments; i++) {
       const bool in_reference = SumacQFunctionUsesReferenceSpace(term->qfunction);
       /* In reference space the weight and the Jacobian do the integration, so they are the pieces' own. */
       const bool is_of_cell = in_reference ? i->builtin == SUMAC_DETERMINANT : i->builtin >= SUMAC_DETERMINANT;
 
-      if (i->element.num_nodes > 0 || (i->kind == INGREDIENT_BUILTIN && is_of_cell))
-        PetscCall(Sample(sampling, term, refined, i));
-      PluginCheck(!in_reference || i->kind != INGREDIENT_PASSIVE, PETSC_ERR_SUP,
+      if (i->element || (i->kind == ARGUMENT_BUILTIN && is_of_cell))
+        PetscCall(SampleAtPoints(sampling, term, refined, i));
+      PluginCheck(!in_reference || i->kind != ARGUMENT_PASSIVE, PETSC_ERR_SUP,
                   "lor cannot carry the passive data of a QFunction of libCEED's form to smaller cells. Use "
                   "-pc_sumac_type pmg.");
-      if (i->kind == INGREDIENT_PASSIVE) PetscCall(TakeNearest(term, element, refined, i));
+      if (i->kind == ARGUMENT_PASSIVE) PetscCall(TakeNearest(term, element, refined, i));
     }
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Build(Recipe *recipe, const PlexElement *element, Recipe *recipes[2], Space *spaces[2],
-                            ParallelOperator **op, ParallelOperator **sampler) {
-  PetscFunctionBegin;
-  PluginCallAgreed(recipe->comm, SpaceCreateEmpty(1, 0, &spaces[1]));
-  for (int i = 0; i < 2; i++) PetscCall(RecipeCreateChild(recipe, &recipes[i]));
-  PluginCallAgreed(recipe->comm, Describe(recipe, element, recipes[0], recipes[1]));
-  PetscCall(ParallelOperatorCreate(recipes[0], spaces[0], spaces[0], op));
-  PetscCall(ParallelOperatorCreate(recipes[1], spaces[1], spaces[1], sampler));
-  PetscCall(RecipeForgetMesh(recipes[0]));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode RecipeRefine(Recipe *recipe, const PlexElement *element, Space *refined, ParallelOperator **op,
-                            ParallelOperator **sampler) {
-  Space *spaces[2] = {refined, NULL};
-  Recipe *recipes[2] = {NULL, NULL};
+PetscErrorCode FrozenFormRefine(FrozenForm *form, const PlexElement *element, Space *space, Operator **op,
+                                Operator **sampler) {
+  PLUGIN_SCOPED_BY(FrozenFormDestroy) FrozenForm *refined = NULL;
+  PLUGIN_SCOPED_BY(FrozenFormDestroy) FrozenForm *sampling = NULL;
+  PLUGIN_SCOPED_BY(SpaceDestroy) Space *empty = NULL;
 
   PetscFunctionBegin;
-  const PetscErrorCode code = Build(recipe, element, recipes, spaces, op, sampler);
-  for (int i = 0; i < 2; i++) PetscCall(RecipeDestroy(&recipes[i]));
-  PetscCall(SpaceDestroy(&spaces[1]));
-  PetscCall(code);
+  PetscCall(SpaceCreateEmpty(form->device, 1, 0, &empty));
+  PetscCall(FrozenFormCreateChild(form, false, &refined));
+  PetscCall(FrozenFormCreateChild(form, true, &sampling));
+  PluginCallAgreed(form->comm, RefineTerms(form, element, refined, sampling));
+  PetscCall(OperatorCreate(refined, space, space, op));
+  PetscCall(OperatorCreate(sampling, empty, empty, sampler));
+  PetscCall(FrozenFormForgetMesh(refined));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

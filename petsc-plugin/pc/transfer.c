@@ -12,7 +12,7 @@ static PetscErrorCode CreateUnshared(Space *space, Space **unshared) {
   PetscCallMPI(MPI_Comm_size(space->comm, &num_ranks));
   PetscCall(SpaceCreateCopy(space, unshared));
   PetscCall(PluginCallocAgreed(space->comm, size + 1, &claims));
-  for (const PlexField *field = space->fields; field < space->fields + space->num_fields; field++)
+  for (const PlexField *field = (*unshared)->fields; field < (*unshared)->fields + space->num_fields; field++)
     for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++)
       if (field->offsets[i] >= 0)
         claims[field->offsets[i]] = 1 + (field->offsets[i] < space->length ? num_ranks : rank);
@@ -46,7 +46,7 @@ static PetscErrorCode CreateReferenceCells(const PlexField *model, PlexField *fi
 }
 
 /* An element that is not nodal is only ever copied, for which any points will do. */
-static PetscErrorCode CreateRuleOnNodes(Recipe *recipe, const PlexElement *element, PlexRule *rule) {
+static PetscErrorCode CreateRuleOnNodes(FrozenForm *form, const PlexElement *element, PlexRule *rule) {
   PLUGIN_SCOPED_OBJECT PetscQuadrature quadrature = NULL;
   PLUGIN_SCOPED PetscReal *nodes = NULL;
   PetscReal *weights;
@@ -59,60 +59,51 @@ static PetscErrorCode CreateRuleOnNodes(Recipe *recipe, const PlexElement *eleme
   PetscCall(PetscQuadratureCreate(PETSC_COMM_SELF, &quadrature));
   PetscCall(PetscQuadratureSetData(quadrature, element->shape->dim, 1, element->num_nodes, nodes, weights));
   nodes = NULL;
-  PetscCall(RecipeKeep(recipe, quadrature));
+  PetscCall(FrozenFormKeep(form, quadrature));
   *rule = (PlexRule){.shape = element->shape, .cell = quadrature, .num_points = element->num_nodes};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* With the fine nodes as points, the coarse field's values there are the result. */
-static PetscErrorCode DescribeTransfer(const Space *coarse, const Space *fine, Recipe *recipe) {
-  PlexCoordinates *coordinates = &recipe->coordinates;
+static PetscErrorCode AddTransferTerms(const Space *coarse, const Space *fine, FrozenForm *form) {
+  PlexCoordinates *coordinates = &form->mesh->coordinates;
   SumacQFunction *copy;
-  RecipeTerm *term;
+  Term *term;
 
   PetscFunctionBegin;
   for (int shape = 0; shape < fine->num_shapes; shape++)
-    PetscCall(CreateReferenceCells(&RecipeGetCoordinates(recipe->parent)->fields[shape], &coordinates->fields[shape]));
+    PetscCall(CreateReferenceCells(&form->parent->mesh->coordinates.fields[shape], &coordinates->fields[shape]));
   PetscCall(PetscMalloc1(2, &coordinates->values));
   coordinates->values[0] = -1;
   coordinates->values[1] = 1;
-  PetscCall(RecipeAddQFunction(recipe, &copy));
-  PluginCallCore(recipe->device, SumacQFunctionCreateFromGallery(recipe->device->core, "mass", copy));
+  PetscCall(FrozenFormAddQFunction(form, NULL, &copy));
+  PluginCallCore(form->device, SumacQFunctionCreateFromGallery(form->device->core, "mass", copy));
   for (int f = 0; f < fine->num_fields; f++) {
     const PlexElement *element = &fine->fields[f].element;
     const bool is_kept = coarse->fields[f].element.num_nodes == element->num_nodes;
 
-    if (!fine->fields[f].offsets) continue;
-    PetscCall(RecipeAddTerm(recipe, &term));
-    *term = (RecipeTerm){.qfunction = *copy,
-                         .linearity = SUMAC_SYMMETRIC,
-                         .domain.count = fine->fields[f].num_cells,
-                         .num_ingredients = 2,
-                         .ingredients = {{.kind = INGREDIENT_INPUT, .field = f, .at_points = is_kept},
-                                         {.kind = INGREDIENT_OUTPUT, .field = f, .at_points = true}}};
-    PetscCall(CreateRuleOnNodes(recipe, element, &term->rule));
+    if (!PlexFieldExists(&fine->fields[f])) continue;
+    PetscCall(FrozenFormAddTerm(form, &term));
+    *term = (Term){.qfunction = *copy,
+                   .linearity = SUMAC_SYMMETRIC,
+                   .domain = {.shape = f % fine->num_shapes, .count = fine->fields[f].num_cells},
+                   .num_arguments = 2,
+                   .arguments = {{.kind = ARGUMENT_INPUT, .field = f / fine->num_shapes, .at_points = is_kept},
+                                 {.kind = ARGUMENT_OUTPUT, .field = f / fine->num_shapes, .at_points = true}}};
+    PetscCall(CreateRuleOnNodes(form, element, &term->rule));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode BuildTransfer(Recipe *recipe, Space *coarse, Space *unshared, ParallelOperator **transfer) {
-  PetscFunctionBegin;
-  PluginCallAgreed(recipe->comm, DescribeTransfer(coarse, unshared, recipe));
-  PetscCall(ParallelOperatorCreate(recipe, coarse, unshared, transfer));
-  PetscCall(SpaceForgetFields(unshared));
-  PetscCall(RecipeForgetMesh(recipe));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode TransferCreate(Recipe *recipe, Space *coarse, Space *fine, ParallelOperator **transfer) {
+PetscErrorCode TransferCreate(FrozenForm *form, Space *coarse, Space *fine, Operator **transfer) {
   PLUGIN_SCOPED_BY(SpaceDestroy) Space *unshared = NULL;
-  Recipe *own;
+  PLUGIN_SCOPED_BY(FrozenFormDestroy) FrozenForm *own = NULL;
 
   PetscFunctionBegin;
   PetscCall(CreateUnshared(fine, &unshared));
-  PetscCall(RecipeCreateChild(recipe, &own));
-  const PetscErrorCode code = BuildTransfer(own, coarse, unshared, transfer);
-  PetscCall(RecipeDestroy(&own));
-  PetscCall(code);
+  PetscCall(FrozenFormCreateChild(form, false, &own));
+  PluginCallAgreed(form->comm, AddTransferTerms(coarse, unshared, own));
+  PetscCall(OperatorCreate(own, coarse, unshared, transfer));
+  PetscCall(FrozenFormForgetMesh(own));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -203,3 +203,18 @@ bool sumac_offsets_compress(SumacSize blocks, int components, SumacSize size, Su
   *stride = SUMAC_MAX(found, 0);
   return true;
 }
+
+SumacStatus SumacRestrictionGetOffsets(SumacRestriction restriction, SumacIndex *offsets, bool *negated) {
+  SumacRestriction r = restriction;
+  const bool was_dropped = !r->offsets;
+  SUMAC_CHECK_ARGUMENT(!r->is_strided && !r->hooks, r->device,
+                       "a restriction with strides or at points has no offsets");
+  SUMAC_CHECK_ARGUMENT(offsets || r->num_elements == 0, r->device, "the array for a restriction's offsets is NULL");
+  SUMAC_TRY(sumac_restriction_restore_offsets(r));
+  for (SumacIndex element = 0; element < r->num_elements; element++)
+    for (int c = 0; c < r->num_components; c++)
+      for (int n = 0; n < r->num_nodes; n++) *offsets++ = (SumacIndex)sumac_restriction_entry(r, element, c, n);
+  for (SumacSize i = 0; negated && i < SumacRestrictionGetElementLength(r); i++)
+    negated[i] = r->negated && r->negated[i];
+  return was_dropped ? sumac_restriction_drop_offsets(r, (SumacPackedOffsets *[SUMAC_MOST_KEPT]){0}) : SUMAC_SUCCESS;
+}

@@ -1,8 +1,8 @@
 /* Each allocation, compilation and launch of a scene fails in turn, on one rank. All ranks must then fail alike or get
  * the right result, and nothing may be left behind. */
 #include "injection.h"
-#include "plugin.h"
 #include "scenes.h"
+#include "sys/device.h"
 
 #include <signal.h>
 #include <unistd.h>
@@ -48,10 +48,12 @@ static PetscErrorCode End(const Series *series, Stage *stage) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Tells whether the play failed, which it must on all ranks with one message, or on none. */
+/* Tells whether the play failed, which it must on all ranks with one message, or on none. Only a product whose device
+ * fails may give NaN instead. */
 static PetscErrorCode PlayWithFault(const Series *series, Stage *stage, int occasion, int *fault, bool *failed) {
   unsigned kinds = series->only_device ? 1U << FAULT_DEVICE_MEMORY | 1U << FAULT_LAUNCH : (1U << NUM_FAULTS) - 1;
   PetscMPIInt rank, size, succeeded;
+  PetscReal norm = 0;
 
   PetscFunctionBeginUser;
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
@@ -66,6 +68,9 @@ static PetscErrorCode PlayWithFault(const Series *series, Stage *stage, int occa
   *failed = code != PETSC_SUCCESS;
   PetscCall(*failed ? ExpectMessage(code, "sumac: ") : PetscPopErrorHandler());
   Expect(*failed == (succeeded < 0) && (*fault != NUM_FAULTS || !*failed));
+  if (!*failed) PetscCall(VecNorm(stage->y, NORM_2, &norm));
+  Expect(isfinite(norm) || *fault == FAULT_LAUNCH || *fault == FAULT_DEVICE_MEMORY);
+  *failed |= !isfinite(norm);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -136,7 +141,7 @@ PetscErrorCode InjectFaults(const Scene *scene) {
   PetscCall(TryAll(&series));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD,
                         "Failed on one rank: %d allocations of the core, %d of the plugin and %d on the device, %d "
-                        "compilations and %d launches. %d were errors on all.\n",
+                        "compilations and %d launches. %d reached all ranks.\n",
                         counts[FAULT_CORE_MEMORY], counts[FAULT_PLUGIN_MEMORY], counts[FAULT_DEVICE_MEMORY],
                         counts[FAULT_COMPILE], counts[FAULT_LAUNCH], series.num_errors));
   Expect(counts[series.only_device ? FAULT_LAUNCH : FAULT_CORE_MEMORY] > 0);

@@ -1,12 +1,13 @@
 # The injection of faults. tests/petsc includes this, and lends it add_petsc_test().
 add_executable(petsc-faults ../faults/faults.c ../faults/growth.c ../faults/injection.c ../faults/main.c
                ../faults/scenes.c $<TARGET_OBJECTS:sumac> $<TARGET_OBJECTS:sumac-core>)
-target_include_directories(petsc-faults PRIVATE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/src"
-                           "${PROJECT_SOURCE_DIR}/petsc-plugin")
+# Both have an operator/operator.h, and it is the plugin's that is meant.
+target_include_directories(petsc-faults PRIVATE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/petsc-plugin"
+                           "${PROJECT_SOURCE_DIR}/src")
 target_compile_options(petsc-faults PRIVATE ${SUMAC_SOURCE_OPTIONS})
 target_link_libraries(petsc-faults PRIVATE petsc-test-support ${CMAKE_DL_LIBS})
 foreach(name calloc malloc realloc free open_memstream fclose SumacDeviceCreate sumac_cache_fetch sumac_source_write
-             sumac_rtc_compile ParallelOperatorApply)
+             sumac_rtc_compile OperatorApply)
   target_link_options(petsc-faults PRIVATE LINKER:--wrap=${name})
 endforeach()
 set_target_properties(petsc-faults PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

@@ -1,6 +1,6 @@
 #include "injection.h"
 
-#include "parallel/parallel.h"
+#include "operator/operator.h"
 #include "runtime/device.h"
 
 #include <execinfo.h>
@@ -92,11 +92,11 @@ size_t InjectionTakePeak(void) {
   return bytes;
 }
 
-WRAP(PetscErrorCode, ParallelOperatorApply, ParallelOperator *op, SumacAction action, SumacMode mode, Vec in, Vec out) {
+WRAP(PetscErrorCode, OperatorApply, Operator *op, SumacAction action, SumacMode mode, Vec in, Vec out) {
   const unsigned paused = injection_spares_diagonals && action == SUMAC_DIAGONAL ? plan.kinds : 0;
 
   plan.kinds &= ~paused;
-  const PetscErrorCode code = __real_ParallelOperatorApply(op, action, mode, in, out);
+  const PetscErrorCode code = __real_OperatorApply(op, action, mode, in, out);
   plan.kinds |= paused;
   return code;
 }
@@ -170,8 +170,8 @@ static bool IsPlugins(const char file[]) { return file && strstr(file, "petsc-pl
 static PetscErrorCode Refuse(size_t size, int line, const char function[], const char file[]) {
   char place[256];
 
-  /* These two run inside PETSc's constructors of its own DMs and PCs, which recover from no failure. */
-  if (size == 0 || !IsPlugins(file) || strstr(file, "/hooks.c") || strstr(file, "/pc/entries.c")) return 0;
+  /* The ranks do not agree on the small allocations that this file makes. */
+  if (size == 0 || !IsPlugins(file) || strstr(file, "/sys/objects.c")) return 0;
   (void)snprintf(place, sizeof place, "%s:%d", strstr(file, "petsc-plugin/"), line);
   if (!Strikes(FAULT_PLUGIN_MEMORY, place)) return 0;
   return PetscError(PETSC_COMM_SELF, line, function, file, PETSC_ERR_MEM, PETSC_ERROR_INITIAL, "injected: no memory");

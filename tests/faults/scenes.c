@@ -1,7 +1,7 @@
 #include "scenes.h"
 
 #include "injection.h"
-#include "plugin.h"
+#include "sys/objects.h"
 
 static PetscErrorCode SetMatrix(Stage *s, MatType type) {
   const PetscInt wall = 2;
@@ -119,7 +119,7 @@ static const Scene scenes[] = {
     {"pmg", pmg, SetSolver, Solve, BOXES, true},
     {"pmg_on_triangles", pmg, SetSolver, Solve, SIMPLICES, true},
     {"lor", "-ksp_type preonly -pc_type sumac -pc_sumac_type lor -sumac_pc_type jacobi", SetSolver, Solve, BOXES, true},
-    /* It answers a fault by giving way to PETSc. It samples on the CPU, where a launch is a plain call. */
+    /* It falls back to PETSc if a compiler fails. It samples on the CPU, where a launch is a plain call. */
     {"takeover", "", SetTakeover, TakeOver, BOXES, false},
     {0}};
 

@@ -30,8 +30,8 @@ static struct ihipStream_t *stream;
 #define PetscDefaultHipStream stream
 #endif
 
-#include "device.c" /* NOLINT(bugprone-suspicious-include) */
 #include "dry.h"
+#include "sys/device.c" /* NOLINT(bugprone-suspicious-include) */
 
 #define Expect(condition) PetscCheck(condition, PETSC_COMM_SELF, PETSC_ERR_PLIB, "%s", #condition)
 

@@ -16,7 +16,7 @@ endforeach()
 
 # In a PETSc with HIP the dry device would stand in front of the real one, which the way `hip` tests.
 if(TARGET hip-dry AND NOT PETSC_HAVE_HIP)
-  add_executable(petsc-hip-device ../hip/petsc_device.c "${PROJECT_SOURCE_DIR}/petsc-plugin/errors.c")
+  add_executable(petsc-hip-device ../hip/petsc_device.c "${PROJECT_SOURCE_DIR}/petsc-plugin/sys/errors.c")
   target_include_directories(petsc-hip-device PRIVATE "${PROJECT_SOURCE_DIR}/petsc-plugin")
   target_compile_options(petsc-hip-device PRIVATE -ffunction-sections ${SUMAC_SOURCE_OPTIONS})
   target_link_options(petsc-hip-device PRIVATE LINKER:--gc-sections) # The rest of errors.c needs the whole plugin.

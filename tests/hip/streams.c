@@ -1,7 +1,7 @@
 static const char help[] = "Products between other work on PETSc's GPU vectors, on streams that wait for no other.\n"
                            "  petsc-streams -dm_vec_type hip -root_device_context_stream_type nonblocking\n";
 
-#include "compat.h"
+#include "sys/compat.h"
 
 #include <sumac/petsc.h>
 

@@ -12,7 +12,7 @@ endif()
 add_executable(petsc-tests main.c assembly.c blocks.c closure.c elements.c errors.c fallback.c files.c forms.c geometry.c
                matrix.c mixed.c preconditioners.c solvers.c takeover.c
                chebyshev.c libceed.c properties.c species.c solver_types.c twin_checks.c twins.c values.c
-               "${PROJECT_SOURCE_DIR}/petsc-plugin/plex/closure.c" "${PROJECT_SOURCE_DIR}/petsc-plugin/plex/shape.c")
+               "${PROJECT_SOURCE_DIR}/petsc-plugin/space/plex/closure.c" "${PROJECT_SOURCE_DIR}/petsc-plugin/space/plex/shape.c")
 target_include_directories(petsc-tests PRIVATE "${PROJECT_SOURCE_DIR}/petsc-plugin"
                            "${PROJECT_SOURCE_DIR}/include/sumac/libceed")
 target_link_libraries(petsc-tests PRIVATE petsc-test-support sumac)

@@ -1,5 +1,5 @@
 /* The plugin's own walk through a cell's closure, which is compiled into this program too, against PETSc's. */
-#include "plex/plex.h"
+#include "space/plex/plex.h"
 #include "support.h"
 
 #include <string.h>

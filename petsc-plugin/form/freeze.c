@@ -1,0 +1,344 @@
+/* From a declared form to a frozen one, and its two spaces. */
+#include "form/frozen.h"
+
+typedef struct {
+  const Form *form;
+  FormUse use;
+  FrozenForm *frozen;
+  Space **spaces;
+  PlexMesh cells; /* Borrowed from the mesh, with the overlap if any term takes that. */
+  int num_terms;
+  PlexDomains *domains; /* Of each declared term, until the frozen ones take them. */
+} Freezer;
+
+static bool IsUsed(const Freezer *freezer, const Term *term) {
+  return freezer->use != FORM_MATRIX || TermHasArgument(term, ARGUMENT_INPUT);
+}
+
+static PetscErrorCode CheckTerms(Freezer *freezer) {
+  const Form *form = freezer->form;
+  int count = 0, num_used = 0;
+  PetscFE fe;
+
+  PetscFunctionBegin;
+  for (const Term *term = form->terms; term; term = term->next, count++) {
+    if (!IsUsed(freezer, term)) continue;
+    num_used++;
+    PluginCheck(freezer->use != FORM_MATRIX || term->linearity != SUMAC_NONLINEAR, PETSC_ERR_ARG_WRONG,
+                "QFunction %s of the form \"%s\" is nonlinear, so it has no matrix. Put its linearization in a form of "
+                "its own.",
+                term->name, form->name);
+    for (const Argument *a = term->arguments; a < term->arguments + term->num_arguments; a++)
+      if (a->dm) PetscCall(PlexGetFE(a->dm, a->field, &fe));
+  }
+  PluginCheck(num_used > 0, PETSC_ERR_ARG_WRONG, "no term of the form \"%s\" has an input, so it has no matrix.",
+              form->name);
+  PetscCall(PetscCalloc1(count, &freezer->domains));
+  freezer->num_terms = count;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each particle is on one rank, where it may lie in the overlap. Collective. */
+static PetscErrorCode FindDomains(Freezer *freezer) {
+  PlexDomains *domains = freezer->domains;
+  PlexMesh cells = freezer->cells = freezer->frozen->mesh->cells;
+
+  PetscFunctionBegin;
+  for (const Term *term = freezer->form->terms; term; term = term->next, domains++) {
+    if (!IsUsed(freezer, term)) continue;
+    cells.with_overlap = freezer->form->like_petsc || term->swarm;
+    freezer->cells.with_overlap |= cells.with_overlap;
+    PetscCall(PlexDomainsCreate(&cells, &term->selection, domains));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives the global space of the fields that some term takes as an argument of one of two kinds. Collective. */
+static PetscErrorCode GetGlobalSpace(Freezer *freezer, ArgumentKind one, ArgumentKind other, Space **space) {
+  const int num_shapes = freezer->cells.num_shapes;
+  const PlexDomains *domains = freezer->domains;
+  PLUGIN_SCOPED bool *wanted = NULL;
+  PetscInt num_fields;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetNumFields(freezer->form->dm, &num_fields));
+  PetscCall(PluginCallocSmall(SpaceNumberField(num_shapes, num_fields, 0), &wanted));
+  for (const Term *term = freezer->form->terms; term; term = term->next, domains++)
+    for (const Argument *a = term->arguments; a < term->arguments + term->num_arguments; a++)
+      for (int d = 0; (a->kind == one || a->kind == other) && d < domains->count; d++)
+        wanted[SpaceNumberField(num_shapes, a->field, domains->at[d].shape)] = true;
+  PetscCall(SpaceGetGlobal(&freezer->cells, freezer->frozen->device, wanted, space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* An interpolation gets the space of its rows once the particles are known. Collective. */
+static PetscErrorCode GetSpaces(Freezer *freezer) {
+  const FormUse use = freezer->use;
+  Space **spaces = freezer->spaces;
+
+  PetscFunctionBegin;
+  if (use == FORM_RESIDUAL || use == FORM_LOCAL) {
+    PluginCallAgreed(freezer->frozen->comm,
+                     SpaceGetLocal(&freezer->cells, freezer->form->dm, freezer->frozen->device, &spaces[SIDE_X]));
+  } else {
+    PetscCall(GetGlobalSpace(freezer, ARGUMENT_INPUT, ARGUMENT_OUTPUT, &spaces[SIDE_X]));
+  }
+  if (use == FORM_RESIDUAL) PetscCall(GetGlobalSpace(freezer, ARGUMENT_OUTPUT, ARGUMENT_OUTPUT, &spaces[SIDE_Y]));
+  if (use == FORM_MATRIX || use == FORM_LOCAL) spaces[SIDE_Y] = SpaceRetain(spaces[SIDE_X]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static bool ShareValues(const Argument *a, const Argument *b) {
+  return a->vec && a->vec == b->vec && (a->kind == ARGUMENT_STORED_OUTPUT) == (b->kind == ARGUMENT_STORED_OUTPUT);
+}
+
+/* Gives the number, from 1, of the device's copy of an argument's values. */
+static PetscErrorCode FindSlot(FrozenForm *frozen, FormSlot wanted, int *slot) {
+  const Argument *argument = wanted.argument;
+  PetscInt actual = 0;
+
+  PetscFunctionBegin;
+  if (argument->vec) PetscCall(VecGetLocalSize(argument->vec, &actual));
+  PluginCheck(!argument->vec || actual == wanted.length, PETSC_ERR_ARG_SIZ,
+              "the vector of array %d of QFunction %s has %" PetscInt_FMT " entries, but %lld are needed. %s",
+              (int)(argument - wanted.term->arguments), wanted.term->name, actual, (long long)wanted.length,
+              argument->dm ? "It must be a local vector." : "It was made for another domain or quadrature.");
+  *slot = 1;
+  while (*slot <= frozen->num_slots && !ShareValues(frozen->slots[*slot - 1].argument, argument)) ++*slot;
+  if (*slot > frozen->num_slots) PetscCall(FrozenFormAddSlot(frozen, wanted));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetField(Freezer *freezer, const Argument *argument, int shape, const PlexField **field) {
+  Space *space = freezer->spaces[argument->kind == ARGUMENT_OUTPUT && freezer->spaces[SIDE_Y] ? SIDE_Y : SIDE_X],
+        **kept;
+
+  PetscFunctionBegin;
+  if (argument->kind == ARGUMENT_PASSIVE) {
+    PetscCall(FrozenFormAddSpace(freezer->frozen, &kept));
+    PetscCall(SpaceGetLocal(&freezer->cells, argument->dm, freezer->frozen->device, kept));
+    space = *kept;
+  }
+  if (space->exchange) {
+    *field = &space->fields[SpaceNumberField(space->num_shapes, argument->field, shape)];
+  } else {
+    PetscCall(SpaceGetLocalField(space, &freezer->cells, argument->dm, argument->field, shape, field));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CheckField(const Freezer *freezer, const Term *declared, const Argument *argument,
+                                 const PlexField *field, const PlexDomain *domain) {
+  SumacIndex curved = -1;
+
+  PetscFunctionBegin;
+  for (SumacIndex i = 0; i < domain->count; i++)
+    PluginCheck(PlexFieldCoversCell(field, domain->cells[i]), PETSC_ERR_ARG_INCOMP,
+                "%s%s needs field %d in cell %d, which lacks some of its values. Keep a term to the field's "
+                "cells by DMSumacTermSetCells(), and call DMCreateDS() after adding a field. Prisms and mixed meshes "
+                "need DMSumacSetUpSection().",
+                declared->qfunction ? "QFunction " : "", declared->name, (int)argument->field, (int)domain->cells[i]);
+  if (argument->evaluation == SUMAC_GRADIENT && field->element.mapping != SUMAC_MAPPING_IDENTITY &&
+      !freezer->form->like_petsc)
+    PetscCall(PlexCoordinatesFindCurvedCell(&freezer->frozen->mesh->coordinates, domain, &curved));
+  PluginCheck(curved < 0, PETSC_ERR_SUP,
+              "%s takes the gradient of field %d, which has a Piola map, but cell %d is not affine. Take its "
+              "divergence or its curl.",
+              declared->name, (int)argument->field, (int)curved);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* `field` is NULL for an argument that is none. */
+static int CountValues(const PlexMesh *mesh, const Term *term, const Argument *argument, const PlexField *field) {
+  const int dim = SumacQFunctionUsesReferenceSpace(term->qfunction) ? mesh->dim : mesh->space_dim;
+
+  if (field) return PlexElementCountValues(&field->element, argument->evaluation, dim);
+  if (argument->kind != ARGUMENT_BUILTIN) return argument->kind >= ARGUMENT_ITEM_NUMBER ? 1 : argument->size;
+  if (argument->builtin == SUMAC_JACOBIAN) return (mesh->dim - (term->domain.faces != NULL)) * mesh->space_dim;
+  return argument->builtin >= SUMAC_TIME ? 1 : mesh->space_dim;
+}
+
+/* A stored vector has the points of the term's domains one after another. */
+typedef struct {
+  SumacSize before, all;
+} StoredPoints;
+
+/* Values at particles lie as in a field of the swarm, [particle][value]. */
+static PetscErrorCode RestrictToParticles(FrozenForm *frozen, const Swarm *swarm, const Term *term,
+                                          Argument *argument) {
+  SumacRestriction *restriction;
+
+  PetscFunctionBegin;
+  PetscCall(FrozenFormAddRestriction(frozen, &restriction));
+  PluginCallCore(frozen->device,
+                 SumacRestrictionCreateAtPoints(term->points, swarm->places.count, argument->size, true, restriction));
+  argument->restriction = *restriction;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FreezeStored(FrozenForm *frozen, FormSlot slot, StoredPoints points, const Term *term,
+                                   Argument *argument) {
+  const Swarm *swarm = slot.term->swarm;
+
+  PetscFunctionBegin;
+  PluginCheck(!swarm || slot.argument->swarm_field, PETSC_ERR_ARG_WRONG,
+              "QFunction %s is at particles, so it takes fields of the swarm and no stored vector.", slot.term->name);
+  if (swarm) points = (StoredPoints){.all = swarm->places.count};
+  slot.length = points.all * argument->size;
+  PetscCall(FindSlot(frozen, slot, &argument->slot));
+  argument->start = points.before * argument->size;
+  PetscCall(swarm ? RestrictToParticles(frozen, swarm, term, argument)
+                  : FrozenFormRestrictToPoints(frozen, term, argument));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* All items share the numbers of their points, and all of an item's points share its number. */
+static PetscErrorCode FreezeNumbers(FrozenForm *frozen, const Term *term, bool of_items, Argument *argument) {
+  const int num_points = TermCountItemPoints(term);
+  const SumacSize length = of_items ? term->domain.count : num_points;
+  PluginDevice *device = frozen->device;
+  SumacRestriction *restriction;
+  PLUGIN_SCOPED SumacReal *numbers = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(FrozenFormAllocate(frozen, length, &argument->array));
+  PetscCall(PetscMalloc1(length, &numbers));
+  for (SumacSize i = 0; i < length; i++) numbers[i] = (SumacReal)i;
+  PluginCallCore(device, SumacDeviceCopy(device->core, SUMAC_HOST_TO_DEVICE, length, numbers, argument->array));
+  PetscCall(FrozenFormAddRestriction(frozen, &restriction));
+  PluginCallCore(device, SumacRestrictionCreateStrided(device->core, term->domain.count, num_points, 1, !of_items, 0,
+                                                       of_items, length, restriction));
+  argument->restriction = *restriction;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Appends the next argument of `declared` to `term`. */
+static PetscErrorCode FreezeArgument(Freezer *freezer, const Term *declared, StoredPoints points, Term *term) {
+  const Argument *given = &declared->arguments[term->num_arguments];
+  Argument *argument = &term->arguments[term->num_arguments++];
+  FrozenForm *frozen = freezer->frozen;
+  const ArgumentKind kind = given->kind;
+  const PlexField *field = NULL;
+
+  PetscFunctionBegin;
+  if (given->dm) PetscCall(GetField(freezer, given, term->domain.shape, &field));
+  if (field) PetscCall(CheckField(freezer, declared, given, field, &term->domain));
+  *argument = (Argument){.kind = kind >= ARGUMENT_STORED_INPUT ? ARGUMENT_PASSIVE : kind,
+                         .field = given->field,
+                         .evaluation = given->evaluation,
+                         .builtin = given->builtin,
+                         .size = CountValues(&freezer->cells, term, given, field)};
+  if (field && kind == ARGUMENT_PASSIVE) {
+    argument->element = &field->element;
+    argument->restriction = field->restriction;
+    PetscCall(FindSlot(frozen, (FormSlot){declared, given, field->length}, &argument->slot));
+  } else if (kind == ARGUMENT_STORED_INPUT || (kind == ARGUMENT_STORED_OUTPUT && freezer->use != FORM_MATRIX)) {
+    PetscCall(FreezeStored(frozen, (FormSlot){declared, given, 0}, points, term, argument));
+  } else if (kind >= ARGUMENT_ITEM_NUMBER) {
+    PetscCall(FreezeNumbers(frozen, term, kind == ARGUMENT_ITEM_NUMBER, argument));
+  } else if (kind == ARGUMENT_OUTPUT && freezer->use == FORM_INTERPOLATION) {
+    PetscCall(RestrictToParticles(frozen, declared->swarm, term, argument));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A product's kernel may rely on linearity, which then has to be checked whenever the term's data change. Where those
+ * vary in space that is a pass over the mesh, so a residual does without. */
+static SumacLinearity ChooseLinearity(FormUse use, const Term *term) {
+  for (const Argument *a = term->arguments; use == FORM_RESIDUAL && a < term->arguments + term->num_arguments; a++)
+    if (a->kind == ARGUMENT_PASSIVE || a->kind == ARGUMENT_STORED_INPUT ||
+        (a->kind == ARGUMENT_BUILTIN && a->builtin != SUMAC_TIME))
+      return SUMAC_NONLINEAR;
+  return term->linearity;
+}
+
+static PetscErrorCode CopyQFunction(PluginDevice *device, const Term *term, SumacQFunction *qfunction) {
+  PetscFunctionBegin;
+  if (term->qfunction) {
+    PluginCallCore(device, SumacQFunctionCreateCopy(device->core, term->qfunction, qfunction));
+  } else {
+    PluginCallCore(device, SumacQFunctionCreateFromString(device->core, term->source, term->name, qfunction));
+    SumacQFunctionTrustLinearity(*qfunction);
+  }
+  if (term->parameter_size > 0)
+    PluginCallCore(device, SumacQFunctionSetParameters(*qfunction, term->parameter_size, term->parameters));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FreezeTerm(Freezer *freezer, const Term *declared, PlexDomains *domains) {
+  FrozenForm *frozen = freezer->frozen;
+  StoredPoints points = {0};
+  SumacQFunction *qfunction;
+  Term *term;
+
+  PetscFunctionBegin;
+  PetscCall(TermCountPoints(declared, &freezer->cells, domains, &points.all));
+  PetscCall(FrozenFormAddQFunction(frozen, declared, &qfunction));
+  PetscCall(CopyQFunction(frozen->device, declared, qfunction));
+  for (PlexDomain *domain = domains->at; domain < domains->at + domains->count; domain++) {
+    PetscCall(FrozenFormAddTerm(frozen, &term));
+    *term = (Term){.qfunction = *qfunction, .linearity = ChooseLinearity(freezer->use, declared), .domain = *domain};
+    *domain = (PlexDomain){0};
+    PetscCall(TermGetRule(declared, &freezer->cells, term->domain.shape, &term->rule));
+    PetscCall(FrozenFormKeep(frozen, term->rule.cell));
+    PetscCall(FrozenFormKeep(frozen, term->rule.face));
+    if (declared->swarm)
+      PetscCall(SwarmCreatePoints(declared->swarm, frozen->mesh, frozen->device, &term->domain, declared->weights,
+                                  &term->points));
+    while (term->num_arguments < declared->num_arguments) PetscCall(FreezeArgument(freezer, declared, points, term));
+    points.before += (SumacSize)term->domain.count * TermCountItemPoints(term);
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FreezeTerms(Freezer *freezer) {
+  PlexDomains *domains = freezer->domains;
+
+  PetscFunctionBegin;
+  for (const Term *term = freezer->form->terms; term; term = term->next, domains++)
+    if (IsUsed(freezer, term)) PetscCall(FreezeTerm(freezer, term, domains));
+  PetscCall(FrozenFormRenewValues(freezer->frozen));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Collective. */
+static PetscErrorCode CreateRowsOfInterpolation(const Freezer *freezer) {
+  PLUGIN_SCOPED_BY(PetscLayoutDestroy) PetscLayout layout = NULL;
+  const FrozenForm *frozen = freezer->frozen;
+  const PetscInt length = (PetscInt)freezer->form->terms->swarm->places.count * frozen->terms->arguments->size;
+
+  PetscFunctionBegin;
+  PetscCall(PetscLayoutCreateFromSizes(frozen->comm, length, PETSC_DECIDE, 1, &layout));
+  PetscCall(SpaceCreateOfParticles(frozen->device, layout, &freezer->spaces[SIDE_Y]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FreezerDestroy(Freezer *freezer) {
+  PetscFunctionBegin;
+  for (int t = 0; t < freezer->num_terms; t++) PetscCall(PlexDomainsDestroy(&freezer->domains[t]));
+  PetscCall(PetscFree(freezer->domains));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FormFreeze(const Form *form, FormUse use, const PluginOptions *options, FrozenForm **frozen,
+                          Space *spaces[2]) {
+  PLUGIN_SCOPED_BY(FreezerDestroy) Freezer freezer = {.form = form, .use = use, .spaces = spaces};
+  MPI_Comm comm = PetscObjectComm((PetscObject)form->dm);
+  VecType type;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetVecType(form->dm, &type));
+  PetscCall(FrozenFormCreate(comm, options, type, frozen));
+  freezer.frozen = *frozen;
+  PluginCallAgreed(comm, CheckTerms(&freezer));
+  PetscCall(MeshGet(form->dm, &(*frozen)->mesh));
+  const PlexMesh *cells = &(*frozen)->mesh->cells;
+  PetscCheck(!form->like_petsc || cells->num_shapes == 1, comm, PETSC_ERR_SUP,
+             "sumac: the mesh has several types of cell, which PetscDS does not integrate. Attach terms instead.");
+  (*frozen)->signed_measure = form->like_petsc && cells->dim > 1; /* PETSc takes a segment's length as positive. */
+  PetscCall(FindDomains(&freezer));
+  PetscCall(GetSpaces(&freezer));
+  PluginCallAgreed(comm, FreezeTerms(&freezer));
+  if (use == FORM_INTERPOLATION) PetscCall(CreateRowsOfInterpolation(&freezer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -1,0 +1,28 @@
+/** @file All that replaces a part of PETSc. docs/intercepts.md says what and why. Only the files at the top use it. */
+#ifndef SUMAC_PLUGIN_INTERCEPT_INTERCEPT_H
+#define SUMAC_PLUGIN_INTERCEPT_INTERCEPT_H
+
+#include "sys/errors.h"
+
+/* preconditioners.c */
+
+/** Lets those of PETSc's preconditioners that take a matrix for AIJ work on a `sumac` matrix. */
+PetscErrorCode InterceptPreconditioners(void);
+
+/* aij_users.c */
+
+/** The same for its colorings, its orderings and its implicit Runge-Kutta methods. */
+PetscErrorCode InterceptAijUsers(void);
+
+/* dm.c */
+
+/** From now on the DM builds no sparsity graph for a `sumac` matrix, and is taken over once it has made one. */
+PetscErrorCode InterceptDM(DM dm);
+PetscErrorCode InterceptNewDMs(void);
+
+/* callbacks.c */
+
+/** Takes over the DM's callbacks of SNES and TS from their next call on, since it has made the sumac matrix A. */
+PetscErrorCode InterceptCallbacks(DM dm, Mat A);
+
+#endif

@@ -1,0 +1,211 @@
+/* A core operator with its ghost exchanges. */
+#include "operator/operator.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static PetscErrorCode CreateCore(Operator *op) {
+  const Space *x = op->x.space, *y = op->y.space;
+  const SumacSize x_size = SpaceCountWithGhosts(x), y_size = SpaceCountWithGhosts(y);
+  PluginDevice *device = op->device;
+
+  PetscFunctionBegin;
+  PetscCall(PluginDeviceFollowStream(device));
+  PluginCallCore(device, SumacOperatorCreate(device->core, x_size, y_size, &op->core));
+  PluginCallCore(device, SumacOperatorSetGhosts(op->core, x_size - x->length, y_size - y->length));
+  PluginCallCore(device, SumacOperatorSetDeterministic(op->core, op->form->deterministic));
+  if (device->is_gpu && !op->form->gpu_vectors) {
+    PluginCallCore(device, SumacDeviceAllocate(device->core, PetscMax(x->length, 1), &op->x.staging));
+    PluginCallCore(device, SumacDeviceAllocate(device->core, PetscMax(y->length, 1), &op->y.staging));
+  }
+  PetscCall(SpaceSeal(op->x.space));
+  PetscCall(SpaceSeal(op->y.space));
+  PetscCall(OperatorAddTerms(op));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorCreate(FrozenForm *form, Space *x, Space *y, Operator **op) {
+  static int64_t ids;
+  PetscMPIInt unsymmetric;
+
+  PetscFunctionBegin;
+  PetscCall(PluginCallocSmall(1, op));
+  **op = (Operator){.references = 1,
+                    .id = ++ids,
+                    .comm = form->comm,
+                    .form = form,
+                    .device = form->device,
+                    .x.space = SpaceRetain(x),
+                    .y.space = SpaceRetain(y)};
+  form->references++;
+  PluginCallAgreed(form->comm, CreateCore(*op));
+  PetscCall(PluginFindRank(form->comm, !(*op)->symmetric, &unsymmetric));
+  (*op)->symmetric = unsymmetric < 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorDestroy(Operator **handle) {
+  Operator *op = *handle;
+
+  PetscFunctionBegin;
+  *handle = NULL;
+  if (!op || --op->references > 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PluginDeviceFollowStream(op->device));
+  SumacOperatorDestroy(&op->core);
+  SumacDeviceFree(op->device->core, &op->x.staging);
+  SumacDeviceFree(op->device->core, &op->y.staging);
+  PetscCall(SpaceDestroy(&op->x.space));
+  PetscCall(SpaceDestroy(&op->y.space));
+  PetscCall(FrozenFormDestroy(&op->form));
+  PetscCall(PetscFree(op->has_term));
+  PetscCall(PetscFree(op));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorListKernels(Operator *op, SumacAction action, SumacKernelList list) {
+  return PluginRaiseStatus(op->device->core, SumacKernelListAddOperator(list, op->core, action));
+}
+
+typedef struct {
+  Operator *op;
+  SumacAction action;
+} OperatorAction;
+
+static PetscErrorCode ListKernelsOfAction(SumacKernelList list, void *context) {
+  const OperatorAction *wanted = context;
+
+  return OperatorListKernels(wanted->op, wanted->action, list);
+}
+
+static PetscErrorCode SetUpCore(Operator *op, SumacAction action) {
+  PetscFunctionBegin;
+  PluginCallCore(op->device, SumacOperatorSetUp(op->core, action));
+  PluginCallCore(op->device, SumacOperatorGetCost(op->core, &op->flops, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorSetUp(Operator *op, SumacAction action) {
+  PetscFunctionBegin;
+  PetscCall(PluginDeviceFollowStream(op->device));
+  PetscCall(OperatorBindValues(op));
+  if (op->ready[action]) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PluginCompile(op->comm, op->device, ListKernelsOfAction, &(OperatorAction){op, action}));
+  PluginCallAgreed(op->comm, SetUpCore(op, action));
+  op->ready[action] = true;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* One application, whichever way it runs. */
+typedef struct {
+  SumacAction action;
+  SumacMode mode;
+  Exchange *fetch, *sum;
+  Access in, out;
+} Application;
+
+static PetscErrorCode RunPhase(Operator *op, const Application *run, SumacPhase phase) {
+  PetscFunctionBegin;
+  if (op->device->is_petscs) PetscCall(CompatLogGpuTimeBegin());
+  PluginCallCore(op->device, SumacOperatorApplyPhase(op->core, run->action, phase, run->mode, run->in.array,
+                                                     run->fetch ? run->fetch->in_ghosts : NULL, run->out.array,
+                                                     run->sum ? run->sum->out_ghosts : NULL));
+  if (op->device->is_petscs) PetscCall(CompatLogGpuTimeEnd());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A rank whose device fails still sends and receives, or its neighbours would wait for ever. A matrix's product cannot
+ * afford a reduction to tell them, as a diagonal or a residual can. */
+static PetscErrorCode RunPhases(Operator *op, SumacAction action, SumacMode mode, Vec in, Vec out) {
+  OperatorSide *from = action == SUMAC_TRANSPOSE ? &op->y : &op->x, *to = action == SUMAC_TRANSPOSE ? &op->x : &op->y;
+  Application run = {
+      .action = action, .mode = mode, .fetch = in ? from->space->exchange : NULL, .sum = to->space->exchange};
+  PluginFailure failure = {0}, *deferred = op->device->may_fault ? &failure : NULL;
+
+  PetscFunctionBegin;
+  PetscCall(AccessBeginDeferring(op->device, in, ACCESS_READ, &from->staging, deferred, &run.in));
+  PetscCall(AccessBeginDeferring(op->device, out, mode == SUMAC_ADD ? ACCESS_UPDATE : ACCESS_WRITE, &to->staging,
+                                 deferred, &run.out));
+  PetscCall(ExchangeFetchBegin(run.fetch, &run.in));
+  PluginDefer(deferred, RunPhase(op, &run, SUMAC_PHASE_BEFORE_GHOSTS));
+  PetscCall(ExchangeFetchEnd(run.fetch, &run.in));
+  PluginDefer(deferred, RunPhase(op, &run, SUMAC_PHASE_GHOSTS));
+  PetscCall(ExchangeSumBegin(run.sum, &run.out));
+  PluginDefer(deferred, RunPhase(op, &run, SUMAC_PHASE_AFTER_GHOSTS));
+  PetscCall(ExchangeSumEnd(run.sum, &run.out));
+  PetscCall(AccessEnd(op->device, &run.out));
+  PetscCall(AccessEnd(op->device, &run.in));
+  if (deferred)
+    PetscCall(run.fetch ? AccessSpreadFailure(deferred, out) : PluginRaiseDeferred(op->comm, true, deferred));
+  if (action != SUMAC_DIAGONAL) PetscCall(CompatLogFlops(op->device->is_gpu, op->flops));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorApply(Operator *op, SumacAction action, SumacMode mode, Vec in, Vec out) {
+  PetscFunctionBegin;
+  if (action == SUMAC_TRANSPOSE && op->symmetric) action = SUMAC_PRODUCT;
+  PetscCall(OperatorSetUp(op, action));
+  PluginCallLogged(SUMAC_Apply, RunPhases(op, action, mode, in, out));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const char *OperatorGetBackend(Operator *op) {
+  const char *copies = "";
+
+  if (op->x.staging || op->y.staging) copies = ", copying vectors from and to the host at each product";
+  if (!op->device->is_gpu && op->form->gpu_vectors) copies = ", copying vectors from and to the GPU at each product";
+  (void)snprintf(op->backend, sizeof op->backend, "%s%s", SumacDeviceGetName(op->device->core), copies);
+  return op->backend;
+}
+
+static PetscErrorCode CountBytes(const Operator *op, double *total) {
+  const Exchange *exchange = op->y.space->exchange;
+  SumacSize bytes, values = 0;
+
+  PetscFunctionBegin;
+  PluginCallCore(op->device, SumacOperatorGetCost(op->core, NULL, &bytes));
+  if (op->x.staging) values += op->x.space->length;
+  if (op->y.staging) values += op->y.space->length;
+  if (exchange) values += 2 * (SumacSize)exchange->num_ghosts + exchange->num_received;
+  *total = (double)(bytes + op->form->array_bytes) + (double)values * sizeof(SumacReal);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PrintTerms(Operator *op, PetscViewer viewer) {
+  PetscErrorCode code = PETSC_SUCCESS;
+  char *text, *rest;
+
+  PetscFunctionBegin;
+  PluginCallCore(op->device, SumacOperatorDescribe(op->core, &text));
+  for (char *line = strtok_r(text, "\n", &rest); line && !code; line = strtok_r(NULL, "\n", &rest))
+    code = PetscViewerASCIISynchronizedPrintf(viewer, "  %s\n", line);
+  free(text);
+  PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorView(Operator *op, PetscViewer viewer) {
+  enum { BYTES, ROWS, COUNT };
+  double sums[COUNT] = {[ROWS] = (double)op->y.space->length}, most_flops;
+  PetscMPIInt rank, size, busiest;
+
+  PetscFunctionBegin;
+  PetscCallMPI(MPI_Comm_rank(op->comm, &rank));
+  PetscCallMPI(MPI_Comm_size(op->comm, &size));
+  PluginCallAgreed(op->comm, CountBytes(op, &sums[BYTES]));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sums, COUNT, MPI_DOUBLE, MPI_SUM, op->comm));
+  PetscCallMPI(MPI_Allreduce(&op->flops, &most_flops, 1, MPI_DOUBLE, MPI_MAX, op->comm));
+  PetscCall(PluginFindRank(op->comm, op->flops == most_flops, &busiest));
+
+  PetscCall(PetscViewerASCIIPrintf(viewer, "back end: %s\n", OperatorGetBackend(op)));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "sums: %s\n", op->form->deterministic ? "deterministic" : "in any order"));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "memory: %.3f MB, %.1f bytes a row\n", sums[BYTES] / 1e6,
+                                   sums[BYTES] / PetscMax(sums[ROWS], 1)));
+  if (size > 1) PetscCall(ExchangeView(op->y.space->exchange, op->comm, viewer));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "terms on rank %d%s:\n", busiest, size > 1 ? ", the busiest" : ""));
+  PetscCall(PetscViewerASCIIPushSynchronized(viewer));
+  PluginCallAgreed(op->comm, rank == busiest ? PrintTerms(op, viewer) : PETSC_SUCCESS);
+  PetscCall(PetscViewerFlush(viewer));
+  PetscCall(PetscViewerASCIIPopSynchronized(viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

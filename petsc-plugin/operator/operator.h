@@ -1,0 +1,87 @@
+/** @file An operator is a frozen form between two spaces, applied to PETSc's vectors across ranks.
+ *
+ *  The same form between other spaces gives a block of it, or the same integrals at a lower degree. */
+#ifndef SUMAC_PLUGIN_OPERATOR_OPERATOR_H
+#define SUMAC_PLUGIN_OPERATOR_OPERATOR_H
+
+#include "form/frozen.h"
+
+/* operator.c */
+
+/** The vectors that an operator reads, or those that it writes. */
+typedef struct {
+  Space *space; /* Both sides may have the same one. */
+  SumacReal *staging;
+} OperatorSide;
+
+typedef struct {
+  PetscInt references;
+  int64_t id; /* Unique in the process. */
+  MPI_Comm comm;
+  FrozenForm *form;
+  PluginDevice *device;
+  bool symmetric;   /* Certainly so. */
+  bool couples_all; /* One term couples all the fields of its two spaces, in all of the rank's cells. */
+  bool *has_term;   /* For each of the form's terms, whether the core operator has it. */
+  SumacOperator core;
+  OperatorSide x, y;
+  bool ready[SUMAC_ASSEMBLY + 1];
+  double flops;
+  char backend[256];
+} Operator;
+
+/** Creates the operator of `form` from x to y, with a reference to each, and seals both spaces. A field that a space
+ * lacks is zero as an input, and dropped as an output. Destroy the result even on failure. Collective. */
+PetscErrorCode OperatorCreate(FrozenForm *form, Space *x, Space *y, Operator **op);
+
+/** Drops a reference. Collective. */
+PetscErrorCode OperatorDestroy(Operator **handle);
+
+/** Adds the kernels of `action` to a list of PluginCompile(). Not collective. */
+PetscErrorCode OperatorListKernels(Operator *op, SumacAction action, SumacKernelList list);
+
+/** Makes `action` ready, compiling each kernel on one rank only. Applying does this when needed. Collective. */
+PetscErrorCode OperatorSetUp(Operator *op, SumacAction action);
+
+/** Runs a product, transpose or diagonal. `in` is NULL for the diagonal, and where no term has an input. Collective. */
+PetscErrorCode OperatorApply(Operator *op, SumacAction action, SumacMode mode, Vec in, Vec out);
+
+/** Names the device, and says if vectors are copied to reach it. The operator owns the result. Not collective. */
+const char *OperatorGetBackend(Operator *op);
+
+/** Describes the operator to an ASCII viewer. Collective. */
+PetscErrorCode OperatorView(Operator *op, PetscViewer viewer);
+
+/* terms.c */
+
+/** Adds the form's terms to `core`, and finds out whether the operator is symmetric on this rank. */
+PetscErrorCode OperatorAddTerms(Operator *op);
+
+/** Points the core operator to the values that its form has loaded. */
+PetscErrorCode OperatorBindValues(Operator *op);
+
+/* update.c: both are collective. */
+
+/** Makes `*op`, which starts as NULL, the form as it is now, ready for `action`. The form is frozen anew only if its
+ *  structure has changed. After a failure `*op` is NULL. */
+PetscErrorCode OperatorUpdate(const Form *form, FormUse use, const PluginOptions *options, PetscReal time,
+                              SumacAction action, Operator **op);
+
+/** Gives the place of an operator that `object` keeps under that name until its end. */
+PetscErrorCode OperatorGetAttached(PetscObject object, const char key[], Operator ***op);
+
+/* assembly.c: both sides need an exchange, and all are collective. */
+
+/** Counts the entries of the rank's element matrices, and refuses more than PETSc can index. */
+PetscErrorCode OperatorCountEntries(Operator *op, PetscCount *count);
+
+/** Tells whether a matrix gets the operator's own pattern by the COO interface, even if it has a DM's. */
+PetscErrorCode OperatorPrefersCOO(Mat A, bool *prefers);
+
+/** Replaces the entries of A by those of the operator. Unless it `has_pattern`, A gets one. */
+PetscErrorCode OperatorAssemble(Operator *op, bool has_pattern, Mat A);
+
+/** The same for the entries between a row and a column with the same number in `blocks`, which has the ghosts too. */
+PetscErrorCode OperatorAssembleBlocks(Operator *op, const PetscInt blocks[], Mat A);
+
+#endif

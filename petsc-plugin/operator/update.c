@@ -1,0 +1,67 @@
+/* Keeps a form's operator up to date: with new values always, and with a new structure when that has changed. */
+#include "operator/operator.h"
+
+static PetscErrorCode BuildOperator(const Form *form, FormUse use, const PluginOptions *options, Operator **op) {
+  PLUGIN_SCOPED_BY(FrozenFormDestroy) FrozenForm *frozen = NULL;
+  Space *spaces[2] = {NULL, NULL};
+
+  PetscFunctionBegin;
+  const PetscErrorCode code = FormFreeze(form, use, options, &frozen, spaces);
+  PLUGIN_SCOPED_BY(SpaceDestroy) Space *x = spaces[SIDE_X];
+  PLUGIN_SCOPED_BY(SpaceDestroy) Space *y = spaces[SIDE_Y];
+  PetscCall(code);
+  PetscCall(OperatorCreate(frozen, x, y, op));
+  /* Only a matrix has blocks and levels. */
+  if (use != FORM_MATRIX) PetscCall(FrozenFormForgetMesh(frozen));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FillOperator(Operator *op, PetscReal time, bool check) {
+  PetscFunctionBegin;
+  PetscCall(FrozenFormFill(op->form, time));
+  PetscCall(OperatorBindValues(op));
+  if (check) PluginCallCore(op->device, SumacOperatorCheck(op->core));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorUpdate(const Form *form, FormUse use, const PluginOptions *options, PetscReal time,
+                              SumacAction action, Operator **op) {
+  MPI_Comm comm = PetscObjectComm((PetscObject)form->dm);
+  PLUGIN_SCOPED_BY(OperatorDestroy) Operator *own = *op;
+  PetscMPIInt stale;
+  uint64_t hash = 0;
+
+  PetscFunctionBegin;
+  *op = NULL;
+  PetscCall(FormHash(form, options, &hash));
+  PetscCall(PluginFindRank(comm, !own || own->form->hash != hash, &stale));
+  if (!own || stale >= 0) {
+    PetscCall(OperatorDestroy(&own));
+    PluginCallLogged(SUMAC_SetUp, BuildOperator(form, use, options, &own));
+    own->form->hash = hash;
+  }
+  /* A new operator is checked by its set-up. */
+  PluginCallAgreed(comm, FillOperator(own, time, stale < 0));
+  PetscCall(OperatorSetUp(own, action));
+  *op = own;
+  own = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReleaseAttachedOperator(CompatContents contents) {
+  Operator **op = CompatContentsPointer(contents);
+
+  PetscFunctionBegin;
+  PetscCall(OperatorDestroy(op));
+  PetscCall(PetscFree(op));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorGetAttached(PetscObject object, const char key[], Operator ***op) {
+  PetscFunctionBegin;
+  PetscCall(PluginGetAttached(object, key, (void **)op));
+  if (*op) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PluginCallocSmall(1, op));
+  PetscCall(PluginAttach(object, key, *op, ReleaseAttachedOperator));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

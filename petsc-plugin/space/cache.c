@@ -1,0 +1,138 @@
+/* The spaces that a DM keeps. Each has a name for what was asked, and is replaced once the DM's layout has changed. */
+#include "space/space.h"
+
+PetscErrorCode SpaceMixLayout(uint64_t *hash, DM dm, bool global) {
+  PetscInt length, num_fields;
+  PetscSection section;
+  PetscObject element;
+  PetscSF sf;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetLocalSection(dm, &section));
+  PetscCall(PluginMixIdentity(hash, section));
+  PetscCall(PetscSectionGetStorageSize(section, &length));
+  PluginMix(hash, length);
+  PetscCall(DMGetNumFields(dm, &num_fields));
+  for (PetscInt f = 0; f < num_fields; f++) {
+    PetscCall(DMGetField(dm, f, NULL, &element));
+    PetscCall(PluginMixIdentity(hash, element));
+  }
+  if (!global) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMGetGlobalSection(dm, &section));
+  PetscCall(PluginMixIdentity(hash, section));
+  PetscCall(DMGetSectionSF(dm, &sf));
+  PetscCall(PluginMixIdentity(hash, sf));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+typedef struct {
+  char name[32];
+  uint64_t layout;
+  Space *space; /* The DM's, or NULL if it has none that is current. */
+} Lookup;
+
+/* A local space is given `wanted` as NULL. */
+static PetscErrorCode LookUpSpace(const PlexMesh *mesh, DM dm, const PluginDevice *device, int count,
+                                  const bool wanted[], Lookup *lookup) {
+  uint64_t request = 1;
+  PetscSF sf = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(PlexMeshCheckLayout(mesh, dm));
+  PluginMix(&request, device->backend);
+  if (mesh->has_overlap && !mesh->with_overlap) PetscCall(DMGetPointSF(mesh->dm, &sf));
+  PetscCall(PluginMixIdentity(&request, sf));
+  for (int f = 0; f < count; f++) PluginMix(&request, wanted[f]);
+  PetscCall(PetscSNPrintf(lookup->name, sizeof lookup->name, "SumacSpace%016llx", (unsigned long long)request));
+  PetscCall(SpaceMixLayout(&lookup->layout, dm, wanted != NULL));
+  PetscCall(PluginGetAttached((PetscObject)dm, lookup->name, (void **)&lookup->space));
+  if (lookup->space && lookup->space->layout != lookup->layout) lookup->space = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ReleaseCachedSpace(CompatContents contents) {
+  return SpaceDestroy(&(Space *){CompatContentsPointer(contents)});
+}
+
+/* It has room for all the DM's fields, and none yet. */
+static PetscErrorCode CreateLocalSpace(const PlexMesh *mesh, DM dm, PluginDevice *device, Space **space) {
+  PetscSection section;
+  PetscInt num_fields;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetNumFields(dm, &num_fields));
+  PetscCall(SpaceCreateEmpty(device, mesh->num_shapes, SpaceNumberField(mesh->num_shapes, num_fields, 0), space));
+  PetscCall(DMGetLocalSection(dm, &section));
+  PetscCall(PetscSectionGetStorageSize(section, &(*space)->length));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CacheSpace(DM dm, Space *space, Lookup *lookup) {
+  lookup->space = SpaceRetain(space);
+  space->layout = lookup->layout;
+  return PluginAttach((PetscObject)dm, lookup->name, space, ReleaseCachedSpace);
+}
+
+PetscErrorCode SpaceGetLocal(const PlexMesh *mesh, DM dm, PluginDevice *device, Space **space) {
+  PLUGIN_SCOPED_BY(SpaceDestroy) Space *fresh = NULL;
+  Lookup lookup = {0};
+
+  PetscFunctionBegin;
+  PetscCall(LookUpSpace(mesh, dm, device, 0, NULL, &lookup));
+  if (!lookup.space) {
+    PetscCall(CreateLocalSpace(mesh, dm, device, &fresh));
+    PetscCall(CacheSpace(dm, fresh, &lookup));
+  }
+  *space = SpaceRetain(lookup.space);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SpaceGetLocalField(Space *space, const PlexMesh *mesh, DM dm, PetscInt number, int shape,
+                                  const PlexField **field) {
+  PLUGIN_SCOPED_BY(PlexFieldDestroy) PlexField fresh = {0};
+  PetscFE fe;
+
+  PetscFunctionBegin;
+  PetscCall(PlexGetFE(dm, number, &fe));
+  PlexField *own = &space->fields[SpaceNumberField(space->num_shapes, number, shape)];
+  *field = own;
+  if (PlexFieldExists(own)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PlexFieldCreate(mesh, dm, number, shape, &fresh));
+  PetscCall(PlexFieldSeal(&fresh, space->device));
+  *own = fresh;
+  fresh = (PlexField){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateWantedFields(const PlexMesh *mesh, const bool wanted[], Space *space) {
+  PetscFunctionBegin;
+  for (int f = 0; f < space->num_fields; f++)
+    if (wanted[f])
+      PetscCall(PlexFieldCreate(mesh, mesh->dm, f / mesh->num_shapes, f % mesh->num_shapes, &space->fields[f]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SpaceGetGlobal(const PlexMesh *mesh, PluginDevice *device, bool wanted[], Space **space) {
+  MPI_Comm comm = PetscObjectComm((PetscObject)mesh->dm);
+  PLUGIN_SCOPED_BY(PlexNumberingDestroy) PlexNumbering numbering = {0};
+  PLUGIN_SCOPED_BY(SpaceDestroy) Space *fresh = NULL;
+  PetscInt num_fields;
+  Lookup lookup = {0};
+  PetscMPIInt stale;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetNumFields(mesh->dm, &num_fields));
+  const int count = SpaceNumberField(mesh->num_shapes, num_fields, 0);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, wanted, count, MPI_C_BOOL, MPI_LOR, comm));
+  PluginCallAgreed(comm, LookUpSpace(mesh, mesh->dm, device, count, wanted, &lookup));
+  PetscCall(PluginFindRank(comm, !lookup.space, &stale));
+  if (!lookup.space || stale >= 0) {
+    PetscCall(CreateLocalSpace(mesh, mesh->dm, device, &fresh));
+    PluginCallAgreed(comm, CreateWantedFields(mesh, wanted, fresh));
+    PetscCall(PlexNumberingCreate(mesh->dm, count, fresh->fields, &numbering));
+    PetscCall(SpaceRenumber(fresh, &numbering));
+    PetscCall(CacheSpace(mesh->dm, fresh, &lookup));
+  }
+  *space = SpaceRetain(lookup.space);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

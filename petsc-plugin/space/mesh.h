@@ -1,0 +1,28 @@
+/** @file A mesh with its coordinates at one moment. All the terms, blocks and levels on it share its geometries. */
+#ifndef SUMAC_PLUGIN_SPACE_MESH_H
+#define SUMAC_PLUGIN_SPACE_MESH_H
+
+#include "space/plex/plex.h"
+
+typedef struct MeshGeometry MeshGeometry;
+
+typedef struct {
+  PetscInt references;
+  uint64_t key;   /* Of the DM's coordinates. */
+  PlexMesh cells; /* Its DM may be gone by now. Empty in a mesh that no DM stands behind. */
+  PlexCoordinates coordinates;
+  MeshGeometry *geometries;
+} Mesh;
+
+/** Gives a reference to the DM's mesh, which the DM keeps until its coordinates change. Collective. */
+PetscErrorCode MeshGet(DM dm, Mesh **mesh);
+
+/** Creates a mesh whose coordinates are left to the caller. */
+PetscErrorCode MeshCreateEmpty(Mesh **mesh);
+PetscErrorCode MeshDestroy(Mesh **handle);
+
+/** Lends the geometry of the cells of the rule's shape. With `at_any_points`, one for another rule may serve. */
+PetscErrorCode MeshGetGeometry(Mesh *mesh, PluginDevice *device, const PlexRule *rule, PlexBasisKind kind,
+                               bool at_any_points, bool signed_measure, SumacGeometry *geometry);
+
+#endif

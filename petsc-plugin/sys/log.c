@@ -1,0 +1,16 @@
+#include "sys/log.h"
+
+PetscLogEvent SUMAC_SetUp, SUMAC_Compile, SUMAC_Apply, SUMAC_Residual, SUMAC_Fill;
+
+PetscErrorCode PluginRegisterEvents(void) {
+  PetscClassId class_id;
+
+  PetscFunctionBegin;
+  PetscCall(PetscClassIdRegister("Sumac", &class_id));
+  PetscCall(PetscLogEventRegister("SumacSetUp", class_id, &SUMAC_SetUp));
+  PetscCall(PetscLogEventRegister("SumacCompile", class_id, &SUMAC_Compile));
+  PetscCall(PetscLogEventRegister("SumacApply", class_id, &SUMAC_Apply));
+  PetscCall(PetscLogEventRegister("SumacResidual", class_id, &SUMAC_Residual));
+  PetscCall(PetscLogEventRegister("SumacFill", class_id, &SUMAC_Fill));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

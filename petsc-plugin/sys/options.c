@@ -1,0 +1,27 @@
+#include "sys/options.h"
+
+PluginOptions PluginOptionsDefault(void) {
+  return (PluginOptions){.backend = PLUGIN_BACKEND_AUTO, .deterministic = PETSC_TRUE, .residual = PETSC_TRUE};
+}
+
+PetscErrorCode PluginOptionsRead(CompatOptionItems PetscOptionsObject, PluginOptions *options) {
+  static const char *const backends[] = {"auto", "cpu", "cuda", "hip"};
+  PetscInt backend = options->backend;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsEList("-mat_sumac_backend", "Where kernels run; auto follows the DM's vectors", "MATSUMAC",
+                              backends, (PetscInt)PETSC_STATIC_ARRAY_LENGTH(backends), backends[backend], &backend,
+                              NULL));
+  options->backend = (PluginBackend)backend;
+  PetscCall(PetscOptionsBool("-mat_sumac_deterministic", "Sum in a fixed order, so that runs repeat bit for bit",
+                             "MATSUMAC", options->deterministic, &options->deterministic, NULL));
+  PetscCall(PetscOptionsBool("-mat_sumac_strict", "Fail wherever a matrix would be assembled unasked", "MATSUMAC",
+                             options->strict, &options->strict, NULL));
+  PetscCall(PetscOptionsBool("-mat_sumac_residual", "Take over a PetscDS application's residual too", "MATSUMAC",
+                             options->residual, &options->residual, NULL));
+  PetscCall(PetscOptionsBool("-mat_sumac_check", "Compare each Jacobian and residual that is taken over with PETSc's",
+                             "MATSUMAC", options->check, &options->check, NULL));
+  PetscCall(PetscOptionsString("-mat_sumac_precompile", "Also fill the kernel cache for these targets, as sm_80,sm_90",
+                               "MATSUMAC", options->targets, options->targets, sizeof options->targets, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
