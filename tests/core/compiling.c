@@ -233,10 +233,8 @@ static void a_full_disk_costs_only_time_and_leaves_no_entry(void) {
   struct rlimit limit;
   EXPECT(getrlimit(RLIMIT_FSIZE, &limit) == 0 && signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
   limit_files_after_compiling();
-  renew_device();
-  SumacOperator op;
+  SumacOperator op = new_operator(TWICE);
   char *text;
-  OK(SumacOperatorCreate(device, 0, 0, &op));
   const SumacStatus status = SumacOperatorCompile(op, SUMAC_PRODUCT);
   EXPECT(setrlimit(RLIMIT_FSIZE, &limit) == 0 && status == SUMAC_SUCCESS && is_compiled(op) && list(cache, NULL) == 0);
   OK(SumacOperatorDescribe(op, &text));

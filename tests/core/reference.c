@@ -66,7 +66,11 @@ static Point locate(const Problem *p, int item, int q) {
 }
 
 /* The vector by which the functions of component c multiply their scalar function. */
-static void direct(SpaceCase space, const Point *point, int c, double e[3]) {
+static void direct(SpaceCase space, const Point *point, int c, double *e) {
+  if (space.components > 3) { /* These are no vector in space, and have no map. */
+    e[c] = 1;
+    return;
+  }
   for (int k = 0; k < space.components; k++) {
     const double part = space.is_vector ? vector_part(space.components, c, k) : c == k;
     for (int i = 0; i < 3; i++)
@@ -85,7 +89,7 @@ static void evaluate(const Problem *p, FieldCase field, const Point *point, int 
     values[c] = node == q;
     return;
   }
-  double g[3] = {0}, e[3] = {0};
+  double g[3] = {0}, e[MOST_VALUES] = {0};
   direct(space, point, c, e);
   for (int d = 0; d < p->c->dim; d++) {
     const double slope = tensor_function(p->c->dim, nodes, node, point->reference, d);
