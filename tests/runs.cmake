@@ -6,6 +6,8 @@ set(GPU_QUICK_TESTS
   "^core[.]restrictions[.]" "^core[.]bases[.]" "^core[.]qfunctions[.]"
   # Product, transpose, diagonal and element matrices of each kind of term, with both kinds of sums.
   "^core[.]cell_terms[.]" "^core[.]face_terms[.]" "^core[.]tabulated_terms[.]" "^core[.]libceed[.]"
+  # The same for terms with many components.
+  "^core[.]large_terms[.]"
   # The check of linearity.
   "^core[.]linearity[.]"
   # Bases and terms at points.

@@ -4,6 +4,7 @@
 #include "runtime/device.h"
 
 #include <execinfo.h>
+#include <pthread.h>
 
 /* Declares the linker's two names for a function, and begins that which gets the libraries' calls. */
 #define WRAP(Result, name, ...)                                                                                        \
@@ -32,7 +33,16 @@ static struct {
 static int num_held;
 static size_t bytes_held, peak;
 
+/* Compilers run on threads of their own, which allocate too. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static void Unlock(const int *unused) {
+  (void)unused;
+  pthread_mutex_unlock(&lock);
+}
+#define LOCK_SCOPE __attribute__((cleanup(Unlock), unused)) const int locked = pthread_mutex_lock(&lock)
+
 static void Hold(const void *pointer, size_t size) {
+  LOCK_SCOPE;
   if (num_held == MOST_HELD) abort();
   if (!pointer) return;
   held[num_held].pointer = pointer;
@@ -42,6 +52,7 @@ static void Hold(const void *pointer, size_t size) {
 }
 
 static void Release(const void *pointer) {
+  LOCK_SCOPE;
   int i = num_held - 1;
 
   while (i >= 0 && held[i].pointer != pointer) i--;
@@ -61,6 +72,7 @@ static bool IsRepeat(void) {
 }
 
 static bool Strikes(Fault fault, const char place[]) {
+  LOCK_SCOPE;
   if (!(plan.kinds >> fault & 1) || (!plan.with_repeats && IsRepeat()) || plan.countdown-- > 0) return false;
   plan.kinds = 0;
   plan.struck = fault;
@@ -131,7 +143,7 @@ WRAP(void, free, void *memory) {
 }
 
 /* A text's bytes become the caller's when its stream is closed. */
-static struct {
+static _Thread_local struct {
   FILE *stream;
   char **bytes;
 } texts[MOST_TEXTS];

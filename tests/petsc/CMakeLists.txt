@@ -26,7 +26,7 @@ target_compile_options(petsc-unlinked PRIVATE ${SUMAC_SOURCE_OPTIONS})
 
 # Open MPI 4 and 5 must run as root and with more ranks than cores, where a rank that waits has to give up its core.
 set(environment
-  "SUMAC_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache" OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+  "SUMAC_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache" SUMAC_PROGRESS_SECONDS=inf OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1
   OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
   PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe PRTE_MCA_hwloc_default_binding_policy=none)
@@ -272,6 +272,10 @@ if(NOT PETSC_HAVE_MPIUNI)
   add_petsc_test(cpu comparison_prints_a_table ${run_example} compares)
   add_petsc_test(cpu benchmarks_agree_and_report ${run_example} benchmarks_run)
   add_petsc_test(cpu ranks_share_one_compilation ${run_example} ranks_share)
+  foreach(name hierarchy_compiles_at_once ranks_share_cores rank_with_no_compiler_is_served progress_is_one_line
+               benchmark_reports)
+    add_petsc_test(cpu compiling/${name} "${CMAKE_CURRENT_SOURCE_DIR}/compiling.sh" "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" ${name})
+  endforeach()
   if(PETSC_USE_SHARED_LIBRARIES)
     include(tutorials.cmake)
   endif()
