@@ -188,7 +188,7 @@ static PetscErrorCode Estimate(KSP ksp, KSP estimator, Vec b) {
                                               factors[2] * least + factors[3] * greatest);
   PetscCall(PetscObjectTypeCompare((PetscObject)estimator, KSPGMRES, &is_gmres));
   if (!is_gmres || steps < 2 || spectrum->kind != KIND_FIRST) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc1(2 * steps, &parts));
+  PetscCall(PluginCallocSmall(2 * steps, &parts));
   PetscCall(KSPComputeEigenvalues(estimator, steps, parts, parts + steps, &count));
   spectrum->polynomial = PolynomialFitEllipse(spectrum->polynomial, ksp->max_it, count, parts, parts + steps);
   PetscFunctionReturn(PETSC_SUCCESS);

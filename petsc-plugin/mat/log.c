@@ -54,7 +54,7 @@ PetscErrorCode LogAddOption(Log *log, MatOption option, PetscBool value) {
       }
     }
   }
-  if (!record) PetscCall(PetscNew(&record));
+  if (!record) PetscCall(PluginCallocSmall(1, &record));
   *record = (LogRecord){.is_option = true, .option = option, .value = value};
   Append(log, record);
   PetscFunctionReturn(PETSC_SUCCESS);

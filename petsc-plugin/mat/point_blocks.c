@@ -251,7 +251,7 @@ PetscErrorCode MatSumacGetPointBlocks(Mat A, bool variable, Mat *matrix) {
   PetscFunctionBegin;
   PetscCall(PluginGetAttached((PetscObject)A, key, (void **)&blocks));
   if (!blocks) {
-    PetscCall(PetscNew(&blocks));
+    PetscCall(PluginCallocSmall(1, &blocks));
     PetscCall(PluginAttach((PetscObject)A, key, blocks, DestroyPointBlocks));
   }
   PetscCall(PluginGetState((PetscObject)A, &state));

@@ -94,16 +94,16 @@ static PetscErrorCode Try(Series *series, int occasion, int *fault) {
 }
 
 static PetscErrorCode TryAll(Series *series) {
-  enum { PATIENCE_SECONDS = 200 };
-  PetscInt occasion = 0, stride = 1;
+  PetscInt occasion = 0, stride = 1, patience_seconds = 200;
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-first", &occasion, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-stride", &stride, NULL));
+  PetscCall(PetscOptionsGetInt(NULL, NULL, "-patience", &patience_seconds, NULL));
   for (int fault = 0; fault != NUM_FAULTS; occasion += stride) {
     (void)snprintf(trial_name, sizeof trial_name, "occasion %d on the %s rank", (int)occasion,
                    series->on_last ? "last" : "first");
-    alarm(PATIENCE_SECONDS);
+    alarm((unsigned)patience_seconds);
     const PetscErrorCode code = Try(series, (int)occasion, &fault);
     if (code) (void)fprintf(stderr, "That was %s %s\n", trial_name, injection_place);
     PetscCall(code);

@@ -60,12 +60,17 @@ static PetscErrorCode CreateSolver(Stage *s) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PETSc's own part of a solver is not fit for use after an error, so a second play takes a new one. */
+/* PETSc's own part of a solver is not fit for use after an error, so a second play takes a new one. A
+ * solver that met NaN says so by its reason, and leaves the solution as it was. */
 static PetscErrorCode Solve(Stage *s) {
+  KSPConvergedReason reason;
+
   PetscFunctionBeginUser;
   injection_spares_diagonals = PETSC_VERSION_GE(3, 21, 0); /* Its Jacobi could not be destroyed afterwards. */
   PetscCall(CreateSolver(s));
   PetscCall(KSPSolve(s->ksp, s->x, s->y));
+  PetscCall(KSPGetConvergedReason(s->ksp, &reason));
+  if (reason == KSP_DIVERGED_NANORINF) PetscCall(VecShift(s->y, INFINITY));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -94,15 +99,21 @@ static PetscErrorCode SetTakeover(Stage *s) {
   PetscCall(DMGetDS(s->dm, &ds));
   PetscCall(PetscDSSetConstants(ds, 1, &(PetscScalar){1}));
   PetscCall(CreateMatrix(s->dm, MATSUMAC, NULL, &s->A));
-  PetscCall(SNESCreate(PETSC_COMM_WORLD, &s->snes));
-  PetscCall(SNESSetDM(s->snes, s->dm));
   PetscCall(DMSNESSetJacobianLocal(s->dm, DMPlexSNESComputeJacobianFEM, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* SNESComputeJacobian() would keep its local vector after an error, and so the DM. */
 static PetscErrorCode TakeOver(Stage *s) {
+  PetscErrorCode (*jacobian)(DM, Vec, Mat, Mat, void *);
+  PLUGIN_SCOPED_OBJECT Vec local = NULL;
+
   PetscFunctionBeginUser;
-  PetscCall(SNESComputeJacobian(s->snes, s->x, s->A, s->A));
+  PetscCall(DMCreateLocalVector(s->dm, &local));
+  PetscCall(DMGlobalToLocal(s->dm, s->x, INSERT_VALUES, local));
+  PetscCall(DMSNESGetJacobianLocal(s->dm, &jacobian, NULL));
+  Expect(jacobian != DMPlexSNESComputeJacobianFEM);
+  PetscCall(jacobian(s->dm, local, s->A, s->A, NULL));
   PetscCall(MatMult(s->A, s->x, s->y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -158,7 +169,6 @@ PetscErrorCode SetStage(const Scene *scene, DM model, Stage *s) {
 PetscErrorCode ClearStage(Stage *s) {
   PetscFunctionBeginUser;
   PetscCall(KSPDestroy(&s->ksp));
-  PetscCall(SNESDestroy(&s->snes));
   PetscCall(MatDestroy(&s->A));
   PetscCall(VecDestroy(&s->x));
   PetscCall(VecDestroy(&s->y));

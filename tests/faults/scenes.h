@@ -10,7 +10,6 @@ typedef struct {
   Mat A;
   Vec x, y;
   KSP ksp;
-  SNES snes;
 } Stage;
 
 typedef struct {
