@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-static PetscErrorCode Refuse(const char built[], const char running[]) {
+static PetscErrorCode RefuseOtherPetsc(const char built[], const char running[]) {
   (void)fprintf(stderr,
                 "sumac: this plugin was built for %s, but the program runs %s. Build Sumac again, with PETSC_DIR set "
                 "to the program's PETSc.\n",
@@ -28,7 +28,7 @@ static PetscErrorCode CheckRelease(void) {
   (void)snprintf(running, sizeof running, "PETSc %d.%d", major.narrow ? major.narrow : (int)major.wide,
                  minor.narrow ? minor.narrow : (int)minor.wide);
   (void)snprintf(built, sizeof built, "PETSc %d.%d", PETSC_VERSION_MAJOR, PETSC_VERSION_MINOR);
-  return strcmp(built, running) == 0 ? PETSC_SUCCESS : Refuse(built, running);
+  return strcmp(built, running) == 0 ? PETSC_SUCCESS : RefuseOtherPetsc(built, running);
 }
 
 static PetscErrorCode CheckNumbers(void) {
@@ -38,11 +38,11 @@ static PetscErrorCode CheckNumbers(void) {
   PetscBool found;
 
   (void)PetscDataTypeGetSize(PETSC_INT, &size);
-  if (size != sizeof(PetscInt)) return Refuse(indices[sizeof(PetscInt) == 8], indices[size == 8]);
+  if (size != sizeof(PetscInt)) return RefuseOtherPetsc(indices[sizeof(PetscInt) == 8], indices[size == 8]);
   (void)PetscDataTypeFromString("scalar", &scalar, &found);
   if (scalar == PETSC_DOUBLE) return PETSC_SUCCESS;
-  return Refuse("a PETSc with real doubles",
-                scalar == PETSC_COMPLEX ? "one with complex scalars" : "another precision");
+  return RefuseOtherPetsc("a PETSc with real doubles",
+                          scalar == PETSC_COMPLEX ? "one with complex scalars" : "another precision");
 }
 
 /* Open MPI's handles are pointers, and those of MPICH and its kin are integers. */
@@ -55,9 +55,9 @@ static PetscErrorCode CheckMpi(void) {
 #endif
 #if defined(OPEN_MPI)
   if (strstr(name, "MPICH") || strstr(name, "MVAPICH") || strstr(name, "Intel(R) MPI"))
-    return Refuse("Open MPI", "MPICH or its kin");
+    return RefuseOtherPetsc("Open MPI", "MPICH or its kin");
 #elif defined(MPICH)
-  if (strstr(name, "Open MPI")) return Refuse("MPICH or its kin", "Open MPI");
+  if (strstr(name, "Open MPI")) return RefuseOtherPetsc("MPICH or its kin", "Open MPI");
 #endif
   return PETSC_SUCCESS;
 }
@@ -69,6 +69,7 @@ PetscErrorCode PluginCheckHost(void) {
   if (!code) code = CheckMpi();
   /* Python loads PETSc privately, so the plugin may have been bound to its own, which nobody has started. */
   if (!code && PETSC_COMM_WORLD == MPI_COMM_NULL)
-    code = Refuse("a PETSc that has not been initialized here", "another, or has not called PetscInitialize()");
+    code =
+        RefuseOtherPetsc("a PETSc that has not been initialized here", "another, or has not called PetscInitialize()");
   return code;
 }

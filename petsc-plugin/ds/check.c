@@ -3,7 +3,7 @@
 
 /* Gives the largest difference as a share of the largest value, and spoils `ours`. Each rank may have its own vector.
  */
-static PetscErrorCode Compare(MPI_Comm comm, Vec ours, Vec petscs, PetscReal least_size, PetscReal norms[2]) {
+static PetscErrorCode MeasureDifference(MPI_Comm comm, Vec ours, Vec petscs, PetscReal least_size, PetscReal norms[2]) {
   PetscReal two_norm;
 
   PetscFunctionBegin;
@@ -35,7 +35,7 @@ static PetscErrorCode CompareMatrices(const char what[], Mat ours, Mat petscs) {
                 : action == SUMAC_TRANSPOSE ? MatMultTranspose(A, x, y[i])
                                             : MatGetDiagonal(A, y[i]));
     }
-    PetscCall(Compare(comm, y[0], y[1], 0, norms[action]));
+    PetscCall(MeasureDifference(comm, y[0], y[1], 0, norms[action]));
   }
   PetscCall(PetscPrintf(
       comm, "sumac check: the %s differs from PETSc's by %.1e (product), %.1e (transpose), %.1e (diagonal)\n", what,
@@ -72,7 +72,7 @@ PetscErrorCode CheckResidual(Takeover *takeover, const State *state, Vec F, void
   PetscCall(VecCopy(F, ours));
   PetscCall(VecZeroEntries(petscs));
   PetscCall(TakeoverCallPetscResidual(state, petscs, context));
-  PetscCall(Compare(comm, ours, petscs, takeover->largest_residual, norms));
+  PetscCall(MeasureDifference(comm, ours, petscs, takeover->largest_residual, norms));
   takeover->largest_residual = norms[1];
   PetscCall(PetscPrintf(comm, "sumac check: the residual differs from PETSc's by %.1e\n", norms[0]));
   PetscCall(VecDestroy(&ours));

@@ -24,7 +24,7 @@ static PetscErrorCode GetRule(DM dm, PetscInt field, PlexRule *rule) {
 }
 
 /* PETSc evaluates each field at its own points, and takes them all for the same. */
-static PetscErrorCode CheckField(DM dm, PetscInt field, const PlexRule *rule) {
+static PetscErrorCode CheckFieldRule(DM dm, PetscInt field, const PlexRule *rule) {
   bool agree = false;
   PlexRule own;
 
@@ -55,13 +55,13 @@ static PetscErrorCode DescribeAux(DM dm, const PlexRule *rule, Integral *integra
 
     PetscCall(PetscDSGetJetDegree(ds, f, &degree));
     PluginCheck(degree <= 1, PETSC_ERR_SUP, "an auxiliary field needs second derivatives.");
-    PetscCall(CheckField(integral->aux_dm, f, rule));
+    PetscCall(CheckFieldRule(integral->aux_dm, f, rule));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* `fields` are the DM's numbers of those of the PetscDS. */
-static PetscErrorCode Describe(DM dm, IS fields, Integral *integral) {
+static PetscErrorCode DescribeIntegral(DM dm, IS fields, Integral *integral) {
   const PetscInt *numbers;
   PetscBool is_cohesive;
   PlexRule rule;
@@ -83,7 +83,7 @@ static PetscErrorCode Describe(DM dm, IS fields, Integral *integral) {
     PetscBool is_implicit;
     PetscInt degree;
 
-    PetscCall(CheckField(dm, integral->fields[f], &rule));
+    PetscCall(CheckFieldRule(dm, integral->fields[f], &rule));
     PetscCall(PetscDSGetImplicit(integral->ds, f, &is_implicit));
     PetscCall(PetscDSGetJetDegree(integral->ds, f, &degree));
     PluginCheck(is_implicit && degree <= 1, PETSC_ERR_SUP, "field %d is explicit, or needs second derivatives.",
@@ -129,7 +129,7 @@ PetscErrorCode IntegralsCreate(DM dm, Integrals *integrals) {
     PluginCheck(integral->label || num_regions == 1, PETSC_ERR_SUP, "the DM's regions overlap.");
     integral->value = integral->label ? 1 : 0;
     PetscCall(PetscDSGetWeakForm(integral->ds, &integral->form));
-    PetscCall(Describe(dm, fields, integral));
+    PetscCall(DescribeIntegral(dm, fields, integral));
     room = PetscMax(room, MeasureResults(integral));
   }
   PetscCall(PetscCalloc1(room, &integrals->results));
@@ -163,7 +163,7 @@ typedef struct {
 #define LIST(lists, k) &(lists)->count[k], (void *)&(lists)->functions[k]
 #define LISTS(lists) LIST(lists, 0), LIST(lists, 1), LIST(lists, 2), LIST(lists, 3)
 
-static PetscErrorCode GetJacobian(const Integral *i, bool is_dynamic, int f, int g, Lists *lists) {
+static PetscErrorCode GetJacobianFunctions(const Integral *i, bool is_dynamic, int f, int g, Lists *lists) {
   *lists = (Lists){0};
   if (i->part == DS_JACOBIAN && is_dynamic)
     return PetscWeakFormGetDynamicJacobian(i->form, i->label, i->value, f, g, 0, LISTS(lists));
@@ -203,8 +203,8 @@ static PetscErrorCode WalkBlocks(Integral *integral, bool is_dynamic, Entry entr
     const int test_dim = k & 2 ? (int)integral->dim : 1, trial_dim = k & 1 ? (int)integral->dim : 1;
     Lists steady, dynamic;
 
-    PetscCall(GetJacobian(integral, false, f, g, &steady));
-    PetscCall(GetJacobian(integral, true, f, g, &dynamic));
+    PetscCall(GetJacobianFunctions(integral, false, f, g, &steady));
+    PetscCall(GetJacobianFunctions(integral, true, f, g, &dynamic));
     if (steady.count[k] + dynamic.count[k] == 0) continue;
     const int size = rows * columns * test_dim * trial_dim, first = is_dynamic * integral->num_results + at;
     if (!entries)
@@ -271,7 +271,7 @@ PetscErrorCode IntegralChooseCalls(Integral *integral, DsPart part, Structure *s
 }
 
 /* The dynamic part has been computed behind the steady one. `place` is the cell and then the point. */
-static void Record(const Integral *integral, const SumacReal place[2]) {
+static void RecordJacobian(const Integral *integral, const SumacReal place[2]) {
   Structure *structure = integral->structure;
   const int count = integral->num_results;
   SumacReal *values = integral->results;
@@ -314,6 +314,6 @@ void IntegralVisit(void *context, const SumacReal in[], SumacReal out[]) {
   if (i->part == DS_RESIDUAL) {
     memcpy(out, i->results, (size_t)i->num_results * sizeof *out);
   } else {
-    Record(i, det + 1);
+    RecordJacobian(i, det + 1);
   }
 }

@@ -210,7 +210,7 @@ static PetscErrorCode DestroyJacobian(CompatContents contents) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode GetJacobian(DM dm, Mat A, Jacobian **jacobian) {
+static PetscErrorCode GetAttachedJacobian(DM dm, Mat A, Jacobian **jacobian) {
   PetscFunctionBegin;
   PetscCall(PluginGetAttached((PetscObject)A, jacobian_key, (void **)jacobian));
   if (*jacobian && (*jacobian)->dm == dm) PetscFunctionReturn(PETSC_SUCCESS);
@@ -228,7 +228,7 @@ static PetscErrorCode SampleAndFill(Fill *fill, DsPart part, Mat A) {
 
   PetscFunctionBegin;
   PetscCall(PlexPrepare(fill->state->dm));
-  PetscCall(GetJacobian(fill->state->dm, A, &fill->jacobian));
+  PetscCall(GetAttachedJacobian(fill->state->dm, A, &fill->jacobian));
   PluginCallAgreed(comm, ChooseJacobianCalls(fill, part));
   PetscCall(SamplerUpdate(&takeover->sampler, &takeover->options, fill->state, &fill->integrals));
   PluginCallAgreed(comm, RenewJacobianTerms(fill));

@@ -36,7 +36,7 @@ static bool IsNear(SumacReal value, SumacReal other, double scale) {
 
 /* Cancellation can leave an entry of a tangent with the rounding of its neighbours. That is ignored only if it is below
  * the rounding of both its diagonal entries, so that no large coefficient hides a small one. */
-static bool Equals(const Structure *structure, const SumacReal values[], int k, SumacReal other) {
+static bool EntryEquals(const Structure *structure, const SumacReal values[], int k, SumacReal other) {
   if (values[k] == other) return true;
   const int *diagonals = structure->entries[k].diagonals;
   double scale = fabs(values[k]);
@@ -48,7 +48,7 @@ static bool Equals(const Structure *structure, const SumacReal values[], int k, 
 
 /* Moves entry k to a class that has left the same one at this point, or else founds one. Until the point is done, the
  * leader of a new class keeps its sign in the old one. */
-static void Split(Structure *structure, const SumacReal values[], int k) {
+static void SplitClass(Structure *structure, const SumacReal values[], int k) {
   Entry *entries = structure->entries, *entry = &entries[k];
 
   structure->has_grown = true;
@@ -57,7 +57,7 @@ static void Split(Structure *structure, const SumacReal values[], int k) {
     for (int sign = -1; sign <= 1; sign += 2) {
       const bool fits_the_past = entry->leader < 0 || sign == entry->sign * entries[j].sign;
 
-      if (!fits_the_past || !Equals(structure, values, k, sign * values[j])) continue;
+      if (!fits_the_past || !EntryEquals(structure, values, k, sign * values[j])) continue;
       entry->leader = j;
       entry->sign = sign;
       return;
@@ -76,9 +76,10 @@ void StructureObserve(Structure *structure, const SumacReal values[]) {
   for (int k = 0; k < structure->count; k++) {
     const int leader = entries[k].leader;
 
-    if (leader < 0 ? values[k] == 0 : leader == k || Equals(structure, values, k, entries[k].sign * values[leader]))
+    if (leader < 0 ? values[k] == 0
+                   : leader == k || EntryEquals(structure, values, k, entries[k].sign * values[leader]))
       continue;
-    Split(structure, values, k);
+    SplitClass(structure, values, k);
   }
   for (int k = 0; k < structure->count; k++) {
     Entry *entry = &entries[k];

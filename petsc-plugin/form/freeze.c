@@ -127,8 +127,8 @@ static PetscErrorCode GetField(Freezer *freezer, const Argument *argument, int s
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CheckField(const Freezer *freezer, const Term *declared, const Argument *argument,
-                                 const PlexField *field, const PlexDomain *domain) {
+static PetscErrorCode CheckArgumentField(const Freezer *freezer, const Term *declared, const Argument *argument,
+                                         const PlexField *field, const PlexDomain *domain) {
   SumacIndex curved = -1;
 
   PetscFunctionBegin;
@@ -149,7 +149,8 @@ static PetscErrorCode CheckField(const Freezer *freezer, const Term *declared, c
 }
 
 /* `field` is NULL for an argument that is none. */
-static int CountValues(const PlexMesh *mesh, const Term *term, const Argument *argument, const PlexField *field) {
+static int CountArgumentValues(const PlexMesh *mesh, const Term *term, const Argument *argument,
+                               const PlexField *field) {
   const int dim = SumacQFunctionUsesReferenceSpace(term->qfunction) ? mesh->dim : mesh->space_dim;
 
   if (field) return PlexElementCountValues(&field->element, argument->evaluation, dim);
@@ -222,12 +223,12 @@ static PetscErrorCode FreezeArgument(Freezer *freezer, const Term *declared, Sto
 
   PetscFunctionBegin;
   if (given->dm) PetscCall(GetField(freezer, given, term->domain.shape, &field));
-  if (field) PetscCall(CheckField(freezer, declared, given, field, &term->domain));
+  if (field) PetscCall(CheckArgumentField(freezer, declared, given, field, &term->domain));
   *argument = (Argument){.kind = kind >= ARGUMENT_STORED_INPUT ? ARGUMENT_PASSIVE : kind,
                          .field = given->field,
                          .evaluation = given->evaluation,
                          .builtin = given->builtin,
-                         .size = CountValues(&freezer->cells, term, given, field)};
+                         .size = CountArgumentValues(&freezer->cells, term, given, field)};
   if (field && kind == ARGUMENT_PASSIVE) {
     argument->element = &field->element;
     argument->restriction = field->restriction;

@@ -34,7 +34,7 @@ static PetscErrorCode CreateColoring(MatColoring coloring) {
 }
 
 /* MatGetOrdering() takes another way for MPIAIJ, so it starts again. */
-static PetscErrorCode Order(Mat A, MatOrderingType type, IS *rows, IS *columns) {
+static PetscErrorCode GetOrdering(Mat A, MatOrderingType type, IS *rows, IS *columns) {
   PetscErrorCode (*order)(Mat, MatOrderingType, IS *, IS *) = MatGetOrdering;
   MAT_SUMAC_EXPOSURE(exposure);
 
@@ -76,7 +76,7 @@ static PetscErrorCode ReplaceAll(PetscFunctionList *list, PetscFunctionList *own
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Forget(void) {
+static PetscErrorCode ForgetAijUsers(void) {
   PetscFunctionBegin;
   PetscCall(PetscFunctionListDestroy(&colorings));
   PetscCall(PetscFunctionListDestroy(&orderings));
@@ -87,8 +87,8 @@ PetscErrorCode InterceptAijUsers(void) {
   PetscFunctionBegin;
   PetscCall(MatInitializePackage());
   PetscCall(ReplaceAll(&MatColoringList, &colorings, (void (*)(void))CreateColoring));
-  PetscCall(ReplaceAll(&MatOrderingList, &orderings, (void (*)(void))Order));
-  PetscCall(PetscRegisterFinalize(Forget));
+  PetscCall(ReplaceAll(&MatOrderingList, &orderings, (void (*)(void))GetOrdering));
+  PetscCall(PetscRegisterFinalize(ForgetAijUsers));
   PetscCall(TSInitializePackage());
   PetscCall(PetscFunctionListFind(TSList, TSIRK, &construct_irk));
   PetscCall(TSRegister(TSIRK, CreateIrk));

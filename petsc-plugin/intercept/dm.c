@@ -24,7 +24,7 @@ static PetscErrorCode (*construct)(DM), (*create_matrix)(DM, Mat *), (*clone_ple
 
 /* DMPlex decides on the graph before the Mat knows its DM, and the switch that stops it has no getter. So the type is
  * found here as DMPlex will find it: the DM's, unless -mat_type, which it reads with no prefix, says otherwise. */
-static PetscErrorCode CreateMatrix(DM dm, Mat *A) {
+static PetscErrorCode CreatePlexMatrix(DM dm, Mat *A) {
   const PetscBool skip = dm->prealloc_skip;
   PetscBool has_option;
   char option[256];
@@ -42,7 +42,7 @@ static PetscErrorCode CreateMatrix(DM dm, Mat *A) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Clone(DM dm, DM *copy) {
+static PetscErrorCode ClonePlex(DM dm, DM *copy) {
   PetscFunctionBegin;
   PetscCall(clone_plex(dm, copy));
   PetscCall(InterceptDM(*copy));
@@ -53,12 +53,12 @@ static void RenewHooks(void) {
   for (const Node *node = tracked; node; node = node->next) {
     DMOps ops = node->dm->ops;
 
-    if (ops->creatematrix == create_matrix) ops->creatematrix = CreateMatrix;
-    if (ops->clone == clone_plex) ops->clone = Clone;
+    if (ops->creatematrix == create_matrix) ops->creatematrix = CreatePlexMatrix;
+    if (ops->clone == clone_plex) ops->clone = ClonePlex;
   }
 }
 
-static PetscErrorCode Forget(CompatContents contents) {
+static PetscErrorCode ForgetDM(CompatContents contents) {
   Node *node = CompatContentsPointer(contents);
 
   PetscFunctionBegin;
@@ -79,7 +79,7 @@ PetscErrorCode InterceptDM(DM dm) {
     *node = (Node){dm, tracked, &tracked};
     if (tracked) tracked->link = &node->next;
     tracked = node;
-    PetscCall(PluginAttach((PetscObject)dm, node_key, node, Forget));
+    PetscCall(PluginAttach((PetscObject)dm, node_key, node, ForgetDM));
   }
   if (!create_matrix) {
     create_matrix = dm->ops->creatematrix;
@@ -89,7 +89,7 @@ PetscErrorCode InterceptDM(DM dm) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Construct(DM dm) {
+static PetscErrorCode CreatePlex(DM dm) {
   PetscFunctionBegin;
   PetscCall(construct(dm));
   PetscCall(InterceptDM(dm));
@@ -100,6 +100,6 @@ PetscErrorCode InterceptNewDMs(void) {
   PetscFunctionBegin;
   PetscCall(DMInitializePackage());
   PetscCall(PetscFunctionListFind(DMList, DMPLEX, &construct));
-  PetscCall(DMRegister(DMPLEX, Construct));
+  PetscCall(DMRegister(DMPLEX, CreatePlex));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

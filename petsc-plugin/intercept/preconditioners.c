@@ -16,7 +16,7 @@ typedef struct {
   PetscObjectId blocks;         /* The point blocks of the last set-up, or 0. */
 } Intercepted;
 
-static PetscErrorCode Create(PC pc);
+static PetscErrorCode PCCreate_Intercepted(PC pc);
 
 /* These two get a matrix with only the blocks. They point into it, and on a GPU they take no second one. So they keep
  * it alive, and start afresh for another, with no options to lose. */
@@ -30,7 +30,7 @@ static PetscErrorCode SetUpPointBlocks(PC pc, bool variable, Intercepted *interc
   if (id != intercepted->blocks) {
     pc->flag = DIFFERENT_NONZERO_PATTERN;
     PetscCall(pc->ops->destroy(pc));
-    PetscCall(Create(pc));
+    PetscCall(PCCreate_Intercepted(pc));
     PetscCall(PetscObjectCompose((PetscObject)pc, "SumacPointBlocks", id ? (PetscObject)blocks : NULL));
     intercepted->blocks = id;
   }
@@ -41,7 +41,7 @@ static PetscErrorCode SetUpPointBlocks(PC pc, bool variable, Intercepted *interc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetUp(PC pc) {
+static PetscErrorCode PCSetUp_Intercepted(PC pc) {
   const char *type = ((PetscObject)pc)->type_name;
   const bool is_variable = strcmp(type, PCVPBJACOBI) == 0;
   MAT_SUMAC_EXPOSURE(exposure);
@@ -57,7 +57,7 @@ static PetscErrorCode SetUp(PC pc) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Create(PC pc) {
+static PetscErrorCode PCCreate_Intercepted(PC pc) {
   PetscErrorCode (*construct)(PC);
   Intercepted *intercepted;
 
@@ -70,14 +70,14 @@ static PetscErrorCode Create(PC pc) {
     PetscCall(PluginAttach((PetscObject)pc, data_key, intercepted, PluginFreeContents));
   }
   /* One type may begin as another, which has been intercepted already. */
-  if (pc->ops->setup && pc->ops->setup != SetUp) {
+  if (pc->ops->setup && pc->ops->setup != PCSetUp_Intercepted) {
     *intercepted = (Intercepted){.set_up = pc->ops->setup};
-    pc->ops->setup = SetUp;
+    pc->ops->setup = PCSetUp_Intercepted;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Forget(void) { return PetscFunctionListDestroy(&constructors); }
+static PetscErrorCode ForgetConstructors(void) { return PetscFunctionListDestroy(&constructors); }
 
 PetscErrorCode InterceptPreconditioners(void) {
   PetscFunctionBegin;
@@ -88,8 +88,8 @@ PetscErrorCode InterceptPreconditioners(void) {
     PetscCall(PetscFunctionListFind(PCList, types[i], &construct));
     if (!construct) continue;
     PetscCall(PetscFunctionListAdd(&constructors, types[i], construct));
-    PetscCall(PCRegister(types[i], Create));
+    PetscCall(PCRegister(types[i], PCCreate_Intercepted));
   }
-  PetscCall(PetscRegisterFinalize(Forget));
+  PetscCall(PetscRegisterFinalize(ForgetConstructors));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -13,11 +13,11 @@ typedef struct {
   const char *obstacle; /* What kept the last solve from being fused, or NULL. */
 } KSP_SumacCG;
 
-static PetscErrorCode GetData(KSP ksp, KSP_SumacCG **cg) {
+static PetscErrorCode GetCgData(KSP ksp, KSP_SumacCG **cg) {
   return PluginGetAttached((PetscObject)ksp, data_key, (void **)cg);
 }
 
-static PetscErrorCode FindObstacle(KSP ksp, const char **obstacle) {
+static PetscErrorCode FindObstacleToFusion(KSP ksp, const char **obstacle) {
   PetscFunctionBegin;
   *obstacle = NULL;
   if (ksp->chknorm >= 0 || CompatKspHasRareTest(ksp)) *obstacle = "the convergence test has special settings";
@@ -26,21 +26,21 @@ static PetscErrorCode FindObstacle(KSP ksp, const char **obstacle) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Release(KSP_SumacCG *cg) {
+static PetscErrorCode ReleaseCgSteps(KSP_SumacCG *cg) {
   PetscFunctionBegin;
   PetscCall(CgStepsDestroy(&cg->steps));
   PetscCall(VecDestroy(&cg->inverse_diagonal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Start(KSP ksp, KSP_SumacCG *cg) {
+static PetscErrorCode StartCg(KSP ksp, KSP_SumacCG *cg) {
   CgSteps *steps = &cg->steps;
   VecType type;
   Mat A;
 
   PetscFunctionBegin;
   if (!cg->inverse_diagonal) {
-    PetscCall(Release(cg));
+    PetscCall(ReleaseCgSteps(cg));
     PetscCall(VecGetType(ksp->work[0], &type));
     PetscCall(CgStepsCreate(PetscObjectComm((PetscObject)ksp), type, steps));
     PetscCall(VecDuplicate(ksp->work[0], &cg->inverse_diagonal));
@@ -78,7 +78,7 @@ static CgTest MakeTest(KSP ksp) {
                   .high = has_limits ? ksp->divtol * ksp->rnorm0 : INFINITY};
 }
 
-static PetscErrorCode TestResidual(KSP ksp, const CgRow *row) {
+static PetscErrorCode TestCgResidual(KSP ksp, const CgRow *row) {
   const CgTest test = MakeTest(ksp);
   const PetscReal norm = sqrt(fabs(test.zr * row->zr + test.zz * row->zz + test.rr * row->rr));
 
@@ -100,7 +100,7 @@ static PetscErrorCode BreakDown(KSP ksp, KSPConvergedReason reason, const char w
 }
 
 /* Goes through an iteration that the device has done, as PETSc's CG would have. */
-static PetscErrorCode Review(KSP ksp, const CgRow *row) {
+static PetscErrorCode ReviewIteration(KSP ksp, const CgRow *row) {
   PetscFunctionBegin;
   ksp->its++;
   if (row->zr == 0) {
@@ -111,7 +111,7 @@ static PetscErrorCode Review(KSP ksp, const CgRow *row) {
     PetscCall(BreakDown(ksp, KSP_DIVERGED_INDEFINITE_MAT, "matrix"));
   } else {
     KSPCheckDot(ksp, row->pw + row->zr / row->pw);
-    PetscCall(TestResidual(ksp, row + 1));
+    PetscCall(TestCgResidual(ksp, row + 1));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -126,7 +126,7 @@ static int CountToQueue(KSP ksp, const CgSteps *steps) {
   return count > 1 ? (int)count : 1;
 }
 
-static PetscErrorCode Iterate(KSP ksp, CgSteps *steps) {
+static PetscErrorCode IterateFused(KSP ksp, CgSteps *steps) {
   const CgRow *rows;
   Mat A;
 
@@ -141,7 +141,7 @@ static PetscErrorCode Iterate(KSP ksp, CgSteps *steps) {
       PetscCall(CgStepsFinishIteration(steps, row));
     }
     PetscCall(CgStepsGetRows(steps, count, &rows));
-    for (int row = 0; row < count && !ksp->reason; row++) PetscCall(Review(ksp, &rows[row]));
+    for (int row = 0; row < count && !ksp->reason; row++) PetscCall(ReviewIteration(ksp, &rows[row]));
     PetscCall(CgStepsRewind(steps, count));
   }
   if (!ksp->reason) ksp->reason = KSP_DIVERGED_ITS;
@@ -153,11 +153,11 @@ static PetscErrorCode KSPSolve_SumacCG(KSP ksp) {
   KSP_SumacCG *cg;
 
   PetscFunctionBegin;
-  PetscCall(GetData(ksp, &cg));
-  PetscCall(FindObstacle(ksp, &cg->obstacle));
+  PetscCall(GetCgData(ksp, &cg));
+  PetscCall(FindObstacleToFusion(ksp, &cg->obstacle));
   if (ksp->reason) cg->obstacle = "the preconditioner failed";
   if (!cg->obstacle) {
-    PetscCall(Start(ksp, cg));
+    PetscCall(StartCg(ksp, cg));
     PetscCall(CgStepsGetRows(&cg->steps, 0, &rows));
     if (!isfinite(rows->zr + rows->zz + rows->rr)) cg->obstacle = "the diagonal is singular or the residual not finite";
   }
@@ -166,8 +166,8 @@ static PetscErrorCode KSPSolve_SumacCG(KSP ksp) {
     PetscCall(cg->solve(ksp));
   } else {
     ksp->its = 0;
-    PetscCall(TestResidual(ksp, rows));
-    PetscCall(Iterate(ksp, &cg->steps));
+    PetscCall(TestCgResidual(ksp, rows));
+    PetscCall(IterateFused(ksp, &cg->steps));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -177,8 +177,8 @@ static PetscErrorCode KSPSetUp_SumacCG(KSP ksp) {
   KSP_SumacCG *cg;
 
   PetscFunctionBegin;
-  PetscCall(GetData(ksp, &cg));
-  PetscCall(Release(cg));
+  PetscCall(GetCgData(ksp, &cg));
+  PetscCall(ReleaseCgSteps(cg));
   PetscCall(cg->set_up(ksp));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -188,7 +188,7 @@ static PetscErrorCode KSPView_SumacCG(KSP ksp, PetscViewer viewer) {
   KSP_SumacCG *cg;
 
   PetscFunctionBegin;
-  PetscCall(GetData(ksp, &cg));
+  PetscCall(GetCgData(ksp, &cg));
   PetscCall(cg->view(ksp, viewer));
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &is_ascii));
   if (is_ascii) PetscCall(KspViewFusion(cg->obstacle, cg->steps.device, viewer));
@@ -199,7 +199,7 @@ static PetscErrorCode DestroyData(CompatContents contents) {
   KSP_SumacCG *cg = CompatContentsPointer(contents);
 
   PetscFunctionBegin;
-  PetscCall(Release(cg));
+  PetscCall(ReleaseCgSteps(cg));
   PetscCall(PetscFree(cg));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -208,7 +208,7 @@ static PetscErrorCode KSPDestroy_SumacCG(KSP ksp) {
   KSP_SumacCG *cg;
 
   PetscFunctionBegin;
-  PetscCall(GetData(ksp, &cg));
+  PetscCall(GetCgData(ksp, &cg));
   PetscCall(cg->destroy(ksp));
   PetscCall(PetscObjectCompose((PetscObject)ksp, data_key, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -39,7 +39,7 @@ typedef struct {
   SumacArray at[7];
 } Arrays;
 
-static Arrays ListArrays(bool from_zero, const Access at[NUM_OPERANDS]) {
+static Arrays ListSmootherArrays(bool from_zero, const Access at[NUM_OPERANDS]) {
   return (Arrays){from_zero ? 4 : 7,
                   {{SUMAC_ARRAY_INPUT, 1, at[B].array},
                    {SUMAC_ARRAY_INPUT, 1, at[INVERSE].array},
@@ -50,8 +50,8 @@ static Arrays ListArrays(bool from_zero, const Access at[NUM_OPERANDS]) {
                    {SUMAC_ARRAY_INPUT, 1, at[W].array}}};
 }
 
-static PetscErrorCode Launch(Chebyshev *chebyshev, bool from_zero, Step step, const Access at[NUM_OPERANDS]) {
-  const Arrays arrays = ListArrays(from_zero, at);
+static PetscErrorCode LaunchSmoother(Chebyshev *chebyshev, bool from_zero, Step step, const Access at[NUM_OPERANDS]) {
+  const Arrays arrays = ListSmootherArrays(from_zero, at);
   SumacQFunction qfunction = chebyshev->qfunctions[from_zero];
 
   PetscFunctionBegin;
@@ -67,7 +67,7 @@ static PetscErrorCode CreateAndListSmoothers(SumacKernelList list, void *context
 
   PetscFunctionBegin;
   for (int from_zero = 0; from_zero < 2; from_zero++) {
-    const Arrays arrays = ListArrays(from_zero, empty);
+    const Arrays arrays = ListSmootherArrays(from_zero, empty);
     SumacQFunction *qfunction = &chebyshev->qfunctions[from_zero];
 
     SumacQFunctionDestroy(qfunction);
@@ -84,7 +84,7 @@ static PetscErrorCode LoadSmoothers(Chebyshev *chebyshev) {
   const Access empty[NUM_OPERANDS] = {0};
 
   PetscFunctionBegin;
-  for (int from_zero = 0; from_zero < 2; from_zero++) PetscCall(Launch(chebyshev, from_zero, (Step){0}, empty));
+  for (int from_zero = 0; from_zero < 2; from_zero++) PetscCall(LaunchSmoother(chebyshev, from_zero, (Step){0}, empty));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -100,7 +100,7 @@ static PetscErrorCode StepFused(KSP ksp, bool from_zero, Step step) {
   for (int i = 0; i < NUM_OPERANDS; i++)
     PetscCall(AccessBeginDeferring(chebyshev->device, vecs[i], i == D || i == X ? written : ACCESS_READ,
                                    &chebyshev->staging[i], &chebyshev->failure, &at[i]));
-  PluginDefer(&chebyshev->failure, Launch(chebyshev, from_zero, step, at));
+  PluginDefer(&chebyshev->failure, LaunchSmoother(chebyshev, from_zero, step, at));
   for (int i = 0; i < NUM_OPERANDS; i++) PetscCall(AccessEnd(chebyshev->device, &at[i]));
   PetscCall(CompatLogFlops(chebyshev->device->is_gpu, (from_zero ? 2.0 : 6.0) * (double)at[B].length));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -135,7 +135,7 @@ static PetscErrorCode PrepareFusion(KSP ksp) {
 }
 
 /* Estimates again if a matrix has changed. A fused solve has the inverse diagonal in the last work vector. */
-static PetscErrorCode Prepare(KSP ksp) {
+static PetscErrorCode PrepareSmoother(KSP ksp) {
   Chebyshev *chebyshev = ksp->data;
   const char *obstacle = NULL;
   Mat mats[2];
@@ -160,7 +160,7 @@ static PetscErrorCode Prepare(KSP ksp) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode TestResidual(KSP ksp, Mat A) {
+static PetscErrorCode TestSmootherResidual(KSP ksp, Mat A) {
   PetscFunctionBegin;
   if (ksp->normtype == KSP_NORM_NONE) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(KSP_MatMult(ksp, A, ksp->vec_sol, ksp->work[0]));
@@ -177,19 +177,19 @@ static PetscErrorCode KSPSolve_SumacChebyshev(KSP ksp) {
   Mat A;
 
   PetscFunctionBegin;
-  PetscCall(Prepare(ksp));
+  PetscCall(PrepareSmoother(ksp));
   PetscCall(PCGetOperators(ksp->pc, &A, NULL));
   Step step = {0};
   ksp->its = 0;
   chebyshev->failure.code = 0;
-  PetscCall(TestResidual(ksp, A));
+  PetscCall(TestSmootherResidual(ksp, A));
   while (ksp->its < ksp->max_it && !ksp->reason) {
     const bool from_zero = ksp->its == 0 && ksp->guess_zero;
 
     step = PolynomialGetStep(chebyshev->spectrum.polynomial, ksp->its++, step);
     if (!from_zero) PetscCall(KSP_MatMult(ksp, A, ksp->vec_sol, ksp->work[0]));
     PetscCall((chebyshev->obstacle ? StepUnfused : StepFused)(ksp, from_zero, step));
-    PetscCall(TestResidual(ksp, A));
+    PetscCall(TestSmootherResidual(ksp, A));
   }
   PetscCall(AccessSpreadFailure(&chebyshev->failure, ksp->vec_sol));
   if (!ksp->reason) ksp->reason = ksp->normtype == KSP_NORM_NONE ? KSP_CONVERGED_ITS : KSP_DIVERGED_ITS;
@@ -199,7 +199,7 @@ static PetscErrorCode KSPSolve_SumacChebyshev(KSP ksp) {
 static PetscErrorCode KSPSetUp_SumacChebyshev(KSP ksp) {
   PetscFunctionBegin;
   if (!ksp->work) PetscCall(KSPSetWorkVecs(ksp, 3));
-  PetscCall(Prepare(ksp));
+  PetscCall(PrepareSmoother(ksp));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -19,7 +19,7 @@ Step PolynomialGetStep(Polynomial polynomial, PetscInt number, Step last) {
 }
 
 /* Returns what the iteration leaves of an error whose eigenvalue is real + i imaginary. */
-static PetscReal Amplify(Polynomial polynomial, PetscInt degree, PetscReal real, PetscReal imaginary) {
+static PetscReal Amplification(Polynomial polynomial, PetscInt degree, PetscReal real, PetscReal imaginary) {
   PetscReal error[2] = {1, 0}, change[2] = {0, 0};
   Step step = {0};
 
@@ -47,10 +47,12 @@ static PetscReal FindWorst(Polynomial polynomial, const Eigenvalues *set) {
   PetscReal worst = 0;
 
   for (int i = 0; i <= SAMPLES; i++)
-    worst = fmax(worst, Amplify(polynomial, set->degree, set->least + (set->greatest - set->least) * i / SAMPLES, 0));
+    worst =
+        fmax(worst, Amplification(polynomial, set->degree, set->least + (set->greatest - set->least) * i / SAMPLES, 0));
   for (PetscInt i = 0; i < set->count; i++)
     if (set->imaginary[i] > 0 && hypot(set->real[i], set->imaginary[i]) > 2 * set->least)
-      worst = fmax(worst, Amplify(polynomial, set->degree, fmax(set->real[i], set->least), margin * set->imaginary[i]));
+      worst = fmax(worst,
+                   Amplification(polynomial, set->degree, fmax(set->real[i], set->least), margin * set->imaginary[i]));
   return worst;
 }
 

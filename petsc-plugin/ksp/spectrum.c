@@ -167,7 +167,7 @@ static PetscErrorCode PrepareEstimator(KSP ksp, Mat A, bool has_diagonal_pc, KSP
 }
 
 /* An estimate that meets NaN makes the results NaN too, and is tried again at the next solve. */
-static PetscErrorCode Estimate(KSP ksp, KSP estimator, Vec b) {
+static PetscErrorCode EstimateSpectrum(KSP ksp, KSP estimator, Vec b) {
   Spectrum *spectrum = ksp->data;
   const PetscReal *factors = spectrum->transform;
   PLUGIN_SCOPED PetscReal *parts = NULL;
@@ -209,7 +209,7 @@ PetscErrorCode SpectrumUpdate(KSP ksp, bool has_diagonal_pc) {
     PetscCall(spectrum->uses_noise || !ksp->vec_rhs ? SetNoise(A, ksp->work[0], ksp->work[1], ksp->work[2])
                                                     : VecCopy(ksp->vec_rhs, ksp->work[0]));
     PetscCall(KSPSetPC(estimator, ksp->pc));
-    const PetscErrorCode code = Estimate(ksp, estimator, ksp->work[0]);
+    const PetscErrorCode code = EstimateSpectrum(ksp, estimator, ksp->work[0]);
     /* It frees its vectors, and would reset the preconditioner too. */
     PetscCall(PCDestroy(&estimator->pc));
     PetscCall(KSPReset(estimator));

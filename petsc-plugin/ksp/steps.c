@@ -68,8 +68,8 @@ static SumacReal *DeviceRow(const CgSteps *steps, int row) {
 enum { MOST_ARRAYS = 2 + 2 * NUM_OPERANDS };
 
 /* Returns their number. */
-static int ListArrays(const CgSteps *steps, CgStep step, int row, const Access operands[],
-                      SumacArray arrays[MOST_ARRAYS]) {
+static int ListStepArrays(const CgSteps *steps, CgStep step, int row, const Access operands[],
+                          SumacArray arrays[MOST_ARRAYS]) {
   const int num_rows = layouts[step].num_rows;
   int count = 1;
 
@@ -86,16 +86,16 @@ static int ListArrays(const CgSteps *steps, CgStep step, int row, const Access o
   return count;
 }
 
-static PetscErrorCode Launch(CgSteps *steps, CgStep step, int row, const Access operands[]) {
+static PetscErrorCode LaunchStep(CgSteps *steps, CgStep step, int row, const Access operands[]) {
   SumacArray arrays[MOST_ARRAYS];
-  const int count = ListArrays(steps, step, row, operands, arrays);
+  const int count = ListStepArrays(steps, step, row, operands, arrays);
 
   PetscFunctionBegin;
   PluginCallCore(steps->device, SumacQFunctionApply(steps->qfunctions[step], 1, operands[0].length, count, arrays));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Copy(CgSteps *steps, SumacDirection direction, int count, const void *from, void *to) {
+static PetscErrorCode CopyScalars(CgSteps *steps, SumacDirection direction, int count, const void *from, void *to) {
   SumacDevice core = steps->device->core;
 
   PetscFunctionBegin;
@@ -110,20 +110,20 @@ static PetscErrorCode SumOverRanks(CgSteps *steps, int count, SumacReal *sums) {
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(steps->comm, &size));
   if (size == 1 || count == 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(Copy(steps, SUMAC_DEVICE_TO_HOST, count, sums, all));
+  PetscCall(CopyScalars(steps, SUMAC_DEVICE_TO_HOST, count, sums, all));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, all, count, MPI_DOUBLE, MPI_SUM, steps->comm));
-  PetscCall(Copy(steps, SUMAC_HOST_TO_DEVICE, count, all, sums));
+  PetscCall(CopyScalars(steps, SUMAC_HOST_TO_DEVICE, count, all, sums));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Run(CgSteps *steps, CgStep step, int row, const Vec vecs[NUM_OPERANDS]) {
+static PetscErrorCode RunStep(CgSteps *steps, CgStep step, int row, const Vec vecs[NUM_OPERANDS]) {
   Access operands[NUM_OPERANDS] = {0};
 
   PetscFunctionBegin;
   for (int i = 0; i < NUM_OPERANDS && vecs[i]; i++)
     PetscCall(AccessBeginDeferring(steps->device, vecs[i], layouts[step].intents[i], &steps->staging[i],
                                    &steps->failure, &operands[i]));
-  PluginDefer(&steps->failure, Launch(steps, step, row, operands));
+  PluginDefer(&steps->failure, LaunchStep(steps, step, row, operands));
   for (int i = 0; i < NUM_OPERANDS && vecs[i]; i++) PetscCall(AccessEnd(steps->device, &operands[i]));
   PetscCall(SumOverRanks(steps, layouts[step].num_sums, DeviceRow(steps, row) + layouts[step].sums_at));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -143,7 +143,7 @@ static PetscErrorCode CreateAndListSteps(SumacKernelList list, void *context) {
   PetscCall(CgStepsSetTest(steps, (CgTest){0}));
   for (CgStep step = 0; step < CG_NUM_STEPS; step++) {
     SumacArray arrays[MOST_ARRAYS];
-    const int count = ListArrays(steps, step, 0, empty, arrays);
+    const int count = ListStepArrays(steps, step, 0, empty, arrays);
 
     PluginCallCore(device, SumacKernelListAddQFunction(list, steps->qfunctions[step], 1, count, arrays));
   }
@@ -155,7 +155,7 @@ static PetscErrorCode LoadSteps(CgSteps *steps) {
   const Access empty[NUM_OPERANDS] = {0};
 
   PetscFunctionBegin;
-  for (CgStep step = 0; step < CG_NUM_STEPS; step++) PetscCall(Launch(steps, step, 0, empty));
+  for (CgStep step = 0; step < CG_NUM_STEPS; step++) PetscCall(LaunchStep(steps, step, 0, empty));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -194,8 +194,8 @@ PetscErrorCode CgStepsStart(CgSteps *steps) {
   PetscFunctionBegin;
   PetscCall(PluginDeviceFollowStream(steps->device));
   steps->failure.code = 0;
-  PetscCall(Copy(steps, SUMAC_HOST_TO_DEVICE, PETSC_STATIC_ARRAY_LENGTH(zeros), zeros, steps->device_rows));
-  PetscCall(Run(steps, CG_START, -1, (Vec[]){steps->w, steps->inverse_diagonal, steps->z}));
+  PetscCall(CopyScalars(steps, SUMAC_HOST_TO_DEVICE, PETSC_STATIC_ARRAY_LENGTH(zeros), zeros, steps->device_rows));
+  PetscCall(RunStep(steps, CG_START, -1, (Vec[]){steps->w, steps->inverse_diagonal, steps->z}));
   PetscCall(VecCopy(steps->z, steps->p));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -205,9 +205,9 @@ PetscErrorCode CgStepsFinishIteration(CgSteps *steps, int row) {
   PetscInt length;
 
   PetscFunctionBegin;
-  PetscCall(Run(steps, CG_DOT, row, (Vec[]){steps->p, steps->w, NULL}));
-  PetscCall(Run(steps, CG_DESCEND, row, (Vec[]){steps->w, steps->inverse_diagonal, steps->z}));
-  PetscCall(Run(steps, CG_TURN, row + 1, (Vec[]){steps->z, steps->p, steps->x}));
+  PetscCall(RunStep(steps, CG_DOT, row, (Vec[]){steps->p, steps->w, NULL}));
+  PetscCall(RunStep(steps, CG_DESCEND, row, (Vec[]){steps->w, steps->inverse_diagonal, steps->z}));
+  PetscCall(RunStep(steps, CG_TURN, row + 1, (Vec[]){steps->z, steps->p, steps->x}));
   PetscCall(VecGetLocalSize(steps->x, &length));
   PetscCall(CompatLogFlops(steps->device->is_gpu, FLOPS_AN_ENTRY * (double)length));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -215,7 +215,8 @@ PetscErrorCode CgStepsFinishIteration(CgSteps *steps, int row) {
 
 PetscErrorCode CgStepsGetRows(CgSteps *steps, int last, const CgRow **rows) {
   PetscFunctionBegin;
-  PetscCall(Copy(steps, SUMAC_DEVICE_TO_HOST, (ROWS_KEPT + last + 1) * ROW_SIZE, steps->device_rows, steps->rows));
+  PetscCall(
+      CopyScalars(steps, SUMAC_DEVICE_TO_HOST, (ROWS_KEPT + last + 1) * ROW_SIZE, steps->device_rows, steps->rows));
   PetscCall(PluginRaiseDeferred(steps->comm, steps->device->may_fault, &steps->failure));
   *rows = steps->rows + ROWS_KEPT;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -223,6 +224,7 @@ PetscErrorCode CgStepsGetRows(CgSteps *steps, int last, const CgRow **rows) {
 
 PetscErrorCode CgStepsRewind(CgSteps *steps, int last) {
   PetscFunctionBegin;
-  PetscCall(Copy(steps, SUMAC_HOST_TO_DEVICE, (ROWS_KEPT + 1) * ROW_SIZE, &steps->rows[last], steps->device_rows));
+  PetscCall(
+      CopyScalars(steps, SUMAC_HOST_TO_DEVICE, (ROWS_KEPT + 1) * ROW_SIZE, &steps->rows[last], steps->device_rows));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -28,7 +28,7 @@ static PetscErrorCode FindOwners(DMSumacLattice lattice, PetscInt count, const M
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Collect(DMSumacLattice lattice, Listing *listing) {
+static PetscErrorCode CollectCells(DMSumacLattice lattice, Listing *listing) {
   PetscFunctionBegin;
   for (SumacIndex cell = 0; cell < lattice->num_cells; cell++) listing->count += listing->is_listed[cell] != 0;
   PetscCall(PetscMalloc1(listing->count, &listing->indices));
@@ -53,7 +53,7 @@ static PetscErrorCode SetCells(DMSumacLatticeKernel kernel, PetscInt count, cons
   PetscCall(PetscSFReduceBegin(sf, MPIU_INT, listing->ones, listing->is_listed, MPI_MAX));
   PetscCall(PetscSFReduceEnd(sf, MPIU_INT, listing->ones, listing->is_listed, MPI_MAX));
   PetscCall(PetscSFDestroy(&sf));
-  PluginCallAgreed(lattice->comm, Collect(lattice, listing));
+  PluginCallAgreed(lattice->comm, CollectCells(lattice, listing));
 
   const Listing fresh = *listing;
   listing->indices = kernel->indices;

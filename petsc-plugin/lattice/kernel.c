@@ -1,7 +1,8 @@
 /* A lattice's kernels, and a run of one alone. */
 #include "lattice/lattice.h"
 
-static PetscErrorCode Read(DMSumacLatticeKernel kernel, const char file[], const char source[], const char name[]) {
+static PetscErrorCode ReadKernel(DMSumacLatticeKernel kernel, const char file[], const char source[],
+                                 const char name[]) {
   DMSumacLattice lattice = kernel->lattice;
 
   PetscFunctionBegin;
@@ -16,12 +17,12 @@ static PetscErrorCode Read(DMSumacLatticeKernel kernel, const char file[], const
 static PetscErrorCode ReadOnAll(DMSumacLatticeKernel kernel, const char file[], const char source[],
                                 const char name[]) {
   PetscFunctionBegin;
-  PluginCallAgreed(kernel->lattice->comm, Read(kernel, file, source, name));
+  PluginCallAgreed(kernel->lattice->comm, ReadKernel(kernel, file, source, name));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Create(DMSumacLattice lattice, SumacLatticeKind kind, const char file[], const char source[],
-                             const char name[], DMSumacLatticeKernel *kernel) {
+static PetscErrorCode CreateKernel(DMSumacLattice lattice, SumacLatticeKind kind, const char file[],
+                                   const char source[], const char name[], DMSumacLatticeKernel *kernel) {
   PetscFunctionBegin;
   PluginCheckPointer(lattice, "the lattice");
   PluginCheckPointer(kernel, "the result");
@@ -37,12 +38,12 @@ static PetscErrorCode Create(DMSumacLattice lattice, SumacLatticeKind kind, cons
 
 PetscErrorCode DMSumacLatticeKernelCreate(DMSumacLattice lattice, SumacLatticeKind kind, const char file[],
                                           const char name[], DMSumacLatticeKernel *kernel) {
-  return Create(lattice, kind, file, NULL, name, kernel);
+  return CreateKernel(lattice, kind, file, NULL, name, kernel);
 }
 
 PetscErrorCode DMSumacLatticeKernelCreateFromString(DMSumacLattice lattice, SumacLatticeKind kind, const char source[],
                                                     const char name[], DMSumacLatticeKernel *kernel) {
-  return Create(lattice, kind, NULL, source ? source : "", name, kernel);
+  return CreateKernel(lattice, kind, NULL, source ? source : "", name, kernel);
 }
 
 PetscErrorCode DMSumacLatticeKernelDestroy(DMSumacLatticeKernel *kernel) {
@@ -73,7 +74,7 @@ PetscErrorCode DMSumacLatticeKernelSetParameters(DMSumacLatticeKernel kernel, si
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Add(DMSumacLatticeKernel kernel, SumacLatticeUse use, PetscInt size, Vec vec) {
+static PetscErrorCode AddKernelArray(DMSumacLatticeKernel kernel, SumacLatticeUse use, PetscInt size, Vec vec) {
   enum { MOST_VALUES = 256 };
 
   PetscFunctionBegin;
@@ -92,7 +93,7 @@ static PetscErrorCode Add(DMSumacLatticeKernel kernel, SumacLatticeUse use, Pets
 }
 
 /* A vector of the right length may still be in another order, as a natural one is. Only its DM can tell. */
-static PetscErrorCode CheckVector(DMSumacLatticeKernel kernel, Vec vec, PetscInt *size) {
+static PetscErrorCode CheckLatticeVector(DMSumacLatticeKernel kernel, Vec vec, PetscInt *size) {
   const SumacLatticeDescription *box = kernel->lattice->box;
   PetscInt origin[3], own[3], length;
   PetscBool is_da = PETSC_FALSE;
@@ -121,8 +122,8 @@ static PetscErrorCode AddVector(DMSumacLatticeKernel kernel, SumacLatticeUse use
   PetscFunctionBegin;
   PluginCheckPointer(kernel, "the kernel");
   PluginCheckObject(vec, VEC_CLASSID, "the vector");
-  PluginCallAgreed(kernel->lattice->comm, CheckVector(kernel, vec, &size));
-  PetscCall(Add(kernel, use, size, vec));
+  PluginCallAgreed(kernel->lattice->comm, CheckLatticeVector(kernel, vec, &size));
+  PetscCall(AddKernelArray(kernel, use, size, vec));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -135,14 +136,14 @@ PetscErrorCode DMSumacLatticeKernelAddOutput(DMSumacLatticeKernel kernel, Vec ve
 }
 
 PetscErrorCode DMSumacLatticeKernelAddPosition(DMSumacLatticeKernel kernel) {
-  return Add(kernel, SUMAC_LATTICE_POSITION, kernel ? kernel->lattice->box->set.dim : 0, NULL);
+  return AddKernelArray(kernel, SUMAC_LATTICE_POSITION, kernel ? kernel->lattice->box->set.dim : 0, NULL);
 }
 
 PetscErrorCode DMSumacLatticeKernelAddSum(DMSumacLatticeKernel kernel, PetscInt size) {
-  return Add(kernel, SUMAC_LATTICE_SUM, size, NULL);
+  return AddKernelArray(kernel, SUMAC_LATTICE_SUM, size, NULL);
 }
 
-static PetscErrorCode Precompile(void *context) {
+static PetscErrorCode PrecompileKernel(void *context) {
   DMSumacLatticeKernel kernel = context;
   PluginDevice *device = kernel->lattice->device;
 
@@ -163,12 +164,12 @@ PetscErrorCode LatticeKernelCompile(DMSumacLatticeKernel kernel) {
   PetscFunctionBegin;
   if (kernel->is_compiled) PetscFunctionReturn(PETSC_SUCCESS);
   PluginCallLogged(SUMAC_Compile,
-                   PluginCompileByRunning(kernel->lattice->comm, kernel->lattice->device, 0, Precompile, kernel));
+                   PluginCompileByRunning(kernel->lattice->comm, kernel->lattice->device, 0, PrecompileKernel, kernel));
   kernel->is_compiled = true;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Run(DMSumacLatticeKernel kernel, PetscScalar sums[]) {
+static PetscErrorCode RunKernel(DMSumacLatticeKernel kernel, PetscScalar sums[]) {
   PluginDevice *device = kernel->lattice->device;
 
   PetscFunctionBegin;
@@ -180,7 +181,7 @@ static PetscErrorCode Run(DMSumacLatticeKernel kernel, PetscScalar sums[]) {
 }
 
 static PetscErrorCode RunAndRestore(DMSumacLatticeKernel kernel, PetscScalar sums[]) {
-  const PetscErrorCode code = Run(kernel, sums);
+  const PetscErrorCode code = RunKernel(kernel, sums);
 
   PetscFunctionBegin;
   PetscCall(LatticeVectorsRestore(1, &kernel));
@@ -188,7 +189,7 @@ static PetscErrorCode RunAndRestore(DMSumacLatticeKernel kernel, PetscScalar sum
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Apply(DMSumacLatticeKernel kernel, PetscScalar sums[]) {
+static PetscErrorCode ApplyKernel(DMSumacLatticeKernel kernel, PetscScalar sums[]) {
   MPI_Comm comm = kernel->lattice->comm;
 
   PetscFunctionBegin;
@@ -203,6 +204,6 @@ PetscErrorCode DMSumacLatticeKernelApply(DMSumacLatticeKernel kernel, PetscScala
   PluginCheckPointer(kernel, "the kernel");
   PetscCall(PluginDeviceFollowStream(kernel->lattice->device));
   PetscCall(LatticeKernelCompile(kernel));
-  PluginCallLogged(SUMAC_Apply, Apply(kernel, sums));
+  PluginCallLogged(SUMAC_Apply, ApplyKernel(kernel, sums));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

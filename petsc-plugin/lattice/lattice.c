@@ -68,7 +68,7 @@ static PetscErrorCode ReadGrid(DMSumacLattice lattice, PetscInt *dim, SumacLatti
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateCore(DMSumacLattice lattice, const SumacVelocitySet *set, SumacLatticeType type) {
+static PetscErrorCode CreateCoreLattice(DMSumacLattice lattice, const SumacVelocitySet *set, SumacLatticeType type) {
   SumacLatticeDescription box = {.type = type};
   PetscInt dim;
 
@@ -86,7 +86,7 @@ static PetscErrorCode CreateCore(DMSumacLattice lattice, const SumacVelocitySet 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetUp(DMSumacLattice lattice, const SumacVelocitySet *set, SumacLatticeType type) {
+static PetscErrorCode SetUpLattice(DMSumacLattice lattice, const SumacVelocitySet *set, SumacLatticeType type) {
   PluginOptions options = PluginOptionsDefault();
   const char *prefix;
   VecType vec_type;
@@ -100,7 +100,7 @@ static PetscErrorCode SetUp(DMSumacLattice lattice, const SumacVelocitySet *set,
   PetscOptionsEnd();
   PetscCall(DMGetVecType(lattice->da, &vec_type));
   PetscCall(PluginDeviceGet(lattice->comm, &options, vec_type, &lattice->device));
-  PluginCallAgreed(lattice->comm, CreateCore(lattice, set, type));
+  PluginCallAgreed(lattice->comm, CreateCoreLattice(lattice, set, type));
   PetscCall(LatticeLinksSetUp(lattice));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -115,7 +115,7 @@ PetscErrorCode DMSumacLatticeCreate(DM da, const SumacVelocitySet *set, SumacLat
   PetscCall(PetscObjectReference((PetscObject)da));
   PetscCall(PetscNew(lattice));
   **lattice = (struct _n_DMSumacLattice){.references = 1, .da = da, .comm = PetscObjectComm((PetscObject)da)};
-  const PetscErrorCode code = SetUp(*lattice, set, type);
+  const PetscErrorCode code = SetUpLattice(*lattice, set, type);
   if (code) PetscCall(DMSumacLatticeDestroy(lattice));
   PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -145,7 +145,7 @@ PetscErrorCode DMSumacLatticeGetStepNumber(DMSumacLattice lattice, PetscInt64 *s
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Describe(DMSumacLattice lattice, PetscViewer viewer) {
+static PetscErrorCode DescribeLattice(DMSumacLattice lattice, PetscViewer viewer) {
   double totals[2] = {(double)SumacLatticeGetBytes(lattice->core), lattice->links.count};
 
   PetscFunctionBegin;
@@ -171,6 +171,6 @@ PetscErrorCode DMSumacLatticeView(DMSumacLattice lattice, PetscViewer viewer) {
   if (viewer) PluginCheckObject(viewer, PETSC_VIEWER_CLASSID, "the viewer");
   if (!viewer) PetscCall(PetscViewerASCIIGetStdout(lattice->comm, &viewer));
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &is_ascii));
-  PetscCall(is_ascii ? Describe(lattice, viewer) : LatticeSave(lattice, viewer));
+  PetscCall(is_ascii ? DescribeLattice(lattice, viewer) : LatticeSave(lattice, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -32,7 +32,7 @@ static int Opposite(const SumacVelocitySet *set, int i) {
 }
 
 /* Tells whether a direction leads out of the rank's box and not into a wall, and gives where. */
-static bool Crosses(DMSumacLattice lattice, const PetscInt at[3], int direction, PetscInt to[3]) {
+static bool LeavesBox(DMSumacLattice lattice, const PetscInt at[3], int direction, PetscInt to[3]) {
   const SumacLatticeDescription *box = lattice->box;
   bool leaves = false;
 
@@ -63,7 +63,7 @@ static PetscInt64 FindLinks(DMSumacLattice lattice, Link links[]) {
       is_near |=
           lattice->ranks[d] > 1 && (at[d] - box->origin[d] < reach || at[d] - box->origin[d] >= box->size[d] - reach);
     for (int i = 0; is_near && i < box->set.num_directions; i++) {
-      if (!Crosses(lattice, at, i, to)) continue;
+      if (!LeavesBox(lattice, at, i, to)) continue;
       if (links) {
         const int back = Opposite(&box->set, i);
 
@@ -84,7 +84,7 @@ static int CompareLinks(const void *left, const void *right) {
   return a->place != b->place ? (a->place < b->place ? -1 : 1) : a->direction - b->direction;
 }
 
-static PetscErrorCode List(Survey *survey, PetscMPIInt size) {
+static PetscErrorCode ListLinks(Survey *survey, PetscMPIInt size) {
   DMSumacLattice lattice = survey->lattice;
   const PetscInt64 count = FindLinks(lattice, NULL);
 
@@ -128,14 +128,14 @@ static PetscErrorCode CreateBuffer(DMSumacLattice lattice, Vec *buffer) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Connect(Survey *survey, PetscMPIInt size) {
+static PetscErrorCode ConnectLinks(Survey *survey, PetscMPIInt size) {
   DMSumacLattice lattice = survey->lattice;
   LatticeLinks *links = &lattice->links;
   PetscMPIInt own;
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_rank(lattice->comm, &own));
-  PluginCallAgreed(lattice->comm, List(survey, size));
+  PluginCallAgreed(lattice->comm, ListLinks(survey, size));
   PetscCall(PluginCompileByRunning(lattice->comm, lattice->device, 0, TellCore, survey));
 
   PetscInt *here = survey->offsets, *there = here + size + 1;
@@ -163,7 +163,7 @@ PetscErrorCode LatticeLinksSetUp(DMSumacLattice lattice) {
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(lattice->comm, &size));
   if (size == 1) PetscFunctionReturn(PETSC_SUCCESS);
-  const PetscErrorCode code = Connect(&survey, size);
+  const PetscErrorCode code = ConnectLinks(&survey, size);
   PetscCall(PetscFree(survey.links));
   PetscCall(PetscFree3(survey.cells, survey.directions, survey.partners));
   PetscCall(PetscFree(survey.offsets));

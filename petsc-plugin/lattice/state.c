@@ -27,13 +27,13 @@ typedef struct {
   Vec small, global, natural;
 } State;
 
-static uint64_t Scramble(uint64_t bits) {
+static uint64_t MixBits(uint64_t bits) {
   for (int round = 0; round < 2; round++) bits = (bits ^ bits >> 32) * UINT64_C(0x9E3779B97F4A7C15);
   return bits ^ bits >> 32;
 }
 
 /* A sum over the populations, so the same on any number of ranks, cut to the bits that a double holds. */
-static PetscErrorCode Checksum(const State *state, PetscScalar *checksum) {
+static PetscErrorCode ComputeChecksum(const State *state, PetscScalar *checksum) {
   DMSumacLattice lattice = state->lattice;
   const int num_directions = lattice->box->set.num_directions;
   unsigned long long sum = 0;
@@ -46,12 +46,12 @@ static PetscErrorCode Checksum(const State *state, PetscScalar *checksum) {
     LatticeLocate(lattice, cell, at);
     for (int i = 0; i < num_directions; i++) {
       memcpy(&bits, &state->populations[(size_t)i * (size_t)lattice->num_cells + (size_t)cell], sizeof bits);
-      sum += Scramble(bits + Scramble((uint64_t)(LatticeNaturalIndex(lattice, at) * num_directions + i)));
+      sum += MixBits(bits + MixBits((uint64_t)(LatticeNaturalIndex(lattice, at) * num_directions + i)));
     }
   }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_UNSIGNED_LONG_LONG, MPI_SUM, lattice->comm));
   memcpy(&bits, &state->header[STEPS], sizeof bits);
-  *checksum = (PetscScalar)((sum + Scramble(bits)) >> 11);
+  *checksum = (PetscScalar)((sum + MixBits(bits)) >> 11);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -82,7 +82,7 @@ static PetscErrorCode CheckViewer(State *state) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Allocate(State *state) {
+static PetscErrorCode AllocateState(State *state) {
   const SumacVelocitySet *set = &state->lattice->box->set;
 
   PetscFunctionBegin;
@@ -92,12 +92,12 @@ static PetscErrorCode Allocate(State *state) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Begin(State *state) {
+static PetscErrorCode BeginState(State *state) {
   DMSumacLattice lattice = state->lattice;
 
   PetscFunctionBegin;
   PetscCall(PluginDeviceFollowStream(lattice->device));
-  PluginCallAgreed(lattice->comm, Allocate(state));
+  PluginCallAgreed(lattice->comm, AllocateState(state));
   PluginCallAgreed(lattice->comm, PetscViewerSetUp(state->viewer));
   PetscCall(PetscViewerFileGetName(state->viewer, &state->name));
   PetscCall(DMDACreateCompatibleDMDA(lattice->da, 1, &state->da));
@@ -107,7 +107,7 @@ static PetscErrorCode Begin(State *state) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode End(State *state, PetscErrorCode code) {
+static PetscErrorCode EndState(State *state, PetscErrorCode code) {
   PetscFunctionBegin;
   PetscCall(VecDestroy(&state->small));
   PetscCall(VecDestroy(&state->global));
@@ -162,7 +162,7 @@ static PetscErrorCode CheckRoom(const State *state, off_t bytes, const char what
 }
 
 /* The prefix keeps the block size that PETSc notes for other vectors in the same file away from these. */
-static PetscErrorCode Transfer(State *state, Vec vec, const char name[], const char what[]) {
+static PetscErrorCode TransferVector(State *state, Vec vec, const char name[], const char what[]) {
   PluginFailure failure;
 
   PetscFunctionBegin;
@@ -189,7 +189,7 @@ static PetscErrorCode TransferSmall(State *state, int length, PetscScalar values
   PetscCall(VecGetArray(state->small, &array));
   PetscCall(PetscArraycpy(array, values, own));
   PetscCall(VecRestoreArray(state->small, &array));
-  PetscCall(Transfer(state, state->small, name, what));
+  PetscCall(TransferVector(state, state->small, name, what));
   PetscCall(VecGetArray(state->small, &array));
   PetscCall(PetscArraycpy(values, array, own));
   PetscCall(VecRestoreArray(state->small, &array));
@@ -207,7 +207,7 @@ static PetscErrorCode TransferPopulations(State *state) {
     char name[32];
 
     PetscCall(PetscSNPrintf(name, sizeof name, "sumac_lattice_%d", i));
-    if (state->is_loading) PetscCall(Transfer(state, state->natural, name, "damaged"));
+    if (state->is_loading) PetscCall(TransferVector(state, state->natural, name, "damaged"));
     PetscCall(VecPlaceArray(state->global, own));
     if (state->is_loading) {
       PetscCall(DMDANaturalToGlobalBegin(state->da, state->natural, INSERT_VALUES, state->global));
@@ -217,7 +217,7 @@ static PetscErrorCode TransferPopulations(State *state) {
       PetscCall(DMDAGlobalToNaturalEnd(state->da, state->global, INSERT_VALUES, state->natural));
     }
     PetscCall(VecResetArray(state->global));
-    if (!state->is_loading) PetscCall(Transfer(state, state->natural, name, NULL));
+    if (!state->is_loading) PetscCall(TransferVector(state, state->natural, name, NULL));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -232,18 +232,18 @@ static void FillHeader(DMSumacLattice lattice, PetscScalar header[]) {
   header[STEPS] = (PetscScalar)lattice->steps;
 }
 
-static PetscErrorCode Save(State *state) {
+static PetscErrorCode SaveState(State *state) {
   DMSumacLattice lattice = state->lattice;
   const SumacVelocitySet *set = &lattice->box->set;
   const int length = set->num_directions * set->dim;
 
   PetscFunctionBegin;
-  PetscCall(Begin(state));
+  PetscCall(BeginState(state));
   PluginCallAgreed(lattice->comm, CheckRoom(state, VectorBytes(HEADER_LENGTH) + BytesBehindHeader(lattice), NULL));
   PluginCallAgreed(lattice->comm, PluginRaiseStatus(lattice->device->core,
                                                     SumacLatticeGetPopulations(lattice->core, state->populations)));
   FillHeader(lattice, state->header);
-  PetscCall(Checksum(state, &state->header[CHECKSUM]));
+  PetscCall(ComputeChecksum(state, &state->header[CHECKSUM]));
   for (int k = 0; k < length; k++) state->velocities[k] = set->velocities[k];
   PetscCall(TransferSmall(state, HEADER_LENGTH, state->header, "sumac_lattice", NULL));
   PetscCall(TransferSmall(state, length, state->velocities, "sumac_lattice_velocities", NULL));
@@ -254,10 +254,10 @@ static PetscErrorCode Save(State *state) {
 PetscErrorCode LatticeSave(DMSumacLattice lattice, PetscViewer viewer) {
   State state = {.lattice = lattice, .viewer = viewer};
 
-  return End(&state, Save(&state));
+  return EndState(&state, SaveState(&state));
 }
 
-static const char *Summarize(const PetscScalar header[], char text[], size_t size) {
+static const char *SummarizeHeader(const PetscScalar header[], char text[], size_t size) {
   (void)snprintf(text, size, "D%.0fQ%.0f in %s on %.0f x %.0f x %.0f cells", header[DIM], header[DIRECTIONS],
                  header[BYTES] == sizeof(float) ? "float" : "double", header[SIZE_X], header[SIZE_Y], header[SIZE_Z]);
   return text;
@@ -276,19 +276,19 @@ static PetscErrorCode CheckHeader(const State *state) {
               version);
   for (int k = DIM; k <= SIZE_Z; k++)
     PluginCheck(header[k] == own[k], PETSC_ERR_FILE_UNEXPECTED, "%s holds %s, and the lattice is %s", state->name,
-                Summarize(header, texts[0], sizeof texts[0]), Summarize(own, texts[1], sizeof texts[1]));
+                SummarizeHeader(header, texts[0], sizeof texts[0]), SummarizeHeader(own, texts[1], sizeof texts[1]));
   PetscCall(CheckRoom(state, BytesBehindHeader(state->lattice), "truncated"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Load(State *state) {
+static PetscErrorCode LoadState(State *state) {
   DMSumacLattice lattice = state->lattice;
   const SumacVelocitySet *set = &lattice->box->set;
   const int length = set->num_directions * set->dim;
   PetscScalar checksum;
 
   PetscFunctionBegin;
-  PetscCall(Begin(state));
+  PetscCall(BeginState(state));
   PluginCallAgreed(lattice->comm, CheckRoom(state, VectorBytes(HEADER_LENGTH), "truncated, or not a saved lattice"));
   PetscCall(TransferSmall(state, HEADER_LENGTH, state->header, "sumac_lattice", "not a saved lattice"));
   PluginCallAgreed(lattice->comm, CheckHeader(state));
@@ -298,7 +298,7 @@ static PetscErrorCode Load(State *state) {
                "sumac: direction %d in %s has another velocity than in the set %s", k / set->dim, state->name,
                set->name);
   PetscCall(TransferPopulations(state));
-  PetscCall(Checksum(state, &checksum));
+  PetscCall(ComputeChecksum(state, &checksum));
   PetscCheck(checksum == state->header[CHECKSUM], lattice->comm, PETSC_ERR_FILE_UNEXPECTED,
              "sumac: %s is damaged: its populations do not match their checksum", state->name);
   PluginCallAgreed(lattice->comm, PluginRaiseStatus(lattice->device->core,
@@ -313,6 +313,6 @@ PetscErrorCode DMSumacLatticeLoad(DMSumacLattice lattice, PetscViewer viewer) {
   PetscFunctionBegin;
   PluginCheckPointer(lattice, "the lattice");
   PluginCheckObject(viewer, PETSC_VIEWER_CLASSID, "the viewer");
-  PetscCall(End(&state, Load(&state)));
+  PetscCall(EndState(&state, LoadState(&state)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -100,7 +100,7 @@ static PetscErrorCode CreateShares(const Stepper *stepper, const PetscInt takers
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Divide(const Stepper *stepper, PetscInt num_steps) {
+static PetscErrorCode DivideSteps(const Stepper *stepper, PetscInt num_steps) {
   DMSumacLattice lattice = stepper->lattice;
   PetscInt rest, *takers;
   SumacIndex *list;
@@ -157,7 +157,7 @@ static PetscErrorCode StepAmongRanks(Stepper *stepper) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Borrow(Stepper *stepper) {
+static PetscErrorCode BorrowStepArrays(Stepper *stepper) {
   PluginDevice *device = stepper->lattice->device;
   LatticeLinks *links = &stepper->lattice->links;
   Access access;
@@ -175,7 +175,7 @@ static PetscErrorCode TakeSteps(Stepper *stepper, PetscInt num_steps) {
   DMSumacLattice lattice = stepper->lattice;
 
   PetscFunctionBegin;
-  PluginCallAgreed(lattice->comm, Borrow(stepper));
+  PluginCallAgreed(lattice->comm, BorrowStepArrays(stepper));
   for (PetscInt step = 0; step < num_steps; step++) {
     if (lattice->links.sf) {
       PetscCall(StepAmongRanks(stepper));
@@ -209,7 +209,7 @@ PetscErrorCode DMSumacLatticeStep(DMSumacLattice lattice, PetscInt num_steps, Pe
   PetscFunctionBegin;
   PluginCheckPointer(lattice, "the lattice");
   PetscCall(PluginDeviceFollowStream(lattice->device));
-  PluginCallAgreed(lattice->comm, Divide(&stepper, num_steps));
+  PluginCallAgreed(lattice->comm, DivideSteps(&stepper, num_steps));
   for (PetscInt k = 0; k < num_operators; k++) PetscCall(LatticeKernelCompile(operators[k]));
   PluginCallLogged(SUMAC_Apply, TakeStepsAndRestore(&stepper, num_steps));
   PetscFunctionReturn(PETSC_SUCCESS);

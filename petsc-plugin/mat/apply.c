@@ -43,7 +43,7 @@ static PetscErrorCode AddAssembled(Mat A, Mat assembled, SumacAction action, Vec
 }
 
 /* For the diagonal, x is NULL. */
-static PetscErrorCode Apply(Mat A, SumacAction action, SumacMode mode, Vec x, Vec y) {
+static PetscErrorCode ApplyMatrix(Mat A, SumacAction action, SumacMode mode, Vec x, Vec y) {
   Mat_Sumac *sumac;
 
   PetscFunctionBegin;
@@ -65,14 +65,16 @@ static PetscErrorCode Apply(Mat A, SumacAction action, SumacMode mode, Vec x, Ve
 static PetscErrorCode ApplyAdd(Mat A, SumacAction action, Vec x, Vec addend, Vec y) {
   PetscFunctionBegin;
   if (addend != y) PetscCall(VecCopy(addend, y));
-  PetscCall(Apply(A, action, SUMAC_ADD, x, y));
+  PetscCall(ApplyMatrix(A, action, SUMAC_ADD, x, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatMult_Sumac(Mat A, Vec x, Vec y) { return Apply(A, SUMAC_PRODUCT, SUMAC_OVERWRITE, x, y); }
+static PetscErrorCode MatMult_Sumac(Mat A, Vec x, Vec y) {
+  return ApplyMatrix(A, SUMAC_PRODUCT, SUMAC_OVERWRITE, x, y);
+}
 
 static PetscErrorCode MatMultTranspose_Sumac(Mat A, Vec x, Vec y) {
-  return Apply(A, SUMAC_TRANSPOSE, SUMAC_OVERWRITE, x, y);
+  return ApplyMatrix(A, SUMAC_TRANSPOSE, SUMAC_OVERWRITE, x, y);
 }
 
 static PetscErrorCode MatMultAdd_Sumac(Mat A, Vec x, Vec addend, Vec y) {
@@ -108,7 +110,7 @@ static PetscErrorCode MatGetDiagonal_Sumac(Mat A, Vec diagonal) {
               "the vector has %" PetscInt_FMT " local entries, but the diagonal has %" PetscInt_FMT ".", length,
               A->rmap->n);
   PetscCall(sumac->exact_diagonal ? VecCopy(sumac->exact_diagonal, diagonal)
-                                  : Apply(A, SUMAC_DIAGONAL, SUMAC_OVERWRITE, NULL, diagonal));
+                                  : ApplyMatrix(A, SUMAC_DIAGONAL, SUMAC_OVERWRITE, NULL, diagonal));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

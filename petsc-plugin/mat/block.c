@@ -174,7 +174,7 @@ static PetscErrorCode TakeEntries(const Block *block, Mat whole, const char why[
 }
 
 /* Returns why the block must be taken from the whole's entries, or NULL. */
-static const char *FindObstacle(const Block *block, const Mat_Sumac *whole) {
+static const char *FindObstacleToBlock(const Block *block, const Mat_Sumac *whole) {
   if (!block->is_local) return "a block moves rows between ranks, or repeats them";
   if ((whole->diagonal || whole->kept_rows) && block->overlaps && !block->is_square)
     return "a block cuts across a changed diagonal";
@@ -217,7 +217,7 @@ static PetscErrorCode FillBlock(Mat whole, const IS indices[2], Mat target) {
     PetscCall(MatSumacGetFilled(whole, &from));
     if (block->is_local && signature != block->signature) PetscCall(RebuildBlock(block, whole));
     block->signature = signature;
-    obstacle = FindObstacle(block, from);
+    obstacle = FindObstacleToBlock(block, from);
   }
   PetscCall(obstacle ? TakeEntries(block, whole, obstacle, target) : TakeParts(block, whole, target));
   to->is_spoiled = false;

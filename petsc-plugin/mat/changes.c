@@ -208,7 +208,7 @@ static PetscErrorCode SetMasked(Vec mask, PetscScalar factor, Vec x, Vec y) {
 }
 
 /* Moves the columns of the known values to the right-hand side. */
-static PetscErrorCode Eliminate(Mat A, Vec mask, Vec x, Vec b) {
+static PetscErrorCode EliminateColumns(Mat A, Vec mask, Vec x, Vec b) {
   PLUGIN_SCOPED_OBJECT Vec known = NULL;
 
   PetscFunctionBegin;
@@ -242,8 +242,8 @@ static PetscErrorCode ZeroCopy(Mat copy, Vec mask, bool columns, Vec diagonal) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Zero(Mat A, bool columns, PetscInt count, const PetscInt rows[], PetscScalar value, Vec x,
-                           Vec b) {
+static PetscErrorCode ZeroRowsOrColumns(Mat A, bool columns, PetscInt count, const PetscInt rows[], PetscScalar value,
+                                        Vec x, Vec b) {
   PLUGIN_SCOPED_OBJECT Vec diagonal = NULL;
   PLUGIN_SCOPED_OBJECT Vec mask = NULL;
   PetscMPIInt size;
@@ -259,7 +259,7 @@ static PetscErrorCode Zero(Mat A, bool columns, PetscInt count, const PetscInt r
     PetscFunctionReturn((columns ? MatZeroRowsColumns : MatZeroRows)(A, count, rows, value, x, b));
   }
   PetscCall(CreateMask(A, count, rows, &mask));
-  if (x && b && columns) PetscCall(Eliminate(A, mask, x, b));
+  if (x && b && columns) PetscCall(EliminateColumns(A, mask, x, b));
   if (x && b) PetscCall(SetMasked(mask, value, x, b));
   PetscCall(ScaleParts(A, mask, columns ? mask : NULL));
   if (value != 0) {
@@ -282,12 +282,12 @@ static PetscErrorCode Zero(Mat A, bool columns, PetscInt count, const PetscInt r
 }
 
 static PetscErrorCode MatZeroRows_Sumac(Mat A, PetscInt count, const PetscInt rows[], PetscScalar value, Vec x, Vec b) {
-  return Zero(A, false, count, rows, value, x, b);
+  return ZeroRowsOrColumns(A, false, count, rows, value, x, b);
 }
 
 static PetscErrorCode MatZeroRowsColumns_Sumac(Mat A, PetscInt count, const PetscInt rows[], PetscScalar value, Vec x,
                                                Vec b) {
-  return Zero(A, true, count, rows, value, x, b);
+  return ZeroRowsOrColumns(A, true, count, rows, value, x, b);
 }
 
 static PetscErrorCode KeepRealMatrix(Mat A) {

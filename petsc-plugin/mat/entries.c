@@ -59,7 +59,7 @@ static PetscErrorCode KeepOnlyRows(Mat A, Vec kept) {
 }
 
 /* A row that was dropped stays empty. */
-static PetscErrorCode InsertDiagonal(Mat A, Vec diagonal, Vec kept) {
+static PetscErrorCode InsertDiagonalEntries(Mat A, Vec diagonal, Vec kept) {
   const PetscScalar *values, *marks;
 
   PetscFunctionBegin;
@@ -159,7 +159,7 @@ static PetscErrorCode AssembleSummands(Mat A, bool is_new, Entries *entries) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Renew(Mat A, bool needs_whole_pattern, Entries *entries) {
+static PetscErrorCode RenewEntries(Mat A, bool needs_whole_pattern, Entries *entries) {
   const Mat_Sumac *sumac = MatSumacGetData(A);
   const bool is_new = !entries->matrix || entries->nonzero_state != A->nonzerostate;
 
@@ -172,7 +172,7 @@ static PetscErrorCode Renew(Mat A, bool needs_whole_pattern, Entries *entries) {
   if (sumac->kept_rows) PetscCall(KeepOnlyRows(entries->matrix, sumac->kept_rows));
   if (sumac->assembled)
     PetscCall(AddPart(entries, sumac->assembled, is_new && (!sumac->assembled_is_within || sumac->kept_rows)));
-  if (sumac->exact_diagonal) PetscCall(InsertDiagonal(entries->matrix, sumac->exact_diagonal, sumac->kept_rows));
+  if (sumac->exact_diagonal) PetscCall(InsertDiagonalEntries(entries->matrix, sumac->exact_diagonal, sumac->kept_rows));
   entries->nonzero_state = A->nonzerostate;
   entries->is_current = true;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -180,7 +180,7 @@ static PetscErrorCode Renew(Mat A, bool needs_whole_pattern, Entries *entries) {
 
 static PetscErrorCode RenewOrDrop(Mat A, bool needs_whole_pattern) {
   PetscFunctionBegin;
-  const PetscErrorCode code = Renew(A, needs_whole_pattern, &MatSumacGetData(A)->entries);
+  const PetscErrorCode code = RenewEntries(A, needs_whole_pattern, &MatSumacGetData(A)->entries);
   if (code) PetscCall(MatSumacDropEntries(A));
   PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -41,7 +41,7 @@ static PetscErrorCode MakeRoom(Mat A, Mat entries, Mat *roomy) {
 }
 
 /* Leaves the logged values to be assembled. */
-static PetscErrorCode Become(Mat A, const char why[], bool has_values) {
+static PetscErrorCode BecomeAij(Mat A, const char why[], bool has_values) {
   PLUGIN_SCOPED_OBJECT Mat entries = NULL;
   PLUGIN_SCOPED_OBJECT Mat roomy = NULL;
 
@@ -68,7 +68,7 @@ PetscErrorCode MatSumacFallBack(Mat A, const char why[]) {
   PetscFunctionBegin;
   if (!MatIsSumac(A)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(HasValues(A, &has_values));
-  PetscCall(Become(A, why, has_values));
+  PetscCall(BecomeAij(A, why, has_values));
   if (has_values) PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
   if (has_values) PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -92,7 +92,7 @@ static PetscErrorCode MatAssemblyBegin_Sumac(Mat A, MatAssemblyType type) {
   PetscFunctionBegin;
   PetscCall(HasValues(A, &has_values));
   if (!has_values) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(Become(A, "it is filled entry by entry", true));
+  PetscCall(BecomeAij(A, "it is filled entry by entry", true));
   PetscCall(MatAssemblyBegin(A, type));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

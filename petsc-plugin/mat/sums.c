@@ -182,7 +182,7 @@ static PetscErrorCode SumExactDiagonals(Mat Y, PetscScalar factor, Mat X, Vec *s
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Add(Mat Y, PetscScalar factor, Mat X, MatStructure structure) {
+static PetscErrorCode AddMatrix(Mat Y, PetscScalar factor, Mat X, MatStructure structure) {
   PLUGIN_SCOPED_OBJECT Vec exact = NULL;
   Mat_Sumac *sumac, *addend;
 
@@ -212,7 +212,7 @@ static PetscErrorCode MatAXPY_Sumac(Mat Y, PetscScalar factor, Mat X, MatStructu
     PetscCall(MatAXPY(Y, factor, X, structure));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(Add(Y, factor, X, structure));
+  PetscCall(AddMatrix(Y, factor, X, structure));
   PetscCall(structure == SAME_NONZERO_PATTERN ? MatSumacInferSymmetry(Y, symmetric) : MatSumacAssemble(Y, symmetric));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -234,7 +234,7 @@ static PetscErrorCode MatCopy_Sumac(Mat A, Mat B, MatStructure structure) {
   }
   OutdateEntries(B);
   PetscCall(MatSumacZero(B));
-  PetscCall(Add(B, 1, A, structure));
+  PetscCall(AddMatrix(B, 1, A, structure));
   PetscCall(structure == SAME_NONZERO_PATTERN ? MatSumacInferSymmetry(B, symmetric) : MatSumacAssemble(B, symmetric));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -252,7 +252,7 @@ static PetscErrorCode MatDuplicate_Sumac(Mat A, MatDuplicateOption option, Mat *
   PetscCall(MatSumacInject(created, SIDE_Y, NULL, sumac->kept_rows, &duplicate->kept_rows));
   PluginCallAgreed(PetscObjectComm((PetscObject)A), LogCopyOptions(&sumac->log, &duplicate->log));
   if (option == MAT_COPY_VALUES) {
-    PetscCall(Add(created, 1, A, SAME_NONZERO_PATTERN));
+    PetscCall(AddMatrix(created, 1, A, SAME_NONZERO_PATTERN));
     PetscCall(MatSumacInferSymmetry(created, MatSumacIsInferredSymmetric(A)));
   } else if (sumac->assembled && !sumac->assembled_is_within) {
     PetscCall(MatSumacAddAssembled(created, 1, sumac->assembled, false));

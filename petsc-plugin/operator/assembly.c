@@ -120,7 +120,7 @@ static PetscErrorCode ListEntries(Walk *walk, PetscCount count) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Preallocate(Walk *walk, PetscCount count, Mat A) {
+static PetscErrorCode PreallocateEntries(Walk *walk, PetscCount count, Mat A) {
   PetscFunctionBegin;
   PluginCallAgreed(walk->op->comm, ListEntries(walk, count));
   PetscCall(MatSetPreallocationCOO(A, count, walk->all_rows, walk->all_columns));
@@ -145,7 +145,7 @@ static PetscErrorCode GetPattern(Operator *op, Mat A, Pattern **pattern) {
   if (stale < 0) PetscFunctionReturn(PETSC_SUCCESS);
   (*pattern)->op = 0;
   PetscCall(OperatorCountEntries(op, &(*pattern)->count));
-  const PetscErrorCode code = Preallocate(&walk, (*pattern)->count, A);
+  const PetscErrorCode code = PreallocateEntries(&walk, (*pattern)->count, A);
   PetscCall(PetscFree(walk.all_rows));
   PetscCall(PetscFree(walk.all_columns));
   PetscCall(code);

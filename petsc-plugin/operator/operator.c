@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static PetscErrorCode CreateCore(Operator *op) {
+static PetscErrorCode CreateCoreOperator(Operator *op) {
   const Space *x = op->x.space, *y = op->y.space;
   const SumacSize x_size = SpaceCountWithGhosts(x), y_size = SpaceCountWithGhosts(y);
   PluginDevice *device = op->device;
@@ -39,7 +39,7 @@ PetscErrorCode OperatorCreate(FrozenForm *form, Space *x, Space *y, Operator **o
                     .x.space = SpaceRetain(x),
                     .y.space = SpaceRetain(y)};
   form->references++;
-  PluginCallAgreed(form->comm, CreateCore(*op));
+  PluginCallAgreed(form->comm, CreateCoreOperator(*op));
   PetscCall(PluginFindRank(form->comm, !(*op)->symmetric, &unsymmetric));
   (*op)->symmetric = unsymmetric < 0;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -1,7 +1,7 @@
 /* A form's residual. */
 #include "operator/operator.h"
 
-static PetscErrorCode CheckVector(const Form *form, Vec vec, const char name[]) {
+static PetscErrorCode CheckFormVector(const Form *form, Vec vec, const char name[]) {
   PetscInt length;
 
   PetscFunctionBegin;
@@ -14,8 +14,8 @@ static PetscErrorCode CheckVector(const Form *form, Vec vec, const char name[]) 
 
 static PetscErrorCode CheckVectors(const Form *form, Vec U, Vec F) {
   PetscFunctionBegin;
-  PetscCall(CheckVector(form, F, "the residual"));
-  if (U) PetscCall(CheckVector(form, U, "the state"));
+  PetscCall(CheckFormVector(form, F, "the residual"));
+  if (U) PetscCall(CheckFormVector(form, U, "the state"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

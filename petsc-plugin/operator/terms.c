@@ -30,7 +30,7 @@ static int CountArguments(const Operator *op, const Term *term, ArgumentKind kin
   return count;
 }
 
-static bool Vanishes(const Operator *op, const Term *term) {
+static bool TermVanishes(const Operator *op, const Term *term) {
   for (ArgumentKind kind = ARGUMENT_INPUT; kind <= ARGUMENT_OUTPUT; kind++)
     if (CountArguments(op, term, kind, false) > 0 && CountArguments(op, term, kind, true) == 0) return true;
   return false;
@@ -52,7 +52,7 @@ static bool HasAllCells(const Operator *op, const Term *term) {
 }
 
 /* Returns NULL for an argument that has no basis. */
-static const PlexElement *FindElement(const Operator *op, const Term *term, const Argument *argument) {
+static const PlexElement *FindArgumentElement(const Operator *op, const Term *term, const Argument *argument) {
   const PlexField *field = ArgumentIsActive(argument) && !argument->at_points ? FindField(op, term, argument) : NULL;
 
   return field ? &field->element : argument->element;
@@ -68,7 +68,7 @@ static PetscErrorCode ChooseGeometry(const Operator *op, const Term *term, PlexB
 
   for (const Argument *a = term->arguments; a < term->arguments + term->num_arguments; a++) {
     const PlexField *field = ArgumentIsActive(a) ? FindField(op, term, a) : NULL;
-    const PlexElement *element = FindElement(op, term, a);
+    const PlexElement *element = FindArgumentElement(op, term, a);
 
     has_basis |= element != NULL;
     is_tensor &= (!element || element->line_size > 0) && (!field || field->element.mapping == SUMAC_MAPPING_IDENTITY);
@@ -80,14 +80,14 @@ static PetscErrorCode ChooseGeometry(const Operator *op, const Term *term, PlexB
 
 static PetscErrorCode GetBasis(const Operator *op, const Term *term, const Argument *argument, CoreTerm *built,
                                SumacBasis *basis) {
-  const PlexElement *element = FindElement(op, term, argument);
+  const PlexElement *element = FindArgumentElement(op, term, argument);
   const Argument *first = term->arguments;
 
   PetscFunctionBegin;
   *basis = NULL;
   if (!element) PetscFunctionReturn(PETSC_SUCCESS);
-  while (first < argument &&
-         !(element->fe && FindElement(op, term, first) && FindElement(op, term, first)->fe == element->fe))
+  while (first < argument && !(element->fe && FindArgumentElement(op, term, first) &&
+                               FindArgumentElement(op, term, first)->fe == element->fe))
     first++;
   SumacBasis *place = &built->bases[first - term->arguments];
   if (!*place) PetscCall(PlexElementCreateBasis(element, &term->rule, built->kind, op->device, place));
@@ -159,7 +159,7 @@ PetscErrorCode OperatorAddTerms(Operator *op) {
   op->symmetric = op->x.space == op->y.space;
   PetscCall(PetscCalloc1(form->num_terms, &op->has_term));
   for (const Term *term = form->terms; term < form->terms + form->num_terms; term++)
-    if (!Vanishes(op, term)) PetscCall(AddCoreTerm(op, term));
+    if (!TermVanishes(op, term)) PetscCall(AddCoreTerm(op, term));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

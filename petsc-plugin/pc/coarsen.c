@@ -6,7 +6,7 @@
 #include "pc/pc.h"
 
 /* An even degree has a middle node, which an odd one cannot lend. */
-static int Halve(int degree) {
+static int HalveDegree(int degree) {
   const int half = (degree + 1) / 2;
 
   return degree == 3 ? 1 : half | degree % 2;
@@ -25,7 +25,7 @@ static int FindLender(const PlexElement *coarse, const PlexElement *fine, int no
 }
 
 /* On a triangle, only the nodes of a degree that divides the fine one have the same symmetries as some of the fine. */
-static int Divide(int degree) {
+static int DivideDegree(int degree) {
   int divisor = degree / 2;
 
   while (degree % divisor != 0) divisor--;
@@ -86,7 +86,7 @@ static PetscErrorCode ChooseElement(const PlexElement *fine, bool is_mixed, Plex
   if (fine->degree < 2 || !PlexElementIsNodal(fine) ||
       fine->num_nodes != PlexShapeCountNodes(fine->shape, fine->degree))
     PetscFunctionReturn(PETSC_SUCCESS);
-  const int degree = by_lines ? Halve(fine->degree) : Divide(fine->degree);
+  const int degree = by_lines ? HalveDegree(fine->degree) : DivideDegree(fine->degree);
   if (degree >= PLEX_MAX_NODES) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PlexElementCreateLagrange(fine->shape, fine->num_components, degree, coarse));
   for (int node = 0; by_lines && node < coarse->num_nodes; node++) lenders[node] = FindLender(coarse, fine, node);

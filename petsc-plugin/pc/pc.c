@@ -113,7 +113,7 @@ static PetscErrorCode ChooseMethod(PC pc, Space **space) {
 }
 
 /* Gives the reason why multigrid cannot work, or NULL. An inner preconditioner of the user's is not questioned. */
-static PetscErrorCode Diagnose(PC pc, bool is_new, const char **obstacle) {
+static PetscErrorCode DiagnoseMultigrid(PC pc, bool is_new, const char **obstacle) {
   PC_Sumac *sumac = pc->data;
   PcDiagnosis *diagnosis = &sumac->diagnosis;
   PetscBool is_users;
@@ -159,7 +159,7 @@ static PetscErrorCode PCSetUp_Sumac(PC pc) {
   sumac->signature = 0;
   if (is_new) PetscCall(ChooseMethod(pc, &space));
   if (is_new) PetscCall(CreateMethod(pc, space));
-  PetscCall(Diagnose(pc, is_new, &obstacle));
+  PetscCall(DiagnoseMultigrid(pc, is_new, &obstacle));
   if (!obstacle) PetscCall(SetUpMethod(pc, is_new));
   if (!obstacle) PetscCall(CheckConvergence(pc, &obstacle));
   if (obstacle) {
@@ -186,7 +186,7 @@ static PetscErrorCode TakeBackVectors(PC inner, Vec b, Vec x) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Apply(PC pc, PetscErrorCode (*apply)(PC, Vec, Vec), Vec x, Vec y) {
+static PetscErrorCode ApplyInnerPC(PC pc, PetscErrorCode (*apply)(PC, Vec, Vec), Vec x, Vec y) {
   PC_Sumac *sumac = pc->data;
   PC inner = sumac->inner;
 
@@ -200,9 +200,9 @@ static PetscErrorCode Apply(PC pc, PetscErrorCode (*apply)(PC, Vec, Vec), Vec x,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode PCApply_Sumac(PC pc, Vec x, Vec y) { return Apply(pc, PCApply, x, y); }
+static PetscErrorCode PCApply_Sumac(PC pc, Vec x, Vec y) { return ApplyInnerPC(pc, PCApply, x, y); }
 
-static PetscErrorCode PCApplyTranspose_Sumac(PC pc, Vec x, Vec y) { return Apply(pc, PCApplyTranspose, x, y); }
+static PetscErrorCode PCApplyTranspose_Sumac(PC pc, Vec x, Vec y) { return ApplyInnerPC(pc, PCApplyTranspose, x, y); }
 
 static PetscErrorCode PCSetFromOptions_Sumac(PC pc, CompatOptionItems PetscOptionsObject) {
   PC_Sumac *sumac = pc->data;

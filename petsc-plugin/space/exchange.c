@@ -4,7 +4,7 @@
 
 #include "sys/compile.h"
 
-static PetscErrorCode Allocate(Exchange *exchange, const PetscInt degrees[]) {
+static PetscErrorCode AllocateExchange(Exchange *exchange, const PetscInt degrees[]) {
   PluginDevice *device = exchange->device;
   SumacIndex *owners, slot = 0;
 
@@ -44,7 +44,7 @@ static PetscErrorCode PrecompileSum(void *context) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Connect(Exchange *exchange, PetscLayout layout) {
+static PetscErrorCode ConnectExchange(Exchange *exchange, PetscLayout layout) {
   MPI_Comm comm = layout->comm;
   const PetscInt *degrees;
   PetscMPIInt compiler;
@@ -60,7 +60,7 @@ static PetscErrorCode Connect(Exchange *exchange, PetscLayout layout) {
   PetscCall(PetscSFComputeDegreeEnd(exchange->owners, &degrees));
   PetscCall(PetscSFGetMultiSF(exchange->owners, &exchange->slots));
   PetscCall(PetscSFSetUp(exchange->slots));
-  PluginCallAgreed(comm, Allocate(exchange, degrees));
+  PluginCallAgreed(comm, AllocateExchange(exchange, degrees));
 
   PetscCall(PluginFindRank(comm, exchange->sum != NULL, &compiler));
   PetscCall(PluginCompileByRunning(comm, exchange->device, compiler, PrecompileSum, exchange));
@@ -78,7 +78,7 @@ PetscErrorCode ExchangeCreate(PluginDevice *device, PetscLayout layout, PetscInt
   PetscCall(PluginCallocAgreed(layout->comm, num_ghosts, &(*exchange)->ghosts));
   PetscCall(PetscArraycpy((*exchange)->ghosts, ghosts, num_ghosts));
   PetscCall(PluginFindRank(layout->comm, num_ghosts > 0, &first_with_ghosts));
-  if (first_with_ghosts >= 0) PetscCall(Connect(*exchange, layout));
+  if (first_with_ghosts >= 0) PetscCall(ConnectExchange(*exchange, layout));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -100,8 +100,8 @@ PetscErrorCode ExchangeDestroy(Exchange **exchange) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Copy(Exchange *exchange, SumacDirection direction, PetscInt length, const SumacReal *from,
-                           SumacReal *to) {
+static PetscErrorCode CopyExchanged(Exchange *exchange, SumacDirection direction, PetscInt length,
+                                    const SumacReal *from, SumacReal *to) {
   SumacDevice core = exchange->device->core;
 
   return length == 0 ? PETSC_SUCCESS : PluginRaiseStatus(core, SumacDeviceCopy(core, direction, length, from, to));
@@ -129,7 +129,8 @@ PetscErrorCode ExchangeFetchEnd(Exchange *exchange, const Access *in) {
   SumacReal *ghosts = in->staged ? exchange->host_ghosts : exchange->in_ghosts;
   PetscCall(PetscSFBcastEnd(exchange->owners, MPIU_SCALAR, in->values, ghosts, MPI_REPLACE));
   if (in->staged)
-    PluginDefer(in->failure, Copy(exchange, SUMAC_HOST_TO_DEVICE, exchange->num_ghosts, ghosts, exchange->in_ghosts));
+    PluginDefer(in->failure,
+                CopyExchanged(exchange, SUMAC_HOST_TO_DEVICE, exchange->num_ghosts, ghosts, exchange->in_ghosts));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -139,7 +140,8 @@ PetscErrorCode ExchangeSumBegin(Exchange *exchange, const Access *out) {
   SumacReal *ghosts = out->staged ? exchange->host_ghosts : exchange->out_ghosts;
   SumacReal *received = out->staged ? exchange->host_received : exchange->received;
   if (out->staged)
-    PluginDefer(out->failure, Copy(exchange, SUMAC_DEVICE_TO_HOST, exchange->num_ghosts, exchange->out_ghosts, ghosts));
+    PluginDefer(out->failure,
+                CopyExchanged(exchange, SUMAC_DEVICE_TO_HOST, exchange->num_ghosts, exchange->out_ghosts, ghosts));
   AccessOrderMessages(exchange->device, exchange->slots);
   PetscCall(PetscSFReduceWithMemTypeBegin(exchange->slots, MPIU_SCALAR, BufferMemory(out), ghosts, BufferMemory(out),
                                           received, MPI_REPLACE));
@@ -155,7 +157,7 @@ PetscErrorCode ExchangeSumEnd(Exchange *exchange, const Access *out) {
   if (!exchange->sum) PetscFunctionReturn(PETSC_SUCCESS);
   if (out->staged)
     PluginDefer(out->failure,
-                Copy(exchange, SUMAC_HOST_TO_DEVICE, exchange->num_received, received, exchange->received));
+                CopyExchanged(exchange, SUMAC_HOST_TO_DEVICE, exchange->num_received, received, exchange->received));
   PluginDefer(out->failure,
               PluginRaiseStatus(exchange->device->core, SumacRestrictionApplyTranspose(
                                                             exchange->sum, SUMAC_ADD, exchange->received, out->array)));

@@ -23,7 +23,7 @@ PetscErrorCode SwarmPlacesDestroy(SwarmPlaces *places) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Refuse(const Search *search, SumacIndex particle, const char why[]) {
+static PetscErrorCode RefuseParticle(const Search *search, SumacIndex particle, const char why[]) {
   char position[128] = "";
 
   PetscFunctionBegin;
@@ -38,11 +38,11 @@ static PetscErrorCode TakeCells(Search *search, const PetscInt cells[]) {
   for (SumacIndex p = 0; p < search->places->count; p++) {
     for (int i = 0; i < search->mesh->space_dim; i++)
       if (!isfinite(search->positions[p * search->stride + i]))
-        PetscCall(Refuse(search, p, "has a coordinate that is not finite."));
+        PetscCall(RefuseParticle(search, p, "has a coordinate that is not finite."));
     if (cells[p] < 0 || cells[p] >= search->mesh->num_cells)
-      PetscCall(Refuse(search, p,
-                       "is outside the rank's mesh: the swarm names no cell for it. Call DMSwarmMigrate(), "
-                       "and let it remove the particles that it sends."));
+      PetscCall(RefuseParticle(search, p,
+                               "is outside the rank's mesh: the swarm names no cell for it. Call DMSwarmMigrate(), "
+                               "and let it remove the particles that it sends."));
     search->cells[p] = (SumacIndex)cells[p];
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -61,8 +61,8 @@ static void SortByCell(const Search *search) {
 enum { BATCH = 64 };
 
 /* Tries up to BATCH particles in one cell, and gives it those that are inside. */
-static PetscErrorCode Try(const Search *search, SumacIndex cell, int count, const SumacIndex particles[],
-                          bool inside[]) {
+static PetscErrorCode TryCell(const Search *search, SumacIndex cell, int count, const SumacIndex particles[],
+                              bool inside[]) {
   const PlexMesh *mesh = search->mesh;
   PetscReal positions[3 * BATCH] = {0}, reference[3 * BATCH];
 
@@ -87,7 +87,7 @@ typedef struct {
   PetscInt cells[128];
 } Tried;
 
-static bool AddIfNew(Tried *tried, PetscInt cell) {
+static bool AddCellIfNew(Tried *tried, PetscInt cell) {
   for (int i = 0; i < tried->count; i++)
     if (tried->cells[i] == cell) return false;
   if (tried->count < (int)PETSC_STATIC_ARRAY_LENGTH(tried->cells)) tried->cells[tried->count++] = cell;
@@ -101,8 +101,8 @@ static PetscErrorCode TryAround(const Search *search, PetscInt point, SumacIndex
   PetscFunctionBegin;
   PetscCall(DMPlexGetTransitiveClosure(search->mesh->dm, point, PETSC_FALSE, &count, &star));
   for (PetscInt k = 0; k < count && !*inside && !code; k++)
-    if (star[2 * k] < search->mesh->num_cells && AddIfNew(tried, star[2 * k]))
-      code = Try(search, (SumacIndex)star[2 * k], 1, &particle, inside);
+    if (star[2 * k] < search->mesh->num_cells && AddCellIfNew(tried, star[2 * k]))
+      code = TryCell(search, (SumacIndex)star[2 * k], 1, &particle, inside);
   PetscCall(DMPlexRestoreTransitiveClosure(search->mesh->dm, point, PETSC_FALSE, &count, &star));
   PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -127,11 +127,11 @@ static PetscErrorCode TryNeighbours(const Search *search, SumacIndex cell, Sumac
                  "is outside its cell %d, and outside the rank's cells around that. Call DMSwarmMigrate() after moving "
                  "particles, and give a mesh with faces that are not flat an overlap of 1.",
                  (int)cell);
-  PetscCall(Refuse(search, particle, why));
+  PetscCall(RefuseParticle(search, particle, why));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Find(Search *search, const PetscInt cells[]) {
+static PetscErrorCode FindPlaces(Search *search, const PetscInt cells[]) {
   SwarmPlaces *places = search->places;
   bool inside[BATCH], has_strays = false;
 
@@ -146,7 +146,7 @@ static PetscErrorCode Find(Search *search, const PetscInt cells[]) {
     for (SumacSize first = places->offsets[cell]; first < places->offsets[cell + 1]; first += BATCH) {
       const int count = (int)PetscMin(BATCH, places->offsets[cell + 1] - first);
 
-      PetscCall(Try(search, cell, count, places->numbers + first, inside));
+      PetscCall(TryCell(search, cell, count, places->numbers + first, inside));
       for (int k = 0; k < count; k++) {
         if (!inside[k]) PetscCall(TryNeighbours(search, cell, places->numbers[first + k]));
         has_strays |= !inside[k];
@@ -188,7 +188,7 @@ PetscErrorCode SwarmLocate(DM swarm, const PlexMesh *mesh, PluginDevice *device,
   places->count = (SumacIndex)cells.length;
   search.positions = positions.values;
   search.stride = positions.size;
-  const PetscErrorCode code = Find(&search, cells.values);
+  const PetscErrorCode code = FindPlaces(&search, cells.values);
   PetscCall(PetscFree(search.cells));
   PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);

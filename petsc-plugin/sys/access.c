@@ -30,7 +30,7 @@ PetscErrorCode AccessSetNoise(Vec vec, int seed) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Borrow(PluginDevice *device, Vec vec, AccessIntent intent, Access *access) {
+static PetscErrorCode BorrowArray(PluginDevice *device, Vec vec, AccessIntent intent, Access *access) {
   PetscScalar **values = &access->values;
   PetscMemType *memory = &access->memory;
   VecType type;
@@ -55,7 +55,7 @@ static PetscErrorCode Borrow(PluginDevice *device, Vec vec, AccessIntent intent,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Restore(Access *access) {
+static PetscErrorCode RestoreArray(Access *access) {
   const AccessIntent intent = access->intent;
   PetscScalar **values = &access->values;
   Vec vec = access->vec;
@@ -76,7 +76,7 @@ static PetscErrorCode Restore(Access *access) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Upload(PluginDevice *device, const Access *access, SumacReal *array) {
+static PetscErrorCode UploadArray(PluginDevice *device, const Access *access, SumacReal *array) {
   const SumacDirection direction = PetscMemTypeHost(access->memory) ? SUMAC_HOST_TO_DEVICE : SUMAC_DEVICE_TO_DEVICE;
 
   PetscFunctionBegin;
@@ -86,7 +86,7 @@ static PetscErrorCode Upload(PluginDevice *device, const Access *access, SumacRe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Download(PluginDevice *device, const Access *access, const SumacReal *array) {
+static PetscErrorCode DownloadArray(PluginDevice *device, const Access *access, const SumacReal *array) {
   const SumacDirection direction = PetscMemTypeHost(access->memory) ? SUMAC_DEVICE_TO_HOST : SUMAC_DEVICE_TO_DEVICE;
 
   PetscFunctionBegin;
@@ -96,11 +96,11 @@ static PetscErrorCode Download(PluginDevice *device, const Access *access, const
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Stage(PluginDevice *device, SumacReal **staging, Access *access) {
+static PetscErrorCode StageArray(PluginDevice *device, SumacReal **staging, Access *access) {
   PetscFunctionBegin;
   if (!*staging) PluginCallCore(device, SumacDeviceAllocate(device->core, PetscMax(access->length, 1), staging));
   access->array = *staging;
-  if (access->intent != ACCESS_WRITE) PetscCall(Upload(device, access, access->array));
+  if (access->intent != ACCESS_WRITE) PetscCall(UploadArray(device, access, access->array));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -108,10 +108,10 @@ PetscErrorCode AccessBeginDeferring(PluginDevice *device, Vec vec, AccessIntent 
                                     PluginFailure *failure, Access *access) {
   PetscFunctionBegin;
   *access = (Access){0};
-  if (vec) PetscCall(Borrow(device, vec, intent, access));
+  if (vec) PetscCall(BorrowArray(device, vec, intent, access));
   access->failure = failure;
   access->array = access->values;
-  if (access->staged) PluginDefer(failure, Stage(device, staging, access));
+  if (access->staged) PluginDefer(failure, StageArray(device, staging, access));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -123,8 +123,8 @@ PetscErrorCode AccessEnd(PluginDevice *device, Access *access) {
   PetscFunctionBegin;
   if (!access->vec) PetscFunctionReturn(PETSC_SUCCESS);
   if (access->staged && access->intent != ACCESS_READ)
-    PluginDefer(access->failure, Download(device, access, access->array));
-  PetscCall(Restore(access));
+    PluginDefer(access->failure, DownloadArray(device, access, access->array));
+  PetscCall(RestoreArray(access));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -132,9 +132,10 @@ PetscErrorCode AccessCopy(PluginDevice *device, Vec vec, AccessIntent intent, Su
   Access access;
 
   PetscFunctionBegin;
-  PetscCall(Borrow(device, vec, intent, &access));
-  const PetscErrorCode code = intent == ACCESS_READ ? Upload(device, &access, array) : Download(device, &access, array);
-  PetscCall(Restore(&access));
+  PetscCall(BorrowArray(device, vec, intent, &access));
+  const PetscErrorCode code =
+      intent == ACCESS_READ ? UploadArray(device, &access, array) : DownloadArray(device, &access, array);
+  PetscCall(RestoreArray(&access));
   PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

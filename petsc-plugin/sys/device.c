@@ -90,7 +90,7 @@ static PetscErrorCode GetRankOnNode(MPI_Comm comm, PetscMPIInt *rank) {
 }
 
 /* Takes PETSc's GPU if it has one, and otherwise spreads a node's ranks over its GPUs. */
-static PetscErrorCode Open(SumacBackend backend, PetscMPIInt rank_on_node, PluginDevice *device) {
+static PetscErrorCode OpenDevice(SumacBackend backend, PetscMPIInt rank_on_node, PluginDevice *device) {
   const int count = SumacBackendCountDevices(backend);
   CompatGpu gpu = {.ordinal = -1};
 
@@ -107,12 +107,12 @@ static PetscErrorCode Open(SumacBackend backend, PetscMPIInt rank_on_node, Plugi
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Prepare(SumacBackend backend, PetscMPIInt rank_on_node, PluginOptions options) {
+static PetscErrorCode PrepareDevice(SumacBackend backend, PetscMPIInt rank_on_node, PluginOptions options) {
   PluginDevice *device = &devices[backend];
   char *rest;
 
   PetscFunctionBegin;
-  if (!device->core) PetscCall(Open(backend, rank_on_node, device));
+  if (!device->core) PetscCall(OpenDevice(backend, rank_on_node, device));
   for (char *target = strtok_r(options.targets, ",", &rest); target; target = strtok_r(NULL, ",", &rest))
     PluginCallCore(device, SumacDeviceAddTarget(device->core, target));
   PetscCall(PluginDeviceFollowStream(device));
@@ -125,7 +125,7 @@ PetscErrorCode PluginDeviceGet(MPI_Comm comm, const PluginOptions *options, VecT
 
   PetscFunctionBegin;
   if (backend != SUMAC_BACKEND_CPU) PetscCall(GetRankOnNode(comm, &rank_on_node));
-  PluginCallAgreed(comm, Prepare(backend, rank_on_node, *options));
+  PluginCallAgreed(comm, PrepareDevice(backend, rank_on_node, *options));
   *device = &devices[backend];
   PetscFunctionReturn(PETSC_SUCCESS);
 }

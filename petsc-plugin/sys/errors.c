@@ -80,7 +80,7 @@ PetscErrorCode PluginFailureAgree(MPI_Comm comm, PluginFailure *failure, PetscEr
   SETERRQ(comm, (PetscErrorCode)failure->code, "%srank %d: %s", prefix, culprit, failure->message);
 }
 
-static PetscErrorCode Allocate(MPI_Comm comm, size_t size, void **memory) {
+static PetscErrorCode AllocateOnAllRanks(MPI_Comm comm, size_t size, void **memory) {
   PetscFunctionBegin;
   PluginCallAgreed(comm, PetscCalloc(size, memory));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -90,14 +90,14 @@ PetscErrorCode PluginAllocateAgreed(MPI_Comm comm, size_t size, void *pointer) {
   void *memory = NULL;
 
   PetscFunctionBegin;
-  const PetscErrorCode code = Allocate(comm, size, &memory);
+  const PetscErrorCode code = AllocateOnAllRanks(comm, size, &memory);
   if (code) PetscCall(PetscFree(memory));
   memcpy(pointer, &memory, sizeof memory);
   PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Raise(PluginFailure *failure) {
+static PetscErrorCode RaiseFailure(PluginFailure *failure) {
   const PetscErrorCode code = (PetscErrorCode)failure->code;
 
   PetscFunctionBegin;
@@ -108,8 +108,8 @@ static PetscErrorCode Raise(PluginFailure *failure) {
 
 PetscErrorCode PluginRaiseDeferred(MPI_Comm comm, bool may_differ, PluginFailure *failure) {
   PetscFunctionBegin;
-  if (may_differ) PluginCallAgreed(comm, Raise(failure));
-  PetscCall(Raise(failure));
+  if (may_differ) PluginCallAgreed(comm, RaiseFailure(failure));
+  PetscCall(RaiseFailure(failure));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-struct SumacLatticeRecipe {
+struct SumacLatticeGalleryEntry {
   const char *name;
   SumacLatticeKind kind;
   int order;        /* Up to which the weights must have a Gaussian's moments. */
@@ -13,7 +13,7 @@ struct SumacLatticeRecipe {
   bool has_moments; /* As its arrays. */
 };
 
-static const SumacLatticeRecipe recipes[] = {
+static const SumacLatticeGalleryEntry entries[] = {
     {"equilibrium", SUMAC_LATTICE_OPERATOR, 4, "none", 0, 0, true},
     {"bgk", SUMAC_LATTICE_OPERATOR, 4, "tau", 1, 1, false},
     {"trt", SUMAC_LATTICE_OPERATOR, 4, "tau and the magic number", 2, 2, false},
@@ -23,28 +23,28 @@ static const SumacLatticeRecipe recipes[] = {
     {"moving_wall", SUMAC_LATTICE_OPERATOR, 2, "velocity[3]", 3, 0, false},
     {"moments", SUMAC_LATTICE_FUNCTOR, -1, "force[3]", 3, 0, true}};
 
-static SumacStatus create(SumacLattice lattice, SumacLatticeKind kind, const SumacLatticeRecipe *recipe,
+static SumacStatus create(SumacLattice lattice, SumacLatticeKind kind, const SumacLatticeGalleryEntry *entry,
                           SumacLatticeKernel *kernel) {
   const int wrong_order = sumac_velocities_first_wrong_order(&lattice->set);
-  SUMAC_CHECK_ARGUMENT(kind == recipe->kind, lattice->device, "the gallery's %s is %s", recipe->name,
-                       recipe->kind == SUMAC_LATTICE_OPERATOR ? "an operator" : "a functor");
-  SUMAC_CHECK(wrong_order > recipe->order, lattice->device, SUMAC_ERROR_UNSUPPORTED,
+  SUMAC_CHECK_ARGUMENT(kind == entry->kind, lattice->device, "the gallery's %s is %s", entry->name,
+                       entry->kind == SUMAC_LATTICE_OPERATOR ? "an operator" : "a functor");
+  SUMAC_CHECK(wrong_order > entry->order, lattice->device, SUMAC_ERROR_UNSUPPORTED,
               "%s needs weights that sum to 1 and are isotropic to order %d, and those of %s fail at order %d",
-              recipe->name, recipe->order, lattice->set.name, wrong_order);
+              entry->name, entry->order, lattice->set.name, wrong_order);
   const SumacEmbeddedFile *file = sumac_embedded_files;
   while (strcmp(file->name, "lattice/gallery.h") != 0) file++;
-  SUMAC_TRY(SumacLatticeKernelCreateFromString(lattice, kind, file->text, recipe->name, kernel));
-  (*kernel)->recipe = recipe;
+  SUMAC_TRY(SumacLatticeKernelCreateFromString(lattice, kind, file->text, entry->name, kernel));
+  (*kernel)->entry = entry;
   /* A functor's force is zero until it is set. Nothing else has a default that could be right. */
-  if (kind == SUMAC_LATTICE_FUNCTOR) (*kernel)->qfunction->parameter_bytes = recipe->num_parameters * sizeof(SumacReal);
+  if (kind == SUMAC_LATTICE_FUNCTOR) (*kernel)->qfunction->parameter_bytes = entry->num_parameters * sizeof(SumacReal);
   return SUMAC_SUCCESS;
 }
 
 SumacStatus SumacLatticeKernelCreateFromGallery(SumacLattice lattice, SumacLatticeKind kind, const char *name,
                                                 SumacLatticeKernel *kernel) {
   *kernel = NULL;
-  for (size_t r = 0; name && r < sizeof recipes / sizeof *recipes; r++)
-    if (strcmp(name, recipes[r].name) == 0) return create(lattice, kind, &recipes[r], kernel);
+  for (size_t r = 0; name && r < sizeof entries / sizeof *entries; r++)
+    if (strcmp(name, entries[r].name) == 0) return create(lattice, kind, &entries[r], kernel);
   return SUMAC_ERROR(lattice->device, SUMAC_ERROR_ARGUMENT,
                      "the lattices' gallery has no '%s'. It has equilibrium, bgk, trt, forced_bgk, forced_trt, "
                      "bounce_back, moving_wall and moments",
@@ -52,51 +52,51 @@ SumacStatus SumacLatticeKernelCreateFromGallery(SumacLattice lattice, SumacLatti
 }
 
 static SumacStatus check_size(SumacLatticeKernel kernel, size_t size) {
-  const SumacLatticeRecipe *recipe = kernel->recipe;
-  SUMAC_CHECK_ARGUMENT(size == recipe->num_parameters * sizeof(SumacReal), kernel->lattice->device,
-                       "%s takes %zu bytes of parameters (%s), and has been given %zu", recipe->name,
-                       recipe->num_parameters * sizeof(SumacReal), recipe->what, size);
+  const SumacLatticeGalleryEntry *entry = kernel->entry;
+  SUMAC_CHECK_ARGUMENT(size == entry->num_parameters * sizeof(SumacReal), kernel->lattice->device,
+                       "%s takes %zu bytes of parameters (%s), and has been given %zu", entry->name,
+                       entry->num_parameters * sizeof(SumacReal), entry->what, size);
   return SUMAC_SUCCESS;
 }
 
 SumacStatus sumac_gallery_check_parameters(SumacLatticeKernel kernel, size_t size, const void *parameters) {
-  const SumacLatticeRecipe *recipe = kernel->recipe;
+  const SumacLatticeGalleryEntry *entry = kernel->entry;
   SumacDevice device = kernel->lattice->device;
-  if (!recipe || !parameters) return SUMAC_SUCCESS;
+  if (!entry || !parameters) return SUMAC_SUCCESS;
   SUMAC_TRY(check_size(kernel, size));
   const SumacReal *values = parameters;
-  for (int k = 0; k < recipe->num_parameters; k++)
-    SUMAC_CHECK_ARGUMENT(isfinite(values[k]), device, "parameter %d of %s is %g", k, recipe->name, values[k]);
-  if (recipe->num_rates == 0) return SUMAC_SUCCESS;
+  for (int k = 0; k < entry->num_parameters; k++)
+    SUMAC_CHECK_ARGUMENT(isfinite(values[k]), device, "parameter %d of %s is %g", k, entry->name, values[k]);
+  if (entry->num_rates == 0) return SUMAC_SUCCESS;
   const SumacReal tau = kernel->lattice->bytes == sizeof(float) ? (float)values[0] : values[0];
   SUMAC_CHECK_ARGUMENT(tau > 0.5, device, "tau of %s is %g, and must be above 1/2 for a positive viscosity",
-                       recipe->name, tau);
-  SUMAC_CHECK_ARGUMENT(recipe->num_rates < 2 || values[1] > 0, device,
-                       "the magic number of %s is %g, and must be positive, as 3/16 is", recipe->name, values[1]);
+                       entry->name, tau);
+  SUMAC_CHECK_ARGUMENT(entry->num_rates < 2 || values[1] > 0, device,
+                       "the magic number of %s is %g, and must be positive, as 3/16 is", entry->name, values[1]);
   return SUMAC_SUCCESS;
 }
 
 SumacStatus sumac_gallery_check_call(SumacLatticeKernel kernel, const SumacLatticeSignature *signature) {
-  const SumacLatticeRecipe *recipe = kernel->recipe;
-  if (!recipe) return SUMAC_SUCCESS;
+  const SumacLatticeGalleryEntry *entry = kernel->entry;
+  if (!entry) return SUMAC_SUCCESS;
   SUMAC_TRY(check_size(kernel, kernel->qfunction->parameter_bytes));
   SumacDevice device = kernel->lattice->device;
-  SUMAC_CHECK_ARGUMENT(recipe->has_moments || signature->count == 0, device, "%s takes no arrays", recipe->name);
-  const bool reads = recipe->kind == SUMAC_LATTICE_OPERATOR;
+  SUMAC_CHECK_ARGUMENT(entry->has_moments || signature->count == 0, device, "%s takes no arrays", entry->name);
+  const bool reads = entry->kind == SUMAC_LATTICE_OPERATOR;
   bool fits = signature->count == 2;
   for (int n = 0; fits && n < 2; n++) {
     const SumacLatticeArray *array = &signature->arrays[n];
     fits = array->type == SUMAC_LATTICE_DOUBLE && array->size == (n == 0 ? 1 : kernel->lattice->set.dim) &&
            reads == (array->use == SUMAC_LATTICE_INPUT);
   }
-  SUMAC_CHECK_ARGUMENT(fits || !recipe->has_moments, device,
-                       "%s takes two %s of doubles: the density, of size 1, and the velocity, of size %d", recipe->name,
+  SUMAC_CHECK_ARGUMENT(fits || !entry->has_moments, device,
+                       "%s takes two %s of doubles: the density, of size 1, and the velocity, of size %d", entry->name,
                        reads ? "inputs" : "outputs or sums", kernel->lattice->set.dim);
   return SUMAC_SUCCESS;
 }
 
 /* Before a collision the momentum lacks the half of the force that it has too much afterwards. */
 void sumac_gallery_adapt_to_streamed(SumacLatticeKernel kernel, SumacReal *parameters) {
-  if (!kernel->recipe || strcmp(kernel->recipe->name, "moments") != 0) return;
+  if (!kernel->entry || strcmp(kernel->entry->name, "moments") != 0) return;
   for (int d = 0; d < 3; d++) parameters[d] = -parameters[d];
 }

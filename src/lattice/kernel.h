@@ -4,7 +4,7 @@
 #include "lattice/lattice.h"
 #include "qfunction/qfunction.h"
 
-typedef struct SumacLatticeRecipe SumacLatticeRecipe;
+typedef struct SumacLatticeGalleryEntry SumacLatticeGalleryEntry;
 
 /* The arrays that a kernel is compiled for, without their values. */
 typedef struct {
@@ -17,7 +17,7 @@ struct SumacLatticeKernelData {
   SumacLattice lattice;
   SumacLatticeKind kind;
   SumacQFunction qfunction;
-  const SumacLatticeRecipe *recipe; /* Of one from the gallery. */
+  const SumacLatticeGalleryEntry *entry; /* Of one from the gallery. */
 
   SumacLatticeSignature signature;
   SumacModule module;

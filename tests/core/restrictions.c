@@ -27,6 +27,14 @@ static void expect_entries(SumacRestriction restriction, SumacSize count, const 
   EXPECT(!restriction);
 }
 
+static void expect_offsets(SumacRestriction restriction, SumacSize count, const SumacIndex *entries) {
+  SumacIndex *offsets = host_array(count, sizeof *offsets);
+  bool *negated = host_array(count, sizeof *negated);
+  memset(negated, 1, count);
+  OK(SumacRestrictionGetOffsets(restriction, offsets, negated));
+  for (SumacSize i = 0; i < count; i++) EXPECT(offsets[i] == entries[i] && !negated[i]);
+}
+
 /* Every seventh node is essential, and the last two entries belong to no element. */
 static void check_offsets(int dim, int components, bool interlaced) {
   const Box box = box_create(dim, 3, STRAIGHT, 1);
@@ -44,8 +52,10 @@ static void check_offsets(int dim, int components, bool interlaced) {
   SumacRestriction restriction;
   OK(SumacRestrictionCreate(device, box.num_cells, nodes, components, stride, length, offsets, &restriction));
   memset(offsets, 0, sizeof *offsets * box.num_cells * nodes);
+  expect_offsets(restriction, count, entries);
   expect_entries(restriction, count, entries, length);
   OK(SumacRestrictionCreateByComponent(device, box.num_cells, nodes, components, length, entries, &restriction));
+  expect_offsets(restriction, count, entries);
   expect_entries(restriction, count, entries, length);
 }
 
@@ -69,6 +79,18 @@ static void components_have_offsets_of_their_own(void) {
     OK(SumacRestrictionCreateByComponent(device, ELEMENTS, NODES, COMPONENTS, length, offsets, &restriction));
     expect_entries(restriction, VALUES, offsets, length);
   }
+}
+
+static void signs_are_given_back(void) {
+  const SumacIndex offsets[] = {2, 0, SUMAC_NO_OFFSET, 1};
+  const bool negated[] = {true, false, false, true};
+  SumacIndex got[4];
+  bool signs[4];
+  SumacRestriction restriction;
+  OK(SumacRestrictionCreateSigned(device, 2, 2, 3, offsets, negated, &restriction));
+  OK(SumacRestrictionGetOffsets(restriction, got, signs));
+  EXPECT(memcmp(got, offsets, sizeof got) == 0 && memcmp(signs, negated, sizeof signs) == 0);
+  SumacRestrictionDestroy(&restriction);
 }
 
 static void strides_in_any_order_with_gaps_and_repeats(void) {
@@ -133,6 +155,7 @@ int main(int argc, char **argv) {
   harness_start(argc, argv);
   RUN(offsets_in_any_dimension_and_layout);
   RUN(components_have_offsets_of_their_own);
+  RUN(signs_are_given_back);
   RUN(strides_in_any_order_with_gaps_and_repeats);
   RUN(strides_reach_past_32_bits);
   RUN(no_elements_give_zero);

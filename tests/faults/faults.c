@@ -53,12 +53,14 @@ static PetscErrorCode End(const Series *series, Stage *stage) {
 static PetscErrorCode PlayWithFault(const Series *series, Stage *stage, int occasion, int *fault, bool *failed) {
   unsigned kinds = series->only_device ? 1U << FAULT_DEVICE_MEMORY | 1U << FAULT_LAUNCH : (1U << NUM_FAULTS) - 1;
   PetscMPIInt rank, size, succeeded;
+  PetscBool was_sumac;
   PetscReal norm = 0;
 
   PetscFunctionBeginUser;
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
   PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &size));
   if (!series->scene->launches_fail) kinds &= ~(1U << FAULT_LAUNCH);
+  PetscCall(PetscObjectTypeCompare((PetscObject)stage->A, MATSUMAC, &was_sumac));
   PetscCall(CatchError());
   InjectionArm(rank == (series->on_last ? size - 1 : 0) ? kinds : 0, occasion, series->with_repeats);
   const PetscErrorCode code = series->scene->play(stage);
@@ -68,6 +70,8 @@ static PetscErrorCode PlayWithFault(const Series *series, Stage *stage, int occa
   *failed = code != PETSC_SUCCESS;
   PetscCall(*failed ? ExpectMessage(code, "sumac: ") : PetscPopErrorHandler());
   Expect(*failed == (succeeded < 0) && (*fault != NUM_FAULTS || !*failed));
+  /* Lack of memory is no reason to assemble. */
+  if (was_sumac && *fault != FAULT_COMPILE) PetscCall(ExpectType(stage->A, MATSUMAC));
   if (!*failed) PetscCall(VecNorm(stage->y, NORM_2, &norm));
   Expect(isfinite(norm) || *fault == FAULT_LAUNCH || *fault == FAULT_DEVICE_MEMORY);
   *failed |= !isfinite(norm);
@@ -133,7 +137,7 @@ PetscErrorCode InjectFaults(const Scene *scene) {
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-with_repeats", &series.with_repeats, NULL));
   PetscCall(PetscOptionsGetBool(NULL, NULL, "-only_device", &series.only_device, NULL));
   Expect(signal(SIGALRM, ReportHang) != SIG_ERR);
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2, .cells = scene->cells}, &series.model));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2, .cells = scene->cells}, &series.model));
   PetscCall(AddSpace(scene, series.model));
   PetscCall(PlayWithNoFault(&series));
   PetscCall(TryAll(&series));

@@ -1,4 +1,4 @@
-/* Memory does not grow with the number of solves, and grows no faster than the mesh. */
+/* Memory does not grow with the number of solves or of matrices on a DM, and grows no faster than the mesh. */
 #include "injection.h"
 #include "scenes.h"
 
@@ -41,7 +41,7 @@ PetscErrorCode RunCycles(const Scene *scene) {
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-cycles", &cycles, NULL));
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2, .cells = scene->cells}, &model));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2, .cells = scene->cells}, &model));
   PetscCall(AddSpace(scene, model));
   for (int i = 0; i < WARM_UP; i++) PetscCall(Cycle(scene, model));
   PetscCall(Measure(&before));
@@ -55,22 +55,29 @@ PetscErrorCode RunCycles(const Scene *scene) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode CreateModel(const Scene *scene, const char faces[], DM *model) {
+  char options[128];
+  DMLabel wall;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscSNPrintf(options, sizeof options, "-dm_plex_simplex 0 -dm_plex_box_faces %s", faces));
+  PetscCall(CreateMeshFromOptions(options, model));
+  PetscCall(DMCreateLabel(*model, "wall"));
+  PetscCall(DMGetLabel(*model, "wall", &wall));
+  PetscCall(DMPlexMarkBoundaryFaces(*model, 2, wall));
+  PetscCall(AddSpace(scene, *model));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode GrowMesh(const Scene *scene) {
   static const char *const sizes[] = {"50,40", "200,100"};
   double peaks[2];
 
   PetscFunctionBeginUser;
   for (int i = 0; i < 2; i++) {
-    char options[128];
-    DMLabel wall;
     DM model;
 
-    PetscCall(PetscSNPrintf(options, sizeof options, "-dm_plex_simplex 0 -dm_plex_box_faces %s", sizes[i]));
-    PetscCall(CreateMeshFromOptions(options, &model));
-    PetscCall(DMCreateLabel(model, "wall"));
-    PetscCall(DMGetLabel(model, "wall", &wall));
-    PetscCall(DMPlexMarkBoundaryFaces(model, 2, wall));
-    PetscCall(AddSpace(scene, model));
+    PetscCall(CreateModel(scene, sizes[i], &model));
     (void)InjectionTakePeak();
     PetscCall(Cycle(scene, model));
     peaks[i] = (double)InjectionTakePeak();
@@ -78,5 +85,33 @@ PetscErrorCode GrowMesh(const Scene *scene) {
   }
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Ten times the cells took %.2f times the memory\n", peaks[1] / peaks[0]));
   Expect(peaks[1] > 5 * peaks[0] && peaks[1] < 10.5 * peaks[0]);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static double GetHeldBytes(void) {
+  (void)InjectionTakePeak();
+  return (double)InjectionTakePeak();
+}
+
+/* The DM keeps the offsets and the geometry, so a matrix of another form finds them there. */
+PetscErrorCode AddMatrix(const Scene *scene) {
+  Stage stage;
+  DM model;
+  Mat B;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateModel(scene, "200,100", &model));
+  PetscCall(SetStage(scene, model, &stage));
+  PetscCall(scene->play(&stage));
+  const double one = GetHeldBytes();
+  PetscCall(AddGalleryTerm(stage.dm, "b", "diffusion", 0, NULL));
+  PetscCall(CreateMatrix(stage.dm, MATSUMAC, "b", &B));
+  PetscCall(MatMult(B, stage.x, stage.y));
+  const double two = GetHeldBytes();
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "One matrix holds %.0f bytes, and two hold %.0f\n", one, two));
+  Expect(two > one && two < 1.1 * one);
+  PetscCall(MatDestroy(&B));
+  PetscCall(ClearStage(&stage));
+  PetscCall(DMDestroy(&model));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -34,5 +34,6 @@ PetscErrorCode ClearStage(Stage *stage);
 PetscErrorCode InjectFaults(const Scene *scene);
 PetscErrorCode RunCycles(const Scene *scene);
 PetscErrorCode GrowMesh(const Scene *scene);
+PetscErrorCode AddMatrix(const Scene *scene);
 
 #endif

@@ -10,7 +10,7 @@ extern const Test mirrored_tests[], unchanged_tests[], tangled_tests[], gmsh_tes
 PetscErrorCode MirrorCells(DM dm, PetscReal limit);
 
 /** A mesh of the unit box with a mirrored region, and flat walls. */
-PetscErrorCode CreateMirroredMesh(MeshRecipe recipe, DM *dm);
+PetscErrorCode CreateMirroredMesh(MeshSpec spec, DM *dm);
 
 /** Gives the mean of a cell's vertices. */
 PetscErrorCode GetCentre(DM dm, PetscInt cell, PetscReal centre[3]);

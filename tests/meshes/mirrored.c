@@ -36,10 +36,10 @@ PetscErrorCode MirrorCells(DM dm, PetscReal limit) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CreateMirroredMesh(MeshRecipe recipe, DM *dm) {
+PetscErrorCode CreateMirroredMesh(MeshSpec spec, DM *dm) {
   PetscFunctionBeginUser;
-  recipe.flat_walls = true;
-  PetscCall(CreateMesh(recipe, dm));
+  spec.flat_walls = true;
+  PetscCall(CreateMesh(spec, dm));
   PetscCall(MirrorCells(*dm, 0.61));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -117,17 +117,17 @@ static PetscErrorCode ExpectEnergyAndFlux(DM *dm, PetscInt degree, bool is_mixed
 }
 
 static PetscErrorCode EveryShape(void) {
-  const MeshRecipe recipes[] = {{.dim = 1},
-                                {.dim = 2, .cells = MIXED, .seed = 1},
-                                {.dim = 3, .overlap = 1},
-                                {.dim = 3, .cells = SIMPLICES, .seed = 2},
-                                {.dim = 3, .cells = PRISMS}};
+  const MeshSpec specs[] = {{.dim = 1},
+                            {.dim = 2, .cells = MIXED, .seed = 1},
+                            {.dim = 3, .overlap = 1},
+                            {.dim = 3, .cells = SIMPLICES, .seed = 2},
+                            {.dim = 3, .cells = PRISMS}};
   DM dm;
 
   PetscFunctionBeginUser;
-  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(recipes); i++) {
-    PetscCall(CreateMirroredMesh(recipes[i], &dm));
-    PetscCall(ExpectEnergyAndFlux(&dm, 1, recipes[i].cells == MIXED));
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(specs); i++) {
+    PetscCall(CreateMirroredMesh(specs[i], &dm));
+    PetscCall(ExpectEnergyAndFlux(&dm, 1, specs[i].cells == MIXED));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -143,7 +143,7 @@ static PetscErrorCode Curved(void) {
 
   PetscFunctionBeginUser;
   for (Cells cells = BOXES; cells <= SIMPLICES; cells++) {
-    PetscCall(CreateMirroredMesh((MeshRecipe){.dim = 2, .cells = cells}, &dm));
+    PetscCall(CreateMirroredMesh((MeshSpec){.dim = 2, .cells = cells}, &dm));
     PetscCall(SetCoordinates(dm, 2, BendInside));
     PetscCall(ExpectEnergyAndFlux(&dm, 2, false));
   }
@@ -163,7 +163,7 @@ static PetscErrorCode Piola(void) {
     const int dim = 2 + i / 2;
     const PetscScalar divergence = dim == 2 ? 5 : 14, mean_square = dim == 2 ? 8.0 / 3 : 61.0 / 6;
 
-    PetscCall(CreateMirroredMesh((MeshRecipe){.dim = dim, .cells = SIMPLICES}, &dm));
+    PetscCall(CreateMirroredMesh((MeshSpec){.dim = dim, .cells = SIMPLICES}, &dm));
     PetscCall(AddFieldFromOptions(dm, dim, elements[i % 2]));
     PetscCall(DMCreateDS(dm));
     PetscCall(Interpolate(dm, Linear, 0, &u));
@@ -189,7 +189,7 @@ static PetscErrorCode LibceedsForm(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateMirroredMesh((MeshRecipe){.dim = 2}, &dm));
+  PetscCall(CreateMirroredMesh((MeshSpec){.dim = 2}, &dm));
   PetscCall(AddField(dm, 1, 1, 0));
   PetscCall(DMCreateDS(dm));
   PetscCall(DMSumacAddTerm(dm, "set up", SetUp_loc, "SetUp", SUMAC_NONLINEAR, &term));
@@ -219,7 +219,7 @@ static PetscErrorCode AtParticles(void) {
   Mat B;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateMirroredMesh((MeshRecipe){.dim = 2}, &dm));
+  PetscCall(CreateMirroredMesh((MeshSpec){.dim = 2}, &dm));
   PetscCall(AddField(dm, 1, 1, 0));
   PetscCall(DMCreateDS(dm));
   PetscCall(CreateSwarm(dm, 4, 0, &swarm));
@@ -256,7 +256,7 @@ static PetscErrorCode Precondition(const char options[], bool mirrors, Vec *y) {
   PC pc;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2}, &dm));
   if (mirrors) PetscCall(MirrorCells(dm, 0.61));
   PetscCall(AddField(dm, 1, 2, 0));
   PetscCall(DMCreateDS(dm));

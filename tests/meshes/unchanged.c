@@ -39,7 +39,7 @@ PetscErrorCode ExpectUnchanged(DM *dm, MatType type) {
 
 static PetscErrorCode Signs(void) {
   const struct {
-    MeshRecipe recipe;
+    MeshSpec spec;
     PetscInt num_components;
     const char *element;
   } cases[] = {{{.dim = 1}, 1, "-petscspace_degree 2"},
@@ -50,7 +50,7 @@ static PetscErrorCode Signs(void) {
 
   PetscFunctionBeginUser;
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(cases); i++) {
-    PetscCall(CreateMirroredMesh(cases[i].recipe, &dm));
+    PetscCall(CreateMirroredMesh(cases[i].spec, &dm));
     PetscCall(AddFieldFromOptions(dm, cases[i].num_components, cases[i].element));
     PetscCall(DMCreateDS(dm));
     PetscCall(ExpectUnchanged(&dm, MATSUMAC));

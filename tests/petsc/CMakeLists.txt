@@ -9,7 +9,7 @@ if(NOT PETSC_HAVE_MPIUNI)
   target_sources(petsc-test-support INTERFACE $<TARGET_OBJECTS:petsc-patience>)
 endif()
 
-add_executable(petsc-tests main.c assembly.c blocks.c closure.c elements.c errors.c fallback.c files.c forms.c geometry.c
+add_executable(petsc-tests main.c arguments.c assembly.c blocks.c closure.c elements.c errors.c fallback.c files.c forms.c geometry.c
                matrix.c mixed.c preconditioners.c solvers.c takeover.c
                chebyshev.c libceed.c properties.c species.c solver_types.c twin_checks.c twins.c values.c
                "${PROJECT_SOURCE_DIR}/petsc-plugin/space/plex/closure.c" "${PROJECT_SOURCE_DIR}/petsc-plugin/space/plex/shape.c")
@@ -99,6 +99,8 @@ function(add_plugin_test name)
   endforeach()
 endfunction()
 
+add_run(petsc/cpu/layers_depend_downward cpu cpu "${PROJECT_SOURCE_DIR}/tests/layers.sh"
+        "sys space form operator mat ksp pc ds swarm lattice intercept top" "$<TARGET_OBJECTS:sumac>")
 add_petsc_test(cpu closures_match_petsc $<TARGET_FILE:petsc-tests> -test closures_match_petsc)
 add_plugin_test(segments_match_petsc 1 2)
 add_plugin_test(quadrilaterals_match_petsc 1 4)
@@ -121,6 +123,7 @@ add_plugin_test(tetrahedra_match_petsc 2)
 add_plugin_test(prisms_match_petsc 2)
 add_plugin_test(other_elements_match_petsc 2)
 add_plugin_test(hdiv_and_hcurl_match_petsc 1 3)
+add_plugin_test(piola_gradient_needs_affine_cells 2)
 
 add_plugin_test(curved_cells_match_petsc 2)
 add_plugin_test(curved_boundary_converges_at_order_p_plus_1 2)
@@ -174,6 +177,10 @@ foreach(kind pc ksp snes ts)
   add_plugin_test(every_${kind}_runs_as_on_aij 1)
 endforeach()
 add_plugin_test(every_pc_runs_as_on_aij 2)
+if(NOT SUMAC_SANITIZE AND NOT PETSC_HAVE_MPIUNI)
+  add_petsc_test(cpu tfs_runs_as_on_aij/2 "${MPIEXEC_EXECUTABLE}" -n 2 $<TARGET_FILE:petsc-tests>
+                 -test every_pc_runs_as_on_aij -only tfs -malloc_dump 0)
+endif()
 
 add_plugin_test(sumaccg_follows_cg 1 2)
 add_plugin_test(sumaccg_breaks_down_as_cg 1 2)
@@ -232,6 +239,7 @@ add_plugin_test(libceed_form_is_preconditioned 1)
 
 add_plugin_test(bad_qfunctions_fail_on_all_ranks 3)
 add_plugin_test(bad_terms_fail_on_all_ranks 2)
+add_plugin_test(bad_arguments_are_named 2)
 add_plugin_test(missing_label_value_lists_the_others 3)
 add_plugin_test(source_in_one_cell_is_refused 2)
 add_plugin_test(source_that_appears_in_a_residual_is_refused 1)

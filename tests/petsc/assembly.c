@@ -1,25 +1,25 @@
 /* Meshes, elements and domains: Sumac's operator against PETSc's own assembly, or against a closed form. */
 #include "support.h"
 
-static PetscErrorCode CompareScalar(MeshRecipe recipe, PetscInt degree) {
+static PetscErrorCode CompareScalar(MeshSpec spec, PetscInt degree) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace(recipe, degree, true, &dm));
+  PetscCall(CreateScalarSpace(spec, degree, true, &dm));
   PetscCall(ExpectPetscsTransport(&dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Segments(void) { return CompareScalar((MeshRecipe){.dim = 1}, 4); }
-static PetscErrorCode Quadrilaterals(void) { return CompareScalar((MeshRecipe){.dim = 2}, 3); }
-static PetscErrorCode Hexahedra(void) { return CompareScalar((MeshRecipe){.dim = 3, .max_cells = 29}, 3); }
-static PetscErrorCode EmptyRanks(void) { return CompareScalar((MeshRecipe){.dim = 3, .max_cells = 2}, 3); }
+static PetscErrorCode Segments(void) { return CompareScalar((MeshSpec){.dim = 1}, 4); }
+static PetscErrorCode Quadrilaterals(void) { return CompareScalar((MeshSpec){.dim = 2}, 3); }
+static PetscErrorCode Hexahedra(void) { return CompareScalar((MeshSpec){.dim = 3, .max_cells = 29}, 3); }
+static PetscErrorCode EmptyRanks(void) { return CompareScalar((MeshSpec){.dim = 3, .max_cells = 2}, 3); }
 
 static PetscErrorCode PartlyPrescribed(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2}, &dm));
   PetscCall(AddField(dm, 2, 3, 5));
   PetscCall(DMCreateDS(dm));
   PetscCall(Prescribe(dm, 0, 0));
@@ -32,7 +32,7 @@ static PetscErrorCode Stokes(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateMesh((MeshRecipe){.dim = 3, .max_cells = 26}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 3, .max_cells = 26}, &dm));
   PetscCall(AddField(dm, 3, 2, 3));
   PetscCall(AddField(dm, 1, 1, 3));
   PetscCall(DMCreateDS(dm));
@@ -59,7 +59,7 @@ static PetscErrorCode Robin(void) {
   for (int i = 0; i < 4; i++) {
     const int dim = 2 + i % 2;
 
-    PetscCall(CreateMesh((MeshRecipe){.dim = dim, .cells = i < 2 ? BOXES : SIMPLICES, .flat_walls = true}, &dm));
+    PetscCall(CreateMesh((MeshSpec){.dim = dim, .cells = i < 2 ? BOXES : SIMPLICES, .flat_walls = true}, &dm));
     PetscCall(AddField(dm, dim, 2, 0));
     PetscCall(DMCreateDS(dm));
     PetscCall(SetReferenceLaplacian(dm));
@@ -76,14 +76,14 @@ static PetscErrorCode Robin(void) {
 }
 
 /* For a linear u, the flux through the boundary against any v is the integral of grad v . grad u. */
-static PetscErrorCode ExpectGreensIdentity(MeshRecipe recipe) {
+static PetscErrorCode ExpectGreensIdentity(MeshSpec spec) {
   const PetscInt walls[] = {1, 2};
   Vec u, actual, expected;
   DMSumacTerm term;
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace(recipe, 3, false, &dm));
+  PetscCall(CreateScalarSpace(spec, 3, false, &dm));
   PetscCall(AddPhysics(dm, "flux", "normal_flux", SUMAC_LINEAR, &term));
   PetscCall(DMSumacTermSetFaces(term, "wall", 2, walls));
   PetscCall(DMSumacTermAddBuiltin(term, SUMAC_NORMAL));
@@ -106,8 +106,8 @@ static PetscErrorCode ExpectGreensIdentity(MeshRecipe recipe) {
 
 static PetscErrorCode Green(void) {
   PetscFunctionBeginUser;
-  for (int dim = 1; dim <= 3; dim++) PetscCall(ExpectGreensIdentity((MeshRecipe){.dim = dim}));
-  for (int dim = 2; dim <= 3; dim++) PetscCall(ExpectGreensIdentity((MeshRecipe){.dim = dim, .cells = MIXED}));
+  for (int dim = 1; dim <= 3; dim++) PetscCall(ExpectGreensIdentity((MeshSpec){.dim = dim}));
+  for (int dim = 2; dim <= 3; dim++) PetscCall(ExpectGreensIdentity((MeshSpec){.dim = dim, .cells = MIXED}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -141,14 +141,14 @@ static PetscErrorCode Overlap(void) {
   Mat A;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 3, .flat_walls = true}, 3, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 3, .flat_walls = true}, 3, false, &dm));
   PetscCall(SetReferenceTransport(dm));
   PetscCall(ComputeReference(dm, 0, NULL, &A, NULL));
   PetscCall(Measure(dm, A, expected));
   PetscCall(MatDestroy(&A));
   PetscCall(DMDestroy(&dm));
 
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 3, .flat_walls = true, .overlap = 1}, 3, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 3, .flat_walls = true, .overlap = 1}, 3, false, &dm));
   PetscCall(AddTransport(dm, "a"));
   for (int t = 0; t < 2; t++) {
     PetscCall(CreateMatrix(dm, types[t], "a", &A));
@@ -174,7 +174,7 @@ static PetscErrorCode AbsentLabel(void) {
   Mat A;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 2, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 2, false, &dm));
   PetscCall(DMGetCoordinatesLocalSetUp(dm));
   PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));
   for (PetscInt cell = 0; cell < num_cells; cell++) {

@@ -18,7 +18,7 @@ static PetscErrorCode DestroyBoth(Mat mats[2]) {
 /* Unsymmetric, with two coupled components, of which one is prescribed or none. */
 static PetscErrorCode CreateTransport(PetscInt degree, bool prescribed, DM *dm, Mat mats[2]) {
   PetscFunctionBeginUser;
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2}, dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2}, dm));
   PetscCall(AddField(*dm, 2, degree, 0));
   PetscCall(DMCreateDS(*dm));
   if (prescribed) PetscCall(Prescribe(*dm, 0, 1));
@@ -110,7 +110,7 @@ static PetscErrorCode FieldBlocks(void) {
   PetscFunctionBeginUser;
   PetscCall(PetscLogDefaultBegin());
   PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_strict", NULL));
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2}, &dm));
   PetscCall(AddField(dm, 2, 2, 3));
   PetscCall(AddField(dm, 1, 1, 3));
   PetscCall(DMCreateDS(dm));
@@ -320,7 +320,7 @@ static PetscErrorCode TooManyEntries(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2, .refinements = 4}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2, .refinements = 4}, &dm));
   PetscCall(AddField(dm, 8, 4, 0));
   PetscCall(DMCreateDS(dm));
   PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));

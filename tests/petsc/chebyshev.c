@@ -77,7 +77,7 @@ static PetscErrorCode Settings(void) {
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsSetValue(NULL, "-ksp_chebyshev_eigenvalues", "0.3,2.5"));
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 3, true, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 3, true, &dm));
   PetscCall(AddGalleryTerm(dm, "a", "diffusion", 0, NULL));
   PetscCall(CreateMatrix(dm, MATSUMAC, "a", &A));
   PetscCall(CreateRandom(A, &b));

@@ -31,13 +31,13 @@ static PetscErrorCode Closures(void) {
 
   PetscFunctionBeginUser;
   for (int dim = 2; dim <= 3; dim++) {
-    PetscCall(CreateMesh((MeshRecipe){.dim = dim, .cells = SIMPLICES}, &dm));
+    PetscCall(CreateMesh((MeshSpec){.dim = dim, .cells = SIMPLICES}, &dm));
     PetscCall(ExpectPetscsClosures(&dm));
-    PetscCall(CreateMesh((MeshRecipe){.dim = dim, .cells = MIXED}, &dm));
+    PetscCall(CreateMesh((MeshSpec){.dim = dim, .cells = MIXED}, &dm));
     PetscCall(ExpectPetscsClosures(&dm));
   }
   for (int dim = 1; dim <= 3; dim++) {
-    PetscCall(CreateMesh((MeshRecipe){.dim = dim}, &dm));
+    PetscCall(CreateMesh((MeshSpec){.dim = dim}, &dm));
     PetscCall(DMPlexUninterpolate(dm, &bare));
     PetscCall(ExpectPetscsClosures(&dm));
     PetscCall(ExpectPetscsClosures(&bare));

@@ -14,9 +14,9 @@ static PetscErrorCode ExpectEveryDegree(int dim) {
 
   PetscFunctionBeginUser;
   for (PetscInt degree = 1; degree <= 8; degree++) {
-    const MeshRecipe recipe = {.dim = dim, .cells = SIMPLICES, .max_cells = dim == 2 ? 0 : degree <= 4 ? 60 : 12};
+    const MeshSpec spec = {.dim = dim, .cells = SIMPLICES, .max_cells = dim == 2 ? 0 : degree <= 4 ? 60 : 12};
 
-    PetscCall(CreateScalarSpace(recipe, degree, true, &dm));
+    PetscCall(CreateScalarSpace(spec, degree, true, &dm));
     PetscCall(degree == 1 || degree == 4 ? ExpectPetscsTransport(&dm) : ExpectPetscsResidual(&dm));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -30,7 +30,7 @@ static PetscErrorCode Prisms(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateMesh((MeshRecipe){.dim = 3, .cells = PRISMS}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 3, .cells = PRISMS}, &dm));
   PetscCall(AddField(dm, 2, 1, 0));
   PetscCall(DMCreateDS(dm));
   PetscCall(Prescribe(dm, 0, 1));
@@ -48,7 +48,11 @@ typedef struct {
 static PetscErrorCode CreateSpace(Element element, DM *dm) {
   PetscFunctionBeginUser;
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%dD: %s\n", element.dim, element.options));
-  PetscCall(CreateMesh((MeshRecipe){.dim = element.dim, .cells = element.cells, .max_cells = 48}, dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = element.dim,
+                                  .cells = element.cells,
+                                  .max_cells = 48,
+                                  .undistorted = element.options == raviart_thomas_on_squares},
+                       dm));
   PetscCall(AddFieldFromOptions(*dm, element.num_components, element.options));
   PetscCall(DMCreateDS(*dm));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -76,7 +80,7 @@ static PetscErrorCode Others(void) {
   }
 
   /* A tensor-product element with a quadrature that is no such product. */
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2}, &dm));
   PetscCall(AddField(dm, 1, 2, 0));
   PetscCall(DMGetField(dm, 0, NULL, &fe));
   PetscCall(PetscDTStroudConicalQuadrature(2, 1, 3, -1, 1, &quadrature));
@@ -90,6 +94,17 @@ static PetscErrorCode Others(void) {
 #define TRIMMED                                                                                                        \
   " -petscspace_type ptrimmed -petscdualspace_lagrange_trimmed -petscdualspace_order 1 -petscspace_components 3"
 
+const char raviart_thomas_on_squares[] =
+    "-petscspace_degree 1 -petscspace_type sum -petscspace_variables 2 -petscspace_components 2 "
+    "-petscspace_sum_spaces 2 -petscspace_sum_concatenate "
+    "-sumcomp_0_petscspace_variables 2 -sumcomp_0_petscspace_type tensor -sumcomp_0_petscspace_tensor_spaces 2 "
+    "-sumcomp_0_petscspace_tensor_uniform 0 -sumcomp_0_tensorcomp_0_petscspace_degree 1 "
+    "-sumcomp_0_tensorcomp_1_petscspace_degree 0 "
+    "-sumcomp_1_petscspace_variables 2 -sumcomp_1_petscspace_type tensor -sumcomp_1_petscspace_tensor_spaces 2 "
+    "-sumcomp_1_petscspace_tensor_uniform 0 -sumcomp_1_tensorcomp_0_petscspace_degree 0 "
+    "-sumcomp_1_tensorcomp_1_petscspace_degree 1 "
+    "-petscdualspace_form_degree -1 -petscdualspace_order 1 -petscdualspace_lagrange_trimmed";
+
 static PetscErrorCode Piola(void) {
   const Element elements[] = {
     {2, SIMPLICES, 2, "-petscspace_degree 2 -petscdualspace_type bdm"},
@@ -100,16 +115,7 @@ static PetscErrorCode Piola(void) {
 #endif
     {3, SIMPLICES, 3, "-petscspace_degree 2 -petscdualspace_type bdm"},
     {2, SIMPLICES, 2, "-petscspace_degree 2 -petscdualspace_form_degree 1"},
-    {2, BOXES, 2,
-     "-petscspace_degree 1 -petscspace_type sum -petscspace_variables 2 -petscspace_components 2 "
-     "-petscspace_sum_spaces 2 -petscspace_sum_concatenate "
-     "-sumcomp_0_petscspace_variables 2 -sumcomp_0_petscspace_type tensor -sumcomp_0_petscspace_tensor_spaces 2 "
-     "-sumcomp_0_petscspace_tensor_uniform 0 -sumcomp_0_tensorcomp_0_petscspace_degree 1 "
-     "-sumcomp_0_tensorcomp_1_petscspace_degree 0 "
-     "-sumcomp_1_petscspace_variables 2 -sumcomp_1_petscspace_type tensor -sumcomp_1_petscspace_tensor_spaces 2 "
-     "-sumcomp_1_petscspace_tensor_uniform 0 -sumcomp_1_tensorcomp_0_petscspace_degree 0 "
-     "-sumcomp_1_tensorcomp_1_petscspace_degree 1 "
-     "-petscdualspace_form_degree -1 -petscdualspace_order 1 -petscdualspace_lagrange_trimmed"}
+    {2, BOXES, 2, raviart_thomas_on_squares}
   };
   DM dm;
 
@@ -121,6 +127,33 @@ static PetscErrorCode Piola(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-const Test element_tests[] = {{"triangles_match_petsc", Triangles},  {"tetrahedra_match_petsc", Tetrahedra},
-                              {"prisms_match_petsc", Prisms},        {"other_elements_match_petsc", Others},
-                              {"hdiv_and_hcurl_match_petsc", Piola}, {NULL, NULL}};
+static void Bulge(PetscInt dim, PetscScalar x[]) {
+  (void)dim;
+  x[0] += 0.1 * x[1] * x[1];
+}
+
+/* On other cells it would need the derivative of J. */
+static PetscErrorCode PiolaGradient(void) {
+  DM dm;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateSpace((Element){2, SIMPLICES, 2, "-petscspace_degree 2 -petscdualspace_type bdm"}, &dm));
+  PetscCall(AddTransport(dm, "gradient"));
+  PetscCall(AddGalleryTerm(dm, "value", "mass", 0, NULL));
+  PetscCall(CreateMatrix(dm, MATSUMAC, "gradient", &A));
+  PetscCall(SetCoordinates(dm, 2, Bulge));
+  ExpectError("is not affine", DMSumacComputeMatrix(dm, "gradient", 0, A));
+  PetscCall(DMSumacComputeMatrix(dm, "value", 0, A));
+  PetscCall(MatDestroy(&A));
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const Test element_tests[] = {{"piola_gradient_needs_affine_cells", PiolaGradient},
+                              {"triangles_match_petsc", Triangles},
+                              {"tetrahedra_match_petsc", Tetrahedra},
+                              {"prisms_match_petsc", Prisms},
+                              {"other_elements_match_petsc", Others},
+                              {"hdiv_and_hcurl_match_petsc", Piola},
+                              {NULL, NULL}};

@@ -19,7 +19,7 @@ static PetscErrorCode BadQFunctions(void) {
   Mat A;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .flat_walls = true}, 2, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2, .flat_walls = true}, 2, false, &dm));
   PetscCall(DMSumacAddTermFromString(dm, "typo", source, "typo", SUMAC_LINEAR, &term));
   PetscCall(AddValues(term, 0));
   PetscCall(ExpectRefusal(dm, "typo", "kappa"));
@@ -66,7 +66,7 @@ static PetscErrorCode BadTerms(void) {
 
   PetscFunctionBeginUser;
   /* On two ranks each has one cell, so only together can they see that a face is inside. */
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .max_cells = 2}, 2, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2, .max_cells = 2}, 2, false, &dm));
   PetscCall(AddGalleryTerm(dm, "field", "mass", 3, NULL));
   PetscCall(ExpectRefusal(dm, "field", "no field 3"));
   PetscCall(ExpectRefusal(dm, "nameless", "no form \"nameless\""));
@@ -114,7 +114,7 @@ static PetscErrorCode MissingValues(void) {
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
   PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &size));
   Expect(size == 3);
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .flat_walls = true}, 2, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2, .flat_walls = true}, 2, false, &dm));
   PetscCall(DMCreateLabel(dm, "scattered"));
   PetscCall(DMGetLabel(dm, "scattered", &label));
   PetscCall(DMLabelSetValue(label, 0, 12 - rank));
@@ -159,7 +159,7 @@ static PetscErrorCode LocalSource(void) {
 
   PetscFunctionBeginUser;
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .refinements = 2}, 1, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2, .refinements = 2}, 1, false, &dm));
   PetscCall(DMCreateLocalVector(dm, &passive));
   for (int i = 0; i < 2; i++) {
     PetscCall(
@@ -196,7 +196,7 @@ static PetscErrorCode LateSource(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 1, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 1, false, &dm));
   PetscCall(DMSumacAddTermFromString(dm, "a", source, "flux", SUMAC_SYMMETRIC, &term));
   PetscCall(DMSumacTermSetParameters(term, sizeof(SumacReal), &(SumacReal){0}));
   PetscCall(DMSumacTermAddInput(term, 0, SUMAC_GRADIENT));
@@ -218,7 +218,7 @@ static PetscErrorCode InvertedCell(void) {
 
   PetscFunctionBeginUser;
   for (Cells cells = BOXES; cells <= SIMPLICES; cells++) {
-    PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .cells = cells, .inverted = true}, 2, false, &dm));
+    PetscCall(CreateScalarSpace((MeshSpec){.dim = 2, .cells = cells, .inverted = true}, 2, false, &dm));
     PetscCall(AddGalleryTerm(dm, "a", "mass", 0, NULL));
     PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &size));
     PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));
@@ -275,13 +275,13 @@ static PetscErrorCode Unsupported(void) {
   PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_QUADRILATERAL, 1, linear, "is for a quadrilateral"));
   PetscCall(CreateCell(2, 3, 3, wedge, &dm));
   PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_TRIANGLE, 2, bdm, "embedded"));
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2, .cells = MIXED}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2, .cells = MIXED}, &dm));
   PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_TRIANGLE, 2, bdm, "several types of cell"));
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2, .cells = MIXED}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2, .cells = MIXED}, &dm));
   PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_TRIANGLE, 1, "-petscspace_degree 2", "DMSumacSetUpSection"));
   PetscCall(DMPlexCreateDefaultReferenceTree(PETSC_COMM_WORLD, 2, PETSC_FALSE, &dm));
   PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_QUADRILATERAL, 1, linear, "hanging nodes"));
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2}, &dm));
   PetscCall(AddField(dm, 2, 1, 0));
   PetscCall(DMCreateDS(dm));
   PetscCall(DMPlexCreateBasisRotation(dm, 0.3, 0, 0));
@@ -293,7 +293,7 @@ static PetscErrorCode AbsentBackend(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 2, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 2, false, &dm));
   PetscCall(AddGalleryTerm(dm, "a", "mass", 0, NULL));
   PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_backend", "hip"));
   if (SumacBackendCountDevices(SUMAC_BACKEND_HIP) == 0) PetscCall(ExpectRefusal(dm, "a", "hip back end"));

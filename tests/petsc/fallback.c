@@ -7,7 +7,7 @@ static PetscErrorCode CreateTransport(Mat mats[2]) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 2, true, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 2, true, &dm));
   PetscCall(SetReferenceTransport(dm));
   PetscCall(AddTransport(dm, "a"));
   PetscCall(CreateMatrix(dm, MATSUMAC, "a", &mats[0]));
@@ -114,7 +114,7 @@ static PetscErrorCode OwnRoutines(void) {
 
   PetscFunctionBeginUser;
   for (int global = 0; global < 2; global++) {
-    PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 2, true, &dm));
+    PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 2, true, &dm));
     PetscCall(SetReferenceTransport(dm));
     PetscCall(SNESCreate(PETSC_COMM_WORLD, &snes));
     PetscCall(SNESSetDM(snes, dm));

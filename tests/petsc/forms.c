@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-static const MeshRecipe unit_square = {.dim = 2, .flat_walls = true};
+static const MeshSpec unit_square = {.dim = 2, .flat_walls = true};
 
 static PetscErrorCode AddHeat(DM dm, Vec state) {
   DMSumacTerm term;
@@ -38,7 +38,7 @@ static PetscErrorCode Nonlinear(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 2, true, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 2, true, &dm));
   PetscCall(SetReferenceHeat(dm));
   PetscCall(DMCreateLocalVector(dm, &state));
   PetscCall(AddHeat(dm, state));
@@ -317,8 +317,8 @@ static PetscErrorCode ManyTerms(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .cells = SIMPLICES, .flat_walls = true, .refinements = 6}, 1,
-                              false, &dm));
+  PetscCall(
+      CreateScalarSpace((MeshSpec){.dim = 2, .cells = SIMPLICES, .flat_walls = true, .refinements = 6}, 1, false, &dm));
   PetscCall(FillManyTerms(dm, 1, &few));
   PetscCall(FillManyTerms(dm, 30, &many));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "58 more terms raised the peak by %ld kB\n", many - few));
@@ -336,7 +336,7 @@ static PetscErrorCode UsersClosure(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 3, true, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 3, true, &dm));
   PetscCall(SetReferenceTransport(dm));
   PetscCall(ComputeReference(dm, 0, NULL, &reference, NULL));
   PetscCall(DMGetLocalSection(dm, &section));

@@ -8,12 +8,12 @@ static void Bend(PetscInt dim, PetscScalar x[]) {
 }
 
 static PetscErrorCode Curved(void) {
-  const MeshRecipe recipes[] = {{.dim = 2}, {.dim = 3, .cells = SIMPLICES, .max_cells = 48}};
+  const MeshSpec specs[] = {{.dim = 2}, {.dim = 3, .cells = SIMPLICES, .max_cells = 48}};
   DM dm;
 
   PetscFunctionBeginUser;
   for (int i = 0; i < 2; i++) {
-    PetscCall(CreateMesh(recipes[i], &dm));
+    PetscCall(CreateMesh(specs[i], &dm));
     PetscCall(SetCoordinates(dm, 3, Bend));
     PetscCall(AddField(dm, 1, 3 - i, 0));
     PetscCall(DMCreateDS(dm));
@@ -39,7 +39,7 @@ static PetscErrorCode CurvedBoundary(void) {
   PetscFunctionBeginUser;
   for (Cells cells = BOXES; cells <= SIMPLICES; cells++) {
     for (int i = 0; i < 2; i++) {
-      PetscCall(CreateMesh((MeshRecipe){.dim = 2, .cells = cells, .flat_walls = true, .refinements = 2 + i}, &dm));
+      PetscCall(CreateMesh((MeshSpec){.dim = 2, .cells = cells, .flat_walls = true, .refinements = 2 + i}, &dm));
       PetscCall(SetCoordinates(dm, degree, MakeRound));
       PetscCall(AddField(dm, 1, degree, degree + 2));
       PetscCall(SolveForBowl(&dm, true, &errors[i]));

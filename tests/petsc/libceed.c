@@ -42,13 +42,13 @@ static PetscErrorCode AddStoredTransport(DM dm) {
 }
 
 static PetscErrorCode StoredGeometry(void) {
-  const MeshRecipe recipes[] = {{.dim = 3, .max_cells = 26}, {.dim = 2, .cells = SIMPLICES}};
+  const MeshSpec specs[] = {{.dim = 3, .max_cells = 26}, {.dim = 2, .cells = SIMPLICES}};
   DM dm;
 
   PetscFunctionBeginUser;
-  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(recipes); i++) {
-    PetscCall(CreateMesh(recipes[i], &dm));
-    PetscCall(AddField(dm, COMPONENTS, 2 - (recipes[i].dim == 3), 0));
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(specs); i++) {
+    PetscCall(CreateMesh(specs[i], &dm));
+    PetscCall(AddField(dm, COMPONENTS, 2 - (specs[i].dim == 3), 0));
     PetscCall(DMCreateDS(dm));
     PetscCall(Prescribe(dm, 0, 1));
     PetscCall(SetReferenceTransport(dm));
@@ -107,7 +107,7 @@ static PetscErrorCode SurfacesAndFaces(void) {
   for (int i = 0; i < 4; i++) {
     const int dim = 2 + i % 2;
 
-    PetscCall(CreateMesh((MeshRecipe){.dim = dim, .cells = i < 2 ? BOXES : SIMPLICES}, &dm));
+    PetscCall(CreateMesh((MeshSpec){.dim = dim, .cells = i < 2 ? BOXES : SIMPLICES}, &dm));
     PetscCall(AddField(dm, dim, 1, 0));
     PetscCall(DMCreateDS(dm));
     PetscCall(AddWithGeometry(dm, "libceed", Robin_loc, SUMAC_NONLINEAR, &terms[0]));
@@ -150,7 +150,7 @@ static PetscErrorCode Preconditioners(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 3, true, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 3, true, &dm));
   PetscCall(AddBeltrami(dm, "libceed", false));
   PetscCall(AddGalleryTerm(dm, "native", "diffusion", 0, NULL));
   PetscCall(AddBeltrami(dm, "stored", true));

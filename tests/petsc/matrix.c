@@ -13,7 +13,7 @@ static PetscErrorCode CreatePair(bool symmetric, Pair *pair) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 3, true, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 3, true, &dm));
   PetscCall(symmetric ? SetReferenceLaplacian(dm) : SetReferenceTransport(dm));
   PetscCall(symmetric ? AddGalleryTerm(dm, "a", "diffusion", 0, NULL) : AddTransport(dm, "a"));
   PetscCall(CreateMatrix(dm, MATSUMAC, "a", &pair->mats[0]));
@@ -192,7 +192,7 @@ static PetscErrorCode NullSpace(void) {
   Mat A;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 3, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 3, false, &dm));
   PetscCall(AddGalleryTerm(dm, "a", "diffusion", 0, NULL));
   PetscCall(CreateMatrix(dm, MATSUMAC, NULL, &A));
   PetscCall(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_TRUE, 0, NULL, &constants));
@@ -220,7 +220,7 @@ static PetscErrorCode CreateTwins(Pair *twins) {
   DM dm, fine;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateMesh((MeshRecipe){.dim = 3}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 3}, &dm));
   PetscCall(DMPlexSetRefinementUniform(dm, PETSC_TRUE));
   PetscCall(DMRefine(dm, PETSC_COMM_WORLD, &fine));
   PetscCall(DMDestroy(&dm));

@@ -9,7 +9,7 @@
 enum { MAX_CELLS = 216, MAX_VERTICES = 128, UNITS = 12 };
 
 typedef struct {
-  MeshRecipe recipe;
+  MeshSpec spec;
   int pass; /* PETSc 3.18 refines only cells that are sorted by type. */
   int num_cells, num_vertices;
   int places[MAX_VERTICES][3]; /* In twelfths. */
@@ -44,7 +44,7 @@ static int Scramble(int seed, int number) {
 
 /* Which of its rotations the next cell gets. */
 static int NextTurn(const CellList *list) {
-  return list->recipe.seed ? Scramble(list->recipe.seed, list->num_cells) : list->num_cells;
+  return list->spec.seed ? Scramble(list->spec.seed, list->num_cells) : list->num_cells;
 }
 
 static int FindVertex(CellList *list, const int place[3]) {
@@ -79,7 +79,7 @@ static void AddTetrahedra(CellList *list, const int prism[6]) {
 static void AddHalf(CellList *list, const int prism[6], bool is_cut) {
   const int a = NextTurn(list) % 3, b = (a + 1) % 3, c = (a + 2) % 3;
 
-  if (list->recipe.dim == 2) {
+  if (list->spec.dim == 2) {
     AddCell(list, 3, prism, (int[]){a, b, c});
   } else if (is_cut) {
     AddTetrahedra(list, prism);
@@ -90,11 +90,11 @@ static void AddHalf(CellList *list, const int prism[6], bool is_cut) {
 }
 
 static void AddBox(CellList *list, int corners[8][3], bool is_whole, bool is_cut) {
-  const int dim = list->recipe.dim;
+  const int dim = list->spec.dim;
   int v[8] = {0}, order[8];
 
-  if (list->recipe.max_cells > 0 && list->num_cells >= list->recipe.max_cells) return;
-  if (list->recipe.refinements > 0 && is_whole != (list->pass == 1)) return;
+  if (list->spec.max_cells > 0 && list->num_cells >= list->spec.max_cells) return;
+  if (list->spec.refinements > 0 && is_whole != (list->pass == 1)) return;
   for (int i = 0; i < 1 << dim; i++) {
     order[i] = Rotate(dim, NextTurn(list), corner_bits[dim - 1][i]);
     v[order[i]] = FindVertex(list, corners[order[i]]);
@@ -108,7 +108,7 @@ static void AddBox(CellList *list, int corners[8][3], bool is_whole, bool is_cut
 }
 
 static void SplitTriangle(CellList *list, const int triangle[3][2], int bottom, int top) {
-  const Cells cells = list->recipe.cells;
+  const Cells cells = list->spec.cells;
 
   for (int k = 0; k < 3; k++) {
     const int *a = triangle[k], *b = triangle[(k + 1) % 3], *c = triangle[(k + 2) % 3];
@@ -127,16 +127,16 @@ static void SplitTriangle(CellList *list, const int triangle[3][2], int bottom, 
 static void ListCells(CellList *list) {
   static const int triangles[4][3][2] = {
       {{0, 0}, {6, 0}, {0, 12}}, {{6, 0}, {6, 12}, {0, 12}}, {{6, 0}, {12, 0}, {12, 12}}, {{6, 0}, {12, 12}, {6, 12}}};
-  const int dim = list->recipe.dim;
+  const int dim = list->spec.dim;
 
   for (int x = 0; dim == 1 && x < UNITS; x += 2) AddBox(list, (int[8][3]){{x}, {x + 2}}, true, false);
   for (int z = 0; dim > 1 && z < (dim == 3 ? UNITS : 1); z += 4)
     for (int t = 0; t < 4; t++) SplitTriangle(list, triangles[t], z, z + 4);
-  if (!list->recipe.inverted) return;
+  if (!list->spec.inverted) return;
   /* The last quadrilateral becomes a bow tie, and the last triangle has a vertex pushed across its opposite side. */
   PetscInt *end = &list->cells[list->length];
   const PetscInt last = end[-1];
-  if (list->recipe.cells == BOXES) {
+  if (list->spec.cells == BOXES) {
     end[-1] = end[-2];
     end[-2] = last;
   } else {
@@ -145,13 +145,13 @@ static void ListCells(CellList *list) {
 }
 
 static void PlaceVertices(const CellList *list, PetscReal coordinates[]) {
-  const int dim = list->recipe.dim;
+  const int dim = list->spec.dim;
 
   for (int v = 0; v < list->num_vertices; v++) {
     bool on_wall = false;
 
     for (int d = 0; d < dim; d++) on_wall = on_wall || list->places[v][d] % UNITS == 0;
-    const double reach = on_wall && list->recipe.flat_walls ? 0 : 0.2;
+    const double reach = list->spec.undistorted || (on_wall && list->spec.flat_walls) ? 0 : 0.2;
     for (int d = 0; d < dim; d++)
       coordinates[v * dim + d] = (list->places[v][d] + reach * sin(1 + 7.0 * v + 2.0 * d * v)) / UNITS;
   }
@@ -190,15 +190,15 @@ PetscErrorCode SetVecType(DM dm) {
 /* PETSc would take six vertices for one of its tensor cells. */
 static PetscErrorCode CreateFromList(const CellList *list, DM *dm) {
   static const PetscInt orientations[8 * MAX_CELLS];
-  const int dim = list->recipe.dim;
+  const int dim = list->spec.dim;
   PetscReal coordinates[3 * MAX_VERTICES];
   DM bare;
 
   PetscFunctionBeginUser;
   PlaceVertices(list, coordinates);
-  if (list->recipe.cells == BOXES || list->recipe.cells == SIMPLICES) {
+  if (list->spec.cells == BOXES || list->spec.cells == SIMPLICES) {
     PetscCall(DMPlexCreateFromCellListPetsc(PETSC_COMM_WORLD, dim, list->num_cells, list->num_vertices,
-                                            list->recipe.cells == BOXES ? 1 << dim : dim + 1, PETSC_TRUE, list->cells,
+                                            list->spec.cells == BOXES ? 1 << dim : dim + 1, PETSC_TRUE, list->cells,
                                             dim, coordinates, dm));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
@@ -226,10 +226,10 @@ static PetscErrorCode DealCells(const CellList *list, PetscPartitioner partition
 
   PetscFunctionBeginUser;
   PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &num_ranks));
-  Expect(num_ranks <= (int)PETSC_STATIC_ARRAY_LENGTH(sizes) && list->recipe.refinements == 0);
+  Expect(num_ranks <= (int)PETSC_STATIC_ARRAY_LENGTH(sizes) && list->spec.refinements == 0);
   for (int rank = 0; rank < num_ranks; rank++) {
     for (int cell = 0; cell < list->num_cells; cell++) {
-      if (Scramble(list->recipe.seed + 1, cell) % num_ranks != rank) continue;
+      if (Scramble(list->spec.seed + 1, cell) % num_ranks != rank) continue;
       cells[count++] = cell;
       sizes[rank]++;
     }
@@ -239,23 +239,23 @@ static PetscErrorCode DealCells(const CellList *list, PetscPartitioner partition
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CreateMesh(MeshRecipe recipe, DM *dm) {
-  CellList list = {.recipe = recipe};
+PetscErrorCode CreateMesh(MeshSpec spec, DM *dm) {
+  CellList list = {.spec = spec};
   PetscPartitioner partitioner;
   PetscMPIInt rank;
   DMLabel walls;
   DM parts;
 
   PetscFunctionBeginUser;
-  Expect(recipe.dim >= 1 && recipe.dim <= 3);
+  Expect(spec.dim >= 1 && spec.dim <= 3);
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
-  for (; rank == 0 && list.pass <= (recipe.refinements > 0); list.pass++) ListCells(&list);
+  for (; rank == 0 && list.pass <= (spec.refinements > 0); list.pass++) ListCells(&list);
   PetscCall(CreateFromList(&list, dm));
   PetscCall(DMCreateLabel(*dm, "wall"));
   PetscCall(DMCreateLabel(*dm, "region"));
   if (rank == 0) PetscCall(LabelWalls(&list, *dm));
   for (int cell = 0; cell < PetscMin(list.num_cells, 5); cell++) PetscCall(DMSetLabelValue(*dm, "region", cell, 1));
-  for (int i = 0; i < recipe.refinements; i++) {
+  for (int i = 0; i < spec.refinements; i++) {
     PetscCall(DMPlexSetRefinementUniform(*dm, PETSC_TRUE));
     PetscCall(DMRefine(*dm, PETSC_COMM_WORLD, &parts));
     PetscCall(DMDestroy(dm));
@@ -264,8 +264,8 @@ PetscErrorCode CreateMesh(MeshRecipe recipe, DM *dm) {
   PetscCall(DMGetLabel(*dm, "wall", &walls));
   PetscCall(DMPlexLabelComplete(*dm, walls));
   PetscCall(DMPlexGetPartitioner(*dm, &partitioner));
-  PetscCall(recipe.seed ? DealCells(&list, partitioner) : PetscPartitionerSetType(partitioner, PETSCPARTITIONERSIMPLE));
-  PetscCall(DMPlexDistribute(*dm, recipe.overlap, NULL, &parts));
+  PetscCall(spec.seed ? DealCells(&list, partitioner) : PetscPartitionerSetType(partitioner, PETSCPARTITIONERSIMPLE));
+  PetscCall(DMPlexDistribute(*dm, spec.overlap, NULL, &parts));
   if (parts) {
     PetscCall(DMDestroy(dm));
     *dm = parts;

@@ -8,7 +8,7 @@ static PetscErrorCode Converges(void) {
   PetscFunctionBeginUser;
   for (PetscInt degree = 1; degree <= 4; degree += 3) {
     for (int i = 0; i < 2; i++) {
-      PetscCall(CreateMesh((MeshRecipe){.dim = 2, .cells = MIXED, .refinements = 2 + i}, &dm));
+      PetscCall(CreateMesh((MeshSpec){.dim = 2, .cells = MIXED, .refinements = 2 + i}, &dm));
       PetscCall(AddField(dm, 1, degree, degree + 2));
       PetscCall(SolveForBowl(&dm, false, &errors[i]));
     }
@@ -29,7 +29,7 @@ static PetscErrorCode RegionsAndStored(void) {
   Mat A;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .cells = MIXED}, 2, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2, .cells = MIXED}, 2, false, &dm));
   PetscCall(AddPhysics(dm, "store", "linear_load", SUMAC_NONLINEAR, &terms[0]));
   PetscCall(AddPhysics(dm, "a", "weighted_mass", SUMAC_SYMMETRIC, &terms[1]));
   for (int i = 0; i < 2; i++) PetscCall(DMSumacTermSetCells(terms[i], "region", 1, &region));
@@ -75,7 +75,7 @@ static PetscErrorCode AssemblesAndRepeats(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 3, .cells = MIXED}, 3, true, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 3, .cells = MIXED}, 3, true, &dm));
   PetscCall(AddTransport(dm, "a"));
   PetscCall(CreateMatrix(dm, MATSUMAC, "a", &matrix_free));
   PetscCall(CreateMatrix(dm, MATAIJ, "a", &assembled));

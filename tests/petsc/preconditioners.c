@@ -73,11 +73,11 @@ static PetscErrorCode ExpectAllMethods(Mat *A, PetscInt slack) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateLaplacian(MeshRecipe recipe, PetscInt degree, bool prescribed, Mat *A) {
+static PetscErrorCode CreateLaplacian(MeshSpec spec, PetscInt degree, bool prescribed, Mat *A) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace(recipe, degree, prescribed, &dm));
+  PetscCall(CreateScalarSpace(spec, degree, prescribed, &dm));
   PetscCall(AddGalleryTerm(dm, "a", "diffusion", 0, NULL));
   PetscCall(CreateMatrix(dm, MATSUMAC, "a", A));
   PetscCall(DMDestroy(&dm));
@@ -91,19 +91,19 @@ static PetscErrorCode Degrees(void) {
 
   PetscFunctionBeginUser;
   for (size_t c = 0; c < PETSC_STATIC_ARRAY_LENGTH(cases); c++) {
-    PetscCall(CreateLaplacian((MeshRecipe){.dim = cases[c][0], .refinements = cases[c][0] < 3}, cases[c][1], true, &A));
+    PetscCall(CreateLaplacian((MeshSpec){.dim = cases[c][0], .refinements = cases[c][0] < 3}, cases[c][1], true, &A));
     PetscCall(ExpectAllMethods(&A, 0));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode Partitions(void) {
-  const MeshRecipe recipes[] = {{.dim = 2, .max_cells = 2}, {.dim = 2, .refinements = 1, .overlap = 1}};
+  const MeshSpec specs[] = {{.dim = 2, .max_cells = 2}, {.dim = 2, .refinements = 1, .overlap = 1}};
   Mat A;
 
   PetscFunctionBeginUser;
-  for (size_t r = 0; r < PETSC_STATIC_ARRAY_LENGTH(recipes); r++) {
-    PetscCall(CreateLaplacian(recipes[r], 4, true, &A));
+  for (size_t r = 0; r < PETSC_STATIC_ARRAY_LENGTH(specs); r++) {
+    PetscCall(CreateLaplacian(specs[r], 4, true, &A));
     PetscCall(ExpectAllMethods(&A, 0));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -135,7 +135,7 @@ static PetscErrorCode Changes(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .refinements = 1}, 4, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2, .refinements = 1}, 4, false, &dm));
   PetscCall(AddGalleryTerm(dm, "a", "diffusion", 0, NULL));
   PetscCall(AddGalleryTerm(dm, "wall", "mass", 0, &term));
   PetscCall(DMSumacTermSetFaces(term, "wall", 1, &one));
@@ -197,7 +197,7 @@ static PetscErrorCode Refresh(void) {
 
   PetscFunctionBeginUser;
   PetscCall(PetscLogDefaultBegin());
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .refinements = 1}, 4, true, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2, .refinements = 1}, 4, true, &dm));
   PetscCall(DMCreateLocalVector(dm, &passive));
   PetscCall(AddLayers(dm, passive, &stored));
   PetscCall(VecScale(stored, -1));
@@ -237,13 +237,13 @@ static PetscErrorCode NullSpaces(void) {
 
   PetscFunctionBeginUser;
   for (int refinements = 0; refinements <= 2; refinements += 2) {
-    PetscCall(CreateLaplacian((MeshRecipe){.dim = 2, .refinements = refinements}, 4, false, &A));
+    PetscCall(CreateLaplacian((MeshSpec){.dim = 2, .refinements = refinements}, 4, false, &A));
     PetscCall(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_TRUE, 0, NULL, &null_space));
     PetscCall(MatSetNullSpace(A, null_space));
     PetscCall(MatNullSpaceDestroy(&null_space));
     PetscCall(ExpectAllMethods(&A, 0));
   }
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2, .refinements = 2}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2, .refinements = 2}, &dm));
   PetscCall(AddField(dm, 2, 2, 0));
   PetscCall(DMCreateDS(dm));
   PetscCall(AddGalleryTerm(dm, "a", "elasticity", 0, NULL));
@@ -261,7 +261,7 @@ static PetscErrorCode CreateTwoFields(DM *dm, Mat *A) {
   DMSumacTerm term;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2, .refinements = 1}, dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2, .refinements = 1}, dm));
   PetscCall(AddField(*dm, 2, 2, 5));
   PetscCall(AddField(*dm, 1, 4, 5));
   PetscCall(DMCreateDS(*dm));
@@ -305,7 +305,7 @@ static PetscErrorCode Assembled(void) {
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_strict", NULL));
   PetscCall(PetscOptionsSetValue(NULL, "-sumac_pc_type", PCREDUNDANT));
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 4, true, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 4, true, &dm));
   PetscCall(AddGalleryTerm(dm, "a", "diffusion", 0, NULL));
   PetscCall(AddGalleryTerm(dm, "a", "mass", 0, NULL));
   PetscCall(AddGalleryTerm(dm, "simpler", "diffusion", 0, NULL));
@@ -335,7 +335,7 @@ static PetscErrorCode Repeats(void) {
   PetscCall(PetscOptionsHasName(NULL, NULL, "-dm_vec_type", &on_gpu));
   for (int m = 0; m <= (on_gpu ? PMG : LOR); m++) {
     for (int i = 0; i < 2; i++) {
-      PetscCall(CreateLaplacian((MeshRecipe){.dim = 2, .refinements = 3}, 4, true, &A));
+      PetscCall(CreateLaplacian((MeshSpec){.dim = 2, .refinements = 3}, 4, true, &A));
       if (i == 0) PetscCall(CreateRandom(A, &b));
       PetscCall(VecDuplicate(b, &x[i]));
       PetscCall(CreateSolver(A, m, &ksp));
@@ -426,7 +426,7 @@ static PetscErrorCode Signs(void) {
     MatNullSpace null_space;
     Vec loose;
 
-    PetscCall(CreateLaplacian((MeshRecipe){.dim = 2, .refinements = 1}, c < 2 ? 1 : 4, true, &A));
+    PetscCall(CreateLaplacian((MeshSpec){.dim = 2, .refinements = 1}, c < 2 ? 1 : 4, true, &A));
     PetscCall(MatZeroRowsColumns(A, 1, &row, 0, NULL, NULL));
     PetscCall(MatScale(A, c % 2 ? -1 : 1));
     PetscCall(MatCreateVecs(A, &loose, NULL));
@@ -451,7 +451,7 @@ static PetscErrorCode GoesOn(void) {
   Mat A;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateLaplacian((MeshRecipe){.dim = 2}, 4, true, &A));
+  PetscCall(CreateLaplacian((MeshSpec){.dim = 2}, 4, true, &A));
   PetscCall(CreateSolver(A, PMG, &ksp));
   PetscCall(ExpectSolved(ksp, usual_iterations[PMG]));
   PetscCall(MatSetValue(A, 0, 0, 1, ADD_VALUES));
@@ -462,7 +462,7 @@ static PetscErrorCode GoesOn(void) {
   PetscCall(ExpectSolvedByGmres(A, LOR, 60, "goes on as assembled, since its matrix is not of the type sumac"));
   PetscCall(MatDestroy(&A));
 
-  PetscCall(CreateLaplacian((MeshRecipe){.dim = 2}, 4, true, &A));
+  PetscCall(CreateLaplacian((MeshSpec){.dim = 2}, 4, true, &A));
   PetscCall(CreateRandom(A, &signs));
   PetscCall(MatDiagonalScale(A, signs, NULL));
   PetscCall(ExpectSolvedByGmres(A, PMG, 100, "has both signs"));
@@ -473,7 +473,7 @@ static PetscErrorCode GoesOn(void) {
 
 static PetscErrorCode EveryCell(void) {
   const struct {
-    MeshRecipe recipe;
+    MeshSpec spec;
     PetscInt degree;
   } cases[] = {{{.dim = 2, .cells = SIMPLICES, .refinements = 1}, 6},
                {{.dim = 3, .cells = SIMPLICES}, 3},
@@ -483,7 +483,7 @@ static PetscErrorCode EveryCell(void) {
 
   PetscFunctionBeginUser;
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(cases); i++) {
-    PetscCall(CreateLaplacian(cases[i].recipe, cases[i].degree, true, &A));
+    PetscCall(CreateLaplacian(cases[i].spec, cases[i].degree, true, &A));
     PetscCall(ExpectMethod(A, PMG, 30));
     PetscCall(MatDestroy(&A));
   }

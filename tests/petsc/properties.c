@@ -5,7 +5,7 @@
 
 /* The kernels depend on these. */
 typedef struct {
-  MeshRecipe mesh;
+  MeshSpec mesh;
   int degree, num_points, num_components;
 } Case;
 

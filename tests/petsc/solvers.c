@@ -91,11 +91,11 @@ static PetscErrorCode Compare(Mat A, Vec b, Case test) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateSystem(MeshRecipe recipe, MatType type, bool prescribed, Mat *A, Vec *b) {
+static PetscErrorCode CreateSystem(MeshSpec spec, MatType type, bool prescribed, Mat *A, Vec *b) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace(recipe, 3, prescribed, &dm));
+  PetscCall(CreateScalarSpace(spec, 3, prescribed, &dm));
   PetscCall(AddGalleryTerm(dm, "a", "diffusion", 0, NULL));
   PetscCall(CreateMatrix(dm, type, "a", A));
   PetscCall(CreateRandom(*A, b));
@@ -120,11 +120,11 @@ static PetscErrorCode Options(void) {
   Vec b;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateSystem((MeshRecipe){.dim = 2}, MATSUMAC, true, &A, &b));
+  PetscCall(CreateSystem((MeshSpec){.dim = 2}, MATSUMAC, true, &A, &b));
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(cases); i++) PetscCall(Compare(A, b, cases[i]));
   PetscCall(MatDestroy(&A));
   PetscCall(VecDestroy(&b));
-  PetscCall(CreateSystem((MeshRecipe){.dim = 2}, MATAIJ, true, &A, &b));
+  PetscCall(CreateSystem((MeshSpec){.dim = 2}, MATAIJ, true, &A, &b));
   PetscCall(Compare(A, b, (Case){"", "unfused, since the matrix is no sumac", true}));
   PetscCall(MatDestroy(&A));
   PetscCall(VecDestroy(&b));
@@ -137,7 +137,7 @@ static PetscErrorCode Breakdowns(void) {
   Mat A;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateSystem((MeshRecipe){.dim = 2}, MATSUMAC, false, &A, &b));
+  PetscCall(CreateSystem((MeshSpec){.dim = 2}, MATSUMAC, false, &A, &b));
   PetscCall(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_TRUE, 0, NULL, &constants));
   PetscCall(MatNullSpaceRemove(constants, b));
   PetscCall(MatSetNullSpace(A, constants));
@@ -170,7 +170,7 @@ static PetscErrorCode Repeats(void) {
   Vec b;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateSystem((MeshRecipe){.dim = 3, .max_cells = 3}, MATSUMAC, false, &A, &b));
+  PetscCall(CreateSystem((MeshSpec){.dim = 3, .max_cells = 3}, MATSUMAC, false, &A, &b));
   PetscCall(MatShift(A, 1e-3));
   PetscCall(Solve(A, b, KSPSUMACCG, "", &first));
   PetscCall(Solve(A, b, KSPSUMACCG, "-watch", &second));

@@ -52,13 +52,13 @@ PetscErrorCode Prescribe(DM dm, PetscInt field, PetscInt component) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CreateScalarSpace(MeshRecipe recipe, PetscInt degree, bool prescribed, DM *dm) {
+PetscErrorCode CreateScalarSpace(MeshSpec spec, PetscInt degree, bool prescribed, DM *dm) {
   PetscFunctionBeginUser;
-  PetscCall(CreateMesh(recipe, dm));
+  PetscCall(CreateMesh(spec, dm));
   PetscCall(AddField(*dm, 1, degree, 0));
   PetscCall(DMCreateDS(*dm));
   if (prescribed) PetscCall(Prescribe(*dm, 0, -1));
-  if (recipe.cells == PRISMS || recipe.cells == MIXED) PetscCall(DMSumacSetUpSection(*dm));
+  if (spec.cells == PRISMS || spec.cells == MIXED) PetscCall(DMSumacSetUpSection(*dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -43,7 +43,7 @@ PetscErrorCode CreateSpecies(Species species, DM *dm) {
   PetscDS ds;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2, .refinements = species.refinements}, dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2, .refinements = species.refinements}, dm));
   PetscCall(AddField(*dm, NUM_SPECIES, species.degree, 0));
   PetscCall(DMCreateDS(*dm));
   PetscCall(DMGetLabel(*dm, "wall", &label));

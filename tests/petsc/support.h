@@ -25,7 +25,7 @@ PetscErrorCode RunChosenTests(const Test *const lists[]);
 extern const Test assembly_tests[], closure_tests[], form_tests[], matrix_tests[], solver_tests[], takeover_tests[],
     fallback_tests[], block_tests[], preconditioner_tests[], error_tests[], element_tests[], geometry_tests[],
     mixed_tests[], file_tests[], libceed_tests[], property_tests[], twin_tests[], value_tests[], solver_type_tests[],
-    chebyshev_tests[];
+    chebyshev_tests[], argument_tests[];
 
 /* mesh.c and space.c */
 
@@ -40,12 +40,13 @@ typedef struct {
   int max_cells; /* Unless 0, keeps only so many. */
   int overlap;
   int refinements;
-  bool flat_walls; /* Distorts only the vertices inside. */
-  bool inverted;   /* Tangles the last cell, in 2D. */
-  int seed;        /* Unless 0, turns the cells at random and deals them to the ranks at random. */
-} MeshRecipe;
+  bool flat_walls;  /* Distorts only the vertices inside. */
+  bool undistorted; /* Then the cells are affine. */
+  bool inverted;    /* Tangles the last cell, in 2D. */
+  int seed;         /* Unless 0, turns the cells at random and deals them to the ranks at random. */
+} MeshSpec;
 
-PetscErrorCode CreateMesh(MeshRecipe recipe, DM *dm);
+PetscErrorCode CreateMesh(MeshSpec spec, DM *dm);
 
 /** Makes a mesh from PETSc's options, which are then forgotten. */
 PetscErrorCode CreateMeshFromOptions(const char options[], DM *dm);
@@ -65,11 +66,14 @@ PetscErrorCode AddField(DM dm, PetscInt num_components, PetscInt degree, PetscIn
 /** Adds the field that PetscFECreateByCell() makes of the options, which are then forgotten. */
 PetscErrorCode AddFieldFromOptions(DM dm, PetscInt num_components, const char options[]);
 
+/** Such options, in elements.c. */
+extern const char raviart_thomas_on_squares[];
+
 /** Prescribes Wave() on wall 1, for one component of a field or with -1 for all. Call DMCreateDS() first. */
 PetscErrorCode Prescribe(DM dm, PetscInt field, PetscInt component);
 
 /** A mesh with one scalar field, prescribed on wall 1 or not. */
-PetscErrorCode CreateScalarSpace(MeshRecipe recipe, PetscInt degree, bool prescribed, DM *dm);
+PetscErrorCode CreateScalarSpace(MeshSpec spec, PetscInt degree, bool prescribed, DM *dm);
 
 /* support.c */
 

@@ -129,7 +129,7 @@ static PetscErrorCode FourBlocks(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateMesh((MeshRecipe){.dim = 3}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 3}, &dm));
   PetscCall(AddField(dm, 2, 2, 0));
   PetscCall(DMCreateDS(dm));
   PetscCall(Prescribe(dm, 0, 1));
@@ -143,7 +143,7 @@ static PetscErrorCode Simplices(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateMesh((MeshRecipe){.dim = 3, .cells = SIMPLICES, .flat_walls = true}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 3, .cells = SIMPLICES, .flat_walls = true}, &dm));
   PetscCall(AddField(dm, 3, 2, 0));
   PetscCall(DMCreateDS(dm));
   PetscCall(Prescribe(dm, 0, 1));
@@ -151,19 +151,22 @@ static PetscErrorCode Simplices(void) {
   PetscCall(SetReferenceRobin(dm, wall));
   PetscCall(ExpectSteadyAsPetsc(dm));
 
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2, .cells = SIMPLICES}, &dm));
-  PetscCall(AddFieldFromOptions(dm, 2, "-petscspace_degree 2 -petscdualspace_type bdm"));
-  PetscCall(DMCreateDS(dm));
-  PetscCall(SetReferenceTransport(dm));
-  PetscCall(ExpectSteadyAsPetsc(dm));
+  for (Cells cells = BOXES; cells <= SIMPLICES; cells++) {
+    PetscCall(CreateMesh((MeshSpec){.dim = 2, .cells = cells}, &dm));
+    PetscCall(AddFieldFromOptions(
+        dm, 2, cells == BOXES ? raviart_thomas_on_squares : "-petscspace_degree 2 -petscdualspace_type bdm"));
+    PetscCall(DMCreateDS(dm));
+    PetscCall(SetReferenceTransport(dm));
+    PetscCall(ExpectSteadyAsPetsc(dm));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateHeat(MeshRecipe recipe, PetscScalar conductivity, DM *dm) {
+static PetscErrorCode CreateHeat(MeshSpec spec, PetscScalar conductivity, DM *dm) {
   PetscDS ds;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace(recipe, 2, true, dm));
+  PetscCall(CreateScalarSpace(spec, 2, true, dm));
   PetscCall(SetReferenceHeat(*dm));
   PetscCall(DMGetDS(*dm, &ds));
   PetscCall(PetscDSSetConstants(ds, 1, &conductivity));
@@ -177,7 +180,7 @@ static PetscErrorCode Growth(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateHeat((MeshRecipe){.dim = 2}, 0.7, &dm));
+  PetscCall(CreateHeat((MeshSpec){.dim = 2}, 0.7, &dm));
   PetscCall(Start(dm, false, false, &app));
   PetscCall(VecZeroEntries(app.u));
   PetscCall(ExpectAsPetsc(&app, false));
@@ -219,7 +222,7 @@ static PetscErrorCode Storage(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 3}, 3, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 3}, 3, false, &dm));
   PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));
   PetscCall(DMGetDS(dm, &ds));
   PetscCall(PetscDSSetJacobian(ds, 0, 0, Zero, Zero, NULL, Anisotropy));
@@ -277,7 +280,7 @@ static PetscErrorCode InTime(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2}, &dm));
   PetscCall(AddField(dm, 1, 1, 3));
   PetscCall(AddField(dm, 2, 2, 3));
   PetscCall(DMCreateDS(dm));
@@ -315,7 +318,7 @@ static PetscErrorCode Boundaries(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateHeat((MeshRecipe){.dim = 2}, 1, &dm));
+  PetscCall(CreateHeat((MeshSpec){.dim = 2}, 1, &dm));
   PetscCall(DMGetLabel(dm, "wall", &label));
   PetscCall(DMAddBoundary(dm, DM_BC_NATURAL, "hot", label, 1, &wall, 0, 0, NULL, NULL, NULL, NULL, &boundary));
   PetscCall(DMGetDS(dm, &ds));
@@ -325,7 +328,7 @@ static PetscErrorCode Boundaries(void) {
       PetscWeakFormSetIndexBdJacobian(form, label, wall, 0, 0, 0, 0, Radiation0, 0, Radiation1, 0, NULL, 0, NULL));
   PetscCall(ExpectSteadyAsPetsc(dm));
 
-  PetscCall(CreateHeat((MeshRecipe){.dim = 2}, 1, &dm));
+  PetscCall(CreateHeat((MeshSpec){.dim = 2}, 1, &dm));
   PetscCall(DMGetDS(dm, &ds));
   PetscCall(PetscDSSetJacobianPreconditioner(ds, 0, 0, Mass, NULL, NULL, NULL));
   PetscCall(Start(dm, false, true, &app));
@@ -350,7 +353,7 @@ static PetscErrorCode Regions(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2}, &dm));
   PetscCall(AddField(dm, 1, 2, 3));
   PetscCall(AddField(dm, 1, 0, 3));
   PetscCall(DMCreateLabel(dm, "region"));
@@ -387,7 +390,7 @@ static PetscErrorCode Overlap(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateHeat((MeshRecipe){.dim = 2, .overlap = 1}, 1, &dm));
+  PetscCall(CreateHeat((MeshSpec){.dim = 2, .overlap = 1}, 1, &dm));
   PetscCall(ExpectSteadyAsPetsc(dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -400,7 +403,7 @@ static PetscErrorCode Meshes(void) {
 
   PetscFunctionBeginUser;
   for (int i = 0; i < 2; i++) {
-    PetscCall(CreateHeat((MeshRecipe){.dim = 2, .max_cells = 2}, 1, &dm));
+    PetscCall(CreateHeat((MeshSpec){.dim = 2, .max_cells = 2}, 1, &dm));
     PetscCall(Start(dm, false, false, &apps[i]));
     if (i == 0) PetscCall(ExpectAsPetsc(&apps[0], true));
     PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
@@ -475,7 +478,7 @@ static PetscErrorCode Scales(void) {
 
   PetscFunctionBeginUser;
   for (int both = 0; both < 2; both++) {
-    PetscCall(CreateMesh((MeshRecipe){.dim = 2}, &dm));
+    PetscCall(CreateMesh((MeshSpec){.dim = 2}, &dm));
     for (int f = 0; f < 2; f++) PetscCall(AddField(dm, 1, 1, 0));
     PetscCall(DMCreateDS(dm));
     PetscCall(DMGetDS(dm, &ds));
@@ -485,7 +488,7 @@ static PetscErrorCode Scales(void) {
     PetscCall(PetscDSSetJacobian(ds, 1, 1, Field11, NULL, NULL, NULL));
     PetscCall(ExpectBlocksAsPetsc(dm, 1e30, both ? 1e20 : 1));
   }
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2}, &dm));
   PetscCall(AddField(dm, 2, 1, 0));
   PetscCall(DMCreateDS(dm));
   PetscCall(DMGetDS(dm, &ds));
@@ -518,7 +521,7 @@ static PetscErrorCode Overruns(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 2, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 2, false, &dm));
   PetscCall(DMGetDS(dm, &ds));
   PetscCall(PetscDSSetResidual(ds, 0, LongValue, LongFlux));
   PetscCall(PetscDSSetJacobian(ds, 0, 0, Long0, NULL, NULL, Long3));
@@ -556,7 +559,7 @@ static PetscErrorCode CoordinateFields(void) {
 
   PetscFunctionBeginUser;
   for (int moved = 0; moved < 2; moved++) {
-    PetscCall(CreateHeat((MeshRecipe){.dim = 2}, 1, &dm));
+    PetscCall(CreateHeat((MeshSpec){.dim = 2}, 1, &dm));
     PetscCall(DMGetCoordinateDM(dm, &coordinate_dm));
     PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
     PetscCall(VecDuplicate(coordinates, &copy));
@@ -624,7 +627,7 @@ static PetscErrorCode SomePreconditioners(void) {
   PetscFunctionBeginUser;
   for (unsigned preconditioned = 1; preconditioned <= 3; preconditioned++) {
     for (int two_matrices = 0; two_matrices < 2; two_matrices++) {
-      PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 2, false, &dm));
+      PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 2, false, &dm));
       PetscCall(MakeRegions(dm, 2, preconditioned, NULL));
       if (two_matrices && preconditioned != 3) {
         PetscCall(ExpectFallback(dm, true));
@@ -645,17 +648,17 @@ static PetscErrorCode OtherCellsAndElements(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 2, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 2, false, &dm));
   PetscCall(MakeRegions(dm, 2, 0, &label));
   PetscCall(DMLabelSetValue(label, 1, 2));
   PetscCall(ExpectFallback(dm, false));
 
-  PetscCall(CreateHeat((MeshRecipe){.dim = 2}, 1, &dm));
+  PetscCall(CreateHeat((MeshSpec){.dim = 2}, 1, &dm));
   PetscCall(DMCreateLabel(dm, "dim"));
   PetscCall(DMSetLabelValue(dm, "dim", 1, 2));
   PetscCall(ExpectFallback(dm, false));
 
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 2, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 2, false, &dm));
   PetscCall(MakeRegions(dm, 1, 0, NULL));
   PetscCall(DMGetDS(dm, &ds));
   PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, 2, 1, PETSC_FALSE, 2, 4, &fe));
@@ -707,7 +710,7 @@ static PetscErrorCode Staggered(void) {
   PetscFunctionBeginUser;
   PetscCall(VecCreate(PETSC_COMM_SELF, &witness));
   for (int i = 0; i < 2; i++) {
-    PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 2, false, &dm));
+    PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 2, false, &dm));
     PetscCall(PetscObjectCompose((PetscObject)dm, "witness", (PetscObject)witness));
     PetscCall(DMGetDS(dm, &ds));
     PetscCall(PetscDSSetResidual(ds, 0, Reaction, NULL));

@@ -58,7 +58,7 @@ static PetscErrorCode BadCalls(void) {
   Mat B;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 2, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 2, false, &dm));
   PetscCall(CreateSwarm(dm, 4, 0, &swarm));
   PetscCall(AddGalleryTerm(dm, "cells", "mass", 0, &term));
   ExpectError("Call DMSumacTermSetSwarm() first", DMSumacTermAddSwarmInput(term, "pair"));

@@ -36,7 +36,7 @@ static PetscErrorCode QuadraturePoints(void) {
   DM dm, swarm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateMesh((MeshRecipe){.dim = 2, .cells = SIMPLICES}, &dm));
+  PetscCall(CreateMesh((MeshSpec){.dim = 2, .cells = SIMPLICES}, &dm));
   PetscCall(AddFieldFromOptions(dm, 2, "-petscspace_degree 1 -petscdualspace_type bdm"));
   PetscCall(DMCreateDS(dm));
   PetscCall(CreateQuadratureSwarm(dm, &swarm));
@@ -60,7 +60,7 @@ static PetscErrorCode Fit(void) {
   Mat A, B;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .overlap = 1}, 2, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2, .overlap = 1}, 2, false, &dm));
   PetscCall(CreateSwarm(dm, 12, 0, &swarm));
   PetscCall(AddParticleMass(dm, "fit", swarm, "weight", NULL));
   PetscCall(AddGalleryTerm(dm, "fit", "diffusion", 0, NULL));
@@ -108,7 +108,7 @@ static PetscErrorCode CarriedFields(void) {
   Vec F;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2}, 1, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2}, 1, false, &dm));
   PetscCall(CreateSwarm(dm, 12, 0, &swarm));
   PetscCall(DMSumacAddTermFromString(dm, "carry", source, "carry", SUMAC_NONLINEAR, &term));
   PetscCall(DMSumacTermSetSwarm(term, swarm, "weight"));

@@ -74,18 +74,18 @@ static void Bend(PetscInt dim, PetscScalar x[]) {
 
 /* The field has the coordinates in it, so it gives a particle's position back only at the right reference coordinates.
  */
-static PetscErrorCode ExpectLinearFunction(MeshRecipe recipe, bool is_curved, SumacEvaluation evaluation) {
+static PetscErrorCode ExpectLinearFunction(MeshSpec spec, bool is_curved, SumacEvaluation evaluation) {
   DM dm, swarm;
   Mat B;
   Vec u;
 
   PetscFunctionBeginUser;
-  recipe.flat_walls = true;
-  recipe.overlap = 1;
-  PetscCall(CreateScalarSpace(recipe, 2, false, &dm));
+  spec.flat_walls = true;
+  spec.overlap = 1;
+  PetscCall(CreateScalarSpace(spec, 2, false, &dm));
   PetscCall(CreateSwarm(dm, 40, 0, &swarm));
   if (is_curved) PetscCall(SetCoordinates(dm, 2, Bend));
-  PetscCall(recipe.cells == MIXED ? InterpolateLinear(dm, &u) : Interpolate(dm, Polynomial, 1, &u));
+  PetscCall(spec.cells == MIXED ? InterpolateLinear(dm, &u) : Interpolate(dm, Polynomial, 1, &u));
   PetscCall(DMSumacCreateSwarmInterpolation(dm, 0, evaluation, swarm, &B));
   PetscCall(ExpectFunction(swarm, B, u, Polynomial, 1, evaluation == SUMAC_GRADIENT));
   PetscCall(VecDestroy(&u));
@@ -96,19 +96,19 @@ static PetscErrorCode ExpectLinearFunction(MeshRecipe recipe, bool is_curved, Su
 }
 
 static PetscErrorCode DistortedHexahedra(void) {
-  return ExpectLinearFunction((MeshRecipe){.dim = 3}, false, SUMAC_VALUE);
+  return ExpectLinearFunction((MeshSpec){.dim = 3}, false, SUMAC_VALUE);
 }
 
 static PetscErrorCode CurvedCells(void) {
   PetscFunctionBeginUser;
-  PetscCall(ExpectLinearFunction((MeshRecipe){.dim = 2}, true, SUMAC_VALUE));
-  PetscCall(ExpectLinearFunction((MeshRecipe){.dim = 3, .cells = SIMPLICES}, true, SUMAC_VALUE));
-  PetscCall(ExpectLinearFunction((MeshRecipe){.dim = 2, .cells = SIMPLICES}, true, SUMAC_GRADIENT));
+  PetscCall(ExpectLinearFunction((MeshSpec){.dim = 2}, true, SUMAC_VALUE));
+  PetscCall(ExpectLinearFunction((MeshSpec){.dim = 3, .cells = SIMPLICES}, true, SUMAC_VALUE));
+  PetscCall(ExpectLinearFunction((MeshSpec){.dim = 2, .cells = SIMPLICES}, true, SUMAC_GRADIENT));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MixedMesh(void) {
-  return ExpectLinearFunction((MeshRecipe){.dim = 3, .cells = MIXED}, false, SUMAC_VALUE);
+  return ExpectLinearFunction((MeshSpec){.dim = 3, .cells = MIXED}, false, SUMAC_VALUE);
 }
 
 static PetscErrorCode CrowdsAndEmptyRanks(void) {
@@ -117,7 +117,7 @@ static PetscErrorCode CrowdsAndEmptyRanks(void) {
 
   PetscFunctionBeginUser;
   for (int max_cells = 0; max_cells <= 2; max_cells += 2) {
-    PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .max_cells = max_cells}, 2, false, &dm));
+    PetscCall(CreateScalarSpace((MeshSpec){.dim = 2, .max_cells = max_cells}, 2, false, &dm));
     PetscCall(CreateSwarm(dm, 1, 9999, &swarm));
     PetscCall(DMSumacCreateSwarmInterpolation(dm, 0, SUMAC_VALUE, swarm, &B));
     PetscCall(ExpectConservingAdjoint(swarm, B));

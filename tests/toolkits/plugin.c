@@ -86,7 +86,7 @@ static PetscErrorCode Warnings(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace((MeshRecipe){.dim = 2, .flat_walls = true}, 1, false, &dm));
+  PetscCall(CreateScalarSpace((MeshSpec){.dim = 2, .flat_walls = true}, 1, false, &dm));
   PetscCall(DMSumacAddTermFromString(dm, "a", source, "f", SUMAC_SYMMETRIC, &term));
   PetscCall(DMSumacTermAddInput(term, 0, SUMAC_VALUE));
   PetscCall(DMSumacTermAddOutput(term, 0, SUMAC_VALUE));

@@ -32,7 +32,7 @@ PetscErrorCode PlexElementGetNodes(const PlexElement *element, PetscReal **nodes
 }
 
 /* Takes the functions of the first component from PETSc's table of derivatives of order `k`. */
-static void Extract(const PlexElement *element, PetscTabulation table, int k, PetscReal to[]) {
+static void ExtractTable(const PlexElement *element, PetscTabulation table, int k, PetscReal to[]) {
   const size_t each = k == 0 ? 1 : (size_t)element->shape->dim, size = each * (size_t)element->width;
 
   for (size_t q = 0; q < (size_t)table->Np; q++)
@@ -59,8 +59,8 @@ PetscErrorCode PlexElementTabulate(const PlexElement *element, int count, const 
   }
   if (element->line_size > 0) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscFECreateTabulation(element->fe, 1, count, points, gradients ? 1 : 0, &table));
-  Extract(element, table, 0, *values);
-  if (gradients) Extract(element, table, 1, *gradients);
+  ExtractTable(element, table, 0, *values);
+  if (gradients) ExtractTable(element, table, 1, *gradients);
   PetscCall(PetscTabulationDestroy(&table));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -84,7 +84,8 @@ static PetscErrorCode AddTable(const PlexElement *element, const PlexRule *rule,
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Evaluate(const PlexElement *element, int count, const PetscReal points[], PetscReal values[]) {
+static PetscErrorCode EvaluateElement(const PlexElement *element, int count, const PetscReal points[],
+                                      PetscReal values[]) {
   PetscReal *own;
 
   PetscFunctionBegin;
@@ -95,7 +96,7 @@ static PetscErrorCode Evaluate(const PlexElement *element, int count, const Pets
 }
 
 static int EvaluateForCore(void *element, int count, const SumacReal *points, SumacReal *values) {
-  return (int)Evaluate(element, count, points, values);
+  return (int)EvaluateElement(element, count, points, values);
 }
 
 /* The table is at a few points of no pattern, inside every reference cell. An element's degree is that of the complete

@@ -8,7 +8,7 @@ typedef struct {
   int begin, full; /* A cell that meets itself across a periodic boundary does not reach `full`. */
 } Level;
 
-static void AddIfNew(Level level, PetscInt point, PetscInt orientation, PlexClosure *closure) {
+static void AddPointIfNew(Level level, PetscInt point, PetscInt orientation, PlexClosure *closure) {
   bool is_new = closure->count < level.full;
 
   for (int k = level.begin; k < closure->count; k++) is_new &= closure->points[k][0] != point;
@@ -24,8 +24,8 @@ static PetscErrorCode AddCone(DM dm, const PetscInt parent[2], DMPolytopeType ty
   PetscFunctionBeginHot;
   PetscCall(CompatGetCone(dm, parent[0], &cone, &orientations));
   for (PetscInt i = 0; i < DMPolytopeTypeGetConeSize(type); i++, order += 2)
-    AddIfNew(level, cone[order[0]], DMPolytopeTypeComposeOrientation(level.type, order[1], orientations[order[0]]),
-             closure);
+    AddPointIfNew(level, cone[order[0]], DMPolytopeTypeComposeOrientation(level.type, order[1], orientations[order[0]]),
+                  closure);
   PetscCall(CompatRestoreCone(dm, parent[0], &cone, &orientations));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -43,7 +43,7 @@ PetscErrorCode PlexGetClosure(DM dm, const PlexShape *shape, PetscInt depth, Pet
   closure->count = 1;
   Level level = {PlexShapeGetFaceType(shape, 0), 1, 1 + (int)size};
   PetscCall(CompatGetCone(dm, cell, &cone, &orientations));
-  for (PetscInt i = 0; i < size; i++) AddIfNew(level, cone[i], orientations[i], closure);
+  for (PetscInt i = 0; i < size; i++) AddPointIfNew(level, cone[i], orientations[i], closure);
   PetscCall(CompatRestoreCone(dm, cell, &cone, &orientations));
   for (PetscInt left = PetscMin(depth, shape->dim) - 1; left > 0; left--) {
     const Level parents = level;

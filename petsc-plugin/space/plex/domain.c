@@ -20,7 +20,7 @@ PetscErrorCode PlexSelectionGetPoints(DM dm, const PlexSelection *selection, Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Select(const PlexMesh *mesh, const PlexSelection *selection, Search *search) {
+static PetscErrorCode SelectPoints(const PlexMesh *mesh, const PlexSelection *selection, Search *search) {
   PetscInt depth;
 
   PetscFunctionBegin;
@@ -50,7 +50,7 @@ static PetscErrorCode Select(const PlexMesh *mesh, const PlexSelection *selectio
 }
 
 /* A face between two ranks looks like the boundary to both, so its cells are counted across ranks. */
-static PetscErrorCode CountSides(const PlexMesh *mesh, Search *search) {
+static PetscErrorCode CountFaceCells(const PlexMesh *mesh, Search *search) {
   PetscInt num_points, num_roots;
   PetscSF sf;
 
@@ -99,8 +99,8 @@ static PetscErrorCode AddFace(const PlexMesh *mesh, const PlexSelection *selecti
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode List(const PlexMesh *mesh, const PlexSelection *selection, const Search *search,
-                           PlexDomain *domain) {
+static PetscErrorCode ListDomain(const PlexMesh *mesh, const PlexSelection *selection, const Search *search,
+                                 PlexDomain *domain) {
   PetscInt capacity = 1;
 
   PetscFunctionBegin;
@@ -123,7 +123,7 @@ static int FindKind(const PlexMesh *mesh, const PlexDomain *whole, SumacIndex i)
 }
 
 /* Collective. */
-static PetscErrorCode Split(const PlexMesh *mesh, const PlexDomain *whole, PlexDomains *domains) {
+static PetscErrorCode SplitByShape(const PlexMesh *mesh, const PlexDomain *whole, PlexDomains *domains) {
   MPI_Comm comm = PetscObjectComm((PetscObject)mesh->dm);
   SumacIndex counts[2 * PLEX_MAX_SHAPES] = {0};
   PlexDomain *places[2 * PLEX_MAX_SHAPES] = {NULL};
@@ -243,15 +243,16 @@ static PetscErrorCode CheckLabel(const PlexMesh *mesh, const PlexSelection *sele
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Find(const PlexMesh *mesh, const PlexSelection *selection, Search *search, PlexDomains *domains) {
+static PetscErrorCode FindDomains(const PlexMesh *mesh, const PlexSelection *selection, Search *search,
+                                  PlexDomains *domains) {
   MPI_Comm comm = PetscObjectComm((PetscObject)mesh->dm);
 
   PetscFunctionBegin;
-  PluginCallAgreed(comm, Select(mesh, selection, search));
+  PluginCallAgreed(comm, SelectPoints(mesh, selection, search));
   if (selection->label) PetscCall(CheckLabel(mesh, selection, search));
-  if (selection->faces) PetscCall(CountSides(mesh, search));
-  PluginCallAgreed(comm, List(mesh, selection, search, &search->whole));
-  PetscCall(Split(mesh, &search->whole, domains));
+  if (selection->faces) PetscCall(CountFaceCells(mesh, search));
+  PluginCallAgreed(comm, ListDomain(mesh, selection, search, &search->whole));
+  PetscCall(SplitByShape(mesh, &search->whole, domains));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -259,7 +260,7 @@ PetscErrorCode PlexDomainsCreate(const PlexMesh *mesh, const PlexSelection *sele
   Search search = {0};
 
   PetscFunctionBegin;
-  const PetscErrorCode code = Find(mesh, selection, &search, domains);
+  const PetscErrorCode code = FindDomains(mesh, selection, &search, domains);
   PetscCall(PlexDomainDestroy(&search.whole));
   PetscCall(PetscFree(search.selected));
   PetscCall(PetscFree(search.num_sides));

@@ -63,7 +63,7 @@ static int FindComponent(PetscTabulation table, int i) {
 static bool IsClose(double a, double b) { return fabs(a - b) <= 1e-8 * (1 + fabs(b)); }
 
 /* The k-th function of each component must be the same scalar one. */
-static PetscErrorCode Separate(PetscTabulation table, int slots[], bool *separates) {
+static PetscErrorCode SeparateComponents(PetscTabulation table, int slots[], bool *separates) {
   const PetscInt size = table->Nb, num_components = table->Nc, num_nodes = size / num_components;
   int *counts, *functions;
 
@@ -146,7 +146,7 @@ static PetscErrorCode FindMapping(PetscDualSpace space, const char name[], Petsc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Analyse(PetscFE fe, const char name[], Analysis *analysis) {
+static PetscErrorCode AnalyseElement(PetscFE fe, const char name[], Analysis *analysis) {
   PlexElement *element = &analysis->element;
   PetscInt num_components, size, degree;
   PLUGIN_SCOPED_BY(PetscTabulationDestroy) PetscTabulation table = NULL;
@@ -163,7 +163,7 @@ static PetscErrorCode Analyse(PetscFE fe, const char name[], Analysis *analysis)
   PetscCall(FindMapping(dual, name, num_components, element));
   PetscCall(PetscMalloc1(size, &analysis->slots));
   PetscCall(PetscFECreateTabulation(fe, 1, NUM_SAMPLES, samples, 0, &table));
-  if (element->mapping == SUMAC_MAPPING_IDENTITY) PetscCall(Separate(table, analysis->slots, &separates));
+  if (element->mapping == SUMAC_MAPPING_IDENTITY) PetscCall(SeparateComponents(table, analysis->slots, &separates));
   for (int i = 0; !separates && i < size; i++) analysis->slots[i] = i;
   element->degree = (int)degree;
   element->num_components = separates ? (int)num_components : 1;
@@ -199,7 +199,7 @@ PetscErrorCode PlexElementCreate(PetscFE fe, const char name[], PlexElement *ele
     PetscCall(PetscNew(&analysis));
     analysis->element = (PlexElement){.shape = PlexGetShape(type), .fe = fe};
     PetscCall(PluginAttach((PetscObject)fe, element_key, analysis, DestroyAnalysis));
-    PetscCall(Analyse(fe, name, analysis));
+    PetscCall(AnalyseElement(fe, name, analysis));
   }
   PetscCall(PlexElementCopy(&analysis->element, element));
   PetscFunctionReturn(PETSC_SUCCESS);

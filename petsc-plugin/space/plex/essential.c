@@ -92,7 +92,7 @@ static PetscErrorCode InsertOnShape(const PlexBoundary *boundary, int shape, Ins
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Insert(DM dm, Insertion *insertion) {
+static PetscErrorCode InsertEssential(DM dm, Insertion *insertion) {
   PlexBoundary boundary;
   PetscInt count;
 
@@ -123,7 +123,7 @@ static PetscErrorCode InsertValues(DM dm, PetscBool essential, Vec local, PetscR
   PetscCall(PetscCalloc1(length, &insertion.is_wanted));
   PetscCall(VecGetArray(local, &insertion.values));
   PetscErrorCode code = PlexMeshCreate(dm, &insertion.mesh);
-  if (!code) code = Insert(dm, &insertion);
+  if (!code) code = InsertEssential(dm, &insertion);
   PetscCall(VecRestoreArray(local, &insertion.values));
   PetscCall(PetscFree(insertion.is_wanted));
   PetscCall(PetscFree(insertion.positions));

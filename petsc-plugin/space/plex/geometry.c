@@ -19,8 +19,8 @@ static PetscErrorCode FindFE(DM dm, PetscFE *fe) {
 
 /* A mesh that was given no space for its coordinates has them at its vertices. PETSc gives it one for a single type of
  * cell, and not always for a type that it has. */
-static PetscErrorCode FindElement(const PlexMesh *mesh, DM coordinate_dm, const PlexShape *shape,
-                                  PlexElement *element) {
+static PetscErrorCode FindCoordinateElement(const PlexMesh *mesh, DM coordinate_dm, const PlexShape *shape,
+                                            PlexElement *element) {
   DMPolytopeType type = DM_POLYTOPE_UNKNOWN;
   PLUGIN_SCOPED_OBJECT PetscFE made = NULL;
   PetscFE fe = NULL;
@@ -152,7 +152,7 @@ PetscErrorCode PlexCoordinatesCreate(const PlexMesh *mesh, PlexCoordinates *coor
   for (int shape = 0; shape < mesh->num_shapes; shape++) {
     PlexField *field = &coordinates->fields[shape];
 
-    PetscCall(FindElement(mesh, coordinate_dm, mesh->shapes[shape], &field->element));
+    PetscCall(FindCoordinateElement(mesh, coordinate_dm, mesh->shapes[shape], &field->element));
     PetscCall(PlexFieldFindOffsets(mesh, coordinate_dm, 0, true, field));
     if (num_own > 0) PetscCall(PointToOwnCoordinates(mesh, num_shared, field));
     field->length = (SumacSize)num_shared + num_own;

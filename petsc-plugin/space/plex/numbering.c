@@ -26,7 +26,7 @@ static PetscInt GlobalIndex(const Leaves *leaves, PetscLayout layout, PetscInt i
   return layout->range[leaves->owners[i].rank] + leaves->owners[i].index;
 }
 
-static PetscErrorCode Number(DM dm, int num_fields, const PlexField fields[], PlexNumbering *numbering) {
+static PetscErrorCode NumberEntries(DM dm, int num_fields, const PlexField fields[], PlexNumbering *numbering) {
   PetscLayout layout = numbering->layout;
   PetscInt length, num_remote = 0;
   PetscSection section;
@@ -77,7 +77,7 @@ PetscErrorCode PlexNumberingCreate(DM dm, int num_fields, const PlexField fields
   PetscCall(DMGetGlobalSection(dm, &section));
   PetscCall(PetscSectionGetConstrainedStorageSize(section, &num_owned));
   PetscCall(PetscLayoutCreateFromSizes(comm, num_owned, PETSC_DECIDE, 1, &numbering->layout));
-  PluginCallAgreed(comm, Number(dm, num_fields, fields, numbering));
+  PluginCallAgreed(comm, NumberEntries(dm, num_fields, fields, numbering));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -68,7 +68,7 @@ static int CountFaces(const Folds *folds, SumacIndex cell) {
 }
 
 /* Combines the values of each point on all ranks that have it. Collective. */
-static PetscErrorCode Combine(const Folds *folds, PetscSF sf, MPI_Op op, PetscInt values[]) {
+static PetscErrorCode CombineAcrossRanks(const Folds *folds, PetscSF sf, MPI_Op op, PetscInt values[]) {
   PetscInt num_roots;
 
   PetscFunctionBegin;
@@ -85,7 +85,7 @@ static PetscErrorCode Combine(const Folds *folds, PetscSF sf, MPI_Op op, PetscIn
 
 /* A face of a cone points out of the reference cell, unless its orientation is negative. A cell of the overlap is
  * counted by its owner. Collective. */
-static PetscErrorCode CountSides(const Folds *folds, PetscSF sf) {
+static PetscErrorCode CountOrientedSides(const Folds *folds, PetscSF sf) {
   PetscInt num_roots, num_leaves, *is_foreign = folds->work;
   const PetscInt *leaves;
 
@@ -104,7 +104,7 @@ static PetscErrorCode CountSides(const Folds *folds, PetscSF sf) {
     }
     PetscCall(CompatRestoreCone(folds->dm, cell, &cone, &orientations));
   }
-  PetscCall(Combine(folds, sf, MPI_SUM, folds->sides));
+  PetscCall(CombineAcrossRanks(folds, sf, MPI_SUM, folds->sides));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -112,7 +112,7 @@ static bool IsFold(PetscInt sides) { return sides % IN_FRONT > 1 || sides / IN_F
 
 /* A cell that has turned over has folds all round, and its neighbours one each. Between equals, the rarer orientation
  * is the suspect. Collective. */
-static PetscErrorCode Suspect(const Folds *folds, PetscSF sf) {
+static PetscErrorCode FindSuspectCells(const Folds *folds, PetscSF sf) {
   PetscFunctionBegin;
   for (SumacIndex cell = 0; cell < folds->mesh->num_cells; cell++) {
     PetscInt suspicion = folds->mirrored[cell] != folds->mostly_mirrored;
@@ -125,12 +125,12 @@ static PetscErrorCode Suspect(const Folds *folds, PetscSF sf) {
     for (int i = 0; i < CountFaces(folds, cell); i++)
       folds->suspicions[cone[i]] = PetscMax(folds->suspicions[cone[i]], folds->suspicions[cell]);
   }
-  PetscCall(Combine(folds, sf, MPI_MAX, folds->suspicions));
+  PetscCall(CombineAcrossRanks(folds, sf, MPI_MAX, folds->suspicions));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Reverses what is expected of the likelier cell of each fold. Collective. */
-static PetscErrorCode Blame(Folds *folds) {
+static PetscErrorCode ReverseSuspectCells(Folds *folds) {
   PLUGIN_SCOPED PetscInt *arrays = NULL;
   PetscSF sf;
 
@@ -141,8 +141,8 @@ static PetscErrorCode Blame(Folds *folds) {
   folds->suspicions = folds->sides + folds->num_points;
   folds->work = folds->suspicions + folds->num_points;
   PetscCall(DMGetPointSF(folds->dm, &sf));
-  PetscCall(CountSides(folds, sf));
-  PetscCall(Suspect(folds, sf));
+  PetscCall(CountOrientedSides(folds, sf));
+  PetscCall(FindSuspectCells(folds, sf));
   for (SumacIndex cell = 0; cell < folds->mesh->num_cells; cell++) {
     const PetscInt *cone;
     bool is_tangled = false;
@@ -176,9 +176,9 @@ PetscErrorCode PlexCoordinatesCreateOriented(const PlexMesh *mesh, PlexCoordinat
    */
   if (counts[MIRRORED] == 0 && counts[LACKS_FACES] + counts[HAS_SEAMS] > 0) PetscFunctionReturn(PETSC_SUCCESS);
   if (counts[LACKS_FACES] > 0) PetscCall(DMPlexInterpolate(mesh->dm, &with_faces));
-  PetscCall(Blame(&(Folds){.mesh = mesh,
-                           .dm = with_faces ? with_faces : mesh->dm,
-                           .mirrored = coordinates->mirrored,
-                           .mostly_mirrored = 2 * counts[MIRRORED] > counts[CELLS]}));
+  PetscCall(ReverseSuspectCells(&(Folds){.mesh = mesh,
+                                         .dm = with_faces ? with_faces : mesh->dm,
+                                         .mirrored = coordinates->mirrored,
+                                         .mostly_mirrored = 2 * counts[MIRRORED] > counts[CELLS]}));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -2,7 +2,7 @@
 #include "space/plex/grid.h"
 #include "space/plex/plex.h"
 
-static bool Factor(int dim, PetscInt count, const PetscReal points[], const PetscReal weights[], PlexRule *rule) {
+static bool FactorRule(int dim, PetscInt count, const PetscReal points[], const PetscReal weights[], PlexRule *rule) {
   double total = 0;
 
   for (PetscInt q = 0; q < count; q++) {
@@ -35,7 +35,7 @@ PetscErrorCode PlexRuleFromQuadrature(const PlexShape *shape, PetscQuadrature ce
               "a quadrature needs the mesh's dimension, one component and some points, but has %d, %d and %d.",
               (int)dim, (int)num_components, (int)count);
   *rule = (PlexRule){.shape = shape};
-  if (shape->is_box && Factor(shape->dim, count, points, weights, rule)) PetscFunctionReturn(PETSC_SUCCESS);
+  if (shape->is_box && FactorRule(shape->dim, count, points, weights, rule)) PetscFunctionReturn(PETSC_SUCCESS);
   *rule = (PlexRule){.shape = shape, .num_points = (int)count, .cell = cell};
   if (!face || shape->dim == 1 || shape->type == DM_POLYTOPE_TRI_PRISM) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscQuadratureGetData(face, &dim, &num_components, &count, NULL, NULL));

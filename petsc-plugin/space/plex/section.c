@@ -29,7 +29,7 @@ static PetscErrorCode DescribeType(PetscFE fe, const char name[], DMPolytopeType
 }
 
 /* `sizes` is by type, and negative for those not met yet. */
-static PetscErrorCode CountValues(const Layout *layout, PetscInt f, PetscSectionSym sym) {
+static PetscErrorCode CountPointValues(const Layout *layout, PetscInt f, PetscSectionSym sym) {
   PetscInt num_components, degree, sizes[DM_NUM_POLYTOPES];
   PetscSpace space;
   char name[32];
@@ -75,7 +75,7 @@ static PetscErrorCode AddField(const Layout *layout, PetscInt f) {
   PetscCall(PetscSectionSymCreateLabel(PetscObjectComm((PetscObject)layout->dm), types, &sym));
   PetscCall(PetscSectionSetFieldSym(layout->section, f, sym));
   PetscCall(PetscObjectDereference((PetscObject)sym));
-  PluginCallAgreed(PetscObjectComm((PetscObject)layout->dm), CountValues(layout, f, sym));
+  PluginCallAgreed(PetscObjectComm((PetscObject)layout->dm), CountPointValues(layout, f, sym));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -103,7 +103,7 @@ static PetscErrorCode MarkEssential(const Layout *layout) {
 }
 
 /* PETSc needs the numbers of the essential values before the section is set up, and their places afterwards. */
-static PetscErrorCode Constrain(const Layout *layout, PetscInt point, bool with_places) {
+static PetscErrorCode ConstrainPoint(const Layout *layout, PetscInt point, bool with_places) {
   PetscSection section = layout->section;
   PetscInt size, total = 0, first = 0, *places;
 
@@ -145,9 +145,9 @@ static PetscErrorCode LayOut(Layout *layout) {
   for (PetscInt f = 0; f < layout->num_fields; f++) PetscCall(AddField(layout, f));
   PetscCall(PetscCalloc1((size_t)layout->end * (size_t)layout->num_fields, &layout->essential));
   PetscCall(MarkEssential(layout));
-  for (PetscInt point = layout->start; point < layout->end; point++) PetscCall(Constrain(layout, point, false));
+  for (PetscInt point = layout->start; point < layout->end; point++) PetscCall(ConstrainPoint(layout, point, false));
   PetscCall(PetscSectionSetUp(layout->section));
-  for (PetscInt point = layout->start; point < layout->end; point++) PetscCall(Constrain(layout, point, true));
+  for (PetscInt point = layout->start; point < layout->end; point++) PetscCall(ConstrainPoint(layout, point, true));
   PetscCall(DMSetLocalSection(dm, layout->section));
   PetscCall(PlexTakeBoundaryValues(dm));
   PetscFunctionReturn(PETSC_SUCCESS);
