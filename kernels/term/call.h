@@ -24,29 +24,6 @@ SUMAC_INLINE void sumac_call(const SumacPoint *point, SumacLane *values) {
   sumac_call_lanes(point->batch->parameters, values);
 }
 
-/* Sets the inputs to Dᵀ times the outputs. Column k of D is the response to the k-th unit input. */
-SUMAC_INLINE void sumac_call_transposed(const SumacPoint *point, SumacLane *values) {
-  SumacLane *const outputs = values + SUMAC_NUM_INPUTS;
-  if (SUMAC_IS_SYMMETRIC) {
-    SUMAC_UNROLLED (k, SUMAC_NUM_INPUTS) values[k] = outputs[k];
-    sumac_call(point, values);
-    SUMAC_UNROLLED (k, SUMAC_NUM_INPUTS) values[k] = outputs[k];
-    return;
-  }
-  SumacLane given[SUMAC_ROOM(SUMAC_NUM_OUTPUTS)], results[SUMAC_ROOM(SUMAC_NUM_INPUTS)];
-  SUMAC_UNROLLED (j, SUMAC_NUM_OUTPUTS) given[j] = outputs[j];
-  SUMAC_UNROLLED (k, SUMAC_NUM_INPUTS) values[k] = sumac_splat(0);
-  SUMAC_ROLLED (k, SUMAC_NUM_INPUTS) {
-    SumacLane sum = SUMAC_EMPTY_SUM;
-    values[k] = sumac_splat(1);
-    sumac_call(point, values);
-    values[k] = sumac_splat(0);
-    SUMAC_UNROLLED (j, SUMAC_NUM_OUTPUTS) sum += outputs[j] * given[j];
-    results[k] = sum;
-  }
-  SUMAC_UNROLLED (k, SUMAC_NUM_INPUTS) values[k] = results[k];
-}
-
 #else
 
 SUMAC_INLINE void sumac_call(const SumacPoint *point, SumacLane *values) {
@@ -63,23 +40,33 @@ SUMAC_INLINE void sumac_call(const SumacPoint *point, SumacLane *values) {
     if (SUMAC_IS_RESULT(k)) values[k] = out[k];
 }
 
-/* The same, unrolled. */
+#endif
+
+/* A transpose calls the QFunction once for each input. Only a few such calls are worth a copy each. */
+#if SUMAC_VALUES_IN_MEMORY || SUMAC_NUM_INPUTS > 12
+#define SUMAC_EACH_COLUMN SUMAC_ROLLED
+#else
+#define SUMAC_EACH_COLUMN SUMAC_UNROLLED
+#endif
+
+/* Sets the inputs to Dᵀ times the outputs. Column k of D is the response to the k-th unit input. */
 SUMAC_INLINE void sumac_call_transposed(const SumacPoint *point, SumacLane *values) {
-  SumacLane probe[SUMAC_NUM_VALUES];
-  SUMAC_UNROLLED (k, SUMAC_NUM_VALUES) probe[k] = values[k];
   if (SUMAC_IS_SYMMETRIC) {
-    SUMAC_UNROLLED (k, SUMAC_NUM_INPUTS) probe[k] = values[SUMAC_NUM_INPUTS + k];
-    sumac_call(point, probe);
-    SUMAC_UNROLLED (k, SUMAC_NUM_INPUTS) values[k] = probe[SUMAC_NUM_INPUTS + k];
+    SUMAC_UNROLLED (k, SUMAC_NUM_INPUTS) values[k] = values[SUMAC_NUM_INPUTS + k];
+    sumac_call(point, values);
+    SUMAC_UNROLLED (k, SUMAC_NUM_INPUTS) values[k] = values[SUMAC_NUM_INPUTS + k];
     return;
   }
-  SUMAC_UNROLLED (k, SUMAC_NUM_INPUTS) {
-    SUMAC_UNROLLED (j, SUMAC_NUM_INPUTS) probe[j] = sumac_splat(j == k);
-    sumac_call(point, probe);
-    SUMAC_UNROLLED (j, SUMAC_NUM_OUTPUTS) values[k] += probe[SUMAC_NUM_INPUTS + j] * values[SUMAC_NUM_INPUTS + j];
+  SumacLane given[SUMAC_ROOM(SUMAC_NUM_OUTPUTS)], results[SUMAC_ROOM(SUMAC_NUM_INPUTS)];
+  SUMAC_UNROLLED (j, SUMAC_NUM_OUTPUTS) given[j] = values[SUMAC_NUM_INPUTS + j];
+  SUMAC_EACH_COLUMN (k, SUMAC_NUM_INPUTS) {
+    SumacLane sum = SUMAC_EMPTY_SUM;
+    SUMAC_UNROLLED (j, SUMAC_NUM_INPUTS) values[j] = sumac_splat(j == k);
+    sumac_call(point, values);
+    SUMAC_UNROLLED (j, SUMAC_NUM_OUTPUTS) sum += values[SUMAC_NUM_INPUTS + j] * given[j];
+    results[k] = sum;
   }
+  SUMAC_UNROLLED (k, SUMAC_NUM_INPUTS) values[k] = results[k];
 }
-
-#endif
 
 #endif
