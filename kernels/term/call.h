@@ -4,11 +4,17 @@
 
 #if SUMAC_VALUES_IN_MEMORY
 
+/* A diagonal that is not rolled has to see the QFunction, to drop the outputs of the other components. */
+#if SUMAC_IS_DIAGONAL && !SUMAC_ROLLS_DIAGONAL
+#define SUMAC_CALL_LINKAGE SUMAC_INLINE
+#else
+#define SUMAC_CALL_LINKAGE static __attribute__((noinline, flatten, unused))
+#endif
+
 /* A compiler's time grows with the square of the values that it follows through a kernel, and more than the registers
  * hold end up in memory anyway. So they stay in one array, and this function is compiled apart from its callers. Its
  * copies are written out, which lets gcc dissolve `own` at once and not by searching for each store. */
-static __attribute__((noinline, flatten, unused)) void sumac_call_lanes(const SumacParameters *restrict parameters,
-                                                                        SumacLane *restrict values) {
+SUMAC_CALL_LINKAGE void sumac_call_lanes(const SumacParameters *restrict parameters, SumacLane *restrict values) {
   SUMAC_ROLLED (l, SUMAC_LANES) {
     SumacReal own[SUMAC_NUM_VALUES];
 #define SUMAC_COPY_IN(k) own[k] = SUMAC_IS_RESULT(k) ? 0 : SUMAC_LANE(values[k], l);

@@ -124,11 +124,11 @@ bool sumac_keeps_values_in_memory(const SumacTermDescription *term, const SumacT
   return !sumac_target_is_gpu(target) && sumac_call_values_before(&term->call, SUMAC_NUM_ROLES) > MOST_INLINED_VALUES;
 }
 
-bool sumac_rolls_diagonal(const SumacTermDescription *term, const SumacTarget *target) {
+bool sumac_rolls_diagonal(const SumacTermDescription *term) {
   enum { MOST_UNROLLED_COMPONENTS = 4 }; /* A velocity and a pressure. */
   int components = 0;
   for (int s = 0; s < term->call.num_arguments; s++)
     if (sumac_is_space(term, s, SUMAC_ROLE_OUTPUT) && term->fields[s].trial != SUMAC_NONE)
       components += term->fields[s].components * term->fields[s].width;
-  return components > MOST_UNROLLED_COMPONENTS || sumac_keeps_values_in_memory(term, target);
+  return components > MOST_UNROLLED_COMPONENTS;
 }

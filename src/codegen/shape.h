@@ -34,7 +34,7 @@ SumacShape sumac_shape(const SumacKernelDescription *kernel, const SumacTarget *
 /* Whether a term is so large that inlining its QFunction, or repeating that for each component of a diagonal, would
  * take long to compile and gain little. See kernels/term/call.h and kernels/term/diagonal.h. */
 bool sumac_keeps_values_in_memory(const SumacTermDescription *term, const SumacTarget *target);
-bool sumac_rolls_diagonal(const SumacTermDescription *term, const SumacTarget *target);
+bool sumac_rolls_diagonal(const SumacTermDescription *term);
 
 /* The blocks that fit on one unit of a GPU, if a thread is to have about so many registers. */
 int sumac_count_resident_blocks(const SumacTarget *target, int planned_registers, const SumacShape *shape);

@@ -47,7 +47,7 @@ static void write_term_constants(const SumacKernelDescription *kernel, const Sum
     .IS_SYMMETRIC = term->linearity == SUMAC_SYMMETRIC,
     .STORES_RESULTS = sumac_stores_results(target, kernel->deterministic),
     .VALUES_IN_MEMORY = sumac_keeps_values_in_memory(term, target),
-    .ROLLS_DIAGONAL = sumac_rolls_diagonal(term, target),
+    .ROLLS_DIAGONAL = sumac_rolls_diagonal(term),
     .NUM_SLOTS = term->call.num_arguments,
     .NUM_ROWS = is_matrix ? sumac_count_dofs(kernel, SUMAC_ROLE_OUTPUT) : 0,
     .NUM_COLUMNS = is_matrix ? sumac_count_dofs(kernel, SUMAC_ROLE_INPUT) : 0,

@@ -9,6 +9,8 @@ static const TermCase cases[] = {
   {"five_components", 2, 2, 2, DISTORTED, .spaces = {{1, 5}}, .fields = {{'i', 0, G}, {'o', 0, V}}, .essential = true},
   {"two_spaces_with_many_values", 2, 3, 2, DISTORTED, .spaces = {{1, 6}, {0, 2}}, .ghosts = true,
    .fields = {{'i', 0, G}, {'i', 0, V}, {'i', 1, V}, {'o', 1, G}, {'o', 0, G}, {'o', 0, V}}},
+  {"few_components_with_many_values", 3, 2, 2, DISTORTED, .spaces = {{1, 3}}, .symmetric = true,
+   .fields = {{'i', 0, G}, {'i', 0, V}, {'i', 0, G}, {'o', 0, G}, {'o', 0, V}, {'o', 0, G}}},
   {"symmetric_qfunction_between_two_spaces", 2, 2, 2, SHEARED, .spaces = {{1, 10}, {0, 20}}, .symmetric = true,
    .fields = {{'i', 0, G}, {'o', 1, V}}},
   {"vector_functions_beside_components", 2, 2, 3, DISTORTED, .tabulated = true,
