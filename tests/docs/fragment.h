@@ -14,5 +14,6 @@ extern PetscReal conductivity;
 extern DMSumacLattice lattice;
 extern DMSumacLatticeKernel collide, moments;
 
+extern SumacDevice device;
 extern SumacOperator op;
 extern SumacReal *x, *x_ghosts, *y, *y_ghosts;
