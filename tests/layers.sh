@@ -9,7 +9,7 @@ IFS=';' read -r -a objects <<<"$2"
 nm --print-file-name --portability --extern-only "${objects[@]}" | awk -v layers="$layers" '
   BEGIN { count = split(layers, names, " "); for (i = 1; i <= count; i++) height[names[i]] = i }
   {
-    file = $0; sub(/: [^:]*$/, "", file); sub(/.*\.dir\//, "", file)
+    file = $0; sub(/: [^:]*$/, "", file); sub(/.*\.dir\/(\.\/)?/, "", file)
     folder = file ~ /\// ? substr(file, 1, index(file, "/") - 1) : "top"
     if (!(folder in height)) { if (!unknown[folder]++) print "The folder " folder " is in no layer."; failed = 1 }
     symbol = $0; sub(/.*: /, "", symbol); split(symbol, words, " ")

@@ -48,10 +48,12 @@ static PetscErrorCode CompareMatrices(const char what[], Mat ours, Mat petscs) {
 
 PetscErrorCode CheckJacobian(const State *state, Mat A, Mat B, void *context) {
   Mat references[2];
+  VecType type;
 
   PetscFunctionBegin;
+  PetscCall(MatGetVecType(B ? B : A, &type));
   for (int i = 0; i < (B ? 2 : 1); i++) {
-    PetscCall(MatSumacCreateLike(B ? B : A, NULL, &references[i]));
+    PetscCall(MatSumacCreateLike(B ? B : A, PluginAijTypeFor(type), &references[i]));
     PetscCall(MatSumacPreallocate(state->dm, references[i]));
   }
   PetscCall(TakeoverCallPetscJacobian(state, references[0], references[B ? 1 : 0], context));

@@ -152,6 +152,7 @@ PetscErrorCode DMSumacTermAddPassiveInput(DMSumacTerm term, Vec local, PetscInt 
   PetscMPIInt size;
 
   PetscFunctionBegin;
+  PluginCheckPointer(term, "the term");
   PluginCheckObject(local, VEC_CLASSID, "a passive vector");
   PetscCall(VecGetDM(local, &argument.dm));
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)local), &size));

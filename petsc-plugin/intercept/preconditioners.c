@@ -52,7 +52,8 @@ static PetscErrorCode PCSetUp_Intercepted(PC pc) {
   PetscCall(PluginGetAttached((PetscObject)pc, data_key, (void **)&intercepted));
   if (is_variable || strcmp(type, PCPBJACOBI) == 0) PetscFunctionReturn(SetUpPointBlocks(pc, is_variable, intercepted));
   PetscCall(PetscSNPrintf(why, sizeof why, "the preconditioner %s needs entries", type));
-  PetscCall(ExposureBegin(pc->pmat, why, false, &exposure));
+  const bool is_multigrid = strcmp(type, PCGAMG) == 0 || strcmp(type, "amgx") == 0;
+  PetscCall(ExposureBeginFor(pc->pmat, is_multigrid ? FOR_GPU : FOR_ANY_USE, why, false, &exposure));
   PetscCall(intercepted->set_up(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -19,7 +19,7 @@ static PetscErrorCode AwaitMessage(MPI_Comm comm, PetscMPIInt source, PetscMPIIn
 /* In each round a rank signals the one that is twice as far ahead. One that has given up resumes where it stopped. */
 PetscErrorCode MatSumacAwaitRanks(Mat A, const char why[], bool is_alone) {
   MPI_Comm comm = PetscObjectComm((PetscObject)A);
-  Entries *entries = &MatSumacGetData(A)->entries;
+  Barrier *barrier = &MatSumacGetData(A)->barrier;
   PetscReal patience = 20;
   PetscMPIInt rank, size;
   MPI_Request request;
@@ -29,21 +29,21 @@ PetscErrorCode MatSumacAwaitRanks(Mat A, const char why[], bool is_alone) {
   PetscCallMPI(MPI_Comm_size(comm, &size));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-mat_sumac_patience", &patience, NULL));
   const double deadline = is_alone ? MPI_Wtime() + patience : INFINITY;
-  for (; 1 << entries->num_received < size; entries->num_received++) {
-    const PetscMPIInt distance = 1 << entries->num_received;
+  for (; 1 << barrier->num_received < size; barrier->num_received++) {
+    const PetscMPIInt distance = 1 << barrier->num_received;
     bool arrived = false;
 
-    if (entries->num_sent == entries->num_received) {
-      PetscCallMPI(MPI_Isend(NULL, 0, MPI_BYTE, (rank + distance) % size, entries->tag, comm, &request));
+    if (barrier->num_sent == barrier->num_received) {
+      PetscCallMPI(MPI_Isend(NULL, 0, MPI_BYTE, (rank + distance) % size, barrier->tag, comm, &request));
       PetscCallMPI(MPI_Request_free(&request));
-      entries->num_sent++;
+      barrier->num_sent++;
     }
-    PetscCall(AwaitMessage(comm, (rank - distance + size) % size, entries->tag, deadline, &arrived));
+    PetscCall(AwaitMessage(comm, (rank - distance + size) % size, barrier->tag, deadline, &arrived));
     PluginCheck(arrived, PETSC_ERR_SUP,
                 "%s, which all ranks must assemble together, but the others did not ask for any within %g seconds. "
                 "Call MatNorm() on all ranks first, raise -mat_sumac_patience, or use aij.",
                 why, (double)patience);
   }
-  entries->num_sent = entries->num_received = 0;
+  barrier->num_sent = barrier->num_received = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -253,7 +253,7 @@ PetscErrorCode MatCreateSubMatrix_Sumac(Mat A, IS rows, IS columns, MatReuse reu
   if (reuse == MAT_INITIAL_MATRIX) PetscFunctionReturn(CreateBlock(A, indices, block));
   if (MatIsSumac(*block)) PetscFunctionReturn(FillBlock(A, indices, *block));
   PetscCall(CreateBlock(A, indices, &fresh));
-  PetscCall(MatSumacGetEntries(fresh, NULL, &entries));
+  PetscCall(MatSumacGetEntries(fresh, FOR_ANY_USE, NULL, &entries));
   PetscCall(AijReplaceValues(entries, *block));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,5 +1,5 @@
-/* The assembled copy of a sumac matrix. It is made when entries are first needed, and renewed at the next need after a
- * change. It stays one object, with one pattern, for as long as the matrix's nonzero state does. */
+/* The assembled copies of a sumac matrix. Each is made when entries are first needed, and renewed at the next need
+ * after a change. It stays one object, with one pattern, for as long as the matrix's nonzero state does. */
 #include "mat/mat.h"
 
 #include <petsc/private/matimpl.h>
@@ -12,26 +12,44 @@ PetscErrorCode MatSumacCreateLike(Mat A, MatType type, Mat *B) {
   PetscCall(MatCreate(PetscObjectComm((PetscObject)A), B));
   PetscCall(MatSetSizes(*B, A->rmap->n, A->cmap->n, A->rmap->N, A->cmap->N));
   PetscCall(MatSetBlockSizes(*B, blocks[0], blocks[1]));
-  PetscCall(MatSetType(*B, type ? type : PluginAijTypeFor(A->defaultvectype)));
+  PetscCall(MatSetType(*B, type));
   PetscCall(MatSumacHide(*B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+MatType MatSumacGetEntriesType(Mat A, EntriesUse use) {
+  const bool is_plain = use == FOR_ANY_USE && !MatSumacGetData(A)->options.gpu_entries;
+
+  return is_plain && PluginMixesWithAij(A->defaultvectype) ? MATAIJ : PluginAijTypeFor(A->defaultvectype);
+}
+
+Entries *MatSumacGetCopy(Mat A, EntriesUse use) {
+  const bool is_alike = strcmp(MatSumacGetEntriesType(A, use), MatSumacGetEntriesType(A, FOR_ANY_USE)) == 0;
+
+  return &MatSumacGetData(A)->copies[is_alike ? FOR_ANY_USE : use];
+}
+
+static MatType GetTypeOfCopy(Mat A, const Entries *entries) {
+  return MatSumacGetEntriesType(A, (EntriesUse)(entries - MatSumacGetData(A)->copies));
+}
+
+void MatSumacOutdateEntries(Mat A) {
+  for (int use = 0; use < NUM_USES; use++) MatSumacGetData(A)->copies[use].is_current = false;
+}
+
 void MatSumacChangePattern(Mat A) {
   A->nonzerostate++;
-  MatSumacGetData(A)->entries.is_current = false;
+  MatSumacOutdateEntries(A);
 }
 
 void MatSumacChangePatternWithCopy(Mat A) {
-  Entries *entries = &MatSumacGetData(A)->entries;
+  Entries *entries = MatSumacGetCopy(A, FOR_ANY_USE);
 
   A->nonzerostate++;
   if (entries->is_current) entries->nonzero_state = A->nonzerostate;
 }
 
-PetscErrorCode MatSumacDropEntries(Mat A) {
-  Entries *entries = &MatSumacGetData(A)->entries;
-
+PetscErrorCode EntriesDrop(Entries *entries) {
   entries->is_current = entries->block_is_lent = false;
   return MatDestroy(&entries->matrix);
 }
@@ -85,9 +103,9 @@ static PetscErrorCode AssembleSummand(const Summand *summand, bool has_pattern, 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateEmpty(Mat A, Mat *B) {
+static PetscErrorCode CreateEmpty(Mat A, MatType type, Mat *B) {
   PetscFunctionBegin;
-  PetscCall(MatSumacCreateLike(A, NULL, B));
+  PetscCall(MatSumacCreateLike(A, type, B));
   PetscCall(MatSeqAIJSetPreallocation(*B, 1, NULL));
   PetscCall(MatMPIAIJSetPreallocation(*B, 1, NULL, 0, NULL));
   for (PetscInt row = A->rmap->rstart; MatSumacGetData(A)->diagonal && row < A->rmap->rend; row++)
@@ -102,7 +120,8 @@ static PetscErrorCode CreateEmpty(Mat A, Mat *B) {
 static PetscErrorCode CreateCopy(Mat A, bool needs_whole_pattern, Entries *entries) {
   const Mat_Sumac *sumac = MatSumacGetData(A);
   const Summand *first = sumac->num_summands > 0 ? sumac->summands : NULL;
-  const bool is_plain = PluginIsPlainVecType(A->defaultvectype);
+  const MatType type = GetTypeOfCopy(A, entries);
+  const bool is_plain = !PluginIsGpuMatType(type);
   bool has_pattern = false;
   PetscInt blocks[2];
   PetscCount count;
@@ -116,9 +135,9 @@ static PetscErrorCode CreateCopy(Mat A, bool needs_whole_pattern, Entries *entri
   const bool by_coo = first && (!has_pattern || spans || (!is_plain && !needs_whole_pattern));
   entries->coo_op = by_coo ? first->op->id : 0;
   entries->has_whole_pattern = has_pattern && (spans || !by_coo);
-  if (by_coo) PetscFunctionReturn(MatSumacCreateLike(A, NULL, &entries->matrix));
-  if (!has_pattern) PetscFunctionReturn(CreateEmpty(A, &entries->matrix));
-  PetscCall(PatternCreateMatrix(sumac->pattern, PluginAijTypeFor(A->defaultvectype), &entries->matrix));
+  if (by_coo) PetscFunctionReturn(MatSumacCreateLike(A, type, &entries->matrix));
+  if (!has_pattern) PetscFunctionReturn(CreateEmpty(A, type, &entries->matrix));
+  PetscCall(PatternCreateMatrix(sumac->pattern, type, &entries->matrix));
   PetscCall(MatGetBlockSizes(A, &blocks[0], &blocks[1]));
   PetscCall(MatSetBlockSizes(entries->matrix, blocks[0], blocks[1]));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -137,7 +156,8 @@ static PetscErrorCode AddPart(Entries *entries, Mat part, bool may_grow) {
 
 static PetscErrorCode AssembleSummands(Mat A, bool is_new, Entries *entries) {
   const Mat_Sumac *sumac = MatSumacGetData(A);
-  const bool is_plain = PluginIsPlainVecType(A->defaultvectype);
+  const MatType type = GetTypeOfCopy(A, entries);
+  const bool is_plain = !PluginIsGpuMatType(type);
 
   PetscFunctionBegin;
   if (!is_new) PetscCall(MatZeroEntries(entries->matrix));
@@ -151,7 +171,7 @@ static PetscErrorCode AssembleSummands(Mat A, bool is_new, Entries *entries) {
       continue;
     }
     PetscCall(in_place ? MatDuplicate(entries->matrix, MAT_DO_NOT_COPY_VALUES, &part)
-                       : MatSumacCreateLike(A, NULL, &part));
+                       : MatSumacCreateLike(A, type, &part));
     PetscCall(MatSumacHide(part));
     PetscCall(AssembleSummand(summand, in_place, part));
     PetscCall(AddPart(entries, part, is_new && !is_within && !by_coo));
@@ -178,16 +198,16 @@ static PetscErrorCode RenewEntries(Mat A, bool needs_whole_pattern, Entries *ent
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RenewOrDrop(Mat A, bool needs_whole_pattern) {
+static PetscErrorCode RenewOrDrop(Mat A, bool needs_whole_pattern, Entries *entries) {
   PetscFunctionBegin;
-  const PetscErrorCode code = RenewEntries(A, needs_whole_pattern, &MatSumacGetData(A)->entries);
-  if (code) PetscCall(MatSumacDropEntries(A));
+  const PetscErrorCode code = RenewEntries(A, needs_whole_pattern, entries);
+  if (code) PetscCall(EntriesDrop(entries));
   PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Element matrices overlap, so their entries bound the matrix's. The COO interface keeps up to two counts for each. */
-static PetscErrorCode AnnounceCopy(Mat A, const char why[]) {
+static PetscErrorCode AnnounceCopy(Mat A, EntriesUse use, const char why[]) {
   const Mat_Sumac *sumac = MatSumacGetData(A);
   const size_t entry = sizeof(PetscScalar) + sizeof(PetscInt);
   MatInfo info = {0};
@@ -197,7 +217,8 @@ static PetscErrorCode AnnounceCopy(Mat A, const char why[]) {
   if (sumac->assembled) PetscCall(MatGetInfo(sumac->assembled, MAT_LOCAL, &info));
   double bytes = info.nz_used * (double)entry;
   for (const Summand *summand = sumac->summands; summand < sumac->summands + sumac->num_summands; summand++) {
-    const bool has_maps = !summand->pattern || summand->spans_pattern || !PluginIsPlainVecType(A->defaultvectype);
+    const bool has_maps =
+        !summand->pattern || summand->spans_pattern || PluginIsGpuMatType(MatSumacGetEntriesType(A, use));
     PetscCount count = 0;
 
     PetscCall(OperatorCountEntries(summand->op, &count));
@@ -210,15 +231,16 @@ static PetscErrorCode AnnounceCopy(Mat A, const char why[]) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatSumacUpdateEntries(Mat A, const char why[], bool is_alone) {
-  Mat_Sumac *sumac = MatSumacGetData(A);
+PetscErrorCode MatSumacUpdateEntries(Mat A, EntriesUse use, const char why[], bool is_alone) {
+  Entries *entries = MatSumacGetCopy(A, use);
+  Mat_Sumac *sumac;
 
   PetscFunctionBegin;
-  if (sumac->entries.is_current) PetscFunctionReturn(PETSC_SUCCESS);
+  if (entries->is_current) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatSumacGetFilled(A, &sumac));
   PetscCall(MatSumacAwaitRanks(A, why, is_alone));
-  if (why && !sumac->entries.matrix) PetscCall(AnnounceCopy(A, why));
-  PetscCall(RenewOrDrop(A, false));
+  if (why && !entries->matrix) PetscCall(AnnounceCopy(A, use, why));
+  PetscCall(RenewOrDrop(A, false, entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -232,10 +254,10 @@ PetscErrorCode MatSumacCopyProperties(Mat A, Mat B) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatSumacGetEntries(Mat A, const char why[], Mat *entries) {
+PetscErrorCode MatSumacGetEntries(Mat A, EntriesUse use, const char why[], Mat *entries) {
   PetscFunctionBegin;
-  PetscCall(MatSumacUpdateEntries(A, why, false));
-  *entries = MatSumacGetData(A)->entries.matrix;
+  PetscCall(MatSumacUpdateEntries(A, use, why, false));
+  *entries = MatSumacGetCopy(A, use)->matrix;
   PetscCall(MatSumacCopyProperties(A, *entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -245,9 +267,9 @@ PetscErrorCode MatSumacTakeEntries(Mat A, Mat *taken) {
 
   PetscFunctionBegin;
   PetscCall(MatSumacGetFilled(A, &sumac));
-  Entries *entries = &sumac->entries;
+  Entries *entries = MatSumacGetCopy(A, FOR_ANY_USE);
   if (entries->matrix && sumac->pattern && !entries->has_whole_pattern && !A->factortype) MatSumacChangePattern(A);
-  if (!entries->is_current) PetscCall(RenewOrDrop(A, true));
+  if (!entries->is_current) PetscCall(RenewOrDrop(A, true, entries));
   /* A copy drops the maps of the COO interface, in whose storage PETSc 3.18 cannot add an entry. */
   if (!A->factortype && (entries->coo_op || ((PetscObject)entries->matrix)->refct > 1)) {
     PetscCall(MatDuplicate(entries->matrix, MAT_COPY_VALUES, taken));
@@ -255,7 +277,7 @@ PetscErrorCode MatSumacTakeEntries(Mat A, Mat *taken) {
     *taken = entries->matrix;
     entries->matrix = NULL;
   }
-  PetscCall(MatSumacDropEntries(A));
+  PetscCall(EntriesDrop(entries));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -274,13 +296,17 @@ static PetscErrorCode IsBlockLent(const Entries *entries, bool *is_lent) {
 }
 
 PetscErrorCode MatSumacEndChange(Mat A) {
-  Entries *entries = &MatSumacGetData(A)->entries;
-  bool is_lent = false;
+  Entries *copies = MatSumacGetData(A)->copies;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectStateIncrease((PetscObject)A));
-  if (entries->matrix && !entries->is_current && entries->nonzero_state == A->nonzerostate)
-    PetscCall(IsBlockLent(entries, &is_lent));
-  if (is_lent) PetscCall(RenewOrDrop(A, false));
+  copies[FOR_GPU].is_current = false;
+  for (Entries *entries = copies; entries < copies + NUM_USES; entries++) {
+    bool is_lent = false;
+
+    if (entries->matrix && !entries->is_current && entries->nonzero_state == A->nonzerostate)
+      PetscCall(IsBlockLent(entries, &is_lent));
+    if (is_lent) PetscCall(RenewOrDrop(A, false, entries));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,5 +1,6 @@
-/* Lets a sumac matrix and its assembled copy exchange what belongs to their types: the name, the operations and the
- * data. All that a user can set on any Mat stays with the object: layouts, maps, null spaces, flags, name and prefix.
+/* Lets a sumac matrix and its assembled copy exchange what belongs to their types: the name, the operations, the
+ * data and the type of vector. All that a user can set on any Mat stays with the object: layouts, maps, null spaces,
+ * flags, name and prefix.
  */
 #include "mat/mat.h"
 
@@ -15,6 +16,7 @@
 static void SwapTypes(Mat A, Mat B) {
   Swap(((PetscObject)A)->type_name, ((PetscObject)B)->type_name);
   Swap(((PetscObject)A)->qlist, ((PetscObject)B)->qlist);
+  Swap(A->defaultvectype, B->defaultvectype);
   Swap(*A->ops, *B->ops);
   Swap(A->data, B->data);
   Swap(A->spptr, B->spptr);
@@ -27,11 +29,11 @@ static void SwapTypes(Mat A, Mat B) {
 #endif
 }
 
-PetscErrorCode ExposureBegin(Mat A, const char why[], bool is_alone, Exposure *exposure) {
+PetscErrorCode ExposureBeginFor(Mat A, EntriesUse use, const char why[], bool is_alone, Exposure *exposure) {
   PetscFunctionBegin;
   if (!MatIsSumac(A)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(MatSumacUpdateEntries(A, why, is_alone));
-  *exposure = (Exposure){A, MatSumacGetData(A)->entries.matrix};
+  PetscCall(MatSumacUpdateEntries(A, use, why, is_alone));
+  *exposure = (Exposure){A, MatSumacGetCopy(A, use)->matrix};
   SwapTypes(A, exposure->hidden);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -81,7 +81,7 @@ static PetscErrorCode GetFactor(Mat A, MatSolverType package, MatFactorType type
   Phases *phases;
 
   PetscFunctionBegin;
-  PetscCall(MatSumacCreateLike(A, NULL, &model));
+  PetscCall(MatSumacCreateLike(A, MatSumacGetEntriesType(A, FOR_ANY_USE), &model));
   PetscCall(MatSetOptionsPrefix(model, ((PetscObject)A)->prefix));
   PetscCall(MatSeqAIJSetPreallocation(model, 0, NULL));
   PetscCall(MatMPIAIJSetPreallocation(model, 0, NULL, 0, NULL));

@@ -33,7 +33,7 @@ static PetscErrorCode MakeRoom(Mat A, Mat entries, Mat *roomy) {
   PetscCall(LogReplayPattern(&MatSumacGetData(A)->log, trial));
   PetscCall(MatAssemblyBegin(trial, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(trial, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatSumacCreateLike(A, NULL, roomy));
+  PetscCall(MatSumacCreateLike(A, MatSumacGetEntriesType(A, FOR_ANY_USE), roomy));
   PetscCall(MatPreallocatorPreallocate(trial, PETSC_FALSE, *roomy));
   PetscCall(MatSetOption(*roomy, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   PetscCall(CopyRows(entries, *roomy));
@@ -81,7 +81,7 @@ PetscErrorCode MatSumacFallBackEmpty(Mat A, const char why[], Log *options) {
   PetscCall(MatSumacAnnounce(A, becomes_aij, why));
   PetscCall(LogCopyOptions(&MatSumacGetData(A)->log, options));
   PetscCall(MatCreate(PetscObjectComm((PetscObject)A), &empty));
-  PetscCall(MatSetType(empty, PluginAijTypeFor(A->defaultvectype)));
+  PetscCall(MatSetType(empty, MatSumacGetEntriesType(A, FOR_ANY_USE)));
   PetscCall(MatSumacTurnInto(A, &empty));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -108,10 +108,10 @@ static PetscErrorCode MatSetValuesRow_Sumac(Mat A, PetscInt row, const PetscScal
   PetscInt count;
 
   PetscFunctionBegin;
-  PetscCall(MatSumacUpdateEntries(A, "MatSetValuesRow() needs entries", true));
-  PetscCall(MatGetRow(sumac->entries.matrix, row, &count, &columns, NULL));
+  PetscCall(MatSumacUpdateEntries(A, FOR_ANY_USE, "MatSetValuesRow() needs entries", true));
+  PetscCall(MatGetRow(sumac->copies[FOR_ANY_USE].matrix, row, &count, &columns, NULL));
   PetscCall(LogAddValues(&sumac->log, 1, &row, count, columns, values, INSERT_VALUES));
-  PetscCall(MatRestoreRow(sumac->entries.matrix, row, &count, &columns, NULL));
+  PetscCall(MatRestoreRow(sumac->copies[FOR_ANY_USE].matrix, row, &count, &columns, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -107,7 +107,7 @@ static PetscErrorCode MatDestroy_Sumac(Mat A) {
   PetscCall(VecDestroy(&sumac->exact_diagonal));
   PetscCall(PatternDestroy(&sumac->pattern));
   PetscCall(VecDestroy(&sumac->kept_rows));
-  PetscCall(MatDestroy(&sumac->entries.matrix));
+  for (int use = 0; use < NUM_USES; use++) PetscCall(EntriesDrop(&sumac->copies[use]));
   PetscCall(LogDestroy(&sumac->log));
   PetscCall(BlockDestroy(&sumac->block));
   PetscCall(MatSumacRemoveEntryOperations(A));
@@ -129,7 +129,7 @@ PetscErrorCode MatCreate_Sumac(Mat A) {
   PetscCall(MatShellSetContext(A, sumac));
   PetscCall(MatShellSetOperation(A, MATOP_DESTROY, CompatMatOperation(MatDestroy_Sumac)));
   PetscCall(PetscObjectChangeTypeName((PetscObject)A, MATSUMAC));
-  PetscCall(PetscCommGetNewTag(comm, &sumac->entries.tag));
+  PetscCall(PetscCommGetNewTag(comm, &sumac->barrier.tag));
   /* Above any count of entries, so that it goes on rising if the matrix becomes AIJ. */
   A->nonzerostate += (PetscObjectState)1 << 48;
   *A->ops = (struct _MatOps){.destroy = A->ops->destroy,

@@ -31,7 +31,7 @@ typedef struct {
 /** A longer sum is assembled, so that a product's cost and a matrix's memory have a bound. */
 enum { MAT_SUMAC_MOST_SUMMANDS = 8 };
 
-/** The assembled copy. */
+/** An assembled copy. */
 typedef struct {
   Mat matrix; /* Or NULL. */
   bool is_current;
@@ -40,11 +40,17 @@ typedef struct {
   bool has_whole_pattern;               /* And not only the places that its operators reach. */
   int64_t coo_op;                       /* The operator that gave it a pattern by the COO interface, or 0. */
   int64_t ops[MAT_SUMAC_MOST_SUMMANDS]; /* Those that its pattern was made for. */
+} Entries;
 
-  /* The barrier before the next assembly. */
+/** PETSc's matrices for a GPU give wrong results in some of AIJ's operations, and refuse others. So the copy for any
+ * use is plain AIJ, and only algebraic multigrid, which is slow with that, gets one where the vectors are. */
+typedef enum { FOR_ANY_USE, FOR_GPU, NUM_USES } EntriesUse;
+
+/** The barrier before the next assembly. */
+typedef struct {
   PetscMPIInt tag;
   int num_sent, num_received;
-} Entries;
+} Barrier;
 
 typedef struct LogRecord LogRecord;
 
@@ -72,8 +78,9 @@ typedef struct {
   Pattern *pattern; /* Or NULL. */
   Vec kept_rows;    /* What MatZeroRows() has left of each row of the pattern, or NULL for all. */
 
-  Vec work[2][2]; /* By side. */
-  Entries entries;
+  Vec work[2][2];           /* By side. */
+  Entries copies[NUM_USES]; /* The second is never made if it would have the type of the first. */
+  Barrier barrier;
   Log log;
   Block *block; /* If it was taken as one. */
   bool gave_block;
@@ -269,17 +276,27 @@ PetscErrorCode MatInvertBlockDiagonal_Sumac(Mat A, const PetscScalar **values);
 
 /* entries.c: all are collective. */
 
-/** Lends the assembled copy, which is made or renewed if need be, with the null spaces and the flags of A. Unless `why`
+/** Returns the type of the copy for that use, which for any use is also the type that the matrix falls back to. Not
+ * collective. */
+MatType MatSumacGetEntriesType(Mat A, EntriesUse use);
+
+/** Returns that copy as it is. Not collective. */
+Entries *MatSumacGetCopy(Mat A, EntriesUse use);
+
+/** Lends an assembled copy, which is made or renewed if need be, with the null spaces and the flags of A. Unless `why`
  *  is NULL, a new one is announced. */
-PetscErrorCode MatSumacGetEntries(Mat A, const char why[], Mat *entries);
+PetscErrorCode MatSumacGetEntries(Mat A, EntriesUse use, const char why[], Mat *entries);
 
 /** Makes the copy current, and does no more. Where the caller is not collective, `is_alone`, it fails rather than wait
  *  for ever for the other ranks. */
-PetscErrorCode MatSumacUpdateEntries(Mat A, const char why[], bool is_alone);
+PetscErrorCode MatSumacUpdateEntries(Mat A, EntriesUse use, const char why[], bool is_alone);
 
-/** Takes the copy from the matrix, with all of the pattern and for the caller alone. */
+/** Takes the copy for any use from the matrix, with all of the pattern and for the caller alone. */
 PetscErrorCode MatSumacTakeEntries(Mat A, Mat *entries);
-PetscErrorCode MatSumacDropEntries(Mat A);
+PetscErrorCode EntriesDrop(Entries *entries);
+
+/** Marks both copies as not current. */
+void MatSumacOutdateEntries(Mat A);
 
 /** Tells PETSc, and with it every preconditioner, that the matrix has another pattern. */
 void MatSumacChangePattern(Mat A);
@@ -290,10 +307,10 @@ void MatSumacChangePatternWithCopy(Mat A);
 /** Ends every change of the matrix's value. A copy that is not current is renewed now if part of it is lent. */
 PetscErrorCode MatSumacEndChange(Mat A);
 
-/** Makes a change of A on `copy` too, if that is current. */
+/** Makes a change of A on `copy`, which is that for any use, if it is current. The other is assembled anew. */
 #define MatSumacMirror(A, copy, ...)                                                                                   \
   do {                                                                                                                 \
-    Entries *const mirrored_ = &MatSumacGetData(A)->entries;                                                           \
+    Entries *const mirrored_ = MatSumacGetCopy(A, FOR_ANY_USE);                                                        \
     Mat copy = mirrored_->matrix;                                                                                      \
     if (!mirrored_->is_current) break;                                                                                 \
     mirrored_->is_current = false;                                                                                     \
@@ -304,7 +321,7 @@ PetscErrorCode MatSumacEndChange(Mat A);
 /** Gives B what a preconditioner asks of a matrix besides its entries: null spaces, flags and variable block sizes. */
 PetscErrorCode MatSumacCopyProperties(Mat A, Mat B);
 
-/** Creates a matrix with the sizes of A. A NULL `type` stands for the AIJ type of its vectors. */
+/** Creates a matrix with the sizes of A. */
 PetscErrorCode MatSumacCreateLike(Mat A, MatType type, Mat *B);
 
 /* aij.c: both are collective. */
@@ -332,7 +349,8 @@ typedef struct {
 #define MAT_SUMAC_EXPOSURE(name) PLUGIN_SCOPED_BY(ExposureEnd) Exposure name = {0}
 
 /** A matrix of another type, or NULL, stays as it is. The arguments are those of MatSumacUpdateEntries(). */
-PetscErrorCode ExposureBegin(Mat A, const char why[], bool is_alone, Exposure *exposure);
+PetscErrorCode ExposureBeginFor(Mat A, EntriesUse use, const char why[], bool is_alone, Exposure *exposure);
+#define ExposureBegin(A, ...) ExposureBeginFor(A, FOR_ANY_USE, __VA_ARGS__)
 PetscErrorCode ExposureEnd(Exposure *exposure);
 
 /** Turns A for good into the AIJ matrix `*entries`, which it takes over. The log is replayed on it. Collective. */

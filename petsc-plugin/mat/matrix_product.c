@@ -23,18 +23,22 @@ static PetscErrorCode ExposuresEnd(Exposures *exposures) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Entries on a GPU cannot be multiplied with plain AIJ, as PETSc's interpolations are, so that is moved there. */
+/* A factor on a GPU brings the product there. It cannot be multiplied with plain AIJ, as PETSc's interpolations are, so
+ * those are moved too. */
 static PetscErrorCode ExposeFactors(Mat C, Exposures *exposures, uint64_t *storage) {
   Mat factors[NUM_FACTORS] = {C->product->A, C->product->B, C->product->C}, block;
+  EntriesUse use = FOR_ANY_USE;
   MatType type = MATAIJ;
   MatInfo info;
 
   PetscFunctionBegin;
   *storage = 0;
+  for (int i = 0; i < NUM_FACTORS; i++)
+    if (factors[i] && PluginIsGpuMatType(((PetscObject)factors[i])->type_name)) use = FOR_GPU;
   for (int i = 0; i < NUM_FACTORS; i++) {
-    if (MatIsSumac(factors[i]) && !PluginIsPlainVecType(factors[i]->defaultvectype))
-      type = PluginAijTypeFor(factors[i]->defaultvectype);
-    PetscCall(ExposureBegin(factors[i], "it is multiplied with another matrix", false, &exposures->at[i]));
+    if (MatIsSumac(factors[i]) && PluginIsGpuMatType(MatSumacGetEntriesType(factors[i], use)))
+      type = MatSumacGetEntriesType(factors[i], use);
+    PetscCall(ExposureBeginFor(factors[i], use, "it is multiplied with another matrix", false, &exposures->at[i]));
   }
   for (int i = 0; i < NUM_FACTORS; i++) {
     PetscBool is_plain, is_aij;

@@ -108,30 +108,33 @@ METHODS(DEFINE_METHOD)
 
 /* PETSc's own loops over rows begin with this on all ranks, those with no rows too. */
 static PetscErrorCode MatGetRowUpperTriangular_Sumac(Mat A) {
-  return MatSumacUpdateEntries(A, NEEDS_ENTRIES(MatGetRow), true);
+  return MatSumacUpdateEntries(A, FOR_ANY_USE, NEEDS_ENTRIES(MatGetRow), true);
 }
 
 static PetscErrorCode MatGetDiagonalBlock_Sumac(Mat A, Mat *block) {
-  Entries *entries = &MatSumacGetData(A)->entries;
+  Entries *entries = MatSumacGetCopy(A, FOR_ANY_USE);
 
   PetscFunctionBegin;
-  PetscCall(MatSumacUpdateEntries(A, NEEDS_ENTRIES(MatGetDiagonalBlock), true));
+  PetscCall(MatSumacUpdateEntries(A, FOR_ANY_USE, NEEDS_ENTRIES(MatGetDiagonalBlock), true));
   PetscCall(MatGetDiagonalBlock(entries->matrix, block));
   entries->block_is_lent = true;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatSetUnfactored_Sumac(Mat A) {
-  Entries *entries = &MatSumacGetData(A)->entries;
+  Entries *entries = MatSumacGetCopy(A, FOR_ANY_USE);
 
   entries->is_current = false;
   return entries->matrix ? MatSetUnfactored(entries->matrix) : PETSC_SUCCESS;
 }
 
 static PetscErrorCode MatSetBlockSizes_Sumac(Mat A, PetscInt row_size, PetscInt column_size) {
-  Mat copy = MatSumacGetData(A)->entries.matrix;
+  const Entries *copies = MatSumacGetData(A)->copies;
 
-  return copy ? MatSetBlockSizes(copy, row_size, column_size) : PETSC_SUCCESS;
+  PetscFunctionBegin;
+  for (int use = 0; use < NUM_USES; use++)
+    if (copies[use].matrix) PetscCall(MatSetBlockSizes(copies[use].matrix, row_size, column_size));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode MatEqual_Sumac(Mat A, Mat B, PetscBool *equal) {
@@ -187,18 +190,19 @@ static PetscErrorCode MatCreateMPIMatConcatenateSeqMat_Sumac(MPI_Comm comm, Mat 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ConvertEntries(Mat A, MatType type, MatReuse reuse, Mat *B) {
+static PetscErrorCode ConvertEntries(Mat A, EntriesUse use, MatType type, MatReuse reuse, Mat *B) {
   MAT_SUMAC_EXPOSURE(exposure);
 
   PetscFunctionBegin;
-  PetscCall(ExposureBegin(A, NULL, false, &exposure));
+  PetscCall(ExposureBeginFor(A, use, NULL, false, &exposure));
   PetscCall(MatConvert(A, type, reuse, B));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A conversion is asked for, so it is not announced, and leaves no copy behind. */
 static PetscErrorCode MatConvert_Sumac(Mat A, MatType type, MatReuse reuse, Mat *B) {
-  const bool had_copy = MatSumacGetData(A)->entries.matrix;
+  const EntriesUse use = PluginIsGpuMatType(type) || strcmp(type, MATHYPRE) == 0 ? FOR_GPU : FOR_ANY_USE;
+  const bool had_copy = MatSumacGetCopy(A, use)->matrix;
 
   PetscFunctionBegin;
   if (strcmp(type, MATSUMAC) == 0 || strcmp(type, MATSAME) == 0)
@@ -207,9 +211,9 @@ static PetscErrorCode MatConvert_Sumac(Mat A, MatType type, MatReuse reuse, Mat 
     PetscCall(MatSumacFallBack(A, NULL));
     PetscFunctionReturn(MatConvert(A, type, reuse, B));
   }
-  PetscCall(ConvertEntries(A, type, reuse, B));
+  PetscCall(ConvertEntries(A, use, type, reuse, B));
   PetscCall(MatSumacCopyProperties(A, *B));
-  if (!had_copy) PetscCall(MatSumacDropEntries(A));
+  if (!had_copy) PetscCall(EntriesDrop(MatSumacGetCopy(A, use)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -229,7 +229,8 @@ static PetscErrorCode RenewPointBlocks(Mat A, bool variable, PointBlocks *blocks
   if (MatSumacHasDiagonalKernel(A)) {
     PetscCall(FillFromParts(A, blocks));
   } else {
-    PetscCall(MatSumacGetEntries(A, "point blocks are taken of a matrix with unlike rows and columns", &entries));
+    PetscCall(MatSumacGetEntries(A, FOR_ANY_USE, "point blocks are taken of a matrix with unlike rows and columns",
+                                 &entries));
     PetscCall(SetBlocks(blocks, entries, blocks->matrix));
   }
   /* Each renewal lends a new matrix, since PETSc 3.25 never forgets the inverses that one keeps. */

@@ -16,10 +16,8 @@ PetscErrorCode SummandDestroy(Summand *summand) {
 
 /* A copy with dropped rows cannot be refilled in place. */
 static void OutdateEntries(Mat A) {
-  Mat_Sumac *sumac = MatSumacGetData(A);
-
-  sumac->entries.is_current = false;
-  if (sumac->kept_rows) MatSumacChangePattern(A);
+  MatSumacOutdateEntries(A);
+  if (MatSumacGetData(A)->kept_rows) MatSumacChangePattern(A);
 }
 
 PetscErrorCode MatSumacZero(Mat A) {
@@ -48,8 +46,7 @@ PetscErrorCode MatSumacReset(Mat A) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static bool FitsEntries(const Mat_Sumac *sumac, const Summand *summand) {
-  const Entries *entries = &sumac->entries;
+static bool FitsEntries(const Mat_Sumac *sumac, const Entries *entries, const Summand *summand) {
   bool fits = !entries->matrix || (entries->has_whole_pattern && summand->pattern == sumac->pattern);
 
   for (int k = 0; k < MAT_SUMAC_MOST_SUMMANDS; k++) fits |= entries->ops[k] == summand->op->id;
@@ -61,7 +58,8 @@ PetscErrorCode MatSumacAppend(Mat A, Summand summand) {
 
   PetscFunctionBegin;
   OutdateEntries(A);
-  if (!FitsEntries(sumac, &summand)) MatSumacChangePattern(A);
+  for (int use = 0; use < NUM_USES; use++)
+    if (!FitsEntries(sumac, &sumac->copies[use], &summand)) MatSumacChangePattern(A);
   summand.op->references++;
   if (summand.pattern) summand.pattern->references++;
   if (summand.values) summand.values->references++;

@@ -25,7 +25,10 @@ static PetscErrorCode ViewParts(const Mat_Sumac *sumac, PetscViewer viewer) {
     PetscCall(
         PetscViewerASCIIPrintf(viewer, "plus an assembled %s matrix\n", ((PetscObject)sumac->assembled)->type_name));
   if (sumac->diagonal) PetscCall(PetscViewerASCIIPrintf(viewer, "plus a diagonal\n"));
-  if (sumac->entries.matrix) PetscCall(PetscViewerASCIIPrintf(viewer, "with an assembled copy\n"));
+  for (const Entries *copy = sumac->copies; copy < sumac->copies + NUM_USES; copy++)
+    if (copy->matrix)
+      PetscCall(PetscViewerASCIIPrintf(viewer, "with an assembled copy, of the type %s\n",
+                                       ((PetscObject)copy->matrix)->type_name));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -64,7 +67,7 @@ static _Unwind_Reason_Code FindMatView(struct _Unwind_Context *frame, void *cont
 /* MatView() asks this before it describes a matrix, and -ksp_view must not assemble one. Only the call stack tells that
  * question from a program's own, so MatView() is told of the entries that are stored, which may be none. */
 static PetscErrorCode MatGetInfo_Sumac(Mat A, MatInfoType scope, MatInfo *info) {
-  Mat stored = MatSumacGetData(A)->entries.matrix;
+  Mat stored = MatSumacGetCopy(A, FOR_ANY_USE)->matrix;
   MAT_SUMAC_EXPOSURE(exposure);
   CallerSearch search = {0};
 

@@ -201,23 +201,14 @@ static PetscErrorCode FillInPlace(Operator *op, const PetscInt blocks[], Mat A) 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode OperatorPrefersCOO(Mat A, bool *prefers) {
-  PetscBool is_gpus;
-
-  PetscFunctionBegin;
-  PetscCall(PetscObjectTypeCompareAny((PetscObject)A, &is_gpus, MATSEQAIJCUSPARSE, MATMPIAIJCUSPARSE,
-                                      MATSEQAIJHIPSPARSE, MATMPIAIJHIPSPARSE, MATSEQAIJKOKKOS, MATMPIAIJKOKKOS, ""));
-  *prefers = is_gpus;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode OperatorAssemble(Operator *op, bool has_pattern, Mat A) {
   Values values = {0};
-  bool on_gpu = false;
+  MatType type;
 
   PetscFunctionBegin;
   PetscCall(OperatorSetUp(op, SUMAC_ASSEMBLY));
-  PetscCall(OperatorPrefersCOO(A, &on_gpu));
+  PetscCall(MatGetType(A, &type));
+  const bool on_gpu = PluginIsGpuMatType(type);
   const PetscErrorCode code = has_pattern && !on_gpu ? FillInPlace(op, NULL, A) : FillByCOO(op, on_gpu, &values, A);
   SumacDeviceFree(op->device->core, &values.on_device);
   PetscCall(PetscFree(values.on_host));

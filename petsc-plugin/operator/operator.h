@@ -75,10 +75,8 @@ PetscErrorCode OperatorGetAttached(PetscObject object, const char key[], Operato
 /** Counts the entries of the rank's element matrices, and refuses more than PETSc can index. */
 PetscErrorCode OperatorCountEntries(Operator *op, PetscCount *count);
 
-/** Tells whether a matrix gets the operator's own pattern by the COO interface, even if it has a DM's. */
-PetscErrorCode OperatorPrefersCOO(Mat A, bool *prefers);
-
-/** Replaces the entries of A by those of the operator. Unless it `has_pattern`, A gets one. */
+/** Replaces the entries of A by those of the operator. Unless it `has_pattern`, A gets one. A matrix for a GPU always
+ * does. */
 PetscErrorCode OperatorAssemble(Operator *op, bool has_pattern, Mat A);
 
 /** The same for the entries between a row and a column with the same number in `blocks`, which has the ghosts too. */

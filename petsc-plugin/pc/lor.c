@@ -73,7 +73,7 @@ PetscErrorCode LorSetUp(Lor *lor, const PcRequest *request) {
   if (MatSumacGetAssembled(sumac)) PetscCall(MatSumacAddAssembled(lor->A, 1, sumac->assembled, false));
   if (sumac->diagonal) PetscCall(MatSumacAddDiagonal(lor->A, 1, sumac->diagonal));
   PetscCall(DerivationEndFill(lor->A));
-  PetscCall(MatSumacGetEntries(lor->A, NULL, &entries));
+  PetscCall(MatSumacGetEntries(lor->A, FOR_GPU, NULL, &entries));
   PetscCall(PcPassNullSpaces(request->pmat, NULL, lor->modes, entries));
   PetscCall(PCSetOperators(request->inner, entries, entries));
   if (request->is_new) PetscCall(PcChooseAlgebraic(request->inner));

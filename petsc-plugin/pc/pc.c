@@ -55,7 +55,7 @@ static PetscErrorCode SetUpAssembled(PC pc, bool is_new) {
 
   PetscFunctionBegin;
   if (MatIsSumac(pc->pmat)) {
-    PetscCall(MatSumacGetEntries(pc->pmat, NULL, &entries));
+    PetscCall(MatSumacGetEntries(pc->pmat, FOR_GPU, NULL, &entries));
     PetscCall(PcPassNullSpaces(pc->pmat, NULL, sumac->modes, entries));
   }
   PetscCall(PCSetOperators(sumac->inner, entries, entries));

@@ -163,7 +163,7 @@ static PetscErrorCode CoarsenEntries(const Level *level, Mat entries) {
   Mat interpolation;
 
   PetscFunctionBegin;
-  PetscCall(MatSumacGetEntries(level->transfers[SIDE_X],
+  PetscCall(MatSumacGetEntries(level->transfers[SIDE_X], FOR_ANY_USE,
                                "pmg needs its interpolation for a boundary form or an assembled summand",
                                &interpolation));
   PetscCall(MatConvert(entries, MATAIJ, MAT_INITIAL_MATRIX, &on_host));
@@ -246,7 +246,7 @@ PetscErrorCode PmgSetUp(Pmg *pmg, const PcRequest *request) {
   PetscCall(PluginGetState((PetscObject)request->pmat, &pmg->state));
   const int last = pmg->count - 1;
   for (int l = 1; l <= last; l++) PetscCall(FillLevel(&pmg->levels[l], l == 1 ? request->pmat : pmg->levels[l - 1].A));
-  PetscCall(MatSumacGetEntries(last > 0 ? pmg->levels[last].A : request->pmat, NULL, &entries));
+  PetscCall(MatSumacGetEntries(last > 0 ? pmg->levels[last].A : request->pmat, FOR_GPU, NULL, &entries));
   PetscCall(PcPassNullSpaces(request->pmat, pmg->origin, pmg->modes, entries));
 
   PetscCall(PCSetOperators(request->inner, request->amat, request->pmat));

@@ -17,6 +17,12 @@ bool PluginIsGpuVecType(VecType type) {
 
 bool PluginIsPlainVecType(VecType type) { return !PluginIsGpuVecType(type) && !IsKokkos(type); }
 
+bool PluginIsGpuMatType(MatType type) {
+  return strstr(type, "cusparse") || strstr(type, "hipsparse") || strstr(type, "kokkos");
+}
+
+bool PluginMixesWithAij(VecType type) { return !IsKokkos(type); }
+
 MatType PluginAijTypeFor(VecType type) {
   if (IsKokkos(type)) return MATAIJKOKKOS;
   if (IsCuda(type) && PetscDefined(HAVE_CUDA)) return MATAIJCUSPARSE;

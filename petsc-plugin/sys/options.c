@@ -17,6 +17,9 @@ PetscErrorCode PluginOptionsRead(CompatOptionItems PetscOptionsObject, PluginOpt
                              "MATSUMAC", options->deterministic, &options->deterministic, NULL));
   PetscCall(PetscOptionsBool("-mat_sumac_strict", "Fail wherever a matrix would be assembled unasked", "MATSUMAC",
                              options->strict, &options->strict, NULL));
+  PetscCall(PetscOptionsBool("-mat_sumac_gpu_entries",
+                             "Assemble where the vectors are, and not only for algebraic multigrid", "MATSUMAC",
+                             options->gpu_entries, &options->gpu_entries, NULL));
   PetscCall(PetscOptionsBool("-mat_sumac_residual", "Take over a PetscDS application's residual too", "MATSUMAC",
                              options->residual, &options->residual, NULL));
   PetscCall(PetscOptionsBool("-mat_sumac_check", "Compare each Jacobian and residual that is taken over with PETSc's",

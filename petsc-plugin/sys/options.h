@@ -8,7 +8,7 @@ typedef enum { PLUGIN_BACKEND_AUTO, PLUGIN_BACKEND_CPU, PLUGIN_BACKEND_CUDA, PLU
 
 typedef struct {
   PluginBackend backend;
-  PetscBool deterministic, strict;
+  PetscBool deterministic, strict, gpu_entries;
   PetscBool residual, check; /* Of a takeover. */
   char targets[256];         /* To compile for as well, between commas. */
 } PluginOptions;

@@ -92,7 +92,7 @@ static void sound_code_has_none(void) {
 int main(int argc, char **argv) {
   harness_start(argc, argv);
   RUN(missing_return_is_told_once_and_by_the_cache_too);
-  RUN(index_past_a_local_array);
+  if (backend == SUMAC_BACKEND_CPU || !kernels_run) RUN(index_past_a_local_array); /* NVRTC does not look. */
   if (backend == SUMAC_BACKEND_CPU) RUN(index_past_an_argument);
   if (backend == SUMAC_BACKEND_CPU) RUN(index_past_the_populations);
   RUN(sound_code_has_none);

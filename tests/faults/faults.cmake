@@ -40,7 +40,7 @@ function(add_all_series)
     add_series(cpu cycles_of_${scene} 1 -scene ${scene} -series cycles -cycles ${cycles})
   endforeach()
   add_series(cpu memory_grows_as_the_mesh 1 -scene pmg -series growth)
-  add_series(cpu matrices_share_their_spaces 2 -scene product -series sharing)
+  add_series(cpu matrices_share_their_spaces 1 -scene product -series sharing)
 
   list(FILTER ways EXCLUDE REGEX "^cpu")
   foreach(way IN LISTS ways)

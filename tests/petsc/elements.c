@@ -48,11 +48,11 @@ typedef struct {
 static PetscErrorCode CreateSpace(Element element, DM *dm) {
   PetscFunctionBeginUser;
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%dD: %s\n", element.dim, element.options));
-  PetscCall(CreateMesh((MeshSpec){.dim = element.dim,
-                                  .cells = element.cells,
-                                  .max_cells = 48,
-                                  .undistorted = element.options == raviart_thomas_on_squares},
-                       dm));
+  /* Its gradient needs affine cells. The takeover's test has it on others. */
+  if (element.options == raviart_thomas_on_squares)
+    PetscCall(CreateMeshFromOptions("-dm_plex_simplex 0 -dm_plex_box_faces 4,3", dm));
+  else
+    PetscCall(CreateMesh((MeshSpec){.dim = element.dim, .cells = element.cells, .max_cells = 48}, dm));
   PetscCall(AddFieldFromOptions(*dm, element.num_components, element.options));
   PetscCall(DMCreateDS(*dm));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -37,7 +37,7 @@ static PetscErrorCode BadQFunctions(void) {
   weight = 1;
   PetscCall(DMSumacTermSetParameters(term, sizeof weight, &weight));
   ExpectError("linear", DMSumacComputeMatrix(dm, "quadratic", 0, A));
-  ExpectError("last fill failed", MatScale(A, 2));
+  ExpectError("since a fill or a sum failed", MatScale(A, 2));
   weight = 0;
   PetscCall(DMSumacTermSetParameters(term, sizeof weight, &weight));
   PetscCall(DMSumacComputeMatrix(dm, "quadratic", 0, A));

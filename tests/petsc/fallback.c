@@ -223,7 +223,28 @@ static PetscErrorCode Conversion(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-const Test fallback_tests[] = {{"set_values_are_never_dropped", SetValues},
+static PetscErrorCode PlaceOfEntries(void) {
+  Mat mats[2], block;
+  MatType block_type;
+  VecType type;
+
+  PetscFunctionBeginUser;
+  for (int asked = 0; asked < 2; asked++) {
+    PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_gpu_entries", asked ? "true" : "false"));
+    PetscCall(CreateTransport(mats));
+    PetscCall(MatGetVecType(mats[0], &type));
+    const bool is_plain = !strstr(type, "kokkos") && !(asked && (strstr(type, "cuda") || strstr(type, "hip")));
+    PetscCall(MatGetDiagonalBlock(mats[0], &block));
+    PetscCall(MatGetType(block, &block_type));
+    Expect((strcmp(block_type, MATSEQAIJ) == 0) == is_plain);
+    for (int i = 0; i < 2; i++) PetscCall(MatDestroy(&mats[i]));
+    PetscCall(ComparePreconditioners(PCBJACOBI));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const Test fallback_tests[] = {{"entries_are_on_the_host_unless_asked", PlaceOfEntries},
+                               {"set_values_are_never_dropped", SetValues},
                                {"own_jacobian_routines_get_aij", OwnRoutines},
                                {"preconditioners_get_an_assembled_copy", Preconditioners},
                                {"conversion_carries_all_changes", Conversion},

@@ -151,7 +151,7 @@ static void PlaceVertices(const CellList *list, PetscReal coordinates[]) {
     bool on_wall = false;
 
     for (int d = 0; d < dim; d++) on_wall = on_wall || list->places[v][d] % UNITS == 0;
-    const double reach = list->spec.undistorted || (on_wall && list->spec.flat_walls) ? 0 : 0.2;
+    const double reach = on_wall && list->spec.flat_walls ? 0 : 0.2;
     for (int d = 0; d < dim; d++)
       coordinates[v * dim + d] = (list->places[v][d] + reach * sin(1 + 7.0 * v + 2.0 * d * v)) / UNITS;
   }

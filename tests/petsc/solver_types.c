@@ -225,6 +225,18 @@ static PetscErrorCode Walk(PetscFunctionList list, const char option[], SolveFn 
   "-pc_fieldsplit_block_size 2 -pc_fieldsplit_0_fields 0 -pc_fieldsplit_1_fields 1 -pc_fieldsplit_dm_splits 0 "
 #define SCHUR SPLIT "-pc_fieldsplit_type schur -fieldsplit_ksp_type preonly "
 
+/* PETSc has no QR of its own, and no LU across ranks. */
+#if defined(PETSC_HAVE_SUITESPARSE)
+#define LACKS_QR ""
+#else
+#define LACKS_QR " qr "
+#endif
+#if defined(PETSC_HAVE_MUMPS) || defined(PETSC_HAVE_SUPERLU_DIST)
+#define LACKS_LU ""
+#else
+#define LACKS_LU "deflation "
+#endif
+
 static PetscErrorCode Preconditioners(void) {
   const char *const settings[] = {"-ksp_type fgmres", "-ksp_type richardson", NULL};
   const Case cases[] = {{"bjacobi", ""},
@@ -245,8 +257,8 @@ static PetscErrorCode Preconditioners(void) {
                         {"telescope", "-pc_telescope_ignore_dm -ksp_type fgmres"},
                         {NULL, NULL}};
   /* tfs leaks at each set-up but its last, on AIJ too. So it has a run of its own, with no check for leaks. */
-  const Exceptions exceptions = {" sumac bddc exotic galerkin lsc mpi nn pfmg shell smg syspfmg tfs ", "",
-                                 " cholesky cp icc ilu lu qr "};
+  const Exceptions exceptions = {" sumac bddc exotic galerkin lsc mpi nn pfmg shell smg syspfmg tfs ", LACKS_QR,
+                                 " cholesky cp icc ilu lu qr " LACKS_LU};
 
   PetscFunctionBeginUser;
   PetscCall(PCInitializePackage());

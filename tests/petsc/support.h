@@ -40,10 +40,9 @@ typedef struct {
   int max_cells; /* Unless 0, keeps only so many. */
   int overlap;
   int refinements;
-  bool flat_walls;  /* Distorts only the vertices inside. */
-  bool undistorted; /* Then the cells are affine. */
-  bool inverted;    /* Tangles the last cell, in 2D. */
-  int seed;         /* Unless 0, turns the cells at random and deals them to the ranks at random. */
+  bool flat_walls; /* Distorts only the vertices inside. */
+  bool inverted;   /* Tangles the last cell, in 2D. */
+  int seed;        /* Unless 0, turns the cells at random and deals them to the ranks at random. */
 } MeshSpec;
 
 PetscErrorCode CreateMesh(MeshSpec spec, DM *dm);

@@ -84,9 +84,9 @@ PetscErrorCode ExpectAlikeOutside(const Twins *twins) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* On a GPU, the entries have only the places that the terms reach. */
+/* With Kokkos, the entries have only the places that the terms reach. */
 static bool HasWholePattern(const Twins *twins) {
-  return !twins->may_lack_zeros && strcmp(twins->of[OURS]->defaultvectype, VECSTANDARD) == 0;
+  return !twins->may_lack_zeros && !strstr(twins->of[OURS]->defaultvectype, "kokkos");
 }
 
 PetscErrorCode ExpectSameRows(const Twins *twins) {
