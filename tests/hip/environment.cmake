@@ -13,3 +13,8 @@ set(HIPRTC_ENVIRONMENT "SUMAC_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache-hiprt
 if(HIP_HEADERS)
   list(APPEND HIPRTC_ENVIRONMENT "SUMAC_TEST_DRY_DEVICE=${PROJECT_BINARY_DIR}/tests/hip/dry/libamdhip64.so.7")
 endif()
+
+# hipRTC's LLVM gives each thread a signal stack of its own, which ASan would try to unmap when the thread ends.
+if(SUMAC_SANITIZE)
+  list(APPEND HIPRTC_ENVIRONMENT ASAN_OPTIONS=use_sigaltstack=0)
+endif()

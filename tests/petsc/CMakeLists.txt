@@ -35,7 +35,7 @@ set(environment
 list(APPEND environment OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_btl=self,vader
      HWLOC_PLUGINS_BLACKLIST=hwloc_gl,hwloc_opencl,hwloc_pci,hwloc_xml_libxml)
 if(SUMAC_SANITIZE)
-  list(APPEND environment "ASAN_OPTIONS=protect_shadow_gap=0"
+  list(APPEND environment "ASAN_OPTIONS=protect_shadow_gap=0:use_sigaltstack=0"
        "LSAN_OPTIONS=print_suppressions=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/mpi-leaks.supp'")
 endif()
 

@@ -41,6 +41,9 @@ static PetscErrorCode CreateProblem(bool in_time, MatType type, DM *dm, Vec *u) 
     PetscCall(DMSetCoarseDM(*dm, coarse));
     PetscCall(DMPlexSetRegularRefinement(*dm, PETSC_TRUE));
     PetscCall(SetVecType(*dm));
+    /* An inherited callback has its context in the coarse DM, where DMCoarsen() frees it. */
+    PetscCall(DMSNESSetFunctionLocal(*dm, DMPlexSNESComputeResidualFEM, NULL));
+    PetscCall(DMSNESSetJacobianLocal(*dm, DMPlexSNESComputeJacobianFEM, NULL));
     PetscCall(DMDestroy(&coarse));
   }
   PetscCall(Interpolate(*dm, Wave, 0, u));
@@ -272,9 +275,12 @@ static PetscErrorCode KrylovMethods(void) {
                         {"qcg", "-pc_type jacobi -ksp_qcg_trustregionradius 1e3"},
                         {"tsirm", "-pc_type ksp -ksp_ksp_type gmres -ksp_ksp_max_it 30 -ksp_rtol 1e-4"},
                         {NULL, NULL}};
-  const Exceptions exceptions = {" eksm fetidp ", "", ""};
+  PetscBool on_gpu;
 
   PetscFunctionBeginUser;
+  /* fbcgsr and ibcgs keep the host's arrays of their vectors all through a solve. */
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-dm_vec_type", &on_gpu));
+  const Exceptions exceptions = {" eksm fetidp ", on_gpu ? " fbcgsr ibcgs " : "", on_gpu ? " fbcgsr ibcgs " : ""};
   PetscCall(KSPInitializePackage());
   PetscCall(Walk(KSPList, "-ksp_type", SolveLinear, settings, cases, exceptions));
   PetscFunctionReturn(PETSC_SUCCESS);
