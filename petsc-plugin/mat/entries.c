@@ -263,6 +263,7 @@ PetscErrorCode MatSumacGetEntries(Mat A, EntriesUse use, const char why[], Mat *
 }
 
 PetscErrorCode MatSumacTakeEntries(Mat A, Mat *taken) {
+  PetscInt references;
   Mat_Sumac *sumac;
 
   PetscFunctionBegin;
@@ -270,8 +271,9 @@ PetscErrorCode MatSumacTakeEntries(Mat A, Mat *taken) {
   Entries *entries = MatSumacGetCopy(A, FOR_ANY_USE);
   if (entries->matrix && sumac->pattern && !entries->has_whole_pattern && !A->factortype) MatSumacChangePattern(A);
   if (!entries->is_current) PetscCall(RenewOrDrop(A, true, entries));
+  PetscCall(PetscObjectGetReference((PetscObject)entries->matrix, &references));
   /* A copy drops the maps of the COO interface, in whose storage PETSc 3.18 cannot add an entry. */
-  if (!A->factortype && (entries->coo_op || ((PetscObject)entries->matrix)->refct > 1)) {
+  if (!A->factortype && (entries->coo_op || references > 1)) {
     PetscCall(MatDuplicate(entries->matrix, MAT_COPY_VALUES, taken));
   } else {
     *taken = entries->matrix;

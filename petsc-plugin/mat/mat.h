@@ -292,7 +292,7 @@ PetscErrorCode MatSumacGetEntries(Mat A, EntriesUse use, const char why[], Mat *
 PetscErrorCode MatSumacUpdateEntries(Mat A, EntriesUse use, const char why[], bool is_alone);
 
 /** Takes the copy for any use from the matrix, with all of the pattern and for the caller alone. */
-PetscErrorCode MatSumacTakeEntries(Mat A, Mat *entries);
+PetscErrorCode MatSumacTakeEntries(Mat A, Mat *taken);
 PetscErrorCode EntriesDrop(Entries *entries);
 
 /** Marks both copies as not current. */
@@ -346,7 +346,7 @@ typedef struct {
 } Exposure;
 
 /** Declares an exposure, which ends with its scope. */
-#define MAT_SUMAC_EXPOSURE(name) PLUGIN_SCOPED_BY(ExposureEnd) Exposure name = {0}
+#define MAT_SUMAC_EXPOSURE(name) __attribute__((cleanup(ExposureEnd), unused)) Exposure name = {0}
 
 /** A matrix of another type, or NULL, stays as it is. The arguments are those of MatSumacUpdateEntries(). */
 PetscErrorCode ExposureBeginFor(Mat A, EntriesUse use, const char why[], bool is_alone, Exposure *exposure);

@@ -36,8 +36,8 @@ PetscErrorCode MatSumacSetPattern(Mat A, Pattern *pattern) {
 static PetscErrorCode SetNewPattern(Mat A, bool has_diagonal, Pattern **pattern) {
   PetscFunctionBegin;
   PetscCall(PluginCallocSmall(1, pattern));
-  PetscCall(MatSumacSetPattern(A, *pattern));
   (*pattern)->has_diagonal = has_diagonal;
+  PetscCall(MatSumacSetPattern(A, *pattern));
   PetscCall(MatGetLocalSize(A, &(*pattern)->lengths[SIDE_Y], &(*pattern)->lengths[SIDE_X]));
   PetscCall(MatGetBlockSizes(A, &(*pattern)->block_sizes[SIDE_Y], &(*pattern)->block_sizes[SIDE_X]));
   PetscFunctionReturn(PETSC_SUCCESS);

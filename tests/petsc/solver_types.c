@@ -240,6 +240,7 @@ static PetscErrorCode Walk(PetscFunctionList list, const char option[], SolveFn 
 #define LACKS_LU "deflation "
 #endif
 
+/* The explicit Schur complement is made AIJ, since `redundant` does not renew its copy of a dense matrix on a GPU. */
 static PetscErrorCode Preconditioners(void) {
   const char *const settings[] = {"-ksp_type fgmres", "-ksp_type richardson", NULL};
   const Case cases[] = {{"bjacobi", ""},
@@ -248,7 +249,8 @@ static PetscErrorCode Preconditioners(void) {
                         {"composite", "-pc_composite_type multiplicative -pc_composite_pcs gamg,asm"},
                         {"fieldsplit", SPLIT},
                         {"fieldsplit", SCHUR "-pc_fieldsplit_schur_precondition selfp"},
-                        {"fieldsplit", SCHUR "-pc_fieldsplit_schur_precondition full -fieldsplit_pc_type redundant"},
+                        {"fieldsplit", SCHUR "-pc_fieldsplit_schur_precondition full -fieldsplit_pc_type redundant "
+                                             "-fieldsplit_1_explicit_operator_mat_type aij"},
                         {"fieldsplit", SCHUR "-pc_fieldsplit_schur_precondition self -fieldsplit_1_pc_type lsc"},
                         {"gamg", ""},
                         {"gamg", "-mg_levels_pc_type bjacobi -mg_levels_ksp_type richardson"},
