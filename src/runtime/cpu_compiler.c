@@ -146,6 +146,7 @@ static SumacStatus compile_folder(SumacDevice device, const SumacTarget *target,
   int count = 7, outcome = 0;
   for (int i = 0; options[i]; i++) command[count++] = options[i];
   for (int i = 0; target->options[i]; i++) command[count++] = target->options[i];
+  if (target->is_unoptimized) command[count++] = "-O0";
   SUMAC_TRY(run(device, command, log, &outcome));
   SUMAC_CHECK(!WIFSIGNALED(outcome), device, SUMAC_ERROR_COMPILE, "the C compiler %s was ended by signal %d", compiler,
               WTERMSIG(outcome));

@@ -17,7 +17,11 @@ SumacStatus SumacDeviceCreate(SumacBackend backend, int ordinal, SumacDevice *de
   d->num_targets = 1;
   d->runtime = runtime_of(backend);
   SUMAC_CHECK_ARGUMENT(d->runtime, d, "%d is not a back end", (int)backend);
-  return d->runtime->open(d, backend, ordinal);
+  SUMAC_TRY(d->runtime->open(d, backend, ordinal));
+  const size_t length = strlen(d->name);
+  if (d->targets[0].is_unoptimized)
+    snprintf(d->name + length, sizeof d->name - length, ", with slow kernels for SUMAC_OPTIMIZE=0");
+  return SUMAC_SUCCESS;
 }
 
 void SumacDeviceDestroy(SumacDevice *device) {

@@ -38,6 +38,7 @@ static SumacHash key_of(const SumacTarget *target, const SumacSource *source) {
   SumacHash key = sumac_hash_string(SUMAC_HASH_SEED, target->name);
   for (const char *const *option = compiler_of(target)->options; *option; option++)
     key = sumac_hash_string(key, *option);
+  if (target->is_unoptimized) key = sumac_hash_string(key, "-O0");
   for (const char *const *option = target->options; *option; option++) key = sumac_hash_string(key, *option);
   return sumac_source_hash(key, source);
 }

@@ -101,7 +101,7 @@ static bool find_amd(const char *name, SumacTarget *target) {
   return false;
 }
 
-SumacStatus sumac_target_find(SumacDevice device, const char *name, SumacTarget *target) {
+static SumacStatus find_by_name(SumacDevice device, const char *name, SumacTarget *target) {
   const size_t num_cpu_targets = sizeof cpu_targets / sizeof *cpu_targets;
   for (size_t i = 0; i < num_cpu_targets; i++) {
     if (strcmp(name, cpu_targets[i].name) != 0) continue;
@@ -112,5 +112,16 @@ SumacStatus sumac_target_find(SumacDevice device, const char *name, SumacTarget 
               "'%s' is not a target. Name a CUDA architecture from sm_70 on, one of AMD's from gfx900 to gfx1201 such "
               "as gfx90a:sramecc+:xnack-, or a CPU such as %s",
               name, cpu_targets[num_cpu_targets - 1].name);
+  return SUMAC_SUCCESS;
+}
+
+/* NVRTC is no quicker without its optimizer. */
+SumacStatus sumac_target_find(SumacDevice device, const char *name, SumacTarget *target) {
+  const char *choice = getenv("SUMAC_OPTIMIZE");
+  SUMAC_TRY(find_by_name(device, name, target));
+  if (!choice || !*choice || strcmp(choice, "1") == 0) return SUMAC_SUCCESS;
+  SUMAC_CHECK_ARGUMENT(strcmp(choice, "0") == 0, device, "SUMAC_OPTIMIZE is '%s'. Set it to 0 or 1, or unset it",
+                       choice);
+  target->is_unoptimized = target->backend != SUMAC_BACKEND_CUDA;
   return SUMAC_SUCCESS;
 }

@@ -25,6 +25,7 @@ typedef struct {
   int shared_bytes; /* The most shared memory, or LDS, that one block can have. */
   SumacUnit unit;
   SumacAdds adds;
+  bool is_unoptimized;    /* Its compiler gets -O0. */
   const char *options[8]; /* For the CPU's compiler, up to a NULL. */
 } SumacTarget;
 

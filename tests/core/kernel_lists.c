@@ -94,6 +94,26 @@ static void the_environment_bounds_the_compilers(void) {
   compile_scalings(&(SumacCompileOptions){.threads = MANY});
 }
 
+/* The compiler here takes nothing but -O0, and the cache must not serve its kernels to a run that optimizes. */
+static void the_environment_turns_the_optimizer_off(void) {
+  SumacDevice other;
+  start_cold();
+  use_compiler("for last; do :; done; [ \"$last\" = -O0 ] && exec cc \"$@\"");
+  set_variable("SUMAC_OPTIMIZE", "0");
+  renew_device();
+  EXPECT(strstr(SumacDeviceGetName(device), "slow kernels"));
+  compile_scalings(NULL);
+  set_variable("SUMAC_OPTIMIZE", "1");
+  renew_device();
+  SumacKernelList list = list_scalings();
+  EXPECT(!strstr(SumacDeviceGetName(device), "slow") && SumacKernelListGet(list, 0, NULL) == MANY);
+  SumacKernelListDestroy(&list);
+  set_variable("SUMAC_OPTIMIZE", "no");
+  EXPECT(SumacDeviceCreate(backend, 0, &other) == SUMAC_ERROR_ARGUMENT &&
+         strstr(SumacDeviceGetError(other), "is 'no'"));
+  SumacDeviceDestroy(&other);
+}
+
 /* Each device stands for a process with a cache of its own. */
 static void processes_share_out_a_list(void) {
   SumacListedKernel kernels[2][MANY];
@@ -217,6 +237,7 @@ int main(int argc, char **argv) {
   if (backend == SUMAC_BACKEND_CPU) RUN(compilers_run_side_by_side);
   if (backend == SUMAC_BACKEND_CPU) RUN(one_core_runs_one_compiler_at_a_time);
   if (backend == SUMAC_BACKEND_CPU) RUN(the_environment_bounds_the_compilers);
+  if (backend == SUMAC_BACKEND_CPU) RUN(the_environment_turns_the_optimizer_off);
   RUN(processes_share_out_a_list);
   RUN(a_mistake_in_one_kernel_is_named_and_empties_the_list);
   RUN(a_delay_is_reported_once_or_not_at_all);
