@@ -25,11 +25,10 @@ set(GPU_QUICK_TESTS
 # A new build folder has no record of what each test took. These start first, so that no core idles at the end.
 set(LONG_TESTS "_terms[.]|operators|bake_off|^lattice|tutorial_|random_|every_|meshes/|points/[0-9]")
 
-# Compiling is most of a test's time. The core's tests on the CPU check the kernels, and so keep the optimizer. The plugin's
-# tests on the CPU, and those that only compile for AMD's GPUs, do without it unless they are listed here: because they
-# run for long, look at what the optimizer does, or stand for their kind.
+# Compiling is most of a test's time. The core's tests check the kernels, and so keep the optimizer. The plugin's tests on
+# the CPU do without it unless they are listed here: they run for long, look at its work, or stand for their kind.
 set(OPTIMIZED_TESTS
-  "lattice|/manual/|warnings|bake_off|^core[.]operators|random_problems|hexahedra_match|bit_for_bit|converges_at_order"
+  "lattice|/manual/|warnings|random_problems|hexahedra_match|bit_for_bit|converges_at_order"
   "hyperelasticity|heat_sink|few_iterations|tutorial_ex13|memory_grows")
 list(JOIN OPTIMIZED_TESTS "|" OPTIMIZED_TESTS)
 

@@ -38,11 +38,10 @@ static SumacStatus compile_program(SumacDevice device, const SumacRtc *rtc, cons
   SUMAC_SCOPED const char **options = NULL;
   int count = 0;
   while (rtc->options[count]) count++;
-  SUMAC_NEW(device, count + 2, options);
+  SUMAC_NEW(device, count + 1, options);
   memcpy(options, rtc->options, (size_t)count * sizeof *options);
-  options[count++] = rtc->architecture;
-  if (target->is_unoptimized) options[count++] = "-O0";
-  const bool rejected = rtc->compile(program, count, options) != 0;
+  options[count] = rtc->architecture;
+  const bool rejected = rtc->compile(program, count + 1, options) != 0;
 
   SUMAC_TRY(take_text(device, rtc, target, program, true, &result->log));
   if (!rejected) return take_text(device, rtc, target, program, false, &result->code);

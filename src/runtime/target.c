@@ -115,13 +115,13 @@ static SumacStatus find_by_name(SumacDevice device, const char *name, SumacTarge
   return SUMAC_SUCCESS;
 }
 
-/* NVRTC is no quicker without its optimizer. */
+/* Without their optimizers, NVRTC is no quicker and hipRTC 6.3 aborts on some kernels. */
 SumacStatus sumac_target_find(SumacDevice device, const char *name, SumacTarget *target) {
   const char *choice = getenv("SUMAC_OPTIMIZE");
   SUMAC_TRY(find_by_name(device, name, target));
   if (!choice || !*choice || strcmp(choice, "1") == 0) return SUMAC_SUCCESS;
   SUMAC_CHECK_ARGUMENT(strcmp(choice, "0") == 0, device, "SUMAC_OPTIMIZE is '%s'. Set it to 0 or 1, or unset it",
                        choice);
-  target->is_unoptimized = target->backend != SUMAC_BACKEND_CUDA;
+  target->is_unoptimized = target->backend == SUMAC_BACKEND_CPU;
   return SUMAC_SUCCESS;
 }
