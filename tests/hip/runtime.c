@@ -40,10 +40,12 @@ static SumacStatus apply_small(void) {
   const char *failing_call = dry.failing_call;
   dry.failing_call = NULL;
   SumacOperator op = product_create(small, &length);
-  SumacReal *x = poisoned(length), *y = poisoned(length);
+  SumacReal *x = poisoned(length), *y = poisoned(length), *cleared = NULL;
   dry.failing_call = failing_call;
-  const SumacStatus status = SumacOperatorApply(op, SUMAC_OVERWRITE, x, y);
+  SumacStatus status = SumacOperatorApply(op, SUMAC_OVERWRITE, x, y);
+  if (status == SUMAC_SUCCESS) status = SumacDeviceAllocate(device, length, &cleared);
   dry.failing_call = NULL;
+  SumacDeviceFree(device, &cleared);
   SumacOperatorDestroy(&op);
   return status;
 }
