@@ -124,7 +124,8 @@ static PetscErrorCode SumPatterns(const Entry *whole, const Entry *block, PetscO
     PetscCall(MatGetInfo(A, MAT_GLOBAL_SUM, &infos[i]));
     PetscCall(PetscObjectGetId((PetscObject)A, &ids[i]));
   }
-  *sum = (PetscObjectState)(infos[0].nz_used + 1e5 * infos[1].nz_used) + (ids[0] << 40) + (ids[1] << 50);
+  const uint64_t counts = (uint64_t)(infos[0].nz_used + 1e5 * infos[1].nz_used);
+  *sum = (PetscObjectState)(counts + ((uint64_t)ids[0] << 36) + ((uint64_t)ids[1] << 50));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
