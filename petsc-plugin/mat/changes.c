@@ -6,12 +6,14 @@
 static const char lacks_diagonal[] = "a matrix with unlike rows and columns gets a diagonal";
 
 static PetscErrorCode HasDiagonal(Mat A, bool *has) {
-  const Pattern *pattern = MatSumacGetData(A)->pattern;
+  const Mat_Sumac *sumac = MatSumacGetData(A);
+  const Pattern *pattern = sumac->pattern;
   PetscBool congruent;
 
   PetscFunctionBegin;
   PetscCall(MatHasCongruentLayouts(A, &congruent));
-  *has = congruent && (!pattern || pattern->has_diagonal);
+  /* A block that was taken from entries has no operator, whose elements would bring the diagonal. */
+  *has = congruent && (pattern ? pattern->has_diagonal : sumac->num_summands > 0 || !sumac->assembled);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -80,7 +82,7 @@ static PetscErrorCode InsertDiagonal(Mat A, Vec values, bool *done) {
 }
 
 /* Rows that were dropped get their diagonal back. */
-static PetscErrorCode EndDiagonalChange(Mat A, Vec values, InsertMode mode, bool is_shift) {
+static PetscErrorCode EndDiagonalChange(Mat A, Vec values, InsertMode mode, bool assembles) {
   Vec kept = MatSumacGetData(A)->kept_rows, floor;
   PetscReal least = ROW_KEPT;
 
@@ -94,7 +96,7 @@ static PetscErrorCode EndDiagonalChange(Mat A, Vec values, InsertMode mode, bool
   }
   MatSumacMirror(A, copy, MatDiagonalSet(copy, values, mode));
   PetscCall(MatSumacEndChange(A));
-  if (is_shift || least == ROW_DROPPED) PetscCall(MatSumacAssemble(A, MatSumacIsInferredSymmetric(A)));
+  if (assembles || least == ROW_DROPPED) PetscCall(MatSumacAssemble(A, MatSumacIsInferredSymmetric(A)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -116,6 +118,7 @@ static PetscErrorCode MatDiagonalSet_Sumac(Mat A, Vec values, InsertMode mode) {
 static PetscErrorCode MatShift_Sumac(Mat A, PetscScalar shift) {
   bool has_diagonal = false;
   Mat_Sumac *sumac;
+  PetscMPIInt size;
   Vec shifts;
 
   PetscFunctionBegin;
@@ -128,7 +131,8 @@ static PetscErrorCode MatShift_Sumac(Mat A, PetscScalar shift) {
   PetscCall(MatSumacGetWork(A, SIDE_Y, 0, &shifts));
   PetscCall(VecSet(shifts, shift));
   PetscCall(MatSumacAddDiagonal(A, 1, shifts));
-  PetscCall(EndDiagonalChange(A, shifts, ADD_VALUES, true));
+  PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)A), &size));
+  PetscCall(EndDiagonalChange(A, shifts, ADD_VALUES, CompatShiftAssembles(size)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

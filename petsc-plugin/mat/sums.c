@@ -201,6 +201,13 @@ static PetscErrorCode AddMatrix(Mat Y, PetscScalar factor, Mat X, MatStructure s
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* AIJ forgets the user's flags as it takes a new pattern. A first assembly, as a duplicate's, would keep them. */
+static PetscErrorCode EndSum(Mat Y, MatStructure structure, bool symmetric) {
+  if (structure == SAME_NONZERO_PATTERN) return MatSumacInferSymmetry(Y, symmetric);
+  Y->num_ass = PetscMax(Y->num_ass, 1);
+  return MatSumacAssemble(Y, symmetric);
+}
+
 static PetscErrorCode MatAXPY_Sumac(Mat Y, PetscScalar factor, Mat X, MatStructure structure) {
   const bool symmetric = MatSumacIsInferredSymmetric(Y) && X->symmetric == PETSC_BOOL3_TRUE;
 
@@ -211,7 +218,7 @@ static PetscErrorCode MatAXPY_Sumac(Mat Y, PetscScalar factor, Mat X, MatStructu
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(AddMatrix(Y, factor, X, structure));
-  PetscCall(structure == SAME_NONZERO_PATTERN ? MatSumacInferSymmetry(Y, symmetric) : MatSumacAssemble(Y, symmetric));
+  PetscCall(EndSum(Y, structure, symmetric));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -233,7 +240,7 @@ static PetscErrorCode MatCopy_Sumac(Mat A, Mat B, MatStructure structure) {
   OutdateEntries(B);
   PetscCall(MatSumacZero(B));
   PetscCall(AddMatrix(B, 1, A, structure));
-  PetscCall(structure == SAME_NONZERO_PATTERN ? MatSumacInferSymmetry(B, symmetric) : MatSumacAssemble(B, symmetric));
+  PetscCall(EndSum(B, structure, symmetric));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -290,4 +290,7 @@ static inline PetscErrorCode CompatAwaitDevice(void) {
 #define CompatLogGpuTimeEnd() PETSC_SUCCESS
 #endif
 
+/** Tells whether MatShift() assembles an AIJ matrix on so many ranks, which then forgets the user's flags. */
+static inline bool CompatShiftAssembles(PetscMPIInt size) { return size > 1 || PETSC_VERSION_LT(3, 25, 0); }
+
 #endif

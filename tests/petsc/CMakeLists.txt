@@ -170,6 +170,8 @@ add_plugin_test(sums_in_any_order_match_petsc 2)
 add_plugin_test(backend_follows_the_options 2)
 
 add_plugin_test(random_operations_match_aij 1 3)
+add_petsc_test(cpu random_operations_match_aij/long $<TARGET_FILE:petsc-tests> -test random_operations_match_aij
+               -cases 100 -steps 60)
 add_plugin_test(matrix_has_every_operation_of_aij 1 2)
 add_plugin_test(matrix_is_viewed_as_aij 1 2)
 add_plugin_test(matrix_is_factored 1)

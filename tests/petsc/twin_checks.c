@@ -79,7 +79,9 @@ PetscErrorCode ExpectAlikeOutside(const Twins *twins) {
   Expect(dms[OURS] == dms[PETSCS] || !dms[PETSCS]);
   PetscCall(ExpectSameMap(A->rmap->mapping, B->rmap->mapping));
   PetscCall(ExpectSameMap(A->cmap->mapping, B->cmap->mapping));
-  Expect(A->symmetric == B->symmetric && A->spd == B->spd);
+  PetscCheck(A->symmetric == B->symmetric && A->spd == B->spd, PETSC_COMM_SELF, PETSC_ERR_PLIB,
+             "the flags symmetric and spd are %d and %d, but on AIJ %d and %d", A->symmetric, A->spd, B->symmetric,
+             B->spd);
   PetscCall(ExpectSameProducts(twins));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
