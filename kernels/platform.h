@@ -129,6 +129,18 @@ typedef int64_t SumacSize;
 #define SUMAC_EACH_LANE(l) SUMAC_ROLLED (l, SUMAC_LANES)
 #endif
 
+/* Define lanewise_<name>, which is that function of math.h. With `simd`, gcc makes a form of it that takes a vector and
+ * calls the function for each lane, and can then vectorize the loop around it. */
+#if SUMAC_GPU || defined(__clang__)
+#define SUMAC_LANEWISE SUMAC_INLINE
+#else
+#define SUMAC_LANEWISE static __attribute__((simd("notinbranch"), const, noinline))
+#endif
+#define SUMAC_LANEWISE_1(type, name)                                                                                   \
+  SUMAC_LANEWISE type lanewise_##name(type a) { return name(a); }
+#define SUMAC_LANEWISE_2(type, name)                                                                                   \
+  SUMAC_LANEWISE type lanewise_##name(type a, type b) { return name(a, b); }
+
 /* Sums start from -0, since a compiler may drop "-0 + x" but not "0 + x". */
 #define SUMAC_EMPTY_SUM sumac_splat(-0.0)
 

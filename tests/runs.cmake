@@ -3,7 +3,7 @@
 # The label gpu-quick. Each is a pattern for the names of tests that need a GPU, after the kernels that those run.
 set(GPU_QUICK_TESTS
   # Restrictions, bases, and QFunctions on arrays with their sums.
-  "^core[.]restrictions[.]" "^core[.]bases[.]" "^core[.]qfunctions[.]"
+  "^core[.]restrictions[.]" "^core[.]bases[.]" "^core[.]qfunctions[.]" "^core[.]graphs[.]"
   # Product, transpose, diagonal and element matrices of each kind of term, with both kinds of sums.
   "^core[.]cell_terms[.]" "^core[.]face_terms[.]" "^core[.]tabulated_terms[.]" "^core[.]libceed[.]"
   # The same for terms with many components.

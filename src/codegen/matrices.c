@@ -30,15 +30,6 @@ int sumac_matrix_count_numbers(const SumacKernelDescription *kernel, int space, 
   return form.kind == SUMAC_MATRIX_IDENTITY ? 0 : form.rows * form.columns * (holds_products(kernel, space) ? 2 : 1);
 }
 
-void sumac_write_number(SumacReal number, FILE *out) {
-  int exponent;
-  const double mantissa = ldexp(frexp(fabs(number), &exponent), 53);
-  if (number == 0)
-    fputs("0,", out);
-  else
-    fprintf(out, "%s0x%" PRIx64 "p%d,", number < 0 ? "-" : "", (uint64_t)mantissa, exponent - 53);
-}
-
 /* A space's polynomials at the points of an axis. */
 typedef struct {
   SumacSamples nodes, points;
@@ -76,9 +67,10 @@ void sumac_write_matrix(const SumacKernelDescription *kernel, int space, int axi
     const int row = n / form.columns % form.rows, column = n % form.columns;
     trial.derivative = n >= form.rows * form.columns;
     if (form.kind != SUMAC_MATRIX_DENSE)
-      sumac_write_number(folded_entry(&own, form, row, column), out);
+      sumac_write_list_entry(folded_entry(&own, form, row, column), out);
     else
-      sumac_write_number(entry(&own, row, column) * (trial_space == SUMAC_NONE ? 1 : entry(&trial, row, column)), out);
+      sumac_write_list_entry(entry(&own, row, column) * (trial_space == SUMAC_NONE ? 1 : entry(&trial, row, column)),
+                             out);
   }
   if (form.kind != SUMAC_MATRIX_IDENTITY) fputc('\n', out);
 }

@@ -11,7 +11,4 @@ SumacMatrix sumac_matrix_form(const SumacKernelDescription *kernel, int space, i
 void sumac_write_matrix(const SumacKernelDescription *kernel, int space, int axis, bool derivative, FILE *out);
 int sumac_matrix_count_numbers(const SumacKernelDescription *kernel, int space, SumacMatrix form);
 
-/* Prints a number exactly, whatever the locale. */
-void sumac_write_number(SumacReal number, FILE *out);
-
 #endif

@@ -122,8 +122,8 @@ SumacTiling sumac_points_tiling(const SumacKernelDescription *kernel, const Suma
 
 static void write_factors(const SumacModes *modes, FILE *out) {
   for (int d = 0; d < modes->dim; d++) {
-    for (int i = 0; i < modes->size; i++) sumac_write_number(modes->roots[d][i], out);
-    for (int i = 0; i < modes->size; i++) sumac_write_number(modes->scales[d][i], out);
+    for (int i = 0; i < modes->size; i++) sumac_write_list_entry(modes->roots[d][i], out);
+    for (int i = 0; i < modes->size; i++) sumac_write_list_entry(modes->scales[d][i], out);
     fputc('\n', out);
   }
 }

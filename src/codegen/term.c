@@ -95,13 +95,13 @@ static void write_tiling(const SumacKernelDescription *kernel, const SumacTiling
   fputs("SUMAC_CONSTANT SumacReal sumac_numbers[] = {", out);
   for (SumacSize i = 0; i < tables->length; i++) {
     if (i % 8 == 0) fputc('\n', out);
-    sumac_write_number(tables->numbers[i], out);
+    sumac_write_list_entry(tables->numbers[i], out);
   }
   fputs("};\n", out);
 }
 
 static void write_samples(SumacSamples samples, FILE *out) {
-  for (int i = 0; i < samples.count; i++) sumac_write_number(samples.at[i], out);
+  for (int i = 0; i < samples.count; i++) sumac_write_list_entry(samples.at[i], out);
 }
 
 /* Those that a thread looks up by its own line. */

@@ -12,7 +12,7 @@ static double compute(SumacOperation operation, double a, double b, double c) {
     SUMAC_BINARY_FUNCTIONS(BINARY)
   case SUMAC_OP_NEGATE: return -a;
   case SUMAC_OP_TO_SINGLE: return (float)a;
-  case SUMAC_OP_INVERSE_OR_ZERO: return a == 0 ? 0 : 1 / a;
+  case SUMAC_OP_ZERO_IF_INFINITE: return isinf(a) ? 0 : a;
   case SUMAC_OP_SIGN_BIT: return signbit(a) != 0;
   case SUMAC_OP_NOT: return a == 0;
   case SUMAC_OP_ADD: return a + b;

@@ -32,9 +32,10 @@ static inline int sumac_count_operands(SumacOperation operation) {
   return (operation >= SUMAC_OP_NEGATE) + (operation >= SUMAC_OP_ADD) + (operation >= SUMAC_OP_FMA);
 }
 
-static inline bool sumac_is_condition(SumacOperation operation) {
-  return operation == SUMAC_OP_SIGN_BIT || operation == SUMAC_OP_NOT ||
-         (operation >= SUMAC_OP_LESS && operation <= SUMAC_OP_OR);
+/* Whether it is a function of math.h that a processor has no instruction for. */
+static inline bool sumac_is_slow_function(SumacOperation operation) {
+  return operation == SUMAC_OP_CBRT || (operation >= SUMAC_OP_ROUND && operation <= SUMAC_OP_TGAMMA) ||
+         (operation >= SUMAC_OP_POW && operation <= SUMAC_OP_FMAX);
 }
 
 static inline uint64_t sumac_bits_of(double value) {

@@ -5,15 +5,16 @@
 static void write_set(SumacLattice lattice, FILE *out) {
   const SumacVelocities *set = &lattice->set;
   fprintf(out, "typedef %s SumacPopulation;\n", sumac_lattice_type_name(lattice->description.type));
-  fprintf(out, "#define SUMAC_DIM %d\n#define SUMAC_Q %d\n#define SUMAC_REACH %d\n#define SUMAC_SECOND_MOMENT (%a)\n",
-          set->dim, set->count, set->reach, sumac_velocities_sound_speed_squared(set));
-  fputs("SUMAC_CONSTANT int sumac_velocities[SUMAC_Q][3] = {", out);
+  fprintf(out, "#define SUMAC_DIM %d\n#define SUMAC_Q %d\n#define SUMAC_REACH %d\n#define SUMAC_SECOND_MOMENT ",
+          set->dim, set->count, set->reach);
+  sumac_write_number(sumac_velocities_sound_speed_squared(set), out);
+  fputs("\nSUMAC_CONSTANT int sumac_velocities[SUMAC_Q][3] = {", out);
   for (int i = 0; i < set->count; i++)
     fprintf(out, "{%d, %d, %d}, ", set->velocities[i][0], set->velocities[i][1], set->velocities[i][2]);
   fputs("};\nSUMAC_CONSTANT int sumac_opposites[SUMAC_Q] = {", out);
   for (int i = 0; i < set->count; i++) fprintf(out, "%d, ", set->opposites[i]);
   fputs("};\nSUMAC_CONSTANT double sumac_weights[SUMAC_Q] = {", out);
-  for (int i = 0; i < set->count; i++) fprintf(out, "%a, ", set->weights[i]);
+  for (int i = 0; i < set->count; i++) sumac_write_list_entry(set->weights[i], out);
   fputs("};\n", out);
 }
 

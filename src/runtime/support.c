@@ -3,6 +3,7 @@
 #include "runtime/device.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdarg.h>
 #include <unistd.h>
 
@@ -93,3 +94,18 @@ SumacHash sumac_hash(SumacHash seed, const void *bytes, size_t size) {
 }
 
 SumacHash sumac_hash_string(SumacHash seed, const char *string) { return sumac_hash(seed, string, strlen(string) + 1); }
+
+void sumac_write_number(SumacReal number, FILE *out) {
+  int exponent;
+  const double mantissa = ldexp(frexp(fabs(number), &exponent), 53);
+  fputs(signbit(number) ? "-" : "", out);
+  if (isnormal(mantissa))
+    fprintf(out, "0x%" PRIx64 "p%d", (uint64_t)mantissa, exponent - 53);
+  else
+    fputs(number == 0 ? "0.0" : isnan(number) ? "NAN" : "INFINITY", out);
+}
+
+void sumac_write_list_entry(SumacReal number, FILE *out) {
+  sumac_write_number(number + 0.0, out);
+  fputc(',', out);
+}

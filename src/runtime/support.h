@@ -66,6 +66,10 @@ void sumac_text_free(SumacText *text);
 /* Hands the finished bytes to the caller, who frees them. */
 char *sumac_text_take(SumacText *text);
 
+/* Prints a number as C, exactly and whatever the locale. The second puts a comma behind it. */
+void sumac_write_number(SumacReal number, FILE *out);
+void sumac_write_list_entry(SumacReal number, FILE *out);
+
 /* Reads all of an open file, and closes it. A negative `descriptor` is reported by errno. */
 SumacStatus sumac_read_file(SumacDevice device, int descriptor, const char *path, size_t limit, SumacText *text);
 

@@ -40,9 +40,9 @@ typedef enum {
   SUMAC_OP_VARIABLE,
   /* With one. */
   SUMAC_OP_NEGATE,
-  SUMAC_OP_TO_SINGLE,       /**< Rounds to the nearest float. */
-  SUMAC_OP_INVERSE_OR_ZERO, /**< 1 / a, but 0 for 0. */
-  SUMAC_OP_SIGN_BIT,        /**< A condition. */
+  SUMAC_OP_TO_SINGLE, /**< Rounds to the nearest float. */
+  SUMAC_OP_ZERO_IF_INFINITE,
+  SUMAC_OP_SIGN_BIT, /**< A condition. */
   SUMAC_OP_NOT,
   SUMAC_UNARY_FUNCTIONS(SUMAC_DECLARE_OPERATION)
   /* With two. */
@@ -114,8 +114,8 @@ typedef struct {
 SUMAC_API void SumacGraphSubstitute(SumacGraph graph, SumacNodes from, const SumacNode *to, SumacNodes roots,
                                     SumacNode *results);
 
-/* derive.c: where a root has a corner its derivative is that of one side, and that of a square root at zero is zero.
- * tgamma has none, which is a failure of the graph. */
+/* derive.c: where a root has a corner its derivative is that of one side, and that of a root or a power is zero where
+ * it would be infinite. tgamma has none, which is a failure of the graph. */
 
 /** Forward mode: gives the derivative of each root where the variables change by `directions`. */
 SUMAC_API void SumacGraphDeriveForward(SumacGraph graph, SumacNodes variables, const SumacNode *directions,
@@ -143,9 +143,10 @@ SUMAC_API bool SumacGraphSharesDivisors(SumacGraph graph, SumacNodes roots, Suma
 
 /* cut.c: the caller releases each list with free(). */
 
-/** Lists what `roots` are computed from, where the nodes `given` are known: those of them that are needed, any other
- *  variables, and the largest uniform parts but for constants. */
-SUMAC_API SumacNode *SumacGraphListInputs(SumacGraph graph, SumacNodes roots, SumacNodes given, int *count);
+/** Lists what `roots` are computed from, where the nodes `given` are known: those of them that are needed, and any
+ *  other variables and parameters. With `hoists` the largest uniform parts stand in the place of their parameters. */
+SUMAC_API SumacNode *SumacGraphListInputs(SumacGraph graph, SumacNodes roots, SumacNodes given, bool hoists,
+                                          int *count);
 
 /** Splits the work on `roots` into a part that is done once and stored, and a part that is done for each value of the
  *  variables `active`. The variables `free_of_cost` are at hand in both. Lists the nodes to store, such that `cost` is
