@@ -29,7 +29,7 @@ add_library(sumac ${kind}
   space/plex/field.c space/plex/geometry.c space/plex/mesh.c space/plex/mixed.c space/plex/numbering.c
   space/plex/orientation.c space/plex/rule.c space/plex/section.c space/plex/shape.c
   swarm/interpolation.c swarm/term.c swarm/update.c
-  sys/access.c sys/compile.c sys/device.c sys/errors.c sys/log.c sys/objects.c sys/options.c)
+  sys/access.c sys/choice.c sys/compile.c sys/device.c sys/errors.c sys/log.c sys/objects.c sys/options.c)
 set_target_properties(sumac PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 target_include_directories(sumac PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(sumac PRIVATE ${SUMAC_SOURCE_OPTIONS})

@@ -177,8 +177,8 @@ PetscErrorCode BoundariesAddJacobian(const Sampler *sampler, const State *state,
 
 /* takeover.c */
 
-/** Has the DM taken over with the options of the sumac matrix A, which it has made, unless that is not new. */
-PetscErrorCode TakeoverBegin(DM dm, Mat A, bool *is_new);
+/** Has the DM taken over with these options. One that is so already keeps its own, unless `replace_options`. */
+PetscErrorCode TakeoverBegin(DM dm, const PluginOptions *options, bool replace_options);
 
 /** Each does what PETSc's local callback does, by Sumac if the DM is taken over. Collective. */
 PetscErrorCode TakeoverComputeJacobian(const State *state, Mat A, Mat B, void *context);

@@ -114,15 +114,15 @@ static PetscErrorCode DestroyTakeover(CompatContents contents) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode TakeoverBegin(DM dm, Mat A, bool *is_new) {
+PetscErrorCode TakeoverBegin(DM dm, const PluginOptions *options, bool replace_options) {
   Takeover *takeover;
 
   PetscFunctionBegin;
   PetscCall(GetTakeover(dm, &takeover));
-  *is_new = !takeover;
+  if (takeover && replace_options) takeover->options = *options;
   if (takeover) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PluginCallocSmall(1, &takeover));
-  takeover->options = MatSumacGetData(A)->options;
+  takeover->options = *options;
   PetscCall(PluginAttach((PetscObject)dm, takeover_key, takeover, DestroyTakeover));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

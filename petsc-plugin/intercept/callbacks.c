@@ -4,6 +4,7 @@
  */
 #include "ds/ds.h"
 #include "intercept/intercept.h"
+#include "sys/choice.h"
 
 #include <petsc/private/dmimpl.h>
 #include <petscdmshell.h>
@@ -47,8 +48,13 @@ static PetscErrorCode TsResidual(DM dm, PetscReal time, Vec u, Vec rate, Vec F, 
 /* Asking PETSc for a callback would give the DM empty ones, and it would then not inherit those of a solver's last DM.
  */
 static PetscErrorCode ReplaceCallbacks(DM dm, Vec global_vector, InsertMode mode, Vec local_vector, void *unused) {
+  const PluginOptions *options = NULL;
+
   PetscFunctionBegin;
   (void)global_vector, (void)mode, (void)local_vector, (void)unused;
+  if (dm->dmsnes || dm->dmts) PetscCall(PluginGetChoice(dm, &options));
+  if (!options) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(TakeoverBegin(dm, options, false));
   if (dm->dmsnes) Replace(SNES, Jacobian, DMPlexSNESComputeJacobianFEM, SnesJacobian);
   if (dm->dmsnes) Replace(SNES, Function, DMPlexSNESComputeResidualFEM, SnesResidual);
   if (dm->dmts) Replace(TS, IJacobian, DMPlexTSComputeIJacobianFEM, TsJacobian);
@@ -56,13 +62,16 @@ static PetscErrorCode ReplaceCallbacks(DM dm, Vec global_vector, InsertMode mode
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode InterceptCallbacks(DM dm, Mat A) {
-  bool is_new = false;
+PetscErrorCode InterceptCallbacks(DM dm) { return DMGlobalToLocalHookAdd(dm, ReplaceCallbacks, NULL, NULL); }
+
+PetscErrorCode InterceptCallbacksForMatrix(DM dm, Mat A) {
+  const PluginOptions *options = &MatSumacGetData(A)->options;
+  bool is_first = false;
 
   PetscFunctionBegin;
-  PetscCall(TakeoverBegin(dm, A, &is_new));
-  if (!is_new) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMGlobalToLocalHookAdd(dm, ReplaceCallbacks, NULL, NULL));
+  PetscCall(PluginChooseByMatrix(dm, options, &is_first));
+  if (!is_first) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(TakeoverBegin(dm, options, true));
   /* Callbacks that were inherited from another DM are still looked up in that one, where the hook comes too late. */
   PetscCall(ReplaceCallbacks(dm, NULL, INSERT_VALUES, NULL, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -6,9 +6,9 @@
  * that is missed builds its graph, and its matrix becomes aij and says so. */
 #include "intercept/intercept.h"
 #include "mat/mat.h"
+#include "sys/choice.h"
 
 #include <petsc/private/dmimpl.h>
-#include <string.h>
 
 static const char node_key[] = "SumacTracked";
 
@@ -22,23 +22,20 @@ static Node *tracked;
 /* PETSc's own. */
 static PetscErrorCode (*construct)(DM), (*create_matrix)(DM, Mat *), (*clone_plex)(DM, DM *);
 
-/* DMPlex decides on the graph before the Mat knows its DM, and the switch that stops it has no getter. So the type is
- * found here as DMPlex will find it: the DM's, unless -mat_type, which it reads with no prefix, says otherwise. */
+/* DMPlex decides on the graph before the Mat knows its DM, and the switch that stops it has no getter. */
 static PetscErrorCode CreatePlexMatrix(DM dm, Mat *A) {
   const PetscBool skip = dm->prealloc_skip;
-  PetscBool has_option;
-  char option[256];
+  bool is_sumac = false;
 
   PetscFunctionBegin;
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-mat_type", option, sizeof option, &has_option));
-  const bool is_sumac = strcmp(has_option ? option : dm->mattype, MATSUMAC) == 0;
+  PetscCall(PluginMakesSumacMatrices(dm, &is_sumac));
   if (is_sumac) dm->prealloc_skip = PETSC_TRUE;
   const PetscErrorCode code = create_matrix(dm, A);
   dm->prealloc_skip = skip;
   PetscCall(code);
   if (!is_sumac) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatSumacSetOrigin(*A, dm));
-  PetscCall(InterceptCallbacks(dm, *A));
+  PetscCall(InterceptCallbacksForMatrix(dm, *A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -80,6 +77,7 @@ PetscErrorCode InterceptDM(DM dm) {
     if (tracked) tracked->link = &node->next;
     tracked = node;
     PetscCall(PluginAttach((PetscObject)dm, node_key, node, ForgetDM));
+    PetscCall(InterceptCallbacks(dm));
   }
   if (!create_matrix) {
     create_matrix = dm->ops->creatematrix;

@@ -16,13 +16,16 @@ PetscErrorCode InterceptAijUsers(void);
 
 /* dm.c */
 
-/** From now on the DM builds no sparsity graph for a `sumac` matrix, and is taken over once it has made one. */
+/** From now on the DM builds no sparsity graph for a `sumac` matrix, and is taken over once it has chosen Sumac. */
 PetscErrorCode InterceptDM(DM dm);
 PetscErrorCode InterceptNewDMs(void);
 
 /* callbacks.c */
 
-/** Takes over the DM's callbacks of SNES and TS from their next call on, since it has made the sumac matrix A. */
-PetscErrorCode InterceptCallbacks(DM dm, Mat A);
+/** Watches a DM, and takes over its callbacks of SNES and TS at their first call after it has chosen Sumac. */
+PetscErrorCode InterceptCallbacks(DM dm);
+
+/** Takes them over now, since the DM has made the sumac matrix A. */
+PetscErrorCode InterceptCallbacksForMatrix(DM dm, Mat A);
 
 #endif

@@ -1,7 +1,8 @@
 #include "sys/options.h"
 
 PluginOptions PluginOptionsDefault(void) {
-  return (PluginOptions){.backend = PLUGIN_BACKEND_AUTO, .deterministic = PETSC_TRUE, .residual = PETSC_TRUE};
+  return (PluginOptions){
+      .backend = PLUGIN_BACKEND_AUTO, .deterministic = PETSC_TRUE, .residual = PETSC_TRUE, .trace = PETSC_TRUE};
 }
 
 PetscErrorCode PluginOptionsRead(CompatOptionItems PetscOptionsObject, PluginOptions *options) {
@@ -24,6 +25,8 @@ PetscErrorCode PluginOptionsRead(CompatOptionItems PetscOptionsObject, PluginOpt
                              options->residual, &options->residual, NULL));
   PetscCall(PetscOptionsBool("-mat_sumac_check", "Compare each Jacobian and residual that is taken over with PETSc's",
                              "MATSUMAC", options->check, &options->check, NULL));
+  PetscCall(PetscOptionsBool("-mat_sumac_trace", "Trace the application's functions, rather than call them on the host",
+                             "MATSUMAC", options->trace, &options->trace, NULL));
   PetscCall(PetscOptionsString("-mat_sumac_precompile", "Also fill the kernel cache for these targets, as sm_80,sm_90",
                                "MATSUMAC", options->targets, options->targets, sizeof options->targets, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -10,6 +10,7 @@ typedef struct {
   PluginBackend backend;
   PetscBool deterministic, strict, gpu_entries;
   PetscBool residual, check; /* Of a takeover. */
+  PetscBool trace;           /* The application's functions may be traced. */
   char targets[256];         /* To compile for as well, between commas. */
 } PluginOptions;
 
