@@ -3,6 +3,7 @@ project(Sumac VERSION 0.1.0 DESCRIPTION "Matrix-free finite elements for PETSc, 
 
 option(SUMAC_WITH_PETSC "Build the PETSc plugin, with its examples and tests" ON)
 option(SUMAC_WITH_PROGRAMS "Build the examples, benchmarks and tests" ON)
+option(SUMAC_WITH_TRACER "Trace compiled functions, if the decoder for this machine is found" ON)
 option(SUMAC_WARNINGS_AS_ERRORS "Fail on any warning in the libraries' source" OFF)
 option(SUMAC_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(SUMAC_HIP_ON_NVIDIA "For tests only: run those of HIP on an NVIDIA GPU" OFF)

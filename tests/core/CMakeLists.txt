@@ -55,6 +55,7 @@ add_core_test(sharing cpu cuda hip gfx90a)
 add_core_test(sums cpu cuda hip)
 foreach(program test-sharing test-sums) # These look into the library, and so are linked from its objects.
   target_sources(${program} PRIVATE $<TARGET_OBJECTS:sumac-core>)
+  target_link_libraries(${program} ${SUMAC_DECODER_LIBRARY})
   target_include_directories(${program} PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")
 endforeach()
 target_link_options(test-sharing PRIVATE LINKER:--wrap=sumac_host_allocate)
