@@ -13,8 +13,9 @@ endif()
 # PETSc derives the entry point for -dll_append from this library's name.
 add_library(sumac ${kind}
   add_term.c host.c package.c
-  ds/boundary.c ds/check.c ds/differences.c ds/integral.c ds/jacobian.c ds/residual.c ds/sampler.c ds/structure.c
-  ds/takeover.c
+  ds/boundary.c ds/calls.c ds/check.c ds/coefficients.c ds/differences.c ds/faces.c ds/integral.c ds/jacobian.c
+  ds/notes.c ds/outputs.c ds/physics.c ds/plan.c ds/refusals.c ds/residual.c ds/sampler.c ds/sites.c ds/structure.c
+  ds/takeover.c ds/terms.c
   form/cycles.c form/form.c form/freeze.c form/frozen.c form/hash.c form/term.c form/values.c
   intercept/aij_users.c intercept/callbacks.c intercept/dm.c intercept/preconditioners.c
   ksp/cg.c ksp/chebyshev.c ksp/fusion.c ksp/polynomial.c ksp/spectrum.c ksp/steps.c

@@ -63,6 +63,53 @@ PetscErrorCode CheckJacobian(const State *state, Mat A, Mat B, void *context) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Adds `weight` times PETSc's residual, at the state that is moved by `step` times the local vector `change`. */
+static PetscErrorCode AddMovedResidual(const State *state, Vec change, PetscReal step, PetscReal weight, Vec sum,
+                                       void *context) {
+  PLUGIN_SCOPED_OBJECT Vec u = NULL;
+  PLUGIN_SCOPED_OBJECT Vec rate = NULL;
+  PLUGIN_SCOPED_OBJECT Vec F = NULL;
+  State moved = *state;
+
+  PetscFunctionBegin;
+  PetscCall(VecDuplicate(state->u, &u));
+  PetscCall(VecWAXPY(moved.u = u, step, change, state->u));
+  if (state->rate) PetscCall(VecDuplicate(state->rate, &rate));
+  if (state->rate) PetscCall(VecWAXPY(moved.rate = rate, step * state->shift, change, state->rate));
+  PetscCall(VecDuplicate(state->u, &F));
+  PetscCall(VecZeroEntries(F));
+  PetscCall(TakeoverCallPetscResidual(&moved, F, context));
+  PetscCall(VecScale(F, weight));
+  PetscCall(DMLocalToGlobal(state->dm, F, ADD_VALUES, sum));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CheckDerivedJacobian(const State *state, Mat A, void *context) {
+  MPI_Comm comm = PetscObjectComm((PetscObject)A);
+  PLUGIN_SCOPED_OBJECT Vec x = NULL;
+  PLUGIN_SCOPED_OBJECT Vec y = NULL;
+  PLUGIN_SCOPED_OBJECT Vec change = NULL;
+  PetscReal size, norms[2];
+
+  PetscFunctionBegin;
+  PetscCall(MatCreateVecs(A, &x, &y));
+  PetscCall(VecSetRandom(x, NULL));
+  PetscCall(MatMult(A, x, y));
+  PetscCall(VecDuplicate(state->u, &change));
+  PetscCall(VecZeroEntries(change));
+  PetscCall(DMGlobalToLocal(state->dm, x, INSERT_VALUES, change));
+  PetscCall(VecNorm(state->u, NORM_INFINITY, &size));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &size, 1, MPIU_REAL, MPI_MAX, comm));
+  const PetscReal step = 1e-6 * (size > 0 ? size : 1);
+  PetscCall(VecZeroEntries(x));
+  for (int sign = -1; sign <= 1; sign += 2)
+    PetscCall(AddMovedResidual(state, change, sign * step, sign / (2 * step), x, context));
+  PetscCall(MeasureDifference(comm, y, x, 0, norms));
+  PetscCall(PetscPrintf(comm, "sumac check: the derived Jacobian is within %.1e of differences of PETSc's residual\n",
+                        norms[0]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode CheckResidual(Takeover *takeover, const State *state, Vec F, void *context) {
   MPI_Comm comm = PetscObjectComm((PetscObject)state->dm);
   PetscReal norms[2];

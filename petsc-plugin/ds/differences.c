@@ -1,6 +1,6 @@
 /* Finds where PETSc's own loops would compute or print something else than Sumac, which then leaves the work to them.
  */
-#include "ds/ds.h"
+#include "ds/integral.h"
 
 #include <petsc/private/dmpleximpl.h>
 #include <petscdmfield.h>
@@ -35,8 +35,8 @@ static PetscErrorCode CompareElements(PetscFE fes[2], bool *are_equal) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PETSc integrates with the elements of the PetscDS, and Sumac with those of the DM. `fields` may be NULL. */
-static PetscErrorCode CheckElements(DM dm, PetscDS ds, PetscInt num_fields, const PetscInt fields[]) {
+/* PETSc integrates with the elements of the PetscDS, and Sumac with those of the DM. */
+PetscErrorCode CheckElements(DM dm, PetscDS ds, PetscInt num_fields, const PetscInt fields[]) {
   PetscFunctionBegin;
   for (PetscInt f = 0; f < num_fields; f++) {
     const PetscInt field = fields ? fields[f] : f;
@@ -77,7 +77,6 @@ static PetscErrorCode CheckFirstCell(DM dm, const Integral *integral) {
 
 PetscErrorCode CheckRegion(DM dm, const Integral *integral) {
   PetscInt depth, num_chosen, num_cells;
-  PetscDS aux;
 
   PetscFunctionBegin;
   PetscCall(DMPlexGetDepth(dm, &depth));
@@ -87,9 +86,6 @@ PetscErrorCode CheckRegion(DM dm, const Integral *integral) {
               "the label \"dim\" chooses the cells that PETSc integrates.");
   if (integral->label) PetscCall(CheckFirstCell(dm, integral));
   PetscCall(CheckElements(dm, integral->ds, integral->num_fields, integral->fields));
-  if (!integral->aux) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(DMGetDS(integral->aux_dm, &aux));
-  PetscCall(CheckElements(integral->aux_dm, aux, integral->num_aux_fields, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

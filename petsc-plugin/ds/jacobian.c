@@ -1,4 +1,4 @@
-/* From the application's g0 to g3 to a form whose QFunctions apply just the entries that are there. */
+/* A PetscDS's Jacobian, or its preconditioner's matrix. */
 #include "ds/ds.h"
 
 static const char jacobian_key[] = "SumacJacobian";
@@ -6,196 +6,108 @@ static const char jacobian_key[] = "SumacJacobian";
 /* What a Mat keeps from one evaluation to the next. */
 typedef struct {
   DM dm;
-  Form *form;
+  Plan plan;
   int count;
-  Structure *structures; /* Of each region. */
-  uint64_t signature;    /* The sampler's when the terms were written, or 0 if they are out of date. */
+  Structure *structures; /* Of each region, if functions are called on the host. */
+  int64_t revision;      /* The form's when their terms were written. */
 } Jacobian;
 
 /* One evaluation. */
 typedef struct {
   Takeover *takeover;
-  const State *state;
+  const PluginOptions *options;
   Jacobian *jacobian;
-  Integrals integrals;
+  Integrals *integrals;
+  Operator *matrix;
+  SumacAction action;
 } Fill;
-
-/* The jets fall into groups, each of which is an argument: the fields' values, and then their gradients. */
-static int FindGroup(const Integral *integral, int jet, int *place) {
-  const PetscInt *offsets = integral->offsets, size = offsets[integral->num_fields];
-  const PetscInt width = jet < size ? 1 : integral->dim, at = jet < size ? jet : jet - size;
-  int field = 0;
-
-  while (offsets[field + 1] * width <= at) field++;
-  *place = (int)(at - offsets[field] * width);
-  return field + (jet < size ? 0 : (int)integral->num_fields);
-}
-
-static int GroupOf(const Integral *integral, const Argument *argument) {
-  int field = 0;
-
-  while (integral->fields[field] != argument->field) field++;
-  return field + (argument->evaluation == SUMAC_VALUE ? 0 : (int)integral->num_fields);
-}
-
-static void WriteJacobianSource(const Term *term, const void *context, FILE *source) {
-  const Integral *integral = context;
-  const Structure *structure = integral->structure;
-
-  fprintf(source,
-          "typedef struct { SumacReal at[%d]; } Constants;\nSUMAC_QFUNCTION(petscds)(const Constants *constants",
-          PetscMax(structure->num_parameters, 1));
-  for (int i = 0; i < term->num_arguments; i++) {
-    const Argument *argument = &term->arguments[i];
-
-    if (argument->kind == ARGUMENT_STORED_INPUT) {
-      fprintf(source, ", const SumacReal stored[%d]", structure->num_stored);
-    } else {
-      fprintf(source, ", %s%d[SUMAC_SIZE(%d)]", argument->kind == ARGUMENT_INPUT ? "const SumacReal u" : "SumacReal v",
-              GroupOf(integral, argument), i);
-    }
-  }
-  fputs(") {\n", source);
-  for (const Entry *entry = structure->entries; entry < structure->entries + structure->count; entry++) {
-    if (entry->leader < 0) continue;
-    const Entry *leader = &structure->entries[entry->leader];
-    int row, column;
-    const int test = FindGroup(integral, entry->row, &row), trial = FindGroup(integral, entry->column, &column);
-
-    fprintf(source, "  v%d[%d] %c= %s[%d] * u%d[%d];\n", test, row, entry->sign < 0 ? '-' : '+',
-            leader->varies ? "stored" : "constants->at", leader->place, trial, column);
-  }
-  fputs("}\n", source);
-}
-
-static PetscErrorCode AddGroups(const Integral *integral, ArgumentKind kind, Term *term) {
-  const Structure *structure = integral->structure;
-  const int num_fields = (int)integral->num_fields;
-  bool is_used[2 * DS_MAX_FIELDS] = {false};
-  int place;
-
-  PetscFunctionBegin;
-  for (const Entry *entry = structure->entries; entry < structure->entries + structure->count; entry++)
-    if (entry->leader >= 0)
-      is_used[FindGroup(integral, kind == ARGUMENT_INPUT ? entry->column : entry->row, &place)] = true;
-  /* All ranks have the same terms, even where one is zero. */
-  if (structure->num_stored + structure->num_parameters == 0) is_used[0] = true;
-  for (int group = 0; group < 2 * num_fields; group++)
-    if (is_used[group])
-      PetscCall(TermAddArgument(term, (Argument){.kind = kind,
-                                                 .field = integral->fields[group % num_fields],
-                                                 .evaluation = group < num_fields ? SUMAC_VALUE : SUMAC_GRADIENT}));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode AddJacobianTerm(const Integral *integral, Form *form) {
-  Term *term;
-
-  PetscFunctionBegin;
-  PetscCall(IntegralAddTerm(integral, form, "petscds", SUMAC_LINEAR, &term));
-  PetscCall(AddGroups(integral, ARGUMENT_INPUT, term));
-  PetscCall(AddGroups(integral, ARGUMENT_OUTPUT, term));
-  if (integral->structure->num_stored > 0)
-    PetscCall(
-        TermAddArgument(term, (Argument){.kind = ARGUMENT_STORED_INPUT, .size = integral->structure->num_stored}));
-  PetscCall(TermWriteSource(term, WriteJacobianSource, integral));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode FreeStored(const Fill *fill) {
-  PetscFunctionBegin;
-  for (int i = 0; i < fill->integrals.count; i++) PetscCall(PetscFree(fill->integrals.at[i].stored));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* The values are stored as the last evaluation's structure has them, and evaluated again only if that has to grow. */
-static PetscErrorCode SampleCoefficients(Fill *fill) {
-  Sampler *sampler = &fill->takeover->sampler;
-  const Term *terms = sampler->op->form->terms;
-  Jacobian *jacobian = fill->jacobian;
-  bool again = true;
-
-  PetscFunctionBegin;
-  while (again) {
-    PetscCall(FreeStored(fill));
-    for (int i = 0; i < jacobian->count; i++) {
-      Integral *integral = &fill->integrals.at[i];
-      const SumacSize points = (SumacSize)terms[i].domain.count * integral->num_points;
-
-      integral->structure->has_point = false;
-      PetscCall(PetscMalloc1((size_t)(points * integral->structure->num_stored), &integral->stored));
-    }
-    PetscCall(SamplerRun(sampler, fill->state, NULL));
-    again = false;
-    for (Structure *structure = jacobian->structures; structure < jacobian->structures + jacobian->count; structure++) {
-      if (!structure->has_grown) continue;
-      jacobian->signature = 0;
-      StructurePlace(structure);
-      again |= structure->num_stored > 0;
-    }
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode SetCoefficients(const Integral *integral, Term *term) {
-  const Structure *structure = integral->structure;
-  SumacReal constants[DS_MAX_PARAMETERS] = {0};
-
-  PetscFunctionBegin;
-  for (int k = 0; k < structure->count; k++) {
-    const Entry *entry = &structure->entries[k];
-
-    if (entry->leader == k && !entry->varies) constants[entry->place] = entry->value;
-  }
-  PetscCall(
-      DMSumacTermSetParameters(term, (size_t)PetscMax(structure->num_parameters, 1) * sizeof *constants, constants));
-  term->arguments[term->num_arguments - 1].values = integral->stored;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode RenewJacobianTerms(Fill *fill) {
-  Jacobian *jacobian = fill->jacobian;
-  const Integral *integral = fill->integrals.at;
-
-  PetscFunctionBegin;
-  PetscCall(SampleCoefficients(fill));
-  if (jacobian->signature != fill->takeover->sampler.signature) {
-    jacobian->signature = 0;
-    PetscCall(FormRemoveTerms(jacobian->form));
-    for (int i = 0; i < jacobian->count; i++) PetscCall(AddJacobianTerm(&integral[i], jacobian->form));
-    jacobian->signature = fill->takeover->sampler.signature;
-  }
-  for (Term *term = jacobian->form->terms; term; term = term->next) PetscCall(SetCoefficients(integral++, term));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 static PetscErrorCode FreeStructures(Jacobian *jacobian) {
   PetscFunctionBegin;
-  for (int i = 0; i < jacobian->count; i++) PetscCall(PetscFree(jacobian->structures[i].entries));
+  while (jacobian->count > 0) PetscCall(PetscFree(jacobian->structures[--jacobian->count].entries));
   PetscCall(PetscFree(jacobian->structures));
-  jacobian->signature = 0;
-  jacobian->count = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ChooseJacobianCalls(Fill *fill, DsPart part) {
+/* These terms follow the traced ones. */
+static PetscErrorCode RenewSampledTerms(const Fill *fill) {
   Jacobian *jacobian = fill->jacobian;
+  Integrals *integrals = fill->integrals;
+  Plan *plan = &jacobian->plan;
+  bool is_stale = jacobian->revision != plan->form->revision;
 
   PetscFunctionBegin;
-  PetscCall(IntegralsCreate(fill->state->dm, &fill->integrals));
-  if (jacobian->count != fill->integrals.count) {
+  jacobian->revision = 0;
+  if (jacobian->count != integrals->num_regions) {
     PetscCall(FreeStructures(jacobian));
-    PetscCall(PetscCalloc1(fill->integrals.count, &jacobian->structures));
-    jacobian->count = fill->integrals.count;
+    PetscCall(PetscCalloc1(integrals->num_regions, &jacobian->structures));
+    jacobian->count = integrals->num_regions;
   }
-  for (int i = 0; i < jacobian->count; i++) {
-    Integral *integral = &fill->integrals.at[i];
+  PetscCall(CoefficientsSample(&fill->takeover->sampler, jacobian->structures, integrals, &is_stale));
+  if (is_stale) PetscCall(FormKeepTerms(plan->form, plan->num_terms));
+  Term **term = &plan->form->terms;
+  for (int t = 0; t < plan->num_terms; t++) term = &(*term)->next;
+  for (int i = 0; i < integrals->num_regions; i++) {
+    if (!plan->physics[i].is_sampled) continue;
+    if (is_stale) PetscCall(CoefficientsAddTerm(&integrals->at[i], plan->form));
+    PetscCall(CoefficientsSet(&integrals->at[i], *term));
+    term = &(*term)->next;
+  }
+  jacobian->revision = plan->form->revision;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
-    integral->time = fill->state->time;
-    integral->shift = fill->state->shift;
-    PetscCall(IntegralChooseCalls(integral, part, &jacobian->structures[i]));
-    PetscCall(CheckPrinting(fill->state->dm, integral));
+/* The storing terms write straight into the matrix's own values. */
+static PetscErrorCode BindStoringTerms(const Fill *fill) {
+  const Plan *plan = &fill->jacobian->plan;
+  Term *main = plan->form->terms, *storing = plan->storing->terms;
+
+  PetscFunctionBegin;
+  for (int i = 0; i < plan->count; i++) {
+    const Physics *physics = &plan->physics[i];
+    const Argument *input = physics->main.exists ? GraphTermFindArgument(&physics->main, FROM_STORED, main) : NULL;
+
+    if (physics->main.exists) main = main->next;
+    if (!physics->storing.exists) continue;
+    PetscCall(PhysicsBindTerm(physics, &fill->integrals->at[i], &physics->storing,
+                              input ? FrozenFormFindArray(fill->matrix->form, input) : NULL, storing));
+    storing = storing->next;
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+typedef struct {
+  const Fill *fill;
+  Operator *storing;
+} BothOperators;
+
+static PetscErrorCode ListKernelsOfBoth(SumacKernelList list, void *context) {
+  const BothOperators *both = context;
+
+  PetscFunctionBegin;
+  PetscCall(OperatorListKernels(both->fill->matrix, both->fill->action, list));
+  PetscCall(OperatorListKernels(both->storing, SUMAC_PRODUCT, list));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CompileSideBySide(Operator *storing, SumacAction action, void *fill) {
+  if (storing->ready[action]) return PETSC_SUCCESS;
+  return PluginCompile(storing->comm, storing->device, ListKernelsOfBoth, &(BothOperators){fill, storing});
+}
+
+static PetscErrorCode StoreState(Operator *matrix, SumacAction action, void *context) {
+  Fill *fill = context;
+  const State *state = fill->integrals->at->state;
+  Plan *plan = &fill->jacobian->plan;
+
+  PetscFunctionBegin;
+  if (!plan->storing->terms) PetscFunctionReturn(PETSC_SUCCESS);
+  fill->matrix = matrix;
+  fill->action = action;
+  PluginCallAgreed(matrix->comm, BindStoringTerms(fill));
+  PetscCall(OperatorUpdateWithStep(plan->storing, FORM_STORING, fill->options, state->time, SUMAC_PRODUCT,
+                                   &(OperatorStep){CompileSideBySide, fill}, &plan->op));
+  PetscCall(OperatorApply(plan->op, SUMAC_PRODUCT, SUMAC_OVERWRITE, state->u, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -204,7 +116,7 @@ static PetscErrorCode DestroyJacobian(CompatContents contents) {
 
   PetscFunctionBegin;
   PetscCall(FreeStructures(jacobian));
-  PetscCall(FormDestroy(&jacobian->form));
+  PetscCall(PlanDestroy(&jacobian->plan));
   PetscCall(DMDestroy(&jacobian->dm));
   PetscCall(PetscFree(jacobian));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -216,33 +128,46 @@ static PetscErrorCode GetAttachedJacobian(DM dm, Mat A, Jacobian **jacobian) {
   if (*jacobian && (*jacobian)->dm == dm) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PluginCallocSmall(1, jacobian));
   PetscCall(PluginAttach((PetscObject)A, jacobian_key, *jacobian, DestroyJacobian));
-  PetscCall(FormCreate(dm, "PetscDS", true, &(*jacobian)->form));
   PetscCall(PetscObjectReference((PetscObject)dm));
   (*jacobian)->dm = dm;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SampleAndFill(Fill *fill, DsPart part, Mat A) {
-  MPI_Comm comm = PetscObjectComm((PetscObject)A);
-  Takeover *takeover = fill->takeover;
+static PetscErrorCode GiveNotes(const Fill *fill, Mat A) {
+  const char *parts[] = {fill->takeover->residuals[0].notes, fill->takeover->residuals[1].notes,
+                         fill->jacobian->plan.notes};
+  char **notes = &MatSumacGetData(A)->notes;
+  size_t size = 1;
 
   PetscFunctionBegin;
-  PetscCall(PlexPrepare(fill->state->dm));
-  PetscCall(GetAttachedJacobian(fill->state->dm, A, &fill->jacobian));
-  PluginCallAgreed(comm, ChooseJacobianCalls(fill, part));
-  PetscCall(SamplerUpdate(&takeover->sampler, &takeover->options, fill->state, &fill->integrals));
-  PluginCallAgreed(comm, RenewJacobianTerms(fill));
-  PetscCall(MatSumacFill(fill->jacobian->form, &takeover->options, fill->state->time, A));
+  for (int i = 0; i < 3; i++) size += parts[i] ? strlen(parts[i]) : 0;
+  PetscCall(PluginCallocSmall(size, notes));
+  char *end = *notes;
+  for (int i = 0; i < 3; i++)
+    if (parts[i]) end = stpcpy(end, parts[i]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode JacobianFill(Takeover *takeover, const State *state, DsPart part, Mat A) {
-  Fill fill = {.takeover = takeover, .state = state};
+PetscErrorCode JacobianFill(Takeover *takeover, const State *state, const DsWanted *wanted, Integrals *integrals,
+                            Mat A) {
+  MPI_Comm comm = PetscObjectComm((PetscObject)A);
+  Fill fill = {.takeover = takeover,
+               .options = MatIsSumac(A) ? &MatSumacGetData(A)->options : &takeover->options,
+               .integrals = integrals};
 
   PetscFunctionBegin;
-  const PetscErrorCode code = SampleAndFill(&fill, part, A);
-  PetscCall(FreeStored(&fill));
-  PetscCall(IntegralsDestroy(&fill.integrals));
-  PetscCall(code);
+  PetscCall(PlexPrepare(state->dm));
+  PetscCall(GetAttachedJacobian(state->dm, A, &fill.jacobian));
+  PluginCallAgreed(comm, IntegralsCreate(state, wanted, integrals));
+  Plan *plan = &fill.jacobian->plan;
+  for (bool again = true; again;) {
+    PetscCall(PlanUpdate(plan, takeover, fill.options, integrals));
+    PluginCallAgreed(comm, PlanBindTerms(plan, integrals));
+    if (plan->uses_host) PetscCall(SamplerUpdate(&takeover->sampler, &takeover->options, integrals));
+    if (plan->uses_host) PluginCallAgreed(comm, RenewSampledTerms(&fill));
+    PetscCall(MatSumacFill(plan->form, fill.options, state->time, &(OperatorStep){StoreState, &fill}, A));
+    PetscCall(PlanCheckEscapes(plan, takeover, integrals, &again));
+  }
+  if (MatIsSumac(A)) PetscCall(GiveNotes(&fill, A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

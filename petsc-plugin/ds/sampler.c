@@ -1,10 +1,49 @@
-/* A form on local vectors, on the CPU, whose QFunctions hand each point to IntegralVisit(). */
-#include "ds/ds.h"
+/* A form on local vectors, on the CPU, whose QFunctions hand each point to Visit(). */
+#include "ds/sampler.h"
 
 typedef struct {
   void (*visit)(void *context, const SumacReal *in, SumacReal *out);
   void *context;
 } Visitor;
+
+/* `place` is the cell and then the point. */
+static void RecordEntries(const Integral *integral, const SumacReal place[2]) {
+  const PetscReal shift = integral->state->shift;
+  Structure *structure = integral->structure;
+  const int count = integral->num_entries;
+  SumacReal *values = integral->results;
+
+  for (int k = 0; k < count && shift != 0; k++) values[k] += shift * values[count + k];
+  StructureObserve(structure, values);
+  if (!integral->stored || structure->has_grown) return;
+  SumacReal *stored =
+      integral->stored + (SumacSize)place[0] * structure->num_stored * integral->num_points + (SumacSize)place[1];
+  for (int k = 0; k < count; k++) {
+    const Entry *entry = &structure->entries[k];
+
+    if (entry->leader == k && entry->varies) stored[(SumacSize)entry->place * integral->num_points] = values[k];
+  }
+}
+
+/* `in` holds the values of a point, and then the numbers of the cell and of the point. `out` holds the test jets. */
+static void Visit(void *context, const SumacReal in[], SumacReal out[]) {
+  const Integral *i = context;
+  const int count = i->part == DS_RESIDUAL ? i->num_results : (i->state->shift != 0 ? 2 : 1) * i->num_entries;
+  int zeroed = 0;
+
+  /* What a function writes past its results lands on later ones, so each are zeroed only when their turn has come. */
+  for (const Call *call = i->calls; call < i->calls + i->num_calls && call->at < count; call++) {
+    if (!call->on_host) continue;
+    while (zeroed < call->end) i->results[zeroed++] = 0;
+    IntegralCall(i, call, in);
+  }
+  while (zeroed < count) i->results[zeroed++] = 0;
+  if (i->part == DS_RESIDUAL) {
+    memcpy(out, i->results, (size_t)count * sizeof *out);
+  } else {
+    RecordEntries(i, in + i->layout.end);
+  }
+}
 
 static bool IsOutput(const Argument *argument) { return argument->kind == ARGUMENT_OUTPUT; }
 
@@ -42,7 +81,7 @@ static PetscErrorCode AddFields(Term *term, Argument argument, PetscInt count, c
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddSamplerTerm(Form *form, const State *state, const Integral *integral) {
+static PetscErrorCode AddSamplerTerm(Form *form, const Integral *integral) {
   const Argument rate = {.kind = ARGUMENT_PASSIVE, .dm = form->dm};
   const Argument aux = {.kind = ARGUMENT_PASSIVE, .dm = integral->aux_dm};
   Term *term;
@@ -50,7 +89,7 @@ static PetscErrorCode AddSamplerTerm(Form *form, const State *state, const Integ
   PetscFunctionBegin;
   PetscCall(IntegralAddTerm(integral, form, "petscds_sample", SUMAC_NONLINEAR, &term));
   PetscCall(AddFields(term, (Argument){.kind = ARGUMENT_INPUT}, integral->num_fields, integral->fields, true));
-  if (state->rate) PetscCall(AddFields(term, rate, integral->num_fields, integral->fields, false));
+  if (integral->state->rate) PetscCall(AddFields(term, rate, integral->num_fields, integral->fields, false));
   if (integral->aux) PetscCall(AddFields(term, aux, integral->num_aux_fields, NULL, true));
   PetscCall(DMSumacTermAddBuiltin(term, SUMAC_POSITION));
   PetscCall(DMSumacTermAddBuiltin(term, SUMAC_DETERMINANT));
@@ -61,72 +100,39 @@ static PetscErrorCode AddSamplerTerm(Form *form, const State *state, const Integ
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Terms with the same vector share one copy of it, so it matters which those are. */
-static PetscErrorCode MixAuxiliaryVector(const State *state, const Integrals *integrals, Vec aux, uint64_t *hash) {
-  PetscInt length;
-  int first = 0;
-
-  PetscFunctionBegin;
-  while (integrals->at[first].aux != aux) first++;
-  PetscCall(VecGetLocalSize(aux, &length));
-  PluginMix(hash, aux == state->rate ? -1 : first);
-  PluginMix(hash, length);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode HashRegions(const State *state, const Integrals *integrals, uint64_t *hash) {
-  PetscSection section;
-
-  PetscFunctionBegin;
-  *hash = state->rate ? 2 : 1;
-  PetscCall(DMGetLocalSection(state->dm, &section));
-  PetscCall(PluginMixIdentity(hash, section));
-  for (const Integral *i = integrals->at; i < integrals->at + integrals->count; i++) {
-    section = NULL;
-    if (i->aux) PetscCall(DMGetLocalSection(i->aux_dm, &section));
-    if (i->aux) PetscCall(MixAuxiliaryVector(state, integrals, i->aux, hash));
-    PetscCall(PluginMixIdentity(hash, section));
-    PetscCall(PluginMixIdentity(hash, i->aux_dm));
-    PetscCall(PluginMixIdentity(hash, i->ds));
-    PetscCall(PluginMixIdentity(hash, i->label));
-    PluginMix(hash, i->value);
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode RenewSamplerTerms(Sampler *sampler, const State *state, Integrals *integrals) {
+static PetscErrorCode RenewSamplerTerms(Sampler *sampler, Integrals *integrals) {
+  const State *state = integrals->at->state;
   uint64_t signature = 0;
 
   PetscFunctionBegin;
-  PetscCall(HashRegions(state, integrals, &signature));
+  PetscCall(IntegralsHash(integrals, integrals->num_regions, &signature));
   if (signature != sampler->signature) {
     sampler->signature = 0;
     PetscCall(VecDestroy(&sampler->scratch));
-    PetscCall(FormRemoveTerms(sampler->form));
-    for (int i = 0; i < integrals->count; i++) PetscCall(AddSamplerTerm(sampler->form, state, &integrals->at[i]));
+    PetscCall(FormKeepTerms(sampler->form, 0));
+    for (int i = 0; i < integrals->num_regions; i++) PetscCall(AddSamplerTerm(sampler->form, &integrals->at[i]));
     sampler->signature = signature;
   }
   Integral *integral = integrals->at;
   for (Term *term = sampler->form->terms; term; term = term->next, integral++) {
     Argument *passive = term->arguments + 2 * integral->num_fields;
 
-    integral->has_rates = state->rate != NULL;
-    PetscCall(DMSumacTermSetParameters(term, sizeof(Visitor), &(Visitor){IntegralVisit, integral}));
+    PetscCall(DMSumacTermSetParameters(term, sizeof(Visitor), &(Visitor){Visit, integral}));
     for (PetscInt f = 0; state->rate && f < integral->num_fields; f++) passive++->vec = state->rate;
     for (PetscInt f = 0; f < 2 * integral->num_aux_fields; f++) passive++->vec = integral->aux;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SamplerUpdate(Sampler *sampler, const PluginOptions *options, const State *state, Integrals *integrals) {
+PetscErrorCode SamplerUpdate(Sampler *sampler, const PluginOptions *options, Integrals *integrals) {
+  const State *state = integrals->at->state;
   PluginOptions on_host = *options;
 
   PetscFunctionBegin;
   on_host.backend = PLUGIN_BACKEND_CPU;
   if (!sampler->form) PetscCall(FormCreate(state->dm, "PetscDS", true, &sampler->form));
-  PluginCallAgreed(PetscObjectComm((PetscObject)state->dm), RenewSamplerTerms(sampler, state, integrals));
+  PluginCallAgreed(PetscObjectComm((PetscObject)state->dm), RenewSamplerTerms(sampler, integrals));
   PetscCall(OperatorUpdate(sampler->form, FORM_LOCAL, &on_host, state->time, SUMAC_PRODUCT, &sampler->op));
-  PetscCall(CheckCoordinateField(state->dm, &sampler->coordinates));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,32 +1,46 @@
 /* Entries fall into classes that are equal up to their sign. A point that contradicts a class splits it, and nothing
  * ever joins two, so a solve needs only a few kernels. */
-#include "ds/ds.h"
+#include "ds/sampler.h"
 
 /* Entries that differ by this share, as those of a symmetric tangent may after rounding, count as equal. */
 static const double rounding = 4e-15;
 
-PetscErrorCode StructureCreate(int count, Structure *structure) {
-  PetscFunctionBegin;
-  PetscCall(PetscFree(structure->entries));
-  *structure = (Structure){.count = count, .has_grown = true};
-  PetscCall(PetscMalloc1(count, &structure->entries));
-  for (int k = 0; k < count; k++) structure->entries[k] = (Entry){.leader = -1, .sign = 1};
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode StructureFindDiagonals(Structure *structure, int num_jets) {
+static PetscErrorCode FindDiagonals(Structure *structure, int num_jets) {
   int *diagonals;
 
   PetscFunctionBegin;
   PetscCall(PetscMalloc1(num_jets, &diagonals));
   for (int jet = 0; jet < num_jets; jet++) diagonals[jet] = -1;
   for (int k = 0; k < structure->count; k++)
-    if (structure->entries[k].row == structure->entries[k].column) diagonals[structure->entries[k].row] = k;
+    if (structure->entries[k].jets.row == structure->entries[k].jets.column)
+      diagonals[structure->entries[k].jets.row] = k;
   for (Entry *entry = structure->entries; entry < structure->entries + structure->count; entry++) {
-    entry->diagonals[0] = entry->is_coupling ? -1 : diagonals[entry->row];
-    entry->diagonals[1] = entry->is_coupling ? -1 : diagonals[entry->column];
+    entry->diagonals[0] = entry->jets.is_coupling ? -1 : diagonals[entry->jets.row];
+    entry->diagonals[1] = entry->jets.is_coupling ? -1 : diagonals[entry->jets.column];
   }
   PetscCall(PetscFree(diagonals));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode StructureRenew(Structure *structure, const Integral *integral) {
+  const int count = integral->num_entries;
+  PLUGIN_SCOPED EntryPlace *places = NULL;
+  bool is_same = structure->entries && count == structure->count;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(count, &places));
+  PetscCall(IntegralListEntries(integral, places));
+  for (int k = 0; is_same && k < count; k++)
+    is_same = places[k].row == structure->entries[k].jets.row && places[k].column == structure->entries[k].jets.column;
+  if (is_same) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscFree(structure->entries));
+  *structure = (Structure){.has_grown = true};
+  PetscCall(PetscMalloc1(count + 1, &structure->entries));
+  for (int k = 0; k < count; k++) structure->entries[k] = (Entry){.jets = places[k], .leader = -1, .sign = 1};
+  structure->count = count;
+  const PetscErrorCode code = FindDiagonals(structure, IntegralCountJets(integral));
+  if (code) PetscCall(PetscFree(structure->entries));
+  PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -15,11 +15,13 @@ PetscErrorCode TakeoverCallPetscJacobian(const State *s, Mat A, Mat B, void *con
 }
 
 PetscErrorCode TakeoverCallPetscResidual(const State *s, Vec F, void *context) {
+  if (s->is_explicit) return DMPlexTSComputeRHSFunctionFEM(s->dm, s->time, s->u, F, context);
   return s->rate ? DMPlexTSComputeIFunctionFEM(s->dm, s->time, s->u, s->rate, F, context)
                  : DMPlexSNESComputeResidualFEM(s->dm, s->u, F, context);
 }
 
-/* Chooses, as PETSc does, which matrix gets the Jacobian and which its preconditioner. Either may be none. */
+/* Chooses, as PETSc does, which matrix gets the Jacobian and which its preconditioner. Either may be none. A PetscDS
+ * that has only preconditioner forms gets a derived Jacobian where there is a matrix for it. */
 static PetscErrorCode ChooseMatrices(DM dm, Mat A, Mat B, Mat targets[2]) {
   PetscBool has_jacobian, has_preconditioner, is_differenced;
   PetscDS ds;
@@ -30,16 +32,53 @@ static PetscErrorCode ChooseMatrices(DM dm, Mat A, Mat B, Mat targets[2]) {
   PetscCall(PetscDSHasJacobianPreconditioner(ds, &has_preconditioner));
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATMFFD, &is_differenced));
   if (has_jacobian && A == B) has_preconditioner = PETSC_FALSE;
-  targets[0] = !has_preconditioner ? B : has_jacobian && !is_differenced ? A : NULL;
+  targets[0] = !has_preconditioner ? B : A != B && !is_differenced ? A : NULL;
   targets[1] = has_preconditioner ? B : NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FillMatrices(Takeover *takeover, const State *state, bool is_one_matrix, Mat targets[2]) {
+/* One evaluation of both matrices. */
+typedef struct {
+  Mat targets[2];
+  DsWanted wanted[2];
+  Integrals integrals[2];
+} Matrices;
+
+static void MatricesDestroy(Matrices *m) {
+  for (int i = 0; i < 2; i++) (void)IntegralsDestroy(&m->integrals[i]);
+}
+
+static DsWanted ChooseForms(const PluginOptions *options, bool has_two_matrices, int which) {
+  const bool has_both = CompatHasBoundaryPreconditioners();
+  DsWanted wanted = {.part = DS_JACOBIAN + which, .derives = options->derives};
+
+  wanted.boundary_parts[DS_JACOBIAN] = !has_two_matrices || which == (has_both ? 0 : 1);
+  wanted.boundary_parts[DS_PRECONDITIONER] = has_both && (!has_two_matrices || which == 1);
+  return wanted;
+}
+
+static PetscErrorCode FillMatrices(Takeover *takeover, const State *state, bool is_one_matrix, Matrices *m) {
   PetscFunctionBegin;
   PluginCallAgreed(PetscObjectComm((PetscObject)state->dm), CheckPreconditionerForms(state->dm, is_one_matrix));
+  for (int i = 0; i < 2; i++) {
+    m->wanted[i] = ChooseForms(&takeover->options, m->targets[1] != NULL, i);
+    if (m->targets[i])
+      PluginCallLogged(SUMAC_Fill, JacobianFill(takeover, state, &m->wanted[i], &m->integrals[i], m->targets[i]));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FinishMatrices(const Takeover *takeover, const State *state, const Matrices *m, void *context) {
+  Mat compared = m->targets[0];
+
+  PetscFunctionBegin;
   for (int i = 0; i < 2; i++)
-    if (targets[i]) PluginCallLogged(SUMAC_Fill, JacobianFill(takeover, state, DS_JACOBIAN + i, targets[i]));
+    if (m->targets[i]) PetscCall(BoundariesAddJacobian(&m->integrals[i], m->targets[1] ? 2 : 1, i, m->targets[i]));
+  if (!takeover->options.check) PetscFunctionReturn(PETSC_SUCCESS);
+  for (int i = 0; i < m->integrals[0].num_regions; i++)
+    if (m->integrals[0].at[i].derives) compared = NULL;
+  if (compared != m->targets[0]) PetscCall(CheckDerivedJacobian(state, m->targets[0], context));
+  if (compared || m->targets[1]) PetscCall(CheckJacobian(state, compared, m->targets[1], context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -59,18 +98,16 @@ static PetscErrorCode ClearAndFallBack(Mat A, const char why[]) {
 }
 
 PetscErrorCode TakeoverComputeJacobian(const State *state, Mat A, Mat B, void *context) {
+  PLUGIN_SCOPED_BY(MatricesDestroy) Matrices matrices = {0};
   PluginFailure failure;
   Takeover *takeover;
-  Mat targets[2];
 
   PetscFunctionBegin;
   PetscCall(GetTakeover(state->dm, &takeover));
   if (takeover && (MatIsSumac(A) || MatIsSumac(B))) {
-    PetscCall(ChooseMatrices(state->dm, A, B, targets));
-    PluginTry(&failure, FillMatrices(takeover, state, A == B, targets));
-    if (!failure.code) PetscCall(BoundariesAddJacobian(&takeover->sampler, state, targets));
-    if (!failure.code && takeover->options.check) PetscCall(CheckJacobian(state, targets[0], targets[1], context));
-    if (!failure.code) PetscFunctionReturn(PETSC_SUCCESS);
+    PetscCall(ChooseMatrices(state->dm, A, B, matrices.targets));
+    PluginTry(&failure, FillMatrices(takeover, state, A == B, &matrices));
+    if (!failure.code) PetscFunctionReturn(FinishMatrices(takeover, state, &matrices, context));
     PetscCall(RaiseLackOfMemory(state->dm, &failure));
     PetscCall(ClearAndFallBack(A, failure.message));
     PetscCall(ClearAndFallBack(B, failure.message));
@@ -79,21 +116,22 @@ PetscErrorCode TakeoverComputeJacobian(const State *state, Mat A, Mat B, void *c
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddCells(Takeover *takeover, const State *state, Vec F) {
+static PetscErrorCode AddLogged(Takeover *takeover, const State *state, Integrals *integrals, Vec F) {
   PetscFunctionBegin;
-  PluginCallLogged(SUMAC_Residual, ResidualAddCells(takeover, state, F));
+  PluginCallLogged(SUMAC_Residual, ResidualAdd(takeover, state, integrals, F));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode TakeoverComputeResidual(const State *state, Vec F, void *context) {
+  PLUGIN_SCOPED_BY(IntegralsDestroy) Integrals integrals = {0};
   PluginFailure failure;
   Takeover *takeover;
 
   PetscFunctionBegin;
   PetscCall(GetTakeover(state->dm, &takeover));
   if (takeover && takeover->options.residual) {
-    PluginTry(&failure, AddCells(takeover, state, F));
-    if (!failure.code) PetscCall(BoundariesAddResidual(&takeover->sampler, state, F));
+    PluginTry(&failure, AddLogged(takeover, state, &integrals, F));
+    if (!failure.code) PetscCall(BoundariesAddResidual(&integrals, F));
     if (!failure.code && takeover->options.check) PetscCall(CheckResidual(takeover, state, F, context));
     if (!failure.code) PetscFunctionReturn(PETSC_SUCCESS);
     PetscCall(RaiseLackOfMemory(state->dm, &failure));
@@ -110,6 +148,9 @@ static PetscErrorCode DestroyTakeover(CompatContents contents) {
 
   PetscFunctionBegin;
   PetscCall(SamplerDestroy(&takeover->sampler));
+  for (int i = 0; i < 2; i++) PetscCall(PlanDestroy(&takeover->residuals[i]));
+  PetscCall(VecDestroy(&takeover->work));
+  PetscCall(PetscFree(takeover->refusals.at));
   PetscCall(PetscFree(takeover));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -27,13 +27,16 @@ PetscErrorCode FormCreate(DM dm, const char name[], bool like_petsc, Form **form
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode FormRemoveTerms(Form *form) {
+PetscErrorCode FormKeepTerms(Form *form, int count) {
+  Term **rest = &form->terms;
+
   PetscFunctionBegin;
   FormMarkChanged(form);
-  while (form->terms) {
-    Term *term = form->terms;
+  for (int t = 0; t < count; t++) rest = &(*rest)->next;
+  while (*rest) {
+    Term *term = *rest;
 
-    form->terms = term->next;
+    *rest = term->next;
     PetscCall(TermDestroy(term));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -42,7 +45,7 @@ PetscErrorCode FormRemoveTerms(Form *form) {
 PetscErrorCode FormDestroy(Form **form) {
   PetscFunctionBegin;
   if (!*form) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FormRemoveTerms(*form));
+  PetscCall(FormKeepTerms(*form, 0));
   PetscCall(PetscFree((*form)->name));
   PetscCall(PetscFree(*form));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -142,4 +145,35 @@ bool FormMatrixHasSwarm(const Form *form, DM swarm) {
   for (const Term *term = form->terms; term; term = term->next)
     if (term->swarm && (!swarm || term->swarm->dm == swarm) && TermHasArgument(term, ARGUMENT_INPUT)) return true;
   return false;
+}
+
+static bool AreArgumentsAlike(const Argument *a, const Argument *b) {
+  return a->kind == b->kind && a->field == b->field && a->evaluation == b->evaluation && a->builtin == b->builtin &&
+         a->size == b->size && a->dm == b->dm;
+}
+
+static bool AreTermsAlike(const Term *a, const Term *b) {
+  const PlexSelection *s = &a->selection, *t = &b->selection;
+  bool are_alike = strcmp(a->source, b->source) == 0 && a->linearity == b->linearity && s->object == t->object &&
+                   s->faces == t->faces && (!s->object || s->values[0] == t->values[0]);
+
+  for (int i = 0; are_alike && i < a->num_arguments; i++)
+    are_alike = AreArgumentsAlike(&a->arguments[i], &b->arguments[i]);
+  return are_alike;
+}
+
+PetscErrorCode FormTakeTerms(Form *form, Form *draft, bool *has_changed) {
+  Term *own = form->terms, *other = draft->terms;
+
+  PetscFunctionBegin;
+  for (; own && other && AreTermsAlike(own, other); own = own->next) other = other->next;
+  *has_changed = own || other;
+  if (*has_changed) {
+    PetscCall(FormKeepTerms(form, 0));
+    form->terms = draft->terms;
+    draft->terms = NULL;
+    for (Term *term = form->terms; term; term = term->next) term->form = form;
+  }
+  PetscCall(FormKeepTerms(draft, 0));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }

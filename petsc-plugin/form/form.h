@@ -33,6 +33,7 @@ typedef struct {
   Vec vec;                 /* Passive or stored values. Referenced, unless the form is like PETSc's. */
   const SumacReal *values; /* Of a stored input that has no vector. On the host, and needed only during a fill. */
   char *swarm_field;       /* Of the term's swarm. */
+  SumacReal *lent;         /* Stored values in the device's memory, which are used in place. It may change at a fill. */
 
   /* Once frozen: where the kernel finds them. An input or an output finds its field in the operator's space. */
   bool at_points;               /* That field's nodes are the term's points, and it takes no basis. */
@@ -88,8 +89,14 @@ struct Form {
 /** Creates a form that no DM lists. */
 PetscErrorCode FormCreate(DM dm, const char name[], bool like_petsc, Form **form);
 PetscErrorCode FormDestroy(Form **form);
-PetscErrorCode FormRemoveTerms(Form *form);
+
+/** Removes all terms but the first `count`. */
+PetscErrorCode FormKeepTerms(Form *form, int count);
 void FormMarkChanged(Form *form);
+
+/** Gives `form` the terms of `draft`, which Sumac wrote, unless its own are the same but for their values. Then nothing
+ *  is built anew. Empties `draft`. */
+PetscErrorCode FormTakeTerms(Form *form, Form *draft, bool *has_changed);
 
 /** Gives the first of the forms that the user has attached to the DM, or NULL. */
 PetscErrorCode FormGetFirst(DM dm, Form **form);
@@ -113,8 +120,8 @@ PetscErrorCode FormAddTerm(Form *form, const char name[], SumacLinearity lineari
 PetscErrorCode TermDestroy(Term *term);
 PetscErrorCode TermAddArgument(Term *term, Argument argument);
 
-/** Restricts the term to one value of a label. */
-PetscErrorCode TermSelectCells(Term *term, DMLabel label, PetscInt value);
+/** Restricts the term to the cells or the faces with one value of a label. */
+PetscErrorCode TermSelectPoints(Term *term, bool faces, DMLabel label, PetscInt value);
 
 /** Gives the term the source that `write` prints. */
 PetscErrorCode TermWriteSource(Term *term, void (*write)(const Term *term, const void *context, FILE *source),

@@ -77,7 +77,7 @@ static PetscErrorCode GetSpaces(Freezer *freezer) {
   Space **spaces = freezer->spaces;
 
   PetscFunctionBegin;
-  if (use == FORM_RESIDUAL || use == FORM_LOCAL) {
+  if (use == FORM_RESIDUAL || use >= FORM_LOCAL) {
     PluginCallAgreed(freezer->frozen->comm,
                      SpaceGetLocal(&freezer->cells, freezer->form->dm, freezer->frozen->device, &spaces[SIDE_X]));
   } else {
@@ -85,6 +85,7 @@ static PetscErrorCode GetSpaces(Freezer *freezer) {
   }
   if (use == FORM_RESIDUAL) PetscCall(GetGlobalSpace(freezer, ARGUMENT_OUTPUT, ARGUMENT_OUTPUT, &spaces[SIDE_Y]));
   if (use == FORM_MATRIX || use == FORM_LOCAL) spaces[SIDE_Y] = SpaceRetain(spaces[SIDE_X]);
+  if (use == FORM_STORING) PetscCall(SpaceCreateEmpty(freezer->frozen->device, 1, 0, &spaces[SIDE_Y]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -232,9 +233,9 @@ static PetscErrorCode FreezeArgument(Freezer *freezer, const Term *declared, Sto
   if (field && kind == ARGUMENT_PASSIVE) {
     argument->element = &field->element;
     argument->restriction = field->restriction;
-    PetscCall(FindSlot(frozen, (FormSlot){declared, given, field->length}, &argument->slot));
+    PetscCall(FindSlot(frozen, (FormSlot){declared, given, field->length, false}, &argument->slot));
   } else if (kind == ARGUMENT_STORED_INPUT || (kind == ARGUMENT_STORED_OUTPUT && freezer->use != FORM_MATRIX)) {
-    PetscCall(FreezeStored(frozen, (FormSlot){declared, given, 0}, points, term, argument));
+    PetscCall(FreezeStored(frozen, (FormSlot){declared, given, 0, given->lent != NULL}, points, term, argument));
   } else if (kind >= ARGUMENT_ITEM_NUMBER) {
     PetscCall(FreezeNumbers(frozen, term, kind == ARGUMENT_ITEM_NUMBER, argument));
   } else if (kind == ARGUMENT_OUTPUT && freezer->use == FORM_INTERPOLATION) {
@@ -336,6 +337,7 @@ PetscErrorCode FormFreeze(const Form *form, FormUse use, const PluginOptions *op
   const PlexMesh *cells = &(*frozen)->mesh->cells;
   PetscCheck(!form->like_petsc || cells->num_shapes == 1, comm, PETSC_ERR_SUP,
              "sumac: the mesh has several types of cell, which PetscDS does not integrate. Attach terms instead.");
+  (*frozen)->like_petsc = form->like_petsc;
   (*frozen)->signed_measure = form->like_petsc && cells->dim > 1; /* PETSc takes a segment's length as positive. */
   PetscCall(FindDomains(&freezer));
   PetscCall(GetSpaces(&freezer));

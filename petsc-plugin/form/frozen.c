@@ -30,6 +30,7 @@ PetscErrorCode FrozenFormCreateChild(FrozenForm *parent, bool shares_mesh, Froze
                         .device = parent->device,
                         .gpu_vectors = parent->gpu_vectors,
                         .deterministic = parent->deterministic,
+                        .like_petsc = parent->like_petsc,
                         .signed_measure = parent->signed_measure,
                         .parent = parent};
   parent->references++;

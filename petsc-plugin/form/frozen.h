@@ -26,6 +26,7 @@ typedef struct {
   const Term *term;
   const Argument *argument; /* The first that has the array. */
   SumacSize length;
+  bool is_lent;
 } FormSlot;
 
 struct FrozenForm {
@@ -34,6 +35,7 @@ struct FrozenForm {
   PluginDevice *device;
   bool gpu_vectors; /* The vectors that it is meant for are on a GPU. */
   bool deterministic;
+  bool like_petsc;
   bool signed_measure; /* A mirrored cell has a negative volume. */
   Mesh *mesh;
   int num_terms;
@@ -90,8 +92,8 @@ PetscErrorCode FrozenFormForgetMesh(FrozenForm *form);
 
 /** A residual reads a local vector, with its essential values, and writes a global one. A matrix reads a global one,
  *  and leaves out the terms that have no input. So does an interpolation, whose output is an array at the particles.
- * The last use reads and writes local vectors. */
-typedef enum { FORM_RESIDUAL, FORM_MATRIX, FORM_INTERPOLATION, FORM_LOCAL } FormUse;
+ * The last two read a local vector, and write another or only their stored outputs. */
+typedef enum { FORM_RESIDUAL, FORM_MATRIX, FORM_INTERPOLATION, FORM_LOCAL, FORM_STORING } FormUse;
 
 /** Gives a copy of the form whose values are zeros, and by side its two spaces. Destroy all three even on failure.
  *  Collective. */
@@ -111,6 +113,9 @@ PetscErrorCode FrozenFormRenewValues(FrozenForm *form);
 /** Takes the declared form's parameters and arrays into the latest values, or into new ones if a matrix reads those,
  *  and loads them. */
 PetscErrorCode FrozenFormFill(FrozenForm *form, PetscReal time);
+
+/** Returns the latest values' array of a declared argument. A stored input with no source is filled through this. */
+SumacReal *FrozenFormFindArray(const FrozenForm *form, const Argument *declared);
 
 /** Copies the stored outputs of the last application to their vectors. */
 PetscErrorCode FrozenFormWriteStored(FrozenForm *form);

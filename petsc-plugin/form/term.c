@@ -95,9 +95,9 @@ static PetscErrorCode SetSelection(Term *term, bool faces, const char label[], P
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode TermSelectCells(Term *term, DMLabel label, PetscInt value) {
+PetscErrorCode TermSelectPoints(Term *term, bool faces, DMLabel label, PetscInt value) {
   PetscFunctionBegin;
-  PetscCall(SetSelection(term, false, "", 1, &value));
+  PetscCall(SetSelection(term, faces, "", 1, &value));
   PetscCall(PetscFree(term->selection.label));
   PetscCall(PetscObjectReference((PetscObject)label));
   term->selection.object = label;

@@ -11,9 +11,14 @@ PetscErrorCode FrozenFormRenewValues(FrozenForm *form) {
   *values = (FormValues){.form = form, .references = 1};
   PetscCall(PetscCalloc1(form->num_slots, &values->arrays));
   PetscCall(PetscCalloc1(form->num_qfunctions, &values->parameters));
-  for (int s = 0; s < form->num_slots; s++)
-    PluginCallCore(form->device,
-                   SumacDeviceAllocate(form->device->core, PetscMax(form->slots[s].length, 1), &values->arrays[s]));
+  for (int s = 0; s < form->num_slots; s++) {
+    const FormSlot *slot = &form->slots[s];
+
+    if (slot->is_lent) values->arrays[s] = slot->argument->lent;
+    if (!slot->is_lent)
+      PluginCallCore(form->device,
+                     SumacDeviceAllocate(form->device->core, PetscMax(slot->length, 1), &values->arrays[s]));
+  }
   form->latest = values;
   values = old;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -31,13 +36,16 @@ static PetscErrorCode TakeParameters(const Term *declared, FormValues *values, i
 }
 
 /* An output at particles is read too, since those outside the term's cells keep their values. */
-static PetscErrorCode TakeArray(const FormSlot *slot, PluginDevice *device, SumacReal *array) {
+static PetscErrorCode TakeArray(const FormSlot *slot, PluginDevice *device, SumacReal **place) {
   const Argument *argument = slot->argument;
+  SumacReal *array = *place;
 
+  if (slot->is_lent) *place = argument->lent;
   if (argument->swarm_field)
     return SwarmCopyField(slot->term->swarm, argument->swarm_field, device, ACCESS_READ, array);
   if (argument->kind == ARGUMENT_STORED_OUTPUT) return PETSC_SUCCESS;
   if (argument->vec) return AccessCopy(device, argument->vec, ACCESS_READ, array);
+  if (!argument->values) return PETSC_SUCCESS;
   return PluginRaiseStatus(device->core,
                            SumacDeviceCopy(device->core, SUMAC_HOST_TO_DEVICE, slot->length, argument->values, array));
 }
@@ -50,9 +58,16 @@ PetscErrorCode FrozenFormFill(FrozenForm *form, PetscReal time) {
   values->time = time;
   form->loaded = NULL;
   for (int q = 0; q < form->num_qfunctions; q++) PetscCall(TakeParameters(form->qfunctions[q].declared, values, q));
-  for (int s = 0; s < form->num_slots; s++) PetscCall(TakeArray(&form->slots[s], form->device, values->arrays[s]));
+  for (int s = 0; s < form->num_slots; s++) PetscCall(TakeArray(&form->slots[s], form->device, &values->arrays[s]));
   PetscCall(FormValuesLoad(values));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+SumacReal *FrozenFormFindArray(const FrozenForm *form, const Argument *declared) {
+  int s = 0;
+
+  while (form->slots[s].argument != declared) s++;
+  return form->latest->arrays[s];
 }
 
 PetscErrorCode FrozenFormWriteStored(FrozenForm *form) {
@@ -61,7 +76,7 @@ PetscErrorCode FrozenFormWriteStored(FrozenForm *form) {
     const Argument *argument = form->slots[s].argument;
     SumacReal *array = form->latest->arrays[s];
 
-    if (argument->kind != ARGUMENT_STORED_OUTPUT) continue;
+    if (argument->kind != ARGUMENT_STORED_OUTPUT || form->slots[s].is_lent) continue;
     PetscCall(argument->swarm_field
                   ? SwarmCopyField(form->slots[s].term->swarm, argument->swarm_field, form->device, ACCESS_WRITE, array)
                   : AccessCopy(form->device, argument->vec, ACCESS_WRITE, array));
@@ -90,7 +105,8 @@ PetscErrorCode FormValuesDestroy(FormValues **handle) {
   FrozenForm *form = values->form;
   if (form->loaded == values) form->loaded = NULL;
   PetscCall(PluginDeviceFollowStream(form->device));
-  for (int a = 0; values->arrays && a < form->num_slots; a++) SumacDeviceFree(form->device->core, &values->arrays[a]);
+  for (int a = 0; values->arrays && a < form->num_slots; a++)
+    if (!form->slots[a].is_lent) SumacDeviceFree(form->device->core, &values->arrays[a]);
   for (int q = 0; values->parameters && q < form->num_qfunctions; q++)
     PetscCall(PetscFree(values->parameters[q].bytes));
   PetscCall(PetscFree(values->arrays));

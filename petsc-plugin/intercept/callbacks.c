@@ -19,11 +19,15 @@ static PetscErrorCode SnesResidual(DM dm, Vec u, Vec F, void *context) {
 }
 
 static PetscErrorCode TsJacobian(DM dm, PetscReal time, Vec u, Vec rate, PetscReal shift, Mat A, Mat B, void *context) {
-  return TakeoverComputeJacobian(&(State){dm, u, rate, time, shift}, A, B, context);
+  return TakeoverComputeJacobian(&(State){dm, u, rate, time, shift, false}, A, B, context);
 }
 
 static PetscErrorCode TsResidual(DM dm, PetscReal time, Vec u, Vec rate, Vec F, void *context) {
-  return TakeoverComputeResidual(&(State){dm, u, rate, time, 0}, F, context);
+  return TakeoverComputeResidual(&(State){dm, u, rate, time, 0, false}, F, context);
+}
+
+static PetscErrorCode TsRightHandSide(DM dm, PetscReal time, Vec u, Vec F, void *context) {
+  return TakeoverComputeResidual(&(State){dm, u, NULL, time, 0, true}, F, context);
 }
 
 /* Setting a local callback also sets the global one that calls it. So a local callback is replaced only if that global
@@ -59,6 +63,7 @@ static PetscErrorCode ReplaceCallbacks(DM dm, Vec global_vector, InsertMode mode
   if (dm->dmsnes) Replace(SNES, Function, DMPlexSNESComputeResidualFEM, SnesResidual);
   if (dm->dmts) Replace(TS, IJacobian, DMPlexTSComputeIJacobianFEM, TsJacobian);
   if (dm->dmts) Replace(TS, IFunction, DMPlexTSComputeIFunctionFEM, TsResidual);
+  if (dm->dmts) Replace(TS, RHSFunction, DMPlexTSComputeRHSFunctionFEM, TsRightHandSide);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -121,7 +121,7 @@ PetscErrorCode DerivationEndFill(Mat target) {
 
   PetscFunctionBegin;
   for (const Summand *summand = sumac->summands; summand < sumac->summands + sumac->num_summands; summand++)
-    symmetric &= summand->op->symmetric && !summand->left && !summand->right;
+    symmetric &= OperatorShowsSymmetry(summand->op) && !summand->left && !summand->right;
   PetscCall(MatSumacEndChange(target));
   PetscCall(MatSumacInferSymmetry(target, symmetric));
   PetscFunctionReturn(PETSC_SUCCESS);

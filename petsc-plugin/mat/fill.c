@@ -13,7 +13,7 @@ static PetscErrorCode CheckMatrix(const Form *form, Mat A) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode MatSumacFill(Form *form, const PluginOptions *options, PetscReal time, Mat A) {
+PetscErrorCode MatSumacFill(Form *form, const PluginOptions *options, PetscReal time, const OperatorStep *step, Mat A) {
   PetscBool is_sumac;
   Operator **op;
   VecType type;
@@ -31,11 +31,11 @@ PetscErrorCode MatSumacFill(Form *form, const PluginOptions *options, PetscReal 
     if (!PluginIsPlainVecType(type)) PetscCall(MatSetVecType(A, type));
     options = &MatSumacGetData(A)->options;
     PetscCall(MatSumacBeginFill(A));
-    PetscCall(OperatorUpdate(form, FORM_MATRIX, options, time, SUMAC_PRODUCT, op));
+    PetscCall(OperatorUpdateWithStep(form, FORM_MATRIX, options, time, SUMAC_PRODUCT, step, op));
     PetscCall(MatSumacEndFill(A, *op, form->dm));
   } else {
     if (!options) PetscCall(FormGetOptions(form, &options));
-    PetscCall(OperatorUpdate(form, FORM_MATRIX, options, time, SUMAC_ASSEMBLY, op));
+    PetscCall(OperatorUpdateWithStep(form, FORM_MATRIX, options, time, SUMAC_ASSEMBLY, step, op));
     PetscCall(OperatorAssemble(*op, true, A));
   }
   /* Otherwise MatZeroRows() would leave the next fill no room. PETSc leaves that to the application. */
@@ -48,6 +48,6 @@ PetscErrorCode DMSumacComputeMatrix(DM dm, const char form[], PetscReal time, Ma
 
   PetscFunctionBegin;
   PetscCall(FormGet(dm, form, &found));
-  PluginCallLogged(SUMAC_Fill, MatSumacFill(found, NULL, time, A));
+  PluginCallLogged(SUMAC_Fill, MatSumacFill(found, NULL, time, NULL, A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -58,6 +58,7 @@ PetscErrorCode MatSumacCreateBeside(Mat A, const PetscInt lengths[2], const Pets
 PetscErrorCode MatSumacBeginFill(Mat A) {
   PetscFunctionBegin;
   PetscCall(MatSumacReset(A));
+  PetscCall(PetscFree(MatSumacGetData(A)->notes));
   MatSumacGetData(A)->is_spoiled = true;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -71,7 +72,7 @@ PetscErrorCode MatSumacEndFill(Mat A, Operator *op, DM dm) {
   PetscCall(MatSumacAppend(A, (Summand){.op = op, .values = op->form->latest, .pattern = sumac->pattern, .scale = 1}));
   sumac->is_spoiled = false;
   PetscCall(MatSumacEndChange(A));
-  PetscCall(MatSumacAssemble(A, op->symmetric));
+  PetscCall(MatSumacAssemble(A, OperatorShowsSymmetry(op)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -110,6 +111,7 @@ static PetscErrorCode MatDestroy_Sumac(Mat A) {
   for (int use = 0; use < NUM_USES; use++) PetscCall(EntriesDrop(&sumac->copies[use]));
   PetscCall(LogDestroy(&sumac->log));
   PetscCall(BlockDestroy(&sumac->block));
+  PetscCall(PetscFree(sumac->notes));
   PetscCall(MatSumacRemoveEntryOperations(A));
   PetscCall(PetscFree(sumac));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -82,6 +82,7 @@ typedef struct {
   Entries copies[NUM_USES]; /* The second is never made if it would have the type of the first. */
   Barrier barrier;
   Log log;
+  char *notes;  /* Lines for MatView() on how the last fill was made, or NULL. */
   Block *block; /* If it was taken as one. */
   bool gave_block;
 } Mat_Sumac;
@@ -127,7 +128,7 @@ PetscErrorCode MatSumacAnnounce(Mat A, const char what[], const char why[]);
 
 /** Fills a matrix of any type. A `sumac` matrix has options of its own, and others take `options` or the DM's.
  *  Collective. */
-PetscErrorCode MatSumacFill(Form *form, const PluginOptions *options, PetscReal time, Mat A);
+PetscErrorCode MatSumacFill(Form *form, const PluginOptions *options, PetscReal time, const OperatorStep *step, Mat A);
 
 /* followers.c */
 

@@ -21,6 +21,8 @@ static PetscErrorCode ViewParts(const Mat_Sumac *sumac, PetscViewer viewer) {
     if (k > 0) PetscCall(PetscViewerASCIIPrintf(viewer, "plus\n"));
     PetscCall(ViewSummand(&sumac->summands[k], viewer));
   }
+  for (const char *line = sumac->notes; line && *line; line = strchr(line, '\n') + 1)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "%.*s\n", (int)strcspn(line, "\n"), line));
   if (MatSumacGetAssembled(sumac))
     PetscCall(
         PetscViewerASCIIPrintf(viewer, "plus an assembled %s matrix\n", ((PetscObject)sumac->assembled)->type_name));

@@ -37,6 +37,9 @@ PetscErrorCode OperatorCreate(FrozenForm *form, Space *x, Space *y, Operator **o
 /** Drops a reference. Collective. */
 PetscErrorCode OperatorDestroy(Operator **handle);
 
+/** An unchanged application's matrix keeps the flags that it has without Sumac, by which PETSc chooses its solvers. */
+static inline bool OperatorShowsSymmetry(const Operator *op) { return op->symmetric && !op->form->like_petsc; }
+
 /** Adds the kernels of `action` to a list of PluginCompile(). Not collective. */
 PetscErrorCode OperatorListKernels(Operator *op, SumacAction action, SumacKernelList list);
 
@@ -60,12 +63,20 @@ PetscErrorCode OperatorAddTerms(Operator *op);
 /** Points the core operator to the values that its form has loaded. */
 PetscErrorCode OperatorBindValues(Operator *op);
 
-/* update.c: both are collective. */
+/* update.c: all are collective. */
+
+/** Work on an operator that has its new values, before it is made ready for `action`. Collective. */
+typedef struct {
+  PetscErrorCode (*run)(Operator *op, SumacAction action, void *context);
+  void *context;
+} OperatorStep;
 
 /** Makes `*op`, which starts as NULL, the form as it is now, ready for `action`. The form is frozen anew only if its
  *  structure has changed. After a failure `*op` is NULL. */
 PetscErrorCode OperatorUpdate(const Form *form, FormUse use, const PluginOptions *options, PetscReal time,
                               SumacAction action, Operator **op);
+PetscErrorCode OperatorUpdateWithStep(const Form *form, FormUse use, const PluginOptions *options, PetscReal time,
+                                      SumacAction action, const OperatorStep *step, Operator **op);
 
 /** Gives the place of an operator that `object` keeps under that name until its end. */
 PetscErrorCode OperatorGetAttached(PetscObject object, const char key[], Operator ***op);

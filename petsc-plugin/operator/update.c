@@ -26,6 +26,11 @@ static PetscErrorCode FillOperator(Operator *op, PetscReal time, bool check) {
 
 PetscErrorCode OperatorUpdate(const Form *form, FormUse use, const PluginOptions *options, PetscReal time,
                               SumacAction action, Operator **op) {
+  return OperatorUpdateWithStep(form, use, options, time, action, NULL, op);
+}
+
+PetscErrorCode OperatorUpdateWithStep(const Form *form, FormUse use, const PluginOptions *options, PetscReal time,
+                                      SumacAction action, const OperatorStep *step, Operator **op) {
   MPI_Comm comm = PetscObjectComm((PetscObject)form->dm);
   PLUGIN_SCOPED_BY(OperatorDestroy) Operator *own = *op;
   PetscMPIInt stale;
@@ -42,6 +47,7 @@ PetscErrorCode OperatorUpdate(const Form *form, FormUse use, const PluginOptions
   }
   /* A new operator is checked by its set-up. */
   PluginCallAgreed(comm, FillOperator(own, time, stale < 0));
+  if (step) PetscCall(step->run(own, action, step->context));
   PetscCall(OperatorSetUp(own, action));
   *op = own;
   own = NULL;

@@ -9,7 +9,7 @@ static PetscErrorCode RefillFollower(const SwarmFollower *follower, DM swarm) {
   if (origin.swarm == swarm) PetscCall(SwarmFillInterpolation(&origin, follower->A));
   if (!origin.form) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FormGet(origin.dm, origin.form, &form));
-  if (FormMatrixHasSwarm(form, swarm)) PetscCall(MatSumacFill(form, NULL, origin.time, follower->A));
+  if (FormMatrixHasSwarm(form, swarm)) PetscCall(MatSumacFill(form, NULL, origin.time, NULL, follower->A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

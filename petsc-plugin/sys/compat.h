@@ -117,6 +117,28 @@ typedef PetscCtxRt CompatContents;
 #define CompatCountArrangements DMPolytopeTypeGetNumArrangements
 #endif
 
+#if PETSC_VERSION_LT(3, 23, 0)
+#define CompatCreateGeometry(field, points, rule, on_faces, geometry)                                                  \
+  DMFieldCreateFEGeom(field, points, rule, (PetscBool)(on_faces), geometry)
+#else
+#define CompatCreateGeometry(field, points, rule, on_faces, geometry)                                                  \
+  DMFieldCreateFEGeom(field, points, rule, (on_faces) ? PETSC_FEGEOM_BOUNDARY : PETSC_FEGEOM_BASIC, geometry)
+#endif
+
+/** Whether PETSc's loops take the tabulation's points of a face in reverse. A later version may do otherwise again. */
+#if PETSC_VERSION_LT(3, 25, 0)
+#define CompatReversesFace(geometry, item) false
+#else
+#define CompatReversesFace(geometry, item) ((geometry)->face[item][1] < 0)
+#endif
+static inline bool CompatKnowsFacePairing(void) { return PETSC_VERSION_LT(3, 27, 0); }
+
+/** Before that, a boundary's Jacobian goes to the preconditioner's matrix alone. */
+static inline bool CompatHasBoundaryPreconditioners(void) { return PETSC_VERSION_GE(3, 21, 0); }
+
+/** The constants are followed by the test field, the trial field and the cell's volume. */
+enum { COMPAT_HIDDEN_CONSTANTS = PETSC_VERSION_LT(3, 22, 0) ? 0 : 3 };
+
 /** Sets what a pointwise function finds behind its constants. Neither call can fail. */
 static inline void CompatSetPointParameters(PetscDS ds, PetscInt test, PetscInt trial, PetscReal volume) {
 #if PETSC_VERSION_LT(3, 22, 0)

@@ -7,7 +7,8 @@ PluginOptions PluginOptionsDefault(void) {
 
 PetscErrorCode PluginOptionsRead(CompatOptionItems PetscOptionsObject, PluginOptions *options) {
   static const char *const backends[] = {"auto", "cpu", "cuda", "hip"};
-  PetscInt backend = options->backend;
+  static const char *const jacobians[] = {"application", "derived"};
+  PetscInt backend = options->backend, jacobian = options->derives;
 
   PetscFunctionBegin;
   PetscCall(PetscOptionsEList("-mat_sumac_backend", "Where kernels run; auto follows the DM's vectors", "MATSUMAC",
@@ -27,6 +28,9 @@ PetscErrorCode PluginOptionsRead(CompatOptionItems PetscOptionsObject, PluginOpt
                              "MATSUMAC", options->check, &options->check, NULL));
   PetscCall(PetscOptionsBool("-mat_sumac_trace", "Trace the application's functions, rather than call them on the host",
                              "MATSUMAC", options->trace, &options->trace, NULL));
+  PetscCall(PetscOptionsEList("-mat_sumac_jacobian", "Which Jacobian a PetscDS gets that has one and a residual",
+                              "MATSUMAC", jacobians, 2, jacobians[jacobian], &jacobian, NULL));
+  options->derives = (PetscBool)jacobian;
   PetscCall(PetscOptionsString("-mat_sumac_precompile", "Also fill the kernel cache for these targets, as sm_80,sm_90",
                                "MATSUMAC", options->targets, options->targets, sizeof options->targets, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -10,6 +10,7 @@ typedef struct {
   PluginBackend backend;
   PetscBool deterministic, strict, gpu_entries;
   PetscBool residual, check; /* Of a takeover. */
+  PetscBool derives;         /* Its Jacobian is the derivative of its residual, even where it has its own. */
   PetscBool trace;           /* The application's functions may be traced. */
   char targets[256];         /* To compile for as well, between commas. */
 } PluginOptions;

@@ -134,10 +134,10 @@ static bool obeys(SumacGraph graph, SumacNodes roots, SumacNodes variables, bool
   SumacNode *at_x = others + variables.count, *at_y = at_x + roots.count, *at_sum = at_y + roots.count;
   const SumacNode minus_one = SumacGraphConstant(graph, -1), factor = scales ? SumacGraphVariable(graph) : minus_one;
   for (int i = 0; i < variables.count; i++) others[i] = SumacGraphVariable(graph);
-  SumacGraphSubstitute(graph, (SumacNodes){0}, NULL, roots, at_x);
-  SumacGraphSubstitute(graph, variables, others, roots, at_y);
+  SumacGraphSubstitute(graph, false, (SumacNodes){0}, NULL, roots, at_x);
+  SumacGraphSubstitute(graph, false, variables, others, roots, at_y);
   for (int i = 0; scales && i < variables.count; i++) others[i] = combine(graph, factor, variables.at[i], others[i]);
-  if (scales) SumacGraphSubstitute(graph, variables, others, roots, at_sum);
+  if (scales) SumacGraphSubstitute(graph, false, variables, others, roots, at_sum);
   for (int i = 0; i < roots.count; i++)
     at_sum[i] = combine(graph, minus_one, at_sum[i], combine(graph, factor, at_x[i], at_y[i]));
   return are_all_zero(graph, (SumacNodes){roots.count, at_sum});

@@ -158,7 +158,7 @@ SumacNode SumacGraphApplyAlgebra(SumacGraph graph, SumacOperation operation, Sum
   return is_zero(graph, node) ? SUMAC_ZERO : node;
 }
 
-void SumacGraphSubstitute(SumacGraph graph, SumacNodes from, const SumacNode *to, SumacNodes roots,
+void SumacGraphSubstitute(SumacGraph graph, bool exactly, SumacNodes from, const SumacNode *to, SumacNodes roots,
                           SumacNode *results) {
   const SumacNode count = graph->count;
   SUMAC_SCOPED bool *needed = sumac_graph_mark_needed(graph, roots, NULL);
@@ -171,7 +171,8 @@ void SumacGraphSubstitute(SumacGraph graph, SumacNodes from, const SumacNode *to
     const int num_operands = sumac_count_operands(node.operation);
     if (!needed[n] || num_operands == 0) continue;
     for (int i = 0; i < num_operands; i++) node.operands[i] = images[node.operands[i]];
-    images[n] = SumacGraphApplyAlgebra(graph, node.operation, node.operands[0], node.operands[1], node.operands[2]);
+    images[n] = (exactly ? SumacGraphApply : SumacGraphApplyAlgebra)(graph, node.operation, node.operands[0],
+                                                                     node.operands[1], node.operands[2]);
   }
   for (int i = 0; i < roots.count; i++) results[i] = has_room ? images[roots.at[i]] : SUMAC_ZERO;
 }

@@ -109,10 +109,11 @@ typedef struct {
   const SumacNode *at;
 } SumacNodes;
 
-/** Rebuilds `roots` by that algebra, with `to[i]` in the place of the input `from.at[i]`. `results` may be the roots.
+/** Rebuilds `roots` by that algebra or `exactly`, with `to[i]` in the place of the input `from.at[i]`. `results` may be
+ * the roots.
  */
-SUMAC_API void SumacGraphSubstitute(SumacGraph graph, SumacNodes from, const SumacNode *to, SumacNodes roots,
-                                    SumacNode *results);
+SUMAC_API void SumacGraphSubstitute(SumacGraph graph, bool exactly, SumacNodes from, const SumacNode *to,
+                                    SumacNodes roots, SumacNode *results);
 
 /* derive.c: where a root has a corner its derivative is that of one side, and that of a root or a power is zero where
  * it would be infinite. tgamma has none, which is a failure of the graph. */

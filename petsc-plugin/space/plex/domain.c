@@ -85,9 +85,10 @@ static PetscErrorCode AddFace(const PlexMesh *mesh, const PlexSelection *selecti
   PetscFunctionBegin;
   PetscCall(DMPlexGetSupportSize(mesh->dm, face, &num_cells));
   PetscCall(DMPlexGetSupport(mesh->dm, face, &cells));
-  for (PetscInt c = 0; c < num_cells; c++) {
-    if (!mesh->owned[cells[c]]) continue;
-    PluginCheck(search->num_sides[face] == 1, PETSC_ERR_SUP,
+  /* PETSc's own loops take every face that a rank has, with its first cell. */
+  for (PetscInt c = 0; c < (mesh->with_overlap ? PetscMin(num_cells, 1) : num_cells); c++) {
+    if (!PlexMeshTakesCell(mesh, cells[c])) continue;
+    PluginCheck(mesh->with_overlap || search->num_sides[face] == 1, PETSC_ERR_SUP,
                 "face %" PetscInt_FMT " of the label \"%s\" is between two cells. Select only faces on the boundary.",
                 face, selection->label);
     PetscCall(DMPlexGetCone(mesh->dm, cells[c], &cone));
@@ -250,7 +251,7 @@ static PetscErrorCode FindDomains(const PlexMesh *mesh, const PlexSelection *sel
   PetscFunctionBegin;
   PluginCallAgreed(comm, SelectPoints(mesh, selection, search));
   if (selection->label) PetscCall(CheckLabel(mesh, selection, search));
-  if (selection->faces) PetscCall(CountFaceCells(mesh, search));
+  if (selection->faces && !mesh->with_overlap) PetscCall(CountFaceCells(mesh, search));
   PluginCallAgreed(comm, ListDomain(mesh, selection, search, &search->whole));
   PetscCall(SplitByShape(mesh, &search->whole, domains));
   PetscFunctionReturn(PETSC_SUCCESS);
