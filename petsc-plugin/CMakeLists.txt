@@ -13,7 +13,8 @@ endif()
 # PETSc derives the entry point for -dll_append from this library's name.
 add_library(sumac ${kind}
   add_term.c host.c package.c
-  ds/boundary.c ds/calls.c ds/check.c ds/coefficients.c ds/differences.c ds/faces.c ds/integral.c ds/jacobian.c
+  ds/boundary.c ds/calls.c ds/check.c ds/coefficients.c ds/differences.c ds/faces.c ds/ghosts.c ds/integral.c
+  ds/jacobian.c ds/mass.c
   ds/notes.c ds/outputs.c ds/physics.c ds/plan.c ds/refusals.c ds/residual.c ds/sampler.c ds/sites.c ds/structure.c
   ds/takeover.c ds/terms.c
   form/cycles.c form/form.c form/freeze.c form/frozen.c form/hash.c form/term.c form/values.c

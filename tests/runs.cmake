@@ -18,7 +18,7 @@ set(GPU_QUICK_TESTS
   "/q2_q1_blocks_match_petsc/2$" "/nonlinear_residual_and_jacobian_match_petsc/1$" "/point_blocks_match_aij/1$"
   "/refill_keeps_the_coo_pattern/1$"
   # The terms of a PetscDS.
-  "/takeover_has_boundary_and_preconditioner_forms/1$"
+  "/takeover_has_boundary_and_preconditioner_forms/1$" "/traced_function_takes_its_own_rare_paths/1$"
   # The fused solvers, and the transfers and coarse matrices of both preconditioners.
   "/sumaccg_follows_cg/1$" "/sumacchebyshev_follows_chebyshev/2$" "/pc_takes_null_spaces/1$")
 

@@ -9,6 +9,25 @@
 #include "ds/sampler.h"
 #include "mat/mat.h"
 
+/* ghosts.c */
+
+typedef struct {
+  uint64_t signature;
+  Exchange *exchange; /* Between local vectors. */
+  SumacRestriction take, subtract;
+} GhostSum;
+
+/** Readies a local vector for DMLocalToGlobal() to add, so that the sum has the same bits in every run. Collective. */
+PetscErrorCode GhostSumApply(GhostSum *sum, DM dm, const PluginOptions *options, Vec F);
+PetscErrorCode GhostSumDestroy(GhostSum *sum);
+
+/* mass.c: each does what DMPlex's operation does, or fails on all ranks with no result. */
+
+PetscErrorCode MassCreateMatrix(DM dm, const PluginOptions *options, Mat *mass);
+
+/** Either result may be NULL. */
+PetscErrorCode MassCreateLumped(DM dm, const PluginOptions *options, Vec *local, Vec *global);
+
 /* plan.c */
 
 /** How a residual or a matrix is computed. It lasts from one evaluation to the next. */
@@ -33,8 +52,9 @@ typedef struct {
   PluginOptions options;
   Refusals refusals;
   Sampler sampler;
-  uint64_t coordinates;       /* For CheckCoordinateField(). */
-  Plan residuals[2];          /* By whether they are explicit. */
+  uint64_t coordinates; /* For CheckCoordinateField(). */
+  Plan residuals[2];    /* By whether they are explicit. */
+  GhostSum ghost_sum;
   Vec work;                   /* Local. */
   PetscReal largest_residual; /* That a check has seen. Later ones are small only by cancellation. */
 } Takeover;

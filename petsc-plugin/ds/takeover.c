@@ -133,7 +133,7 @@ PetscErrorCode TakeoverComputeResidual(const State *state, Vec F, void *context)
     PluginTry(&failure, AddLogged(takeover, state, &integrals, F));
     if (!failure.code) PetscCall(BoundariesAddResidual(&integrals, F));
     if (!failure.code && takeover->options.check) PetscCall(CheckResidual(takeover, state, F, context));
-    if (!failure.code) PetscFunctionReturn(PETSC_SUCCESS);
+    if (!failure.code) PetscFunctionReturn(GhostSumApply(&takeover->ghost_sum, state->dm, &takeover->options, F));
     PetscCall(RaiseLackOfMemory(state->dm, &failure));
     PetscCall(PluginAnnounce(PetscObjectComm((PetscObject)state->dm), takeover->options.strict,
                              "PETSc integrates and assembles in its own way", failure.message));
@@ -149,6 +149,7 @@ static PetscErrorCode DestroyTakeover(CompatContents contents) {
   PetscFunctionBegin;
   PetscCall(SamplerDestroy(&takeover->sampler));
   for (int i = 0; i < 2; i++) PetscCall(PlanDestroy(&takeover->residuals[i]));
+  PetscCall(GhostSumDestroy(&takeover->ghost_sum));
   PetscCall(VecDestroy(&takeover->work));
   PetscCall(PetscFree(takeover->refusals.at));
   PetscCall(PetscFree(takeover));

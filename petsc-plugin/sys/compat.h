@@ -136,6 +136,9 @@ static inline bool CompatKnowsFacePairing(void) { return PETSC_VERSION_LT(3, 27,
 /** Before that, a boundary's Jacobian goes to the preconditioner's matrix alone. */
 static inline bool CompatHasBoundaryPreconditioners(void) { return PETSC_VERSION_GE(3, 21, 0); }
 
+/** Before that, a mass matrix has only the first field. */
+static inline PetscInt CompatCountMassFields(PetscInt count) { return PETSC_VERSION_LT(3, 22, 0) ? 1 : count; }
+
 /** The constants are followed by the test field, the trial field and the cell's volume. */
 enum { COMPAT_HIDDEN_CONSTANTS = PETSC_VERSION_LT(3, 22, 0) ? 0 : 3 };
 

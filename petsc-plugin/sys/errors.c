@@ -122,7 +122,8 @@ PetscErrorCode PluginAnnounce(MPI_Comm comm, bool strict, const char what[], con
 
   PetscFunctionBegin;
   PetscCheck(!strict, comm, PETSC_ERR_SUP, "%s-mat_sumac_strict forbids that %s, since %s%s", prefix, what, why, stop);
-  PluginMixString(&hash, why);
+  /* One cause may be met first by another rank each time. */
+  PluginMixString(&hash, strncmp(why, "rank ", strlen("rank ")) == 0 ? why + strcspn(why, ":") : why);
   for (size_t i = 0; i < count; i++)
     if (announced[i] == hash) PetscFunctionReturn(PETSC_SUCCESS);
   if (count < PETSC_STATIC_ARRAY_LENGTH(announced)) announced[count++] = hash;

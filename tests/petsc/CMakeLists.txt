@@ -13,6 +13,8 @@ add_executable(petsc-tests main.c arguments.c assembly.c blocks.c closure.c elem
                matrix.c mixed.c preconditioners.c solvers.c takeover.c
                chebyshev.c libceed.c properties.c species.c solver_types.c twin_checks.c twins.c values.c
                "${PROJECT_SOURCE_DIR}/petsc-plugin/space/plex/closure.c" "${PROJECT_SOURCE_DIR}/petsc-plugin/space/plex/shape.c")
+target_sources(petsc-tests PRIVATE application.c traces.c)
+set_source_files_properties(traces.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all) # Its functions are to be traced.
 target_include_directories(petsc-tests PRIVATE "${PROJECT_SOURCE_DIR}/petsc-plugin"
                            "${PROJECT_SOURCE_DIR}/include/sumac/libceed")
 target_link_libraries(petsc-tests PRIVATE petsc-test-support sumac)
@@ -212,6 +214,27 @@ add_plugin_test(takeover_leaves_other_cells_and_elements_to_petsc 1)
 add_plugin_test(takeover_leaves_printing_to_petsc 1)
 add_plugin_test(takeover_frees_dms_with_each_others_vectors 2)
 add_plugin_test(takeover_regions_share_their_vectors 1)
+foreach(name follows_a_structure_that_grows has_time_shift_and_auxiliary_fields has_boundary_and_preconditioner_forms
+             has_regions sees_small_blocks_beside_huge_ones survives_writes_past_results)
+  foreach(way IN LISTS ways)
+    add_petsc_test(${way} takeover_${name}/on_the_host $<TARGET_FILE:petsc-tests> -test takeover_${name} -mat_sumac_trace 0)
+  endforeach()
+endforeach()
+
+add_plugin_test(traced_jacobian_keeps_the_least_state 1)
+add_plugin_test(traced_residual_gives_the_exact_jacobian 2)
+add_plugin_test(traced_parameters_rebuild_nothing 2)
+add_plugin_test(traced_guards_are_followed 2)
+add_plugin_test(traced_functions_mix_with_those_on_the_host 1 3)
+add_plugin_test(traced_function_takes_its_own_rare_paths 1 3)
+add_plugin_test(traced_residual_has_nan_where_petsc_has 1)
+add_plugin_test(traced_function_is_compared_with_itself 2)
+add_plugin_test(traced_faces_match_petsc 1 3)
+add_plugin_test(traced_boundary_mixes_with_petscs 2)
+add_plugin_test(traced_explicit_steps_match_petsc 1 4)
+if(PETSC_HAVE_CUDA)
+  add_petsc_test(cuda traced_state_stays_on_the_device $<TARGET_FILE:petsc-tests> -test traced_state_stays_on_the_device)
+endif()
 
 add_plugin_test(set_values_are_never_dropped 1 3)
 add_plugin_test(own_jacobian_routines_get_aij 1 2)

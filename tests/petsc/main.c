@@ -1,6 +1,6 @@
 static const char help[] = "Runs one test of the plugin: -test <name> [-mat_sumac_backend cuda] [-dm_vec_type cuda]\n";
 
-#include "support.h"
+#include "application.h"
 
 #include <string.h>
 
@@ -9,7 +9,7 @@ static const Test *FindTest(const char name[]) {
                                takeover_tests,       fallback_tests, libceed_tests, property_tests,    block_tests,
                                preconditioner_tests, error_tests,    element_tests, geometry_tests,    mixed_tests,
                                file_tests,           twin_tests,     value_tests,   solver_type_tests, chebyshev_tests,
-                               argument_tests};
+                               argument_tests,       trace_tests};
 
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(lists); i++)
     for (const Test *test = lists[i]; test->name; test++)

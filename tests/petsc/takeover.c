@@ -1,129 +1,10 @@
 /* Applications that know only PetscDS, whose Jacobians and residuals Sumac takes over, against PETSc's own. */
-#include "pointwise.h"
-#include "support.h"
+#include "application.h"
 
 #include <malloc.h>
 #include <petscdmfield.h>
-#include <petscts.h>
 #include <string.h>
 #include <unistd.h>
-
-/* SNES for a steady application, and otherwise TS. */
-typedef struct {
-  DM dm;
-  SNES snes;
-  TS ts;
-  Mat ours[2], petscs[2]; /* The Jacobian and the preconditioner, which may be one. */
-  Vec u, rate;
-  PetscReal time, shift;
-} Application;
-
-static PetscErrorCode StartLeniently(DM dm, bool in_time, bool two_matrices, Application *app) {
-  PetscFunctionBeginUser;
-  *app = (Application){.dm = dm};
-  for (int i = 0; i < 2; i++) {
-    if (i == 0 || two_matrices) {
-      PetscCall(CreateMatrix(dm, MATSUMAC, NULL, &app->ours[i]));
-      PetscCall(CreateMatrix(dm, MATAIJ, NULL, &app->petscs[i]));
-    } else {
-      PetscCall(PetscObjectReference((PetscObject)(app->ours[1] = app->ours[0])));
-      PetscCall(PetscObjectReference((PetscObject)(app->petscs[1] = app->petscs[0])));
-    }
-  }
-  PetscCall(CreateRandom(app->ours[0], &app->u));
-  PetscCall(CreateRandom(app->ours[0], &app->rate));
-  if (in_time) {
-    PetscCall(TSCreate(PETSC_COMM_WORLD, &app->ts));
-    PetscCall(TSSetDM(app->ts, dm));
-    PetscCall(DMTSSetIFunctionLocal(dm, DMPlexTSComputeIFunctionFEM, NULL));
-    PetscCall(DMTSSetIJacobianLocal(dm, DMPlexTSComputeIJacobianFEM, NULL));
-  } else {
-    PetscCall(SNESCreate(PETSC_COMM_WORLD, &app->snes));
-    PetscCall(SNESSetDM(app->snes, dm));
-    PetscCall(DMSNESSetFunctionLocal(dm, DMPlexSNESComputeResidualFEM, NULL));
-    PetscCall(DMSNESSetJacobianLocal(dm, DMPlexSNESComputeJacobianFEM, NULL));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Sumac may neither assemble nor leave the residual to PETSc. */
-static PetscErrorCode Start(DM dm, bool in_time, bool two_matrices, Application *app) {
-  PetscFunctionBeginUser;
-  PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_strict", NULL));
-  PetscCall(StartLeniently(dm, in_time, two_matrices, app));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode EvaluateJacobian(const Application *app, Mat *mats) {
-  return app->ts ? TSComputeIJacobian(app->ts, app->time, app->u, app->rate, app->shift, mats[0], mats[1], PETSC_FALSE)
-                 : SNESComputeJacobian(app->snes, app->u, mats[0], mats[1]);
-}
-
-static PetscErrorCode PetscsResidual(const Application *app, Vec F) {
-  Vec locals[3];
-
-  PetscFunctionBeginUser;
-  for (int i = 0; i < 3; i++) PetscCall(DMCreateLocalVector(app->dm, &locals[i]));
-  PetscCall(DMGlobalToLocal(app->dm, app->u, INSERT_VALUES, locals[0]));
-  PetscCall(DMGlobalToLocal(app->dm, app->rate, INSERT_VALUES, locals[1]));
-  PetscCall(app->ts ? DMPlexTSComputeIFunctionFEM(app->dm, app->time, locals[0], locals[1], locals[2], NULL)
-                    : DMPlexSNESComputeResidualFEM(app->dm, locals[0], locals[2], NULL));
-  PetscCall(VecZeroEntries(F));
-  PetscCall(DMLocalToGlobal(app->dm, locals[2], ADD_VALUES, F));
-  for (int i = 0; i < 3; i++) PetscCall(VecDestroy(&locals[i]));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ExpectPetscsResidual(const Application *app) {
-  Vec ours, petscs;
-
-  PetscFunctionBeginUser;
-  PetscCall(VecDuplicate(app->u, &ours));
-  PetscCall(VecDuplicate(app->u, &petscs));
-  PetscCall(app->ts ? TSComputeIFunction(app->ts, app->time, app->u, app->rate, ours, PETSC_FALSE)
-                    : SNESComputeFunction(app->snes, app->u, ours));
-  PetscCall(PetscsResidual(app, petscs));
-  PetscCall(ExpectSameVectors("residual", ours, petscs));
-  PetscCall(VecDestroy(&ours));
-  PetscCall(VecDestroy(&petscs));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ExpectAsPetsc(Application *app, bool with_residual) {
-  PetscFunctionBeginUser;
-  PetscCall(EvaluateJacobian(app, app->ours));
-  PetscCall(EvaluateJacobian(app, app->petscs));
-  for (int i = 0; i < 2; i++) {
-    PetscCall(ExpectType(app->ours[i], MATSUMAC));
-    PetscCall(ExpectSameMatrices(app->ours[i], app->petscs[i]));
-  }
-  if (with_residual) PetscCall(ExpectPetscsResidual(app));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode End(Application *app) {
-  PetscFunctionBeginUser;
-  for (int i = 0; i < 2; i++) {
-    PetscCall(MatDestroy(&app->ours[i]));
-    PetscCall(MatDestroy(&app->petscs[i]));
-  }
-  PetscCall(VecDestroy(&app->u));
-  PetscCall(VecDestroy(&app->rate));
-  PetscCall(SNESDestroy(&app->snes));
-  PetscCall(TSDestroy(&app->ts));
-  PetscCall(DMDestroy(&app->dm));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ExpectSteadyAsPetsc(DM dm) {
-  Application app;
-
-  PetscFunctionBeginUser;
-  PetscCall(Start(dm, false, false, &app));
-  PetscCall(ExpectAsPetsc(&app, true));
-  PetscCall(End(&app));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 static PetscErrorCode FourBlocks(void) {
   DM dm;
@@ -159,17 +40,6 @@ static PetscErrorCode Simplices(void) {
     PetscCall(SetReferenceTransport(dm));
     PetscCall(ExpectSteadyAsPetsc(dm));
   }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CreateHeat(MeshSpec spec, PetscScalar conductivity, DM *dm) {
-  PetscDS ds;
-
-  PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace(spec, 2, true, dm));
-  PetscCall(SetReferenceHeat(*dm));
-  PetscCall(DMGetDS(*dm, &ds));
-  PetscCall(PetscDSSetConstants(ds, 1, &conductivity));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -212,6 +82,7 @@ static void Anisotropy(JACOBIAN) {
 
 static void Zero(JACOBIAN) {}
 
+/* Of the functions that are called on the host. */
 static PetscErrorCode Storage(void) {
   static const int stored[] = {0, 1, 6, 9};
   double megabytes[4];
@@ -222,6 +93,7 @@ static PetscErrorCode Storage(void) {
   DM dm;
 
   PetscFunctionBeginUser;
+  PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_trace", "0"));
   PetscCall(CreateScalarSpace((MeshSpec){.dim = 3}, 3, false, &dm));
   PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));
   PetscCall(DMGetDS(dm, &ds));
@@ -254,24 +126,6 @@ static void Coupling2(JACOBIAN) {
 
 static void Vector3(JACOBIAN) {
   for (int i = 0; i < dim * dim; i++) g[(i / dim * dim + i / dim) * dim * dim + i % dim * (dim + 1)] = a[1];
-}
-
-static PetscErrorCode SetAux(DM dm, PetscReal time) {
-  Function *functions[] = {Wave, Wave};
-  Vec values;
-  DM aux;
-
-  PetscFunctionBeginUser;
-  PetscCall(DMClone(dm, &aux));
-  PetscCall(AddField(aux, 2, 0, 3));
-  PetscCall(AddField(aux, 1, 2, 3));
-  PetscCall(DMCreateDS(aux));
-  PetscCall(DMCreateLocalVector(aux, &values));
-  PetscCall(DMProjectFunctionLocal(aux, time, functions, NULL, INSERT_ALL_VALUES, values));
-  PetscCall(DMSetAuxiliaryVec(dm, NULL, 0, 0, values));
-  PetscCall(VecDestroy(&values));
-  PetscCall(DMDestroy(&aux));
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode InTime(void) {

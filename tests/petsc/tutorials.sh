@@ -48,6 +48,7 @@ expect() {
 expect_checks_pass() {
   expect '^sumac check: the Jacobian'
   expect '^sumac check: the residual'
+  ! grep '^sumac: a function is called on the host' "$work/ours" || exit 1
   sed -n 's/^sumac check: .* by //p' "$work/ours" | tr ' ' '\n' | awk '!/^\(/ && !($1 + 0 < 1e-12 && /^[0-9]/) { exit 1 }'
 }
 

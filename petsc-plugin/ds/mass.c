@@ -1,0 +1,93 @@
+/* The mass matrix of a DM's own fields, consistent and lumped, which explicit time stepping takes. */
+#include "ds/ds.h"
+
+static void WriteMassSource(const Term *term, const void *unused, FILE *source) {
+  (void)unused;
+  fputs("SUMAC_QFUNCTION(petscds_mass)(", source);
+  for (int i = 0; i < term->num_arguments; i += 2)
+    fprintf(source, "%sconst SumacReal u%d[SUMAC_SIZE(%d)], SumacReal v%d[SUMAC_SIZE(%d)]", i > 0 ? ", " : "", i, i, i,
+            i);
+  fputs(") {\n", source);
+  for (int i = 0; i < term->num_arguments; i += 2)
+    fprintf(source, "  for (int c = 0; c < SUMAC_SIZE(%d); c++) v%d[c] = u%d[c];\n", i, i, i);
+  fputs("}\n", source);
+}
+
+/* PETSc sets g0 in a copy of the PetscDS, and keeps the boundaries' Jacobians. For a lumped matrix it keeps all. */
+static PetscErrorCode AddMassTerm(DM dm, bool is_lumped, Form *form) {
+  const DsWanted wanted = {.part = DS_JACOBIAN, .boundary_parts = {false, !is_lumped, !is_lumped}};
+  PLUGIN_SCOPED_BY(IntegralsDestroy) Integrals integrals = {0};
+  const State state = {.dm = dm};
+  Term *term;
+
+  PetscFunctionBegin;
+  PetscCall(IntegralsCreate(&state, &wanted, &integrals));
+  const Integral *region = integrals.at;
+  PluginCheck(integrals.num_regions == 1 && !region->label, PETSC_ERR_SUP, "the DM has regions.");
+  for (int i = is_lumped ? 0 : 1; i < integrals.count; i++)
+    PluginCheck(integrals.at[i].num_entries == 0, PETSC_ERR_SUP, "it adds the application's Jacobian to the mass.");
+  PetscCall(IntegralAddTerm(region, form, "petscds_mass", SUMAC_SYMMETRIC, &term));
+  for (PetscInt f = 0; f < CompatCountMassFields(region->num_fields); f++) {
+    PetscCall(DMSumacTermAddInput(term, f, SUMAC_VALUE));
+    PetscCall(DMSumacTermAddOutput(term, f, SUMAC_VALUE));
+  }
+  PetscCall(TermWriteSource(term, WriteMassSource, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The form is for `on`, which is the DM or has its fields. Collective. */
+static PetscErrorCode CreateMassForm(DM dm, DM on, bool is_lumped, Form **form) {
+  PLUGIN_SCOPED_BY(MeshDestroy) Mesh *mesh = NULL;
+  uint64_t passed = 0;
+
+  PetscFunctionBegin;
+  PetscCall(PlexPrepare(dm));
+  PetscCall(FormCreate(on, "mass", true, form));
+  PluginCallAgreed(PetscObjectComm((PetscObject)dm), AddMassTerm(dm, is_lumped, *form));
+  PetscCall(MeshGet(on, &mesh));
+  PetscCall(CheckCoordinateField(on, &passed));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The DM keeps this matrix, which keeps its own DM. So that is a copy, as in PETSc. */
+PetscErrorCode MassCreateMatrix(DM dm, const PluginOptions *options, Mat *mass) {
+  PLUGIN_SCOPED_OBJECT DM copy = NULL;
+  PLUGIN_SCOPED_BY(FormDestroy) Form *form = NULL;
+  PLUGIN_SCOPED_OBJECT Mat A = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(DMClone(dm, &copy));
+  PetscCall(DMCopyDisc(dm, copy));
+  PetscCall(CreateMassForm(dm, copy, false, &form));
+  PetscCall(DMCreateMatrix(copy, &A));
+  PluginCallLogged(SUMAC_Fill, MatSumacFill(form, options, 0, NULL, A));
+  PetscCall(MatViewFromOptions(A, NULL, "-mass_mat_view"));
+  *mass = A;
+  A = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MassCreateLumped(DM dm, const PluginOptions *options, Vec *local, Vec *global) {
+  PLUGIN_SCOPED_BY(FormDestroy) Form *form = NULL;
+  PLUGIN_SCOPED_BY(OperatorDestroy) Operator *op = NULL;
+  PLUGIN_SCOPED_BY(GhostSumDestroy) GhostSum ghost_sum = {0};
+  PLUGIN_SCOPED_OBJECT Vec ones = NULL;
+  PLUGIN_SCOPED_OBJECT Vec sums = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(CreateMassForm(dm, dm, true, &form));
+  PetscCall(OperatorUpdate(form, FORM_LOCAL, options, 0, SUMAC_PRODUCT, &op));
+  PetscCall(DMCreateLocalVector(dm, &ones));
+  PetscCall(DMCreateLocalVector(dm, &sums));
+  PetscCall(VecSet(ones, 1));
+  PetscCall(OperatorApply(op, SUMAC_PRODUCT, SUMAC_OVERWRITE, ones, sums));
+  if (global) {
+    PetscCall(VecCopy(sums, ones));
+    PetscCall(GhostSumApply(&ghost_sum, dm, options, ones));
+    PetscCall(DMCreateGlobalVector(dm, global));
+    PetscCall(VecZeroEntries(*global));
+    PetscCall(DMLocalToGlobal(dm, ones, ADD_VALUES, *global));
+  }
+  if (local) PetscCall(PetscObjectReference((PetscObject)(*local = sums)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
