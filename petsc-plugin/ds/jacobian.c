@@ -24,7 +24,8 @@ typedef struct {
 
 static PetscErrorCode FreeStructures(Jacobian *jacobian) {
   PetscFunctionBegin;
-  while (jacobian->count > 0) PetscCall(PetscFree(jacobian->structures[--jacobian->count].entries));
+  for (int i = 0; i < jacobian->count; i++) PetscCall(PetscFree(jacobian->structures[i].entries));
+  jacobian->count = 0;
   PetscCall(PetscFree(jacobian->structures));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
