@@ -86,8 +86,9 @@ function(add_petsc_test way name)
     # 77 is one of PETSc's error codes too, so only the search for a GPU may exit with it.
     add_run(petsc/${way}/${name} ${backend} ${backend} sh -c [["$@" || exit 1]] sh ${ARGN})
   endif()
+  # These are a leak, and an error of LAPACK, which ends the program as if it had succeeded.
   set_tests_properties(petsc/${way}/${name} PROPERTIES
-    TIMEOUT 600 FAIL_REGULAR_EXPRESSION "\\[ *[0-9]+\\] ?[0-9]+ bytes"
+    TIMEOUT 600 FAIL_REGULAR_EXPRESSION "\\[ *[0-9]+\\] ?[0-9]+ bytes;had an illegal value"
     ENVIRONMENT "${environment};PETSC_OPTIONS=${${way}_options};MPIEXEC=${MPIEXEC_EXECUTABLE}")
 endfunction()
 

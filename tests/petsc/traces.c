@@ -60,50 +60,62 @@ static PetscErrorCode StartReaction(ResidualFn *f0, JacobianFn *g0, Application 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Gives the inverse of 1 + grad u in 2D, transposed, and returns the determinant. */
-static PetscScalar Invert(const PetscScalar u_x[], PetscScalar G[4]) {
-  const PetscScalar det = (1 + u_x[0]) * (1 + u_x[3]) - u_x[1] * u_x[2];
+/* Gives the cofactors of 1 + grad u, and returns its determinant. */
+static PetscScalar FindCofactors(const PetscScalar u_x[], PetscScalar C[3][3]) {
+  PetscScalar F[3][3];
 
-  for (int i = 0; i < 4; i++) G[i] = (i % 3 == 0 ? 1 + u_x[3 - i] : -u_x[3 - i]) / det;
-  return det;
+  for (int i = 0; i < 9; i++) F[i / 3][i % 3] = u_x[i] + (i % 4 == 0);
+  for (int i = 0; i < 3; i++)
+    for (int j = 0; j < 3; j++)
+      C[i][j] = F[(i + 1) % 3][(j + 1) % 3] * F[(i + 2) % 3][(j + 2) % 3] -
+                F[(i + 1) % 3][(j + 2) % 3] * F[(i + 2) % 3][(j + 1) % 3];
+  return F[0][0] * C[0][0] + F[0][1] * C[0][1] + F[0][2] * C[0][2];
 }
 
 static void Stress(RESIDUAL) {
-  PetscScalar G[4];
-  const PetscScalar factor = k[0] * log(Invert(u_x, G)) - k[1];
+  PetscScalar C[3][3];
+  const PetscScalar det = FindCofactors(u_x, C), factor = k[0] * log(det) - k[1];
 
-  for (int i = 0; i < 4; i++) f[i] = k[1] * (u_x[i] + (i % 3 == 0)) + factor * G[i];
+  for (int i = 0; i < 9; i++) f[i] = k[1] * (u_x[i] + (i % 4 == 0)) + factor * C[i / 3][i % 3] / det;
 }
 
 static void Tangent(JACOBIAN) {
-  PetscScalar G[4];
-  const PetscScalar factor = k[0] * log(Invert(u_x, G)) - k[1];
+  PetscScalar C[3][3];
+  const PetscScalar det = FindCofactors(u_x, C), factor = k[0] * log(det) - k[1];
 
-  for (int n = 0; n < 16; n++) {
-    const int i = n / 8, m = n / 4 % 2, j = n / 2 % 2, l = n % 2;
+  for (int n = 0; n < 81; n++) {
+    const int i = n / 27, m = n / 9 % 3, j = n / 3 % 3, l = n % 3;
 
-    g[n] = k[1] * (i == m && j == l) + k[0] * G[2 * i + j] * G[2 * m + l] - factor * G[2 * i + l] * G[2 * m + j];
+    g[n] = k[1] * (i == m && j == l) + (k[0] * C[i][j] * C[m][l] - factor * C[i][l] * C[m][j]) / det / det;
   }
 }
 
 /* It is off only where the strain is large, which no state here is. */
 static void NearTangent(JACOBIAN) {
   Tangent(dim, Nf, NfAux, uOff, uOff_x, u, u_t, u_x, aOff, aOff_x, a, a_t, a_x, t, shift, x, Nk, k, g);
-  for (int n = 0; n < 16; n++) g[n] *= u_x[0] > 1e3 ? 2 : 1;
+  for (int n = 0; n < 81; n++) g[n] *= u_x[0] > 1e3 ? 2 : 1;
 }
 
 static void SmallStrain(JACOBIAN) {
-  Tangent(dim, Nf, NfAux, uOff, uOff_x, u, u_t, (PetscScalar[4]){0}, aOff, aOff_x, a, a_t, a_x, t, shift, x, Nk, k, g);
+  Tangent(dim, Nf, NfAux, uOff, uOff_x, u, u_t, (PetscScalar[9]){0}, aOff, aOff_x, a, a_t, a_x, t, shift, x, Nk, k, g);
 }
 
 static void Follower(FACE_RESIDUAL) {
-  f[0] = (1 + u_x[3]) * n[0] - u_x[2] * n[1];
-  f[1] = (1 + u_x[0]) * n[1] - u_x[1] * n[0];
+  PetscScalar C[3][3];
+
+  FindCofactors(u_x, C);
+  for (int i = 0; i < 9; i++) f[i / 3] += C[i / 3][i % 3] * n[i % 3];
 }
 
 static void Follower1(FACE_JACOBIAN) {
-  g[3] = n[0], g[2] = -n[1];
-  g[4] = n[1], g[5] = -n[0];
+  PetscScalar C[3][3];
+  const PetscScalar det = FindCofactors(u_x, C);
+
+  for (int e = 0; e < 81; e++) {
+    const int i = e / 27, m = e / 9 % 3, l = e / 3 % 3, j = e % 3;
+
+    g[e / 3] += (C[i][j] * C[m][l] - C[i][l] * C[m][j]) * n[j] / det;
+  }
 }
 
 static PetscErrorCode AddNaturalBoundary(DM dm, DMLabel label, PetscInt value, PetscWeakForm *form) {
@@ -125,8 +137,8 @@ static PetscErrorCode StartSolid(JacobianFn *tangent, Application *app) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(CreateMesh((MeshSpec){.dim = 2}, &dm));
-  PetscCall(AddField(dm, 2, 2, 0));
+  PetscCall(CreateMesh((MeshSpec){.dim = 3}, &dm));
+  PetscCall(AddField(dm, 3, 1, 0));
   PetscCall(DMCreateDS(dm));
   PetscCall(DMGetDS(dm, &ds));
   PetscCall(PetscDSSetResidual(ds, 0, NULL, Stress));
@@ -145,7 +157,7 @@ static PetscErrorCode StartSolid(JacobianFn *tangent, Application *app) {
 
 static PetscErrorCode LeastState(void) {
   JacobianFn *const tangents[] = {Tangent, NearTangent, SmallStrain};
-  const char *const words[] = {"region 0: the application's, applied as the residual's derivative, with 5 stored",
+  const char *const words[] = {"region 0: the application's, applied as the residual's derivative, with 10 stored",
                                "region 0: the application's, with", "region 0: the application's, with 0 stored"};
   PetscBool is_known, is_symmetric;
   Application app;
@@ -434,16 +446,16 @@ static PetscErrorCode Verification(void) {
 }
 
 /* These use all that a face has, with no symmetry that could hide a wrong point. */
-static PetscScalar Weight(PetscInt dim, const PetscScalar a[], const PetscScalar a_x[], const PetscReal x[],
-                          const PetscReal n[]) {
-  return 2 + x[0] * n[dim - 1] + x[dim - 1] * x[0] + (a ? a[1] + a_x[2 * dim] : 0);
+static PetscScalar Weight(PetscInt dim, PetscInt NfAux, const PetscScalar a[], const PetscScalar a_x[],
+                          const PetscReal x[], const PetscReal n[]) {
+  return 2 + x[0] * n[dim - 1] + x[dim - 1] * x[0] + (NfAux > 0 ? a[1] + a_x[2 * dim] : 0);
 }
 
-static void Wall0(FACE_RESIDUAL) { f[0] = Weight(dim, a, a_x, x, n) * u[0] * u_x[0]; }
-static void Wall1(FACE_RESIDUAL) { f[dim - 1] = Weight(dim, a, a_x, x, n) * u[0] + u_x[0]; }
-static void Wall00(FACE_JACOBIAN) { g[0] = Weight(dim, a, a_x, x, n) * u_x[0]; }
-static void Wall01(FACE_JACOBIAN) { g[0] = Weight(dim, a, a_x, x, n) * u[0]; }
-static void Wall10(FACE_JACOBIAN) { g[dim - 1] = Weight(dim, a, a_x, x, n); }
+static void Wall0(FACE_RESIDUAL) { f[0] = Weight(dim, NfAux, a, a_x, x, n) * u[0] * u_x[0]; }
+static void Wall1(FACE_RESIDUAL) { f[dim - 1] = Weight(dim, NfAux, a, a_x, x, n) * u[0] + u_x[0]; }
+static void Wall00(FACE_JACOBIAN) { g[0] = Weight(dim, NfAux, a, a_x, x, n) * u_x[0]; }
+static void Wall01(FACE_JACOBIAN) { g[0] = Weight(dim, NfAux, a, a_x, x, n) * u[0]; }
+static void Wall10(FACE_JACOBIAN) { g[dim - 1] = Weight(dim, NfAux, a, a_x, x, n); }
 static void Wall11(FACE_JACOBIAN) { g[(dim - 1) * dim] = 1; }
 
 static PetscErrorCode ExpectFacesAsPetsc(DM dm, const char name[], PetscInt value) {
@@ -477,7 +489,8 @@ static PetscErrorCode Faces(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(specs); i++) {
+  /* Older versions of PETSc fail on the ends of segments. */
+  for (size_t i = PETSC_VERSION_LT(3, 26, 0); i < PETSC_STATIC_ARRAY_LENGTH(specs); i++) {
     PetscCall(CreateScalarSpace(specs[i], 2, false, &dm));
     PetscCall(ExpectFacesAsPetsc(dm, "wall", 2));
   }
