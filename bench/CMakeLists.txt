@@ -20,6 +20,9 @@ if(NOT PETSC_HAVE_MPIUNI)
   target_link_libraries(overlap PRIVATE bench-support)
 endif()
 
+add_executable(projection projection.c)
+target_link_libraries(projection PRIVATE sumac)
+
 add_executable(lattice lattice.c)
 target_link_libraries(lattice PRIVATE sumac-core m)
 

@@ -12,13 +12,13 @@ endif()
 
 # PETSc derives the entry point for -dll_append from this library's name.
 add_library(sumac ${kind}
-  add_term.c host.c package.c
+  add_term.c host.c package.c set_up_section.c
   ds/boundary.c ds/calls.c ds/check.c ds/coefficients.c ds/differences.c ds/faces.c ds/ghosts.c ds/integral.c
   ds/jacobian.c ds/mass.c
   ds/notes.c ds/outputs.c ds/physics.c ds/plan.c ds/refusals.c ds/residual.c ds/sampler.c ds/sites.c ds/structure.c
   ds/takeover.c ds/terms.c
   form/cycles.c form/form.c form/freeze.c form/frozen.c form/hash.c form/term.c form/values.c
-  intercept/aij_users.c intercept/callbacks.c intercept/dm.c intercept/preconditioners.c
+  intercept/aij_users.c intercept/callbacks.c intercept/dm.c intercept/preconditioners.c intercept/projections.c
   ksp/cg.c ksp/chebyshev.c ksp/fusion.c ksp/polynomial.c ksp/spectrum.c ksp/steps.c
   lattice/cells.c lattice/kernel.c lattice/lattice.c lattice/links.c lattice/state.c lattice/step.c lattice/vectors.c
   mat/aij.c mat/apply.c mat/barrier.c mat/block.c mat/changes.c mat/derive.c mat/entries.c mat/exposure.c mat/factor.c
@@ -26,8 +26,10 @@ add_library(sumac ${kind}
   mat/point_blocks.c mat/sums.c mat/symmetry.c mat/view.c
   operator/assembly.c operator/operator.c operator/residual.c operator/terms.c operator/update.c
   pc/algebraic.c pc/coarsen.c pc/diagnose.c pc/lor.c pc/pc.c pc/pmg.c pc/refine.c pc/transfer.c
+  project/coordinate_field.c project/difference.c project/entries.c project/essential.c project/formula.c
+  project/host_mesh.c project/nodes.c project/placer.c project/projection.c
   space/cache.c space/exchange.c space/locate.c space/mesh.c space/particles.c space/space.c
-  space/plex/basis.c space/plex/closure.c space/plex/domain.c space/plex/element.c space/plex/essential.c
+  space/plex/basis.c space/plex/boundary.c space/plex/closure.c space/plex/domain.c space/plex/element.c
   space/plex/field.c space/plex/geometry.c space/plex/mesh.c space/plex/mixed.c space/plex/numbering.c
   space/plex/orientation.c space/plex/rule.c space/plex/section.c space/plex/shape.c
   swarm/interpolation.c swarm/term.c swarm/update.c

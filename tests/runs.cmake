@@ -19,6 +19,8 @@ set(GPU_QUICK_TESTS
   "/refill_keeps_the_coo_pattern/1$"
   # The terms of a PetscDS.
   "/takeover_has_boundary_and_preconditioner_forms/1$" "/traced_function_takes_its_own_rare_paths/1$"
+  # The essential values that change.
+  "/essential_values_are_computed_only_when_they_change/1$"
   # The fused solvers, and the transfers and coarse matrices of both preconditioners.
   "/sumaccg_follows_cg/1$" "/sumacchebyshev_follows_chebyshev/2$" "/pc_takes_null_spaces/1$")
 

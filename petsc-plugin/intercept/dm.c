@@ -46,13 +46,16 @@ static PetscErrorCode ClonePlex(DM dm, DM *copy) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static void RenewHooks(void) {
+static PetscErrorCode RenewHooks(void) {
+  PetscFunctionBegin;
   for (const Node *node = tracked; node; node = node->next) {
     DMOps ops = node->dm->ops;
 
     if (ops->creatematrix == create_matrix) ops->creatematrix = CreatePlexMatrix;
     if (ops->clone == clone_plex) ops->clone = ClonePlex;
+    PetscCall(InterceptProjections(node->dm));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode ForgetDM(CompatContents contents) {
@@ -62,14 +65,25 @@ static PetscErrorCode ForgetDM(CompatContents contents) {
   *node->link = node->next;
   if (node->next) node->next->link = node->link;
   PetscCall(PetscFree(node));
-  RenewHooks();
+  PetscCall(RenewHooks());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode LearnOperations(DM model) {
+  PetscFunctionBegin;
+  create_matrix = model->ops->creatematrix;
+  clone_plex = model->ops->clone;
+  PetscCall(InterceptLearnProjections(model));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode InterceptDM(DM dm) {
+  PLUGIN_SCOPED_OBJECT DM model = NULL;
   Node *node;
 
   PetscFunctionBegin;
+  /* A DM from before Sumac was loaded may have routines of the user's, so a new one shows which are PETSc's. */
+  if (!create_matrix) PetscCall(DMPlexCreate(PETSC_COMM_SELF, &model));
   PetscCall(PluginGetAttached((PetscObject)dm, node_key, (void **)&node));
   if (!node) {
     PetscCall(PluginCallocSmall(1, &node));
@@ -79,17 +93,14 @@ PetscErrorCode InterceptDM(DM dm) {
     PetscCall(PluginAttach((PetscObject)dm, node_key, node, ForgetDM));
     PetscCall(InterceptCallbacks(dm));
   }
-  if (!create_matrix) {
-    create_matrix = dm->ops->creatematrix;
-    clone_plex = dm->ops->clone;
-  }
-  RenewHooks();
+  PetscCall(RenewHooks());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode CreatePlex(DM dm) {
   PetscFunctionBegin;
   PetscCall(construct(dm));
+  if (!create_matrix) PetscCall(LearnOperations(dm));
   PetscCall(InterceptDM(dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -20,6 +20,14 @@ PetscErrorCode InterceptAijUsers(void);
 PetscErrorCode InterceptDM(DM dm);
 PetscErrorCode InterceptNewDMs(void);
 
+/* projections.c */
+
+/** Notes PETSc's own routines for projections, L2 differences and essential values, from a DMPlex that is new. */
+PetscErrorCode InterceptLearnProjections(DM model);
+
+/** Puts Sumac's in front of them, if the DM has got PETSc's since the last call. */
+PetscErrorCode InterceptProjections(DM dm);
+
 /* callbacks.c */
 
 /** Watches a DM, and takes over its callbacks of SNES and TS at their first call after it has chosen Sumac. */

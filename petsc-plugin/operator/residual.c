@@ -1,5 +1,6 @@
 /* A form's residual. */
 #include "operator/operator.h"
+#include "project/project.h"
 
 static PetscErrorCode CheckFormVector(const Form *form, Vec vec, const char name[]) {
   PetscInt length;
@@ -19,37 +20,14 @@ static PetscErrorCode CheckVectors(const Form *form, Vec U, Vec F) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PETSc inserts essential values on the host. Conditions with no function have none, unless the user has replaced its
- * routine, which the coordinates' DM still has. */
-static PetscErrorCode HasEssentialValues(DM dm, bool *has) {
-  PetscErrorCode (*routines[2])(void);
-  PlexBoundary boundary;
-  PetscInt count;
-  DM coordinate_dm;
-
-  PetscFunctionBegin;
-  PetscCall(DMGetCoordinateDM(dm, &coordinate_dm));
-  PetscCall(PetscObjectQueryFunction((PetscObject)dm, "DMPlexInsertBoundaryValues_C", &routines[0]));
-  PetscCall(PetscObjectQueryFunction((PetscObject)coordinate_dm, "DMPlexInsertBoundaryValues_C", &routines[1]));
-  *has = routines[0] != routines[1];
-  PetscCall(PlexCountBoundaries(dm, &count));
-  for (PetscInt b = 0; b < count; b++) {
-    PetscCall(PlexGetBoundary(dm, b, &boundary));
-    *has |= (boundary.type & DM_BC_ESSENTIAL) && boundary.function;
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode ApplyToState(const Form *form, Operator *op, PetscReal time, Vec U, Vec local, Vec F) {
   PluginFailure failure = {0};
-  bool has_values = false;
 
   PetscFunctionBegin;
   if (local) {
     PetscCall(VecZeroEntries(local));
     if (U) PetscCall(DMGlobalToLocal(form->dm, U, INSERT_VALUES, local));
-    PetscCall(HasEssentialValues(form->dm, &has_values));
-    if (has_values) PetscCall(DMPlexInsertBoundaryValues(form->dm, PETSC_TRUE, local, time, NULL, NULL, NULL));
+    PluginCallAgreed(op->comm, EssentialInsertForTerms(form->dm, time, local));
   }
   PetscCall(OperatorApply(op, SUMAC_PRODUCT, SUMAC_OVERWRITE, local, F));
   PluginDefer(&failure, FrozenFormWriteStored(op->form));

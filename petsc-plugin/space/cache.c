@@ -1,8 +1,35 @@
 /* The spaces that a DM keeps. Each has a name for what was asked, and is replaced once the DM's layout has changed. */
 #include "space/space.h"
 
+/* Gives where the last point's values end. PetscSectionGetStorageSize() would visit all points at every residual. */
+static PetscErrorCode FindEndOfSection(PetscSection section, PetscInt *length) {
+  PetscInt start, end, size;
+  PetscBool is_point_major;
+  const PetscInt *order;
+  IS permutation;
+
+  PetscFunctionBegin;
+  PetscCall(PetscSectionGetChart(section, &start, &end));
+  PetscCall(PetscSectionGetPointMajor(section, &is_point_major));
+  if (!is_point_major || end <= start) {
+    PetscCall(PetscSectionGetStorageSize(section, length));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscInt last = end - 1;
+  PetscCall(PetscSectionGetPermutation(section, &permutation));
+  if (permutation) {
+    PetscCall(ISGetIndices(permutation, &order));
+    last = start + order[last - start];
+    PetscCall(ISRestoreIndices(permutation, &order));
+  }
+  PetscCall(PetscSectionGetOffset(section, last, length));
+  PetscCall(PetscSectionGetDof(section, last, &size));
+  *length += size;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode SpaceMixLayout(uint64_t *hash, DM dm, bool global) {
-  PetscInt length, num_fields;
+  PetscInt length = 0, num_fields;
   PetscSection section;
   PetscObject element;
   PetscSF sf;
@@ -10,7 +37,7 @@ PetscErrorCode SpaceMixLayout(uint64_t *hash, DM dm, bool global) {
   PetscFunctionBegin;
   PetscCall(DMGetLocalSection(dm, &section));
   PetscCall(PluginMixIdentity(hash, section));
-  PetscCall(PetscSectionGetStorageSize(section, &length));
+  PetscCall(FindEndOfSection(section, &length));
   PluginMix(hash, length);
   PetscCall(DMGetNumFields(dm, &num_fields));
   for (PetscInt f = 0; f < num_fields; f++) {
@@ -40,6 +67,7 @@ static PetscErrorCode LookUpSpace(const PlexMesh *mesh, DM dm, const PluginDevic
   PetscFunctionBegin;
   PetscCall(PlexMeshCheckLayout(mesh, dm));
   PluginMix(&request, device->backend);
+  for (int shape = 0; shape < mesh->num_shapes; shape++) PluginMix(&request, mesh->shapes[shape]->type);
   if (mesh->has_overlap && !mesh->with_overlap) PetscCall(DMGetPointSF(mesh->dm, &sf));
   PetscCall(PluginMixIdentity(&request, sf));
   for (int f = 0; f < count; f++) PluginMix(&request, wanted[f]);

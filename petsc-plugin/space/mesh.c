@@ -38,15 +38,40 @@ static PetscErrorCode ReleaseCachedMesh(CompatContents contents) {
   return MeshDestroy(&(Mesh *){CompatContentsPointer(contents)});
 }
 
-static PetscErrorCode CacheNewMesh(DM dm, uint64_t key, Mesh **mesh) {
+static PetscErrorCode LookUpMesh(DM dm, uint64_t *key, Mesh **current) {
+  PetscSF sf;
+
+  PetscFunctionBegin;
+  PetscCall(PlexMixCoordinates(key, dm));
+  PetscCall(DMGetPointSF(dm, &sf));
+  PetscCall(PluginMixIdentity(key, sf));
+  PetscCall(PluginGetAttached((PetscObject)dm, mesh_key, (void **)current));
+  if (*current && (*current)->key != *key) *current = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void InheritCoordinates(Mesh *old, Mesh *fresh) {
+  bool is_alike = old && old->is_alone && old->references == 1;
+
+  for (int shape = 0; is_alike && shape < PLEX_MAX_SHAPES; shape++)
+    is_alike = old->cells.shapes[shape] == fresh->cells.shapes[shape];
+  if (!is_alike) return;
+  fresh->coordinates = old->coordinates;
+  old->coordinates = (PlexCoordinates){0};
+}
+
+/* `*mesh` comes as the DM's current one, or as NULL. */
+static PetscErrorCode CacheNewMesh(DM dm, uint64_t key, bool alone, Mesh **mesh) {
   PLUGIN_SCOPED_BY(MeshDestroy) Mesh *fresh = NULL;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectCompose((PetscObject)dm, mesh_key, NULL));
   PetscCall(MeshCreateEmpty(&fresh));
   fresh->key = key;
-  PetscCall(PlexMeshCreate(dm, &fresh->cells));
-  PetscCall(PlexCoordinatesCreateOriented(&fresh->cells, &fresh->coordinates));
+  fresh->is_alone = alone;
+  PetscCall((alone ? PlexMeshCreateAlone : PlexMeshCreate)(dm, &fresh->cells));
+  InheritCoordinates(*mesh, fresh);
+  PetscCall(PetscObjectCompose((PetscObject)dm, mesh_key, NULL));
+  PetscCall((alone ? PlexCoordinatesCreate : PlexCoordinatesCreateOriented)(&fresh->cells, &fresh->coordinates));
   PetscCall(PluginAttach((PetscObject)dm, mesh_key, fresh, ReleaseCachedMesh));
   *mesh = fresh;
   fresh = NULL;
@@ -54,19 +79,27 @@ static PetscErrorCode CacheNewMesh(DM dm, uint64_t key, Mesh **mesh) {
 }
 
 PetscErrorCode MeshGet(DM dm, Mesh **mesh) {
+  Mesh *cached = NULL;
   PetscMPIInt stale;
   uint64_t key = 0;
-  Mesh *cached;
-  PetscSF sf;
 
   PetscFunctionBegin;
   PetscCall(PlexPrepare(dm));
-  PetscCall(PlexMixCoordinates(&key, dm));
-  PetscCall(DMGetPointSF(dm, &sf));
-  PetscCall(PluginMixIdentity(&key, sf));
-  PetscCall(PluginGetAttached((PetscObject)dm, mesh_key, (void **)&cached));
-  PetscCall(PluginFindRank(PetscObjectComm((PetscObject)dm), !cached || cached->key != key, &stale));
-  if (!cached || stale >= 0) PetscCall(CacheNewMesh(dm, key, &cached));
+  PetscCall(LookUpMesh(dm, &key, &cached));
+  PetscCall(PluginFindRank(PetscObjectComm((PetscObject)dm), !cached || cached->is_alone, &stale));
+  if (!cached || stale >= 0) PetscCall(CacheNewMesh(dm, key, false, &cached));
+  cached->references++;
+  *mesh = cached;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MeshGetAlone(DM dm, Mesh **mesh) {
+  Mesh *cached = NULL;
+  uint64_t key = 0;
+
+  PetscFunctionBegin;
+  PetscCall(LookUpMesh(dm, &key, &cached));
+  if (!cached) PetscCall(CacheNewMesh(dm, key, true, &cached));
   cached->references++;
   *mesh = cached;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -10,12 +10,17 @@ typedef struct {
   PetscInt references;
   uint64_t key;   /* Of the DM's coordinates. */
   PlexMesh cells; /* Its DM may be gone by now. Empty in a mesh that no DM stands behind. */
+  bool is_alone;  /* Only MeshGetAlone() has had it: the ranks have agreed on neither shapes nor orientations. */
   PlexCoordinates coordinates;
   MeshGeometry *geometries;
 } Mesh;
 
 /** Gives a reference to the DM's mesh, which the DM keeps until its coordinates change. Collective. */
 PetscErrorCode MeshGet(DM dm, Mesh **mesh);
+
+/** The same with no communication, once the DM has its local coordinates. The mesh gives positions, but no geometry.
+ *  A later MeshGet() goes on from it. */
+PetscErrorCode MeshGetAlone(DM dm, Mesh **mesh);
 
 /** Creates a mesh whose coordinates are left to the caller. */
 PetscErrorCode MeshCreateEmpty(Mesh **mesh);

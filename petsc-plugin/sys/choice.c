@@ -22,6 +22,18 @@ PetscErrorCode PluginMakesSumacMatrices(DM dm, bool *makes) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PluginReadOptionsOfDM(DM dm, PluginOptions *options) {
+  const char *prefix;
+
+  PetscFunctionBegin;
+  *options = PluginOptionsDefault();
+  PetscCall(DMGetOptionsPrefix(dm, &prefix));
+  PetscOptionsBegin(PetscObjectComm((PetscObject)dm), prefix, "Sumac options for a DM", "DM");
+  PetscCall(PluginOptionsRead(PetscOptionsObject, options));
+  PetscOptionsEnd();
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode AttachChoice(DM dm, const PluginOptions *options, Choice **choice) {
   PetscFunctionBegin;
   PetscCall(PluginCallocSmall(1, choice));
@@ -38,13 +50,9 @@ PetscErrorCode PluginGetChoice(DM dm, const PluginOptions **options) {
   PetscCall(PluginGetAttached((PetscObject)dm, choice_key, (void **)&choice));
   if (!choice) PetscCall(PluginMakesSumacMatrices(dm, &is_new));
   if (is_new) {
-    PluginOptions given = PluginOptionsDefault();
-    const char *prefix;
+    PluginOptions given;
 
-    PetscCall(DMGetOptionsPrefix(dm, &prefix));
-    PetscOptionsBegin(PetscObjectComm((PetscObject)dm), prefix, "Sumac options for a DM with no matrix", "DM");
-    PetscCall(PluginOptionsRead(PetscOptionsObject, &given));
-    PetscOptionsEnd();
+    PetscCall(PluginReadOptionsOfDM(dm, &given));
     PetscCall(AttachChoice(dm, &given, &choice));
   }
   *options = choice ? &choice->options : NULL;

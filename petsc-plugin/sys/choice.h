@@ -7,6 +7,9 @@
 /** Tells whether the DMPlex's next matrix will be a `sumac` matrix, by its own type or by -mat_type. */
 PetscErrorCode PluginMakesSumacMatrices(DM dm, bool *makes);
 
+/** Gives the options of the database under the DM's prefix. */
+PetscErrorCode PluginReadOptionsOfDM(DM dm, PluginOptions *options);
+
 /** Lends the options of a DM that has chosen Sumac, and otherwise gives NULL. It has from the first time that it is
  *  found to make such matrices. Until it has made one, the options are those of the database under the DM's prefix. */
 PetscErrorCode PluginGetChoice(DM dm, const PluginOptions **options);

@@ -172,6 +172,24 @@ static inline PetscErrorCode CompatIsIsoperiodic(DM dm, bool *is) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/** Before it inserts essential values, PETSc looks up the conditions' labels anew by their names. */
+#if PETSC_VERSION_LT(3, 21, 0)
+#define CompatRenewBoundaryLabels(ds, dm) ((void)(ds), PETSC_SUCCESS)
+#else
+#define CompatRenewBoundaryLabels PetscDSUpdateBoundaryLabels
+#endif
+
+/** The names under which a DMPlex may have the routine that inserts the rates of essential values. */
+#define COMPAT_RATE_INSERTION_NAMES                                                                                    \
+  "DMPlexInsertTimeDerivativeBoundaryValues_C", "DMPlexInsertTimeDerviativeBoundaryValues_C"
+
+/** The level of -dm_plex_print_project. Needs dmpleximpl.h. */
+#if PETSC_VERSION_LT(3, 23, 0)
+#define CompatGetProjectionPrinting(plex) 0
+#else
+#define CompatGetProjectionPrinting(plex) ((plex)->printProject)
+#endif
+
 /** Gives a swarm's cell DM, or NULL, and the names of the fields with its particles' positions and cells. */
 static inline PetscErrorCode CompatDescribeSwarm(DM swarm, DM *cell_dm, const char **positions, const char **cells) {
   PetscFunctionBegin;

@@ -1,6 +1,7 @@
 #include "sys/log.h"
 
-PetscLogEvent SUMAC_SetUp, SUMAC_Compile, SUMAC_Apply, SUMAC_Residual, SUMAC_Fill;
+PetscLogEvent SUMAC_SetUp, SUMAC_Compile, SUMAC_Apply, SUMAC_Residual, SUMAC_Fill, SUMAC_Project, SUMAC_Difference,
+    SUMAC_Essential;
 
 PetscErrorCode PluginRegisterEvents(void) {
   PetscClassId class_id;
@@ -12,5 +13,8 @@ PetscErrorCode PluginRegisterEvents(void) {
   PetscCall(PetscLogEventRegister("SumacApply", class_id, &SUMAC_Apply));
   PetscCall(PetscLogEventRegister("SumacResidual", class_id, &SUMAC_Residual));
   PetscCall(PetscLogEventRegister("SumacFill", class_id, &SUMAC_Fill));
+  PetscCall(PetscLogEventRegister("SumacProject", class_id, &SUMAC_Project));
+  PetscCall(PetscLogEventRegister("SumacL2Diff", class_id, &SUMAC_Difference));
+  PetscCall(PetscLogEventRegister("SumacEssential", class_id, &SUMAC_Essential));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

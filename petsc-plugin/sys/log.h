@@ -4,7 +4,8 @@
 
 #include "sys/errors.h"
 
-extern PetscLogEvent SUMAC_SetUp, SUMAC_Compile, SUMAC_Apply, SUMAC_Residual, SUMAC_Fill;
+extern PetscLogEvent SUMAC_SetUp, SUMAC_Compile, SUMAC_Apply, SUMAC_Residual, SUMAC_Fill, SUMAC_Project,
+    SUMAC_Difference, SUMAC_Essential;
 
 PetscErrorCode PluginRegisterEvents(void);
 

@@ -44,6 +44,26 @@ static PetscErrorCode SetResidual(Stage *s) {
 
 static PetscErrorCode ComputeResidual(Stage *s) { return DMSumacComputeResidual(s->dm, "a", 1, s->x, s->y); }
 
+static PetscErrorCode SetEssential(Stage *s) {
+  PetscFunctionBeginUser;
+  PetscCall(DMSetMatType(s->dm, MATSUMAC));
+  PetscCall(AddGalleryTerm(s->dm, "a", "diffusion", 0, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Where the CPU stands in for a GPU, a kernel computes the essential values of the second time. */
+static PetscErrorCode ProjectAndInsert(Stage *s) {
+  Function *functions[] = {Wave};
+  PetscReal norm;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMProjectFunction(s->dm, 0, functions, NULL, INSERT_VALUES, s->x));
+  PetscCall(DMComputeL2Diff(s->dm, 1, functions, NULL, s->x, &norm));
+  PetscCall(DMSumacComputeResidual(s->dm, "a", 2, s->x, s->y));
+  PetscCall(VecScale(s->y, norm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SetSolver(Stage *s) {
   PetscFunctionBeginUser;
   PetscCall(SetMatrixFree(s));
@@ -125,6 +145,7 @@ static const Scene scenes[] = {
     {"product", "", SetMatrixFree, FillAndMultiply, BOXES, true},
     {"assembly", "", SetAssembled, FillAndMultiply, SIMPLICES, true},
     {"residual", "", SetResidual, ComputeResidual, BOXES, true},
+    {"essential", "", SetEssential, ProjectAndInsert, BOXES, true},
     {"block", "", SetSolver, TakeBlock, BOXES, true},
     {"sumaccg", "-ksp_type sumaccg -pc_type jacobi -ksp_max_it 2", SetSolver, Solve, BOXES, true},
     {"pmg", pmg, SetSolver, Solve, BOXES, true},
@@ -145,11 +166,22 @@ PetscErrorCode ChooseScene(const Scene **scene) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode PrescribeAllWalls(DM dm) {
+  DMLabel label;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetLabel(dm, "wall", &label));
+  PetscCall(DMAddBoundary(dm, DM_BC_ESSENTIAL, "wall", label, 2, (PetscInt[]){1, 2}, 0, 0, NULL, (void (*)(void))Wave,
+                          NULL, NULL, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode AddSpace(const Scene *scene, DM model) {
   PetscFunctionBeginUser;
   PetscCall(AddField(model, scene->cells == SIMPLICES ? 2 : 1, 2, 0));
   PetscCall(DMCreateDS(model));
   PetscCall(SetReferenceHeat(model));
+  if (scene->set == SetEssential) PetscCall(PrescribeAllWalls(model));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

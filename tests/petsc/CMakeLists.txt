@@ -10,6 +10,7 @@ if(NOT PETSC_HAVE_MPIUNI)
 endif()
 
 add_executable(petsc-tests main.c arguments.c assembly.c blocks.c closure.c elements.c errors.c fallback.c files.c forms.c geometry.c
+               essential.c pairs.c projection.c
                matrix.c mixed.c preconditioners.c solvers.c takeover.c
                chebyshev.c libceed.c properties.c species.c solver_types.c twin_checks.c twins.c values.c
                "${PROJECT_SOURCE_DIR}/petsc-plugin/space/plex/closure.c" "${PROJECT_SOURCE_DIR}/petsc-plugin/space/plex/shape.c")
@@ -106,7 +107,7 @@ function(add_plugin_test name)
 endfunction()
 
 add_run(petsc/cpu/layers_depend_downward cpu cpu "${PROJECT_SOURCE_DIR}/tests/layers.sh"
-        "sys space form operator mat ksp pc ds swarm lattice intercept top" "$<TARGET_OBJECTS:sumac>")
+        "sys space project form operator mat ksp pc ds swarm lattice intercept top" "$<TARGET_OBJECTS:sumac>")
 add_petsc_test(cpu closures_match_petsc $<TARGET_FILE:petsc-tests> -test closures_match_petsc)
 add_plugin_test(segments_match_petsc 1 2)
 add_plugin_test(quadrilaterals_match_petsc 1 4)
@@ -162,6 +163,18 @@ add_plugin_test(dms_with_each_others_passive_vectors_are_freed 1 2)
 add_plugin_test(terms_on_labels_share_the_geometry 1)
 add_plugin_test(closures_of_the_dm_are_kept 1)
 add_plugin_test(only_assembled_types_get_a_graph 2)
+
+add_plugin_test(projection_matches_petsc 1 3)
+add_plugin_test(l2_difference_matches_petsc 1 3)
+add_plugin_test(projection_leaves_the_rest_to_petsc 1 3)
+add_plugin_test(projection_passes_on_errors_and_needs_no_other_rank 1 3)
+add_plugin_test(projection_serves_mixed_meshes 1 3)
+add_plugin_test(essential_values_match_petsc 1 3)
+add_plugin_test(essential_values_are_computed_only_when_they_change 1 3)
+add_plugin_test(essential_values_follow_changes 1 3)
+add_plugin_test(essential_values_name_what_stays_on_the_host 1 3)
+add_plugin_test(essential_values_serve_terms_and_yield_to_the_user 1 3)
+add_plugin_test(dm_with_no_matrix_is_taken_over 1 3)
 
 add_plugin_test(shifts_and_scalings_act_as_on_aij 1 2)
 add_plugin_test(sums_and_copies_act_as_on_aij 2)

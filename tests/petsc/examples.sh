@@ -189,6 +189,8 @@ benchmarks_run() {
   expect_lines "$work/form" '^libceed,recomputed,' '^libceed,stored,'
   "$programs/takeover" -degree 2 -dofs 500 -samples 1 >"$work/takeover"
   expect_lines "$work/takeover" '^traced(,[0-9][0-9.e+-]*){4}$' '^host,' '^hand-written,'
+  "$programs/projection" -dm_plex_box_faces 2,2,2 -petscspace_degree 2 >"$work/projection"
+  expect_lines "$work/projection" '^rigid_body(,[0-9][0-9.e+-]*){3}$' '^new_insertion,'
   "$programs/scaling" -degree 2 -dofs 500 -samples 1 >"$work/scaling"
   expect_lines "$work/scaling" '^dofs,' '^solve_seconds,'
   "$MPIEXEC" -n 2 "$programs/overlap" -degree 2 -dofs 500 -samples 1 >"$work/overlap"

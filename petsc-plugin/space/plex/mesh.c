@@ -136,6 +136,17 @@ PetscErrorCode PlexMeshCreate(DM dm, PlexMesh *mesh) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PlexMeshCreateAlone(DM dm, PlexMesh *mesh) {
+  unsigned types = 0;
+
+  PetscFunctionBegin;
+  mesh->dm = dm;
+  PetscCall(PlexGetSectionTypes(dm, &types));
+  PetscCall(ListCells(mesh, &types));
+  NumberShapes(mesh, types);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PlexMeshDestroy(PlexMesh *mesh) {
   PetscFunctionBegin;
   PetscCall(PetscFree(mesh->owned));

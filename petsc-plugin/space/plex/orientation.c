@@ -56,7 +56,7 @@ static PetscErrorCode FindSigns(const PlexField *field, PlexCoordinates *coordin
 
 static PetscErrorCode CreateWithSigns(const PlexMesh *mesh, PlexCoordinates *coordinates) {
   PetscFunctionBegin;
-  PetscCall(PlexCoordinatesCreate(mesh, coordinates));
+  if (!coordinates->values) PetscCall(PlexCoordinatesCreate(mesh, coordinates));
   PetscCall(PetscCalloc1(mesh->num_cells + 1, &coordinates->mirrored));
   for (int shape = 0; mesh->dim == mesh->space_dim && shape < mesh->num_shapes; shape++)
     PetscCall(FindSigns(&coordinates->fields[shape], coordinates));

@@ -63,6 +63,9 @@ PetscErrorCode PlexPrepare(DM dm);
 
 /** Refuses, by name, a mesh that Sumac cannot take. Collective. */
 PetscErrorCode PlexMeshCreate(DM dm, PlexMesh *mesh);
+
+/** The same for what this rank sees by itself. It has the shapes of its own cells and of PlexGetSectionTypes(). */
+PetscErrorCode PlexMeshCreateAlone(DM dm, PlexMesh *mesh);
 PetscErrorCode PlexMeshDestroy(PlexMesh *mesh);
 
 /** Refuses a DM whose vectors are no plain nodal values on the cells of `mesh`. */
@@ -218,7 +221,11 @@ typedef enum { PLEX_TENSOR, PLEX_TABULATED, PLEX_TABULATED_WITH_FACES, PLEX_ANYW
 PetscErrorCode PlexElementCreateBasis(const PlexElement *element, const PlexRule *rule, PlexBasisKind kind,
                                       PluginDevice *device, SumacBasis *basis);
 
-/* essential.c */
+/* boundary.c */
+
+/** An application's function of time and position. */
+typedef PetscErrorCode PlexFunctionFn(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt num_components,
+                                      PetscScalar u[], void *context);
 
 typedef struct {
   PetscWeakForm form;
@@ -226,7 +233,7 @@ typedef struct {
   DMLabel label;
   PetscInt num_values, field, num_components;
   const PetscInt *values, *components;
-  PetscErrorCode (*function)(PetscInt, PetscReal, const PetscReal[], PetscInt, PetscScalar[], void *);
+  PlexFunctionFn *function, *rate; /* The second is the derivative in time. */
   void *context;
 } PlexBoundary;
 
@@ -237,8 +244,13 @@ PetscErrorCode PlexBoundaryHasPoint(const PlexBoundary *boundary, PetscInt point
 /** Returns a bit for each component that the boundary is for. */
 uint64_t PlexBoundaryGetComponents(const PlexBoundary *boundary);
 
-/** Makes DMPlexInsertBoundaryValues() work on the section of DMSumacSetUpSection(). */
-PetscErrorCode PlexTakeBoundaryValues(DM dm);
+/* section.c */
+
+/** Gives the DM the local section of DMSumacSetUpSection(). Collective. */
+PetscErrorCode PlexSetUpSection(DM dm);
+
+/** If the DM has such a section, gives a bit for each type of cell that any rank has. Otherwise gives 0. */
+PetscErrorCode PlexGetSectionTypes(DM dm, unsigned *types);
 
 /* field.c */
 
@@ -334,8 +346,9 @@ PetscErrorCode PlexGeometryCreate(PlexCoordinates *coordinates, const PlexRule *
 
 /* orientation.c */
 
-/** Gives the coordinates, and finds which cells are mirrored. One that lies folded over its neighbours is given the
- *  orientation that it should have, so the core names it in any term that has it. Collective. */
+/** Gives the coordinates, unless it is handed those of PlexCoordinatesCreate(), and finds which cells are mirrored. One
+ *  that lies folded over its neighbours is given the orientation that it should have, so the core names it in any term
+ *  that has it. Collective. */
 PetscErrorCode PlexCoordinatesCreateOriented(const PlexMesh *mesh, PlexCoordinates *coordinates);
 
 #endif

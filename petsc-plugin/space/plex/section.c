@@ -1,6 +1,8 @@
 /* A section that gives each point the values of its own type. PETSc's gives all points of one dimension as many. */
 #include "space/plex/plex.h"
 
+static const char types_key[] = "SumacCellTypes";
+
 typedef struct {
   DM dm;
   PlexMesh mesh;
@@ -130,6 +132,27 @@ static PetscErrorCode ConstrainPoint(const Layout *layout, PetscInt point, bool 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode NoteTypes(const Layout *layout) {
+  unsigned *types;
+
+  PetscFunctionBegin;
+  PetscCall(PluginCallocSmall(1, &types));
+  for (int shape = 0; shape < layout->mesh.num_shapes; shape++) *types |= 1U << layout->mesh.shapes[shape]->type;
+  PetscCall(PluginAttach((PetscObject)layout->section, types_key, types, PluginFreeContents));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexGetSectionTypes(DM dm, unsigned *types) {
+  PetscSection section;
+  unsigned *noted = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetLocalSection(dm, &section));
+  if (section) PetscCall(PluginGetAttached((PetscObject)section, types_key, (void **)&noted));
+  *types = noted ? *noted : 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode LayOut(Layout *layout) {
   DM dm = layout->dm;
 
@@ -148,19 +171,15 @@ static PetscErrorCode LayOut(Layout *layout) {
   for (PetscInt point = layout->start; point < layout->end; point++) PetscCall(ConstrainPoint(layout, point, false));
   PetscCall(PetscSectionSetUp(layout->section));
   for (PetscInt point = layout->start; point < layout->end; point++) PetscCall(ConstrainPoint(layout, point, true));
+  PetscCall(NoteTypes(layout));
   PetscCall(DMSetLocalSection(dm, layout->section));
-  PetscCall(PlexTakeBoundaryValues(dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode DMSumacSetUpSection(DM dm) {
-  PetscBool is_plex = PETSC_FALSE;
+PetscErrorCode PlexSetUpSection(DM dm) {
   Layout layout = {.dm = dm};
 
   PetscFunctionBegin;
-  PluginCheckObject(dm, DM_CLASSID, "the DM");
-  PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &is_plex));
-  PluginCheck(is_plex, PETSC_ERR_SUP, "DMSumacSetUpSection() needs a DM of the type plex.");
   const PetscErrorCode code = LayOut(&layout);
   PetscCall(PetscSectionDestroy(&layout.section));
   PetscCall(PetscFree(layout.essential));
