@@ -27,7 +27,7 @@ add_library(sumac ${kind}
   operator/assembly.c operator/operator.c operator/residual.c operator/terms.c operator/update.c
   pc/algebraic.c pc/coarsen.c pc/diagnose.c pc/lor.c pc/pc.c pc/pmg.c pc/refine.c pc/transfer.c
   project/coordinate_field.c project/difference.c project/entries.c project/essential.c project/formula.c
-  project/host_mesh.c project/nodes.c project/placer.c project/projection.c
+  project/host_mesh.c project/nodes.c project/placer.c project/projection.c project/traced.c
   space/cache.c space/exchange.c space/locate.c space/mesh.c space/particles.c space/space.c
   space/plex/basis.c space/plex/boundary.c space/plex/closure.c space/plex/domain.c space/plex/element.c
   space/plex/field.c space/plex/geometry.c space/plex/mesh.c space/plex/mixed.c space/plex/numbering.c

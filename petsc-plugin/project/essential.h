@@ -4,9 +4,9 @@
 #define SUMAC_PLUGIN_PROJECT_ESSENTIAL_H
 
 #include "project/host_mesh.h"
+#include "project/traced.h"
 
 #include <petscsf.h>
-#include <sumac/private/trace.h>
 
 /* nodes.c */
 
@@ -38,9 +38,7 @@ typedef struct {
   bool is_native; /* It cannot be traced, so it is called at every insertion. */
 
   /* Once it is traced: */
-  SumacGraph graph;
-  SumacTrace trace;
-  SumacNode time, position[3], *results;
+  Traced traced;
   int num_uniform;
   SumacNode *uniform;       /* What the results depend on besides the position. */
   SumacReal *parameters;    /* The values of those. */

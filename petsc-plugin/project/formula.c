@@ -14,10 +14,8 @@ enum { MOST_COMPARED = 1024, MOST_PARAMETERS = 256 };
 static PetscErrorCode ForgetTrace(Formula *formula) {
   PetscFunctionBegin;
   SumacQFunctionDestroy(&formula->qfunction);
-  SumacTraceDestroy(&formula->trace);
-  SumacGraphDestroy(&formula->graph);
+  PetscCall(TracedDestroy(&formula->traced));
   free(formula->uniform);
-  PetscCall(PetscFree(formula->results));
   PetscCall(PetscFree(formula->parameters));
   *formula = (Formula){.function = formula->function, .context = formula->context, .values = formula->values};
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -81,7 +79,7 @@ static bool ReadParameters(Formula *formula) {
   bool has_changed = false;
 
   for (int i = 0; i < formula->num_uniform; i++) {
-    const double value = SumacGraphGetNode(formula->graph, formula->uniform[i]).value;
+    const double value = SumacGraphGetNode(formula->traced.graph, formula->uniform[i]).value;
     uint64_t bits[2];
 
     memcpy(&bits[0], &value, sizeof value);
@@ -96,15 +94,16 @@ static PetscErrorCode ListParameters(Formula *formula, const Nodes *nodes) {
   int count = 0;
 
   PetscFunctionBegin;
-  formula->uniform = SumacGraphListInputs(formula->graph, (SumacNodes){nodes->num_components, formula->results},
-                                          (SumacNodes){nodes->dim, formula->position}, true, &count);
-  PluginCheck(SumacGraphGetStatus(formula->graph) == SUMAC_SUCCESS && (formula->uniform || count == 0), PETSC_ERR_MEM,
-              "there is no memory for its graph");
+  formula->uniform =
+      SumacGraphListInputs(formula->traced.graph, (SumacNodes){nodes->num_components, formula->traced.results},
+                           (SumacNodes){nodes->dim, formula->traced.position}, true, &count);
+  PluginCheck(SumacGraphGetStatus(formula->traced.graph) == SUMAC_SUCCESS && (formula->uniform || count == 0),
+              PETSC_ERR_MEM, "there is no memory for its graph");
   for (int i = 0; i < count; i++)
-    if (SumacGraphGetNode(formula->graph, formula->uniform[i]).is_uniform)
+    if (SumacGraphGetNode(formula->traced.graph, formula->uniform[i]).is_uniform)
       formula->uniform[formula->num_uniform++] = formula->uniform[i];
   PetscCall(PetscCalloc1(formula->num_uniform + 1, &formula->parameters));
-  PluginCheck(SumacTraceRefresh(formula->trace), PETSC_ERR_SUP, "what it reads changes by itself");
+  PluginCheck(SumacTraceRefresh(formula->traced.trace), PETSC_ERR_SUP, "what it reads changes by itself");
   (void)ReadParameters(formula);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -116,7 +115,7 @@ static PetscErrorCode CheckIgnoresCell(Formula *formula, DM dm) {
   PetscFunctionBegin;
   PetscCall(DMPlexGetActivePoint(dm, &cell));
   PetscCall(DMPlexSetActivePoint(dm, cell + 1));
-  const bool ignores = SumacTraceRefresh(formula->trace) && !ReadParameters(formula);
+  const bool ignores = SumacTraceRefresh(formula->traced.trace) && !ReadParameters(formula);
   PetscCall(DMPlexSetActivePoint(dm, cell));
   PluginCheck(ignores, PETSC_ERR_SUP, "it asks for the DM's active point");
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -124,28 +123,12 @@ static PetscErrorCode CheckIgnoresCell(Formula *formula, DM dm) {
 
 static PetscErrorCode TraceFunction(Formula *formula, const Occasion *occasion) {
   const Nodes *nodes = occasion->nodes;
-  SumacTraceResult result = {0};
 
   PetscFunctionBegin;
   PluginCheck(occasion->options->trace, PETSC_ERR_SUP, "-mat_sumac_trace is off");
-  PetscCall(PetscMalloc1(nodes->num_components, &formula->results));
-  formula->graph = SumacGraphCreate();
-  formula->trace = formula->graph ? SumacTraceCreate(formula->graph) : NULL;
-  PluginCheck(formula->trace, PETSC_ERR_MEM, "there is no memory for its graph");
-  formula->time = SumacGraphParameter(formula->graph, occasion->time);
-  for (int d = 0; d < nodes->dim; d++) formula->position[d] = SumacGraphVariable(formula->graph);
-  for (int c = 0; c < nodes->num_components; c++) formula->results[c] = SUMAC_ZERO;
-  const SumacTraceArgument arguments[] = {
-      {.kind = SUMAC_TRACE_INTEGER, .integer = nodes->dim},
-      {.kind = SUMAC_TRACE_REAL, .nodes = &formula->time},
-      {.kind = SUMAC_TRACE_INPUT, .nodes = formula->position, .count = nodes->dim},
-      {.kind = SUMAC_TRACE_INTEGER, .integer = nodes->num_components},
-      {.kind = SUMAC_TRACE_OUTPUT, .nodes = formula->results, .count = nodes->num_components, .slack = FUNCTION_SLACK},
-      {.kind = SUMAC_TRACE_INTEGER, .integer = (intptr_t)formula->context}};
-  const SumacStatus status = SumacTraceCall(formula->trace, (void (*)(void))formula->function, true,
-                                            (int)PETSC_STATIC_ARRAY_LENGTH(arguments), arguments, &result);
-  PluginCheck(status != SUMAC_ERROR_MEMORY, PETSC_ERR_MEM, "there is no memory for its graph");
-  PluginCheck(status == SUMAC_SUCCESS && result.escape == SUMAC_ZERO, PETSC_ERR_SUP, "%s", result.reason);
+  PetscCall(TracedCreate((TracedCall){formula->function, formula->context, occasion->time, nodes->dim,
+                                      nodes->num_components, FUNCTION_SLACK},
+                         &formula->traced));
   PetscCall(ListParameters(formula, nodes));
   PetscCall(CheckIgnoresCell(formula, occasion->dm));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -159,9 +142,9 @@ static bool MatchesValues(const Formula *formula, const Nodes *nodes, const Pets
 
     for (PetscInt n = 0; n < nodes->count; n += 1 + nodes->count / MOST_COMPARED) {
       for (int d = 0; d < nodes->dim; d++)
-        SumacGraphSetValue(formula->graph, formula->position[d], positions[d * nodes->count + n]);
-      SumacGraphEvaluate(formula->graph, false);
-      const double traced = SumacGraphGetNode(formula->graph, formula->results[c]).value;
+        SumacGraphSetValue(formula->traced.graph, formula->traced.position[d], positions[d * nodes->count + n]);
+      SumacGraphEvaluate(formula->traced.graph, false);
+      const double traced = SumacGraphGetNode(formula->traced.graph, formula->traced.results[c]).value;
       const double native = values[c * nodes->count + n];
 
       if (!isfinite(native) || !isfinite(traced)) {
@@ -207,8 +190,8 @@ static PetscErrorCode TraceOrStayNative(Formula *formula, const Occasion *occasi
 }
 
 static PetscErrorCode CreateQFunction(Formula *formula, const Occasion *occasion) {
-  const SumacGraphArray arrays[] = {{{occasion->nodes->dim, formula->position}, false},
-                                    {{occasion->nodes->num_components, formula->results}, true}};
+  const SumacGraphArray arrays[] = {{{occasion->nodes->dim, formula->traced.position}, false},
+                                    {{occasion->nodes->num_components, formula->traced.results}, true}};
   PluginDevice *device = occasion->device;
   SumacStatus status = SUMAC_SUCCESS;
   char *source = NULL;
@@ -219,10 +202,10 @@ static PetscErrorCode CreateQFunction(Formula *formula, const Occasion *occasion
               MOST_PARAMETERS);
   FILE *stream = open_memstream(&source, &size);
   PluginCheck(stream, PETSC_ERR_MEM, "there is no memory for its source");
-  SumacGraphPrint(formula->graph, "essential_values", false, (SumacNodes){formula->num_uniform, formula->uniform}, 2,
-                  arrays, stream);
+  SumacGraphPrint(formula->traced.graph, "essential_values", false,
+                  (SumacNodes){formula->num_uniform, formula->uniform}, 2, arrays, stream);
   const bool is_printed =
-      (ferror(stream) | fclose(stream)) == 0 && SumacGraphGetStatus(formula->graph) == SUMAC_SUCCESS;
+      (ferror(stream) | fclose(stream)) == 0 && SumacGraphGetStatus(formula->traced.graph) == SUMAC_SUCCESS;
   if (is_printed)
     status = SumacQFunctionCreateFromString(device->core, source, "essential_values", &formula->qfunction);
   free(source);
@@ -268,13 +251,13 @@ static PetscErrorCode ComputeOnDevice(Formula *formula, const Occasion *occasion
 }
 
 static PetscErrorCode ComputeValues(Formula *formula, const Occasion *occasion) {
-  const bool has_kernel = formula->trace && occasion->device->is_gpu && !formula->lacks_kernel;
+  const bool has_kernel = formula->traced.trace && occasion->device->is_gpu && !formula->lacks_kernel;
 
   PetscFunctionBegin;
   if (occasion->nodes->count > 0)
     PetscCall(has_kernel ? ComputeOnDevice(formula, occasion) : ComputeOnHost(formula, occasion));
-  formula->is_current = formula->trace != NULL;
-  if (!formula->trace && !formula->is_native) PetscCall(TraceOrStayNative(formula, occasion));
+  formula->is_current = formula->traced.trace != NULL;
+  if (!formula->traced.trace && !formula->is_native) PetscCall(TraceOrStayNative(formula, occasion));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -283,9 +266,9 @@ PetscErrorCode FormulaUpdate(Formula *formula, PlexFunctionFn *function, void *c
   if (!formula->values) PetscCall(NodesCreateValues(occasion->nodes, &formula->values));
   if (!function) PetscFunctionReturn(PETSC_SUCCESS);
   bool is_stale = function != formula->function || context != formula->context;
-  if (formula->trace && !is_stale) {
-    SumacGraphSetValue(formula->graph, formula->time, occasion->time);
-    is_stale = !occasion->options->trace || !SumacTraceRefresh(formula->trace);
+  if (formula->traced.trace && !is_stale) {
+    SumacGraphSetValue(formula->traced.graph, formula->traced.time, occasion->time);
+    is_stale = !occasion->options->trace || !SumacTraceRefresh(formula->traced.trace);
     if (ReadParameters(formula)) formula->is_current = false;
   }
   if (is_stale) PetscCall(ForgetTrace(formula));

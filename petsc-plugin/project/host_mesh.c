@@ -94,7 +94,7 @@ PetscErrorCode HostMeshDestroy(HostMesh *host) {
   for (int f = 0; host->fields && f < host->space->num_fields; f++) {
     PetscCall(PlexFieldDestroy(&host->fields[f].field));
     PetscCall(PlacerDestroy(&host->fields[f].placer));
-    PetscCall(PetscFree(host->fields[f].sources));
+    PetscCall(PetscFree2(host->fields[f].sources, host->fields[f].targets));
   }
   PetscCall(PetscFree(host->fields));
   for (int shape = 0; shape < PLEX_MAX_SHAPES; shape++) PetscCall(PlexFieldDestroy(&host->coordinates[shape]));
@@ -166,8 +166,11 @@ static PetscErrorCode AddFieldOnShape(HostMesh *host, PetscInt number, int shape
   PetscCall(PetscDualSpaceGetAllData(space, &quadrature, &functionals));
   PetscCall(PetscQuadratureGetData(quadrature, NULL, NULL, &count, &points, NULL));
   field->num_components = element.num_components * element.width;
-  PetscCall(PetscMalloc1(element.num_components * element.num_nodes, &field->sources));
+  const int size = element.num_components * element.num_nodes, num_results = (int)count * field->num_components;
+  PetscCall(PetscMalloc2(size, &field->sources, num_results, &field->targets));
   PetscCall(FindSources(&element, number, functionals, field->sources));
+  for (int i = 0; i < num_results; i++) field->targets[i] = -1;
+  for (int i = 0; i < size; i++) field->targets[field->sources[i]] = i;
   PetscCall(HostMeshCopyField(host, number, shape, &field->field));
   PetscCall(HostMeshGetCoordinates(host, shape, &coordinates));
   PetscCall(PlacerCreate(coordinates, host->mesh->coordinates.values, host->rounding, (int)count, points, false,

@@ -30,7 +30,7 @@ typedef struct {
   int *slots;         /* [coordinate][term]: places among a cell's offsets, in the order of PETSc's sums. */
   PetscReal *weights; /* [coordinate][term][row] */
   PetscReal *steps;   /* [point][direction], from the origin. */
-  PetscReal *terms;   /* One coordinate of the cell's nodes. */
+  PetscReal *terms;   /* [coordinate][term], of the cell at hand. */
   PetscReal *sums;    /* [coordinate][row] */
   PetscReal *positions; /* [point][coordinate] */
 } Placer;
@@ -43,6 +43,10 @@ PetscErrorCode PlacerDestroy(Placer *placer);
 /** Fills in the positions. */
 void PlacerVisit(const Placer *placer, PetscInt cell);
 
+/** The same for only some points: the first takes a cell, and the second returns one position in it. */
+void PlacerEnter(const Placer *placer, PetscInt cell);
+const PetscReal *PlacerPlace(const Placer *placer, int point);
+
 /** Returns det J in the cell that was visited last, which has the dimension of its space. */
 PetscReal PlacerGetDeterminant(const Placer *placer, int point);
 
@@ -54,6 +58,7 @@ typedef struct {
   Placer placer;
   int num_components;
   int *sources; /* Of each of a cell's offsets: its place among the function's results, [point][component]. */
+  int *targets; /* The inverse, with -1 for a result that is not used. */
 } HostField;
 
 /** The mesh and the space that a DM keeps, unpacked for the length of one call. */

@@ -111,7 +111,7 @@ static PetscErrorCode SearchStratum(Search *search, PetscInt value) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateZeros(VecType type, PetscInt length, Vec *vec) {
+static PetscErrorCode CreateLocalVector(VecType type, PetscInt length, Vec *vec) {
   PLUGIN_SCOPED_OBJECT Vec fresh = NULL;
 
   PetscFunctionBegin;
@@ -136,7 +136,7 @@ static PetscErrorCode KeepNodes(Search *search, Nodes *nodes) {
   PetscCall(PetscMalloc1(count + 1, &nodes->cells));
   PetscCall(PetscArraycpy(nodes->cells, search->cells, count));
   PetscCall(DMGetVecType(search->host->dm, &type));
-  PetscCall(CreateZeros(type, count * nodes->dim, &nodes->positions));
+  PetscCall(CreateLocalVector(type, count * nodes->dim, &nodes->positions));
   PetscCall(VecGetArrayWrite(nodes->positions, &positions));
   for (PetscInt i = 0; i < count * nodes->dim; i++)
     positions[i % nodes->dim * count + i / nodes->dim] = search->positions[i];
@@ -198,7 +198,8 @@ PetscErrorCode NodesCreateValues(const Nodes *nodes, Vec *values) {
 
   PetscFunctionBegin;
   PetscCall(VecGetType(nodes->positions, &type));
-  PetscCall(CreateZeros(type, nodes->count * nodes->num_components, values));
+  PetscCall(CreateLocalVector(type, nodes->count * nodes->num_components, values));
+  PetscCall(VecZeroEntries(*values));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

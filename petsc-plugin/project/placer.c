@@ -42,7 +42,7 @@ PetscErrorCode PlacerCreate(const PlexField *coordinates, const PetscScalar valu
                      .num_rows = (used + BLOCK - 1) / BLOCK * BLOCK};
   PetscCall(PetscMalloc1(PlexFieldCellSize(coordinates), &placer->slots));
   PetscCall(PetscCalloc5(PlexFieldCellSize(coordinates) * placer->num_rows, &placer->weights, count * dim,
-                         &placer->steps, element->num_nodes, &placer->terms, space_dim * placer->num_rows,
+                         &placer->steps, PlexFieldCellSize(coordinates), &placer->terms, space_dim * placer->num_rows,
                          &placer->sums, count * space_dim + FUNCTION_SLACK, &placer->positions));
   for (int i = 0; i < count * dim; i++) placer->steps[i] = points[i] - rounding.origin[i % dim];
   PetscCall(
@@ -73,33 +73,71 @@ static inline void SumRows(bool is_fused, int num_terms, int num_rows, const Pet
     for (int n = 0; n < num_terms; n++)
       for (int k = 0; k < BLOCK; k++)
         block[k] = MultiplyAdd(is_fused, weights[n * num_rows + row + k], terms[n], block[k]);
-    memcpy(&sums[row], block, sizeof block);
+    for (int k = 0; k < BLOCK; k++) sums[row + k] = block[k];
   }
 }
 
-void PlacerVisit(const Placer *placer, PetscInt cell) {
+static void SumAllRows(const Placer *placer) {
+  const int num_terms = placer->coordinates->element.num_nodes, num_rows = placer->num_rows;
+
+  for (int c = 0; c < placer->coordinates->element.num_components; c++) {
+    const PetscReal *weights = &placer->weights[(size_t)c * (size_t)num_terms * (size_t)num_rows];
+
+    if (placer->rounding.is_fused)
+      SumRows(true, num_terms, num_rows, weights, &placer->terms[c * num_terms], &placer->sums[c * num_rows]);
+    else
+      SumRows(false, num_terms, num_rows, weights, &placer->terms[c * num_terms], &placer->sums[c * num_rows]);
+  }
+}
+
+void PlacerEnter(const Placer *placer, PetscInt cell) {
+  const SumacSize size = PlexFieldCellSize(placer->coordinates);
+  const SumacIndex *offsets = &placer->coordinates->offsets[cell * size];
+
+  for (SumacSize i = 0; i < size; i++) placer->terms[i] = placer->values[offsets[placer->slots[i]]];
+  if (placer->rounding.is_affine) SumAllRows(placer);
+}
+
+static inline void PlacePoint(bool is_fused, const Placer *placer, int point) {
   const PlexElement *element = &placer->coordinates->element;
-  const SumacIndex *offsets = &placer->coordinates->offsets[cell * PlexFieldCellSize(placer->coordinates)];
-  const int dim = element->shape->dim, space_dim = element->num_components, num_terms = element->num_nodes;
+  const int dim = element->shape->dim, space_dim = element->num_components, num_rows = placer->num_rows;
+  const PetscReal *weights = &placer->weights[point], *terms = placer->terms;
 
   for (int c = 0; c < space_dim; c++) {
-    const PetscReal *weights = &placer->weights[(size_t)c * (size_t)num_terms * (size_t)placer->num_rows];
-    PetscReal *sums = &placer->sums[c * placer->num_rows], *x = &placer->positions[c];
+    double sum = 0;
 
-    for (int n = 0; n < num_terms; n++) placer->terms[n] = placer->values[offsets[placer->slots[c * num_terms + n]]];
-    if (placer->rounding.is_fused)
-      SumRows(true, num_terms, placer->num_rows, weights, placer->terms, sums);
-    else
-      SumRows(false, num_terms, placer->num_rows, weights, placer->terms, sums);
-    for (int q = 0; !placer->rounding.is_affine && q < placer->count; q++) x[q * space_dim] = sums[q];
-    for (int q = 0; placer->rounding.is_affine && q < placer->count; q++) {
-      double sum = sums[0];
-
+    if (placer->rounding.is_affine) {
+      sum = placer->sums[c * num_rows];
       for (int d = 0; d < dim; d++)
-        sum = MultiplyAdd(placer->rounding.is_fused, sums[1 + d], placer->steps[q * dim + d], sum);
-      x[q * space_dim] = sum;
+        sum = MultiplyAdd(is_fused, placer->sums[c * num_rows + 1 + d], placer->steps[point * dim + d], sum);
+    } else {
+      for (int n = 0; n < element->num_nodes; n++, weights += num_rows)
+        sum = MultiplyAdd(is_fused, *weights, *terms++, sum);
     }
+    placer->positions[point * space_dim + c] = sum;
   }
+}
+
+const PetscReal *PlacerPlace(const Placer *placer, int point) {
+  if (placer->rounding.is_fused)
+    PlacePoint(true, placer, point);
+  else
+    PlacePoint(false, placer, point);
+  return &placer->positions[point * placer->coordinates->element.num_components];
+}
+
+void PlacerVisit(const Placer *placer, PetscInt cell) {
+  const int space_dim = placer->coordinates->element.num_components;
+
+  PlacerEnter(placer, cell);
+  if (placer->rounding.is_affine) {
+    for (int q = 0; q < placer->count; q++) (void)PlacerPlace(placer, q);
+    return;
+  }
+  SumAllRows(placer);
+  for (int c = 0; c < space_dim; c++)
+    for (int q = 0; q < placer->count; q++)
+      placer->positions[q * space_dim + c] = placer->sums[c * placer->num_rows + q];
 }
 
 PetscReal PlacerGetDeterminant(const Placer *placer, int point) {

@@ -1,14 +1,22 @@
 /* Projects functions into a local vector. They are called just as by PETSc, at every node of one cell after another. So
- * the last cell wins, and a function that draws random numbers gives the same vector. */
+ * the last cell wins, and a function that draws random numbers gives the same vector.
+ *
+ * Where traces show that no call has any effect but its results, those whose results would be overwritten are left out:
+ * the cells are visited backward, and each entry is written once. */
 #include "project/host_mesh.h"
+#include "project/traced.h"
 #include "sys/access.h"
 #include "sys/choice.h"
 #include "sys/log.h"
+
+/* With fewer calls than this, tracing may take longer than it saves. */
+enum { FEWEST_CALLS_TO_TRACE = 100000 };
 
 typedef struct {
   HostMesh host;
   const Functions *functions;
   const Target *target;
+  bool writes_once;
   bool *is_wanted;      /* Of each entry of the local vector. */
   PetscScalar *results; /* Of one function in one cell. */
   PetscScalar *array;   /* The vector's. */
@@ -18,6 +26,48 @@ static PetscErrorCode DestroyProjection(Projection *projection) {
   PetscFunctionBegin;
   PetscCall(PetscFree2(projection->is_wanted, projection->results));
   PetscCall(HostMeshDestroy(&projection->host));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static bool Adds(const Target *target) { return target->mode == ADD_VALUES || target->mode == ADD_ALL_VALUES; }
+
+/* A refusal can take a second, so the last few are remembered. It changes only the speed. */
+static PetscErrorCode CheckIsPure(TracedCall call, bool *is_pure) {
+  static PlexFunctionFn *refused[16];
+  static size_t count;
+  PLUGIN_SCOPED_BY(TracedDestroy) Traced traced = {0};
+  PluginFailure failure;
+
+  PetscFunctionBegin;
+  *is_pure = false;
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(refused); i++)
+    if (refused[i] == call.function) PetscFunctionReturn(PETSC_SUCCESS);
+  PluginTry(&failure, TracedCreate(call, &traced));
+  *is_pure = !failure.code;
+  if (!*is_pure) refused[count++ % PETSC_STATIC_ARRAY_LENGTH(refused)] = call.function;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ChooseOrder(const PluginOptions *options, Projection *projection) {
+  const Functions *functions = projection->functions;
+  const HostMesh *host = &projection->host;
+  int64_t num_calls = 0;
+
+  PetscFunctionBegin;
+  for (int f = 0; f < host->space->num_fields; f++)
+    num_calls += (int64_t)host->cells.num_cells * host->fields[f].placer.count;
+  projection->writes_once =
+      options->trace && !Adds(projection->target) && !projection->target->label && num_calls >= FEWEST_CALLS_TO_TRACE;
+  for (PetscInt f = 0; projection->writes_once && f < host->num_fields; f++) {
+    const TracedCall call = {.function = functions->at[f],
+                             .context = functions->contexts ? functions->contexts[f] : NULL,
+                             .time = functions->time,
+                             .dim = host->cells.space_dim,
+                             .num_components =
+                                 host->fields[SpaceNumberField(host->cells.num_shapes, f, 0)].num_components};
+
+    if (call.function) PetscCall(CheckIsPure(call, &projection->writes_once));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -38,43 +88,69 @@ static PetscErrorCode PrepareProjection(DM dm, const PluginOptions *options, Pro
   for (int f = 0; f < host->space->num_fields; f++)
     most = PetscMax(most, host->fields[f].placer.count * host->fields[f].num_components);
   PetscCall(PetscCalloc2(host->space->length + 1, &projection->is_wanted, most + FUNCTION_SLACK, &projection->results));
+  PetscCall(ChooseOrder(options, projection));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static void WriteCell(const Projection *projection, const HostField *field, PetscInt cell) {
-  const bool adds = projection->target->mode == ADD_VALUES || projection->target->mode == ADD_ALL_VALUES;
+static PetscErrorCode CallAtAllPoints(const Projection *projection, PetscInt number, const HostField *field,
+                                      PetscInt cell) {
+  const Functions *functions = projection->functions;
+  const int dim = projection->host.cells.space_dim, count = field->placer.count, width = field->num_components;
+  void *context = functions->contexts ? functions->contexts[number] : NULL;
   const SumacSize size = PlexFieldCellSize(&field->field);
   const SumacIndex *offsets = &field->field.offsets[cell * size];
-  const PetscScalar *results = projection->results;
-  const bool *is_wanted = projection->is_wanted;
-  PetscScalar *array = projection->array;
-  const int *sources = field->sources;
+  PetscScalar *results = projection->results, *array = projection->array;
+  const bool adds = Adds(projection->target);
 
-  for (SumacSize i = 0; !adds && i < size; i++)
-    if (is_wanted[offsets[i]]) array[offsets[i]] = results[sources[i]];
-  for (SumacSize i = 0; adds && i < size; i++)
-    if (is_wanted[offsets[i]]) array[offsets[i]] += results[sources[i]];
+  PetscFunctionBeginHot;
+  PlacerVisit(&field->placer, cell);
+  PetscCall(PetscArrayzero(results, count * width));
+  for (int q = 0; q < count; q++)
+    PetscCall(functions->at[number](dim, functions->time, &field->placer.positions[q * dim], width, &results[q * width],
+                                    context));
+  for (SumacSize i = 0; i < size; i++)
+    if (projection->is_wanted[offsets[i]])
+      array[offsets[i]] = adds ? array[offsets[i]] + results[field->sources[i]] : results[field->sources[i]];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CallAtNewPoints(const Projection *projection, PetscInt number, const HostField *field,
+                                      PetscInt cell) {
+  const Functions *functions = projection->functions;
+  const int dim = projection->host.cells.space_dim, count = field->placer.count, width = field->num_components;
+  void *context = functions->contexts ? functions->contexts[number] : NULL;
+  const SumacIndex *offsets = &field->field.offsets[cell * PlexFieldCellSize(&field->field)];
+  PetscScalar *results = projection->results;
+  bool *is_wanted = projection->is_wanted;
+  const int *targets = field->targets;
+
+  PetscFunctionBeginHot;
+  PlacerEnter(&field->placer, cell);
+  PetscCall(PetscArrayzero(results, count * width));
+  for (int q = 0; q < count; q++, targets += width, results += width) {
+    bool is_new = false;
+
+    for (int c = 0; c < width; c++) is_new |= targets[c] >= 0 && is_wanted[offsets[targets[c]]];
+    if (!is_new) continue;
+    PetscCall(functions->at[number](dim, functions->time, PlacerPlace(&field->placer, q), width, results, context));
+    for (int c = 0; c < width; c++) {
+      if (targets[c] < 0 || !is_wanted[offsets[targets[c]]]) continue;
+      is_wanted[offsets[targets[c]]] = false;
+      projection->array[offsets[targets[c]]] = results[c];
+    }
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode ProjectInCell(const Projection *projection, PetscInt cell) {
-  const Functions *functions = projection->functions;
   const HostMesh *host = &projection->host;
-  const int dim = host->cells.space_dim;
 
   PetscFunctionBeginHot;
   PetscCall(DMPlexSetActivePoint(host->dm, cell));
   for (PetscInt f = 0; f < host->num_fields; f++) {
-    const HostField *field = functions->at[f] ? HostMeshGetField(host, f, cell) : NULL;
-    void *context = functions->contexts ? functions->contexts[f] : NULL;
+    const HostField *field = projection->functions->at[f] ? HostMeshGetField(host, f, cell) : NULL;
 
-    if (!field) continue;
-    const int count = field->placer.count, size = field->num_components;
-    PlacerVisit(&field->placer, cell);
-    PetscCall(PetscArrayzero(projection->results, count * size));
-    for (int q = 0; q < count; q++)
-      PetscCall(functions->at[f](dim, functions->time, &field->placer.positions[q * dim], size,
-                                 &projection->results[q * size], context));
-    WriteCell(projection, field, cell);
+    if (field) PetscCall((projection->writes_once ? CallAtNewPoints : CallAtAllPoints)(projection, f, field, cell));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -106,6 +182,7 @@ static PetscErrorCode ProjectOnStratum(const Projection *projection, PetscInt va
 }
 
 static PetscErrorCode ProjectInCells(const Projection *projection) {
+  const PetscInt num_cells = projection->host.cells.num_cells;
   const Target *target = projection->target;
 
   PetscFunctionBegin;
@@ -114,7 +191,8 @@ static PetscErrorCode ProjectInCells(const Projection *projection) {
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(EntriesMarkAll(&projection->host, target, projection->is_wanted));
-  for (PetscInt cell = 0; cell < projection->host.cells.num_cells; cell++) PetscCall(ProjectInCell(projection, cell));
+  for (PetscInt i = 0; i < num_cells; i++)
+    PetscCall(ProjectInCell(projection, projection->writes_once ? num_cells - 1 - i : i));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -165,6 +165,7 @@ add_plugin_test(closures_of_the_dm_are_kept 1)
 add_plugin_test(only_assembled_types_get_a_graph 2)
 
 add_plugin_test(projection_matches_petsc 1 3)
+add_petsc_test(cpu large_projection_matches_petsc $<TARGET_FILE:petsc-tests> -test large_projection_matches_petsc)
 add_plugin_test(l2_difference_matches_petsc 1 3)
 add_plugin_test(projection_leaves_the_rest_to_petsc 1 3)
 add_plugin_test(projection_passes_on_errors_and_needs_no_other_rank 1 3)

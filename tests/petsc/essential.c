@@ -4,9 +4,6 @@
 #include <petscts.h>
 #include <sumac/private/trace.h>
 
-/* A sanitizer's checks are paths that abort, and would keep these functions from being traced. */
-#define TRACEABLE __attribute__((no_sanitize("address", "undefined")))
-
 typedef struct {
   double size;
   int axis;

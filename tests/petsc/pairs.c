@@ -15,7 +15,8 @@ const PairSpec pair_specs[] = {
     {.options = "-dm_plex_simplex 0 -dm_plex_dim 3 -dm_plex_box_faces 3,2,2", .degree = 2},
     {.degree = 0}};
 
-PetscErrorCode Position(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt n, PetscScalar u[], void *context) {
+TRACEABLE PetscErrorCode Position(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt n, PetscScalar u[],
+                                  void *context) {
   (void)time, (void)context;
   for (int c = 0; c < n; c++) u[c] = x[c < dim ? c : 0];
   return PETSC_SUCCESS;

@@ -4,6 +4,9 @@
 
 #include "support.h"
 
+/** A sanitizer's checks are paths that abort, and would keep a function from being traced. */
+#define TRACEABLE __attribute__((no_sanitize("address", "undefined")))
+
 enum { OURS, PETSCS };
 
 typedef struct {

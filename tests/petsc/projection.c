@@ -89,6 +89,29 @@ static PetscErrorCode ProjectionMatchesPetsc(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* These meshes are large enough for a function with no side effect to be called once at each node. */
+static PetscErrorCode LargeProjectionMatchesPetsc(void) {
+  static const PairSpec specs[] = {
+      {.options = "-dm_plex_simplex 0 -dm_plex_box_faces 64,64 -dm_plex_box_bd periodic,none", .degree = 4},
+      {.mesh = {.dim = 2, .cells = SIMPLICES, .refinements = 5}, .degree = 4}};
+  PetscInt num_cells;
+  Pair pair;
+
+  PetscFunctionBeginUser;
+  PetscCall(CatchLines());
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(specs); i++) {
+    PetscCall(CreatePrescribedPair(specs[i], &pair));
+    PetscCall(DMPlexGetHeightStratum(pair.dms[OURS], 0, NULL, &num_cells));
+    Expect(num_cells * (specs[i].options ? 25 : 15) > 100000);
+    PetscCall(CompareProjections(&pair, (Function *[]){Position, Position, Position}, INSERT_VALUES, NULL, 0));
+    PetscCall(CompareProjections(&pair, (Function *[]){Position, NULL, NULL}, INSERT_BC_VALUES, NULL, 0));
+    PetscCall(CompareProjections(&pair, (Function *[]){CountCalls, NULL, Position}, INSERT_VALUES, NULL, 0));
+    PetscCall(DestroyPair(&pair));
+  }
+  PetscCall(ExpectLine(NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CompareDifferences(Pair *pair, int num_fields) {
   Function *functions[] = {Wave, Position, Wave};
   PetscReal norms[2][4];
@@ -286,6 +309,7 @@ static PetscErrorCode ProjectionServesMixedMeshes(void) {
 
 const Test projection_tests[] = {
     {"projection_matches_petsc", ProjectionMatchesPetsc},
+    {"large_projection_matches_petsc", LargeProjectionMatchesPetsc},
     {"l2_difference_matches_petsc", L2DifferenceMatchesPetsc},
     {"projection_leaves_the_rest_to_petsc", ProjectionLeavesTheRestToPetsc},
     {"projection_passes_on_errors_and_needs_no_other_rank", ProjectionPassesOnErrorsAndNeedsNoOtherRank},

@@ -2,31 +2,31 @@
  * fields and applies whatever closure permutation the user has set. */
 #include "space/plex/plex.h"
 
+#include <petsc/private/sectionimpl.h>
+
 /* The points of a cell's closure that have values of the field. */
 typedef struct {
   PlexClosure own;
   PetscInt num_values, sizes[PLEX_MAX_CLOSURE];
 } Closure;
 
-static PetscErrorCode KeepPointsWithValues(PetscSection section, Closure *closure) {
+/* It reads the section's arrays, since a call for each point would be a third of the time. */
+static void KeepPointsWithValues(PetscSection section, Closure *closure) {
+  const PetscInt start = section->pStart, end = section->pEnd;
   const int count = closure->own.count;
-  PetscInt start, end;
 
-  PetscFunctionBegin;
   closure->own.count = 0;
-  PetscCall(PetscSectionGetChart(section, &start, &end));
   for (int i = 0; i < count; i++) {
     const PetscInt *point = closure->own.points[i];
-    PetscInt size = 0, *kept = closure->own.points[closure->own.count];
+    const PetscInt size = point[0] >= start && point[0] < end ? section->atlasDof[point[0] - start] : 0;
+    PetscInt *kept = closure->own.points[closure->own.count];
 
-    if (point[0] >= start && point[0] < end) PetscCall(PetscSectionGetDof(section, point[0], &size));
     if (size == 0) continue;
     kept[0] = point[0];
     kept[1] = point[1];
     closure->sizes[closure->own.count++] = size;
     closure->num_values += size;
   }
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A shared edge or face stores its values in its own orientation, and the section's symmetries turn that into the
@@ -42,9 +42,8 @@ static PetscErrorCode FillCell(PetscSection section, const Closure *closure, Sum
   PetscCall(PetscSectionGetPointSyms(section, closure->own.count, points, &permutations, &signs));
   for (PetscInt p = 0; p < closure->own.count; slots += closure->sizes[p++]) {
     const PetscInt *permutation = permutations ? permutations[p] : NULL;
-    PetscInt first;
+    const PetscInt first = section->atlasOff[closure->own.points[p][0] - section->pStart];
 
-    PetscCall(PetscSectionGetOffset(section, closure->own.points[p][0], &first));
     for (PetscInt i = 0; i < closure->sizes[p]; i++)
       offsets[slots[permutation ? permutation[i] : i]] = (SumacIndex)(first + i);
     for (PetscInt i = 0; signs && signs[p] && i < closure->sizes[p]; i++) {
@@ -120,7 +119,7 @@ PetscErrorCode PlexFieldFindOffsets(const PlexMesh *mesh, DM dm, PetscInt number
 
     if ((in_all_cells || PlexMeshTakesCell(mesh, cell)) && mesh->shapes[mesh->cell_shapes[cell]] == shape)
       PetscCall(PlexGetClosure(dm, shape, depth, cell, &closure.own));
-    PetscCall(KeepPointsWithValues(section, &closure));
+    KeepPointsWithValues(section, &closure);
     if (closure.num_values == size) {
       PetscCall(FillCell(section, &closure, cell * size, field));
     } else {
