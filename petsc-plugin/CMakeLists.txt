@@ -18,7 +18,7 @@ add_library(sumac ${kind}
   ds/notes.c ds/outputs.c ds/physics.c ds/plan.c ds/refusals.c ds/residual.c ds/sampler.c ds/sites.c ds/structure.c
   ds/takeover.c ds/terms.c
   form/cycles.c form/form.c form/freeze.c form/frozen.c form/hash.c form/term.c form/values.c
-  intercept/aij_users.c intercept/callbacks.c intercept/dm.c intercept/preconditioners.c intercept/projections.c
+  intercept/aij_users.c intercept/callbacks.c intercept/dm.c intercept/mass.c intercept/preconditioners.c intercept/projections.c
   ksp/cg.c ksp/chebyshev.c ksp/fusion.c ksp/polynomial.c ksp/spectrum.c ksp/steps.c
   lattice/cells.c lattice/kernel.c lattice/lattice.c lattice/links.c lattice/state.c lattice/step.c lattice/vectors.c
   mat/aij.c mat/apply.c mat/barrier.c mat/block.c mat/changes.c mat/derive.c mat/entries.c mat/exposure.c mat/factor.c

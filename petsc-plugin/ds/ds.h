@@ -106,6 +106,9 @@ PetscErrorCode TakeoverBegin(DM dm, const PluginOptions *options, bool replace_o
 PetscErrorCode TakeoverComputeJacobian(const State *state, Mat A, Mat B, void *context);
 PetscErrorCode TakeoverComputeResidual(const State *state, Vec F, void *context);
 
+/** Call it before a failure is left to PETSc, whose assembling would take far more memory than has just run out. */
+PetscErrorCode TakeoverRaiseLackOfMemory(DM dm, const PluginFailure *failure);
+
 /** PETSc's own evaluations. */
 PetscErrorCode TakeoverCallPetscJacobian(const State *state, Mat A, Mat B, void *context);
 PetscErrorCode TakeoverCallPetscResidual(const State *state, Vec F, void *context);

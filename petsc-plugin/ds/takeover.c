@@ -82,8 +82,7 @@ static PetscErrorCode FinishMatrices(const Takeover *takeover, const State *stat
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Assembling would take far more memory than what has just run out. */
-static PetscErrorCode RaiseLackOfMemory(DM dm, const PluginFailure *failure) {
+PetscErrorCode TakeoverRaiseLackOfMemory(DM dm, const PluginFailure *failure) {
   PetscFunctionBegin;
   PetscCheck(failure->code != PETSC_ERR_MEM, PetscObjectComm((PetscObject)dm), PETSC_ERR_MEM, "sumac: %s",
              failure->message);
@@ -108,7 +107,7 @@ PetscErrorCode TakeoverComputeJacobian(const State *state, Mat A, Mat B, void *c
     PetscCall(ChooseMatrices(state->dm, A, B, matrices.targets));
     PluginTry(&failure, FillMatrices(takeover, state, A == B, &matrices));
     if (!failure.code) PetscFunctionReturn(FinishMatrices(takeover, state, &matrices, context));
-    PetscCall(RaiseLackOfMemory(state->dm, &failure));
+    PetscCall(TakeoverRaiseLackOfMemory(state->dm, &failure));
     PetscCall(ClearAndFallBack(A, failure.message));
     PetscCall(ClearAndFallBack(B, failure.message));
   }
@@ -134,7 +133,7 @@ PetscErrorCode TakeoverComputeResidual(const State *state, Vec F, void *context)
     if (!failure.code) PetscCall(BoundariesAddResidual(&integrals, F));
     if (!failure.code && takeover->options.check) PetscCall(CheckResidual(takeover, state, F, context));
     if (!failure.code) PetscFunctionReturn(GhostSumApply(&takeover->ghost_sum, state->dm, &takeover->options, F));
-    PetscCall(RaiseLackOfMemory(state->dm, &failure));
+    PetscCall(TakeoverRaiseLackOfMemory(state->dm, &failure));
     PetscCall(PluginAnnounce(PetscObjectComm((PetscObject)state->dm), takeover->options.strict,
                              "PETSc integrates and assembles in its own way", failure.message));
     takeover->options.residual = PETSC_FALSE;

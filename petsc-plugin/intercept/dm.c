@@ -53,6 +53,7 @@ static PetscErrorCode RenewHooks(void) {
 
     if (ops->creatematrix == create_matrix) ops->creatematrix = CreatePlexMatrix;
     if (ops->clone == clone_plex) ops->clone = ClonePlex;
+    InterceptMass(node->dm);
     PetscCall(InterceptProjections(node->dm));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -73,6 +74,7 @@ static PetscErrorCode LearnOperations(DM model) {
   PetscFunctionBegin;
   create_matrix = model->ops->creatematrix;
   clone_plex = model->ops->clone;
+  InterceptLearnMass(model);
   PetscCall(InterceptLearnProjections(model));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -28,6 +28,11 @@ PetscErrorCode InterceptLearnProjections(DM model);
 /** Puts Sumac's in front of them, if the DM has got PETSc's since the last call. */
 PetscErrorCode InterceptProjections(DM dm);
 
+/* mass.c: the same two for its mass matrices. */
+
+void InterceptLearnMass(DM model);
+void InterceptMass(DM dm);
+
 /* callbacks.c */
 
 /** Watches a DM, and takes over its callbacks of SNES and TS at their first call after it has chosen Sumac. */

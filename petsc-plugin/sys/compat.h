@@ -136,6 +136,17 @@ static inline bool CompatKnowsFacePairing(void) { return PETSC_VERSION_LT(3, 27,
 /** Before that, a boundary's Jacobian goes to the preconditioner's matrix alone. */
 static inline bool CompatHasBoundaryPreconditioners(void) { return PETSC_VERSION_GE(3, 21, 0); }
 
+/* A lumped mass matrix may be asked for as a local vector too. */
+#if PETSC_VERSION_LT(3, 22, 0)
+#define COMPAT_LUMPED_RESULTS(local, global) Vec *global
+#define CompatLumpedLocal(local) NULL
+#define CompatCreateLumped(create, dm, local, global) create(dm, global)
+#else
+#define COMPAT_LUMPED_RESULTS(local, global) Vec *local, Vec *global
+#define CompatLumpedLocal(local) local
+#define CompatCreateLumped(create, dm, local, global) create(dm, local, global)
+#endif
+
 /** Before that, a mass matrix has only the first field. */
 static inline PetscInt CompatCountMassFields(PetscInt count) { return PETSC_VERSION_LT(3, 22, 0) ? 1 : count; }
 
