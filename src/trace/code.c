@@ -3,6 +3,8 @@
 
 #include <stdarg.h>
 
+enum { STEPS_TO_DECODE = 16, STEPS_TO_LOOK_UP = 200 };
+
 typedef struct {
   Instruction common;
   char reason[sizeof((Tracer *)NULL)->reason];
@@ -51,12 +53,14 @@ static Instruction *follow_slot(Tracer *t, uint64_t slot, Binding binding) {
 static Instruction *decode(Tracer *t, uint64_t address) {
   const Segment *segment = trace_find_segment(&t->segments, address);
   if (!segment || !segment->is_code) return trace_stop(t, "it calls an address that is not in the program's code");
+  if (segment->is_system) trace_spend(t, STEPS_TO_LOOK_UP);
   Instruction *instruction = trace_find_library_function(t, address, NULL);
   if (instruction) return instruction;
   uint8_t bytes[24];
   const int size = trace_read(t, address, sizeof bytes, bytes);
   const uint64_t slot = t->front_end->find_slot(t, address, bytes, size);
   Binding binding;
+  if (slot) trace_spend(t, STEPS_TO_LOOK_UP);
   if (slot && trace_bind(&t->segments, slot, &binding)) return follow_slot(t, slot, binding);
   instruction = t->front_end->decode(t, address, bytes, size);
   return instruction ? instruction : trace_stop(t, "it has bytes that the decoder does not know as an instruction");
@@ -65,8 +69,8 @@ static Instruction *decode(Tracer *t, uint64_t address) {
 Instruction *trace_fetch(Tracer *t, uint64_t address) {
   Term *term = trace_term(t, (TermKey){.kind = TERM_INSTRUCTION, .a = trace_known(address)});
   if (term->has_result) return term->pointer;
-  if (++t->num_instructions > MAX_INSTRUCTIONS) trace_refuse(t, "it has more than %d instructions", MAX_INSTRUCTIONS);
-  trace_spend(t, 4);
+  t->num_instructions++;
+  trace_spend(t, STEPS_TO_DECODE);
   Instruction *instruction = decode(t, address);
   instruction->address = address;
   instruction->older = t->newest;

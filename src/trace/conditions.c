@@ -97,6 +97,23 @@ Condition trace_restrict(Tracer *t, Condition condition, Condition care) {
   return remember(memo, make_decision(t, test, cases));
 }
 
+Condition trace_uniform_part(Tracer *t, Condition condition) {
+  if (condition <= ALWAYS) return condition;
+  Term *memo = trace_term(t, (TermKey){.kind = TERM_UNIFORM_PART, .detail = condition});
+  if (memo->has_result) return memo->result.at[0];
+  const uint32_t test = test_of(t, condition);
+  const SumacNode a = (SumacNode)t->terms[test].key.a.at[0], b = (SumacNode)t->terms[test].key.a.at[1];
+  const bool is_uniform =
+      SumacGraphGetNode(t->graph, a).is_uniform && (b == SUMAC_NO_NODE || SumacGraphGetNode(t->graph, b).is_uniform);
+  Word cases = {{0}};
+  Condition any = NEVER;
+  for (int i = 0; i < NUM_OUTCOMES; i++) {
+    cases.at[i] = trace_uniform_part(t, after(t, condition, test, i));
+    if (!is_uniform) any = trace_or(t, any, cases.at[i]);
+  }
+  return remember(memo, is_uniform ? make_decision(t, test, cases) : any);
+}
+
 Condition trace_decide(Tracer *t, Condition condition) {
   if (condition <= ALWAYS) return condition;
   const Condition both = trace_and(t, t->path->condition, condition);

@@ -152,10 +152,31 @@ static bool compare(Tracer *t, IntegerOperation operation, int size, Word a, Wor
   return true;
 }
 
+/* A sum keeps an integer that comes from an input comparable, as in the test for a range. It wraps as the machine's
+ * does. */
+static bool add_to_whole(Tracer *t, int size, Word word, Word addend, bool subtracts, Word *result) {
+  const Term *term = size == 4 && trace_is_known(addend) ? trace_whole_term(t, word, 4, TERM_WHOLE) : NULL;
+  if (!term || term->key.a.at[0] != FORMAT_SIGNED + 4 || trace_can_fix(t, word.at[0])) return false;
+  const double step = (double)trace_signed(subtracts ? -trace_bits(addend) : trace_bits(addend), 4);
+  const SumacNode sum = trace_binary(t, SUMAC_OP_ADD, (SumacNode)term->key.detail, trace_constant(t, step));
+  const SumacNode limit = trace_constant(t, step > 0 ? 0x1p31 : -0x1p31),
+                  span = trace_constant(t, copysign(0x1p32, step));
+  const SumacNode wraps =
+      step > 0 ? trace_binary(t, SUMAC_OP_LESS_EQUAL, limit, sum) : trace_binary(t, SUMAC_OP_LESS, sum, limit);
+  const SumacNode wrapped = trace_binary(t, SUMAC_OP_SUBTRACT, sum, span);
+  *result = trace_from_whole(t, trace_ternary(t, SUMAC_OP_SELECT, wraps, wrapped, sum), FORMAT_SIGNED + 4);
+  return true;
+}
+
 bool trace_apply_idiom(Tracer *t, IntegerOperation operation, int size, Word a, Word b, Word *result) {
   switch (operation) {
-  case INT_ADD: *result = trace_is(a, 0) ? b : a; return trace_is(a, 0) || trace_is(b, 0);
-  case INT_SUBTRACT: *result = trace_is(b, 0) ? a : trace_known(0); return trace_is(b, 0) || are_equal(t, a, b);
+  case INT_ADD:
+    *result = trace_is(a, 0) ? b : a;
+    return trace_is(a, 0) || trace_is(b, 0) || add_to_whole(t, size, a, b, false, result) ||
+           add_to_whole(t, size, b, a, false, result);
+  case INT_SUBTRACT:
+    *result = trace_is(b, 0) ? a : trace_known(0);
+    return trace_is(b, 0) || are_equal(t, a, b) || add_to_whole(t, size, a, b, true, result);
   case INT_AND:
   case INT_OR:
   case INT_XOR: return combine(t, operation, size, a, b, result);
@@ -184,7 +205,8 @@ Word trace_expect_floats(Tracer *t, Word word, Word mask) {
 static Word merge_bits(Tracer *t, Word mask, Word a, Word b) {
   const Word ones = trace_known(UINT64_MAX);
   if (trace_same(a, b)) return a;
-  if (trace_is(a, 0) && trace_same(b, ones)) return trace_invert(t, 8, mask);
+  if (trace_is_known(a) && trace_is_known(b))
+    return trace_integer(t, INT_XOR, 8, b, trace_integer(t, INT_AND, 8, mask, trace_integer(t, INT_XOR, 8, a, b)));
   if (trace_same(a, ones)) return trace_integer(t, INT_OR, 8, mask, b);
   const Word kept = trace_integer(t, INT_AND, 8, mask, a);
   if (trace_is(b, 0)) return kept;
@@ -198,13 +220,22 @@ static Word expand(Tracer *t, int table, const Word words[3], const int order[3]
   return merge_bits(t, words[order[level]], set, expand(t, table, words, order, level + 1, index));
 }
 
-/* A known word or a mask goes first, since the others may be reals that only it can take apart. */
+/* A known word or a mask goes first, since the others may be reals that only it can take apart. But two known words go
+ * last, where they become one. */
 Word trace_combine_three(Tracer *t, int table, Word a, Word b, Word c) {
-  Word words[3] = {a, b, c};
+  const Word words[3] = {a, b, c};
   int order[3], count = 0;
+  const bool has_two_known = trace_is_known(a) + trace_is_known(b) + trace_is_known(c) == 2;
   for (int pass = 0; pass < 2; pass++)
     for (int i = 0; i < 3; i++)
-      if ((trace_contents(t, words[i]) != 0) == pass) order[count++] = i;
-  for (int i = 0; i < 3; i++) words[i] = trace_expect_floats(t, words[i], words[order[0]]);
+      if ((has_two_known ? trace_is_known(words[i]) : trace_contents(t, words[i]) != 0) == pass) order[count++] = i;
+
+  /* a ^ (b & c) gives a the sign of b as well. Its expansion would need a ^ b, which is no real. */
+  for (int i = 0; i < 3; i++) {
+    static const int columns[] = {0xf0, 0xcc, 0xaa};
+    const int j = (i + 1) % 3, k = (i + 2) % 3;
+    if (table == (columns[i] ^ (columns[j] & columns[k])))
+      return trace_integer(t, INT_XOR, 8, words[i], trace_integer(t, INT_AND, 8, words[j], words[k]));
+  }
   return expand(t, table, words, order, 0, 0);
 }

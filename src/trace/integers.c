@@ -175,6 +175,8 @@ static Condition evaluate_flag(Tracer *t, const TermKey *key, Flag flag) {
                        : flag == FLAG_CARRY ? INT_BELOW
                                             : INT_LESS,
                        size, key->a, key->b);
+  if (operation == INT_ADD && flag == FLAG_LESS && trace_is_known(key->b) && !trace_is(key->b, trace_sign_bit(size)))
+    return trace_holds(t, INT_LESS, size, key->a, trace_known(-trace_bits(key->b)));
   if (is_logic && (flag == FLAG_CARRY || flag == FLAG_OVERFLOW)) return NEVER;
   if (flag == FLAG_ZERO || flag == FLAG_SIGN || (is_logic && flag == FLAG_LESS)) {
     const Word result = trace_integer(t, operation, size, key->a, key->b);

@@ -154,6 +154,12 @@ static void measure_string(Tracer *t, const Call *call, Vector *reals, Word *int
   *integer = trace_known(length);
 }
 
+static void take_magnitude(Tracer *t, const Call *call, Vector *reals, Word *integer) {
+  (void)reals;
+  const int size = call->function->variant;
+  trace_copy(integer->at, trace_magnitude(t, size, integer_word(t, 0)).at, size);
+}
+
 static void find_thread_local(Tracer *t, const Call *call, Vector *reals, Word *integer) {
   (void)call, (void)reals;
   const uint64_t index = integer_argument(t, 0), module = trace_fix(t, trace_load_word(t, index, 8));
@@ -195,9 +201,11 @@ static const Function other_functions[] = {{"memmove", fill_memory, 0},
                                            {"bcmp", compare_memory, HAS_LIMIT},
                                            {"strcmp", compare_memory, ENDS_AT_ZERO},
                                            {"strncmp", compare_memory, HAS_LIMIT | ENDS_AT_ZERO},
-                                           {"strlen", measure_string, 0}};
-
-static const Function thread_local_function = {"__tls_get_addr", find_thread_local, 0};
+                                           {"strlen", measure_string, 0},
+                                           {"abs", take_magnitude, 4},
+                                           {"labs", take_magnitude, 8},
+                                           {"llabs", take_magnitude, 8},
+                                           {"__tls_get_addr", find_thread_local, 0}};
 
 /* The starts of names of functions outside the C library that throw, report or print. Following them would only find
  * their first side effect, after guarding much that is of no concern. */
@@ -239,6 +247,8 @@ static void execute_call(Tracer *t, const Instruction *instruction) {
   trace_spend(t, 4);
   for (int r = 0; r < 32; r++) {
     if (!(abi->saved_integers >> r & 1)) registers->integers[r] = undefined;
+    /* clang counts on __tls_get_addr() to keep the vectors of AVX-512. */
+    if (call->function->apply == find_thread_local && r >= 16) continue;
     for (int i = (int)(abi->saved_doubles >> r & 1); i < 8; i++) registers->vectors[r].words[i] = undefined;
   }
   registers->flags = undefined;
@@ -294,8 +304,11 @@ static Instruction *find_by_address(Tracer *t, const Segment *segment, uint64_t 
 
 Instruction *trace_find_library_function(Tracer *t, uint64_t address, const char *name) {
   const Segment *segment = trace_find_segment(&t->segments, address);
+  /* The loader's other ways to a thread-local variable are short, and are interpreted. */
+  if (!name && segment && segment->is_loader)
+    return address == (uintptr_t)dlsym(RTLD_DEFAULT, "__tls_get_addr") ? find_by_name(t, "__tls_get_addr") : NULL;
   if (!name) return trace_is_system(segment) ? find_by_address(t, segment, address) : NULL;
-  if (strcmp(name, thread_local_function.name) == 0) return make_call(t, &thread_local_function, 0, 0);
+
   if (strstr(name, "__throw_") || strcmp(name, "__cxa_allocate_exception") == 0)
     return trace_stop(t, "it throws an exception");
   if (strcmp(name, "__cxa_guard_acquire") == 0) return trace_stop(t, "it initializes a static variable");

@@ -13,9 +13,9 @@ enum {
   MAX_PATHS = 256,
   MAX_LOOP_TESTS = 500,
   MAX_TESTS = 4000,
-  MAX_NODES = 200000,
+  MAX_NODES = 100000,
   MAX_TERMS = 400000,
-  MAX_INSTRUCTIONS = 100000,
+
   MAX_CALL_DEPTH = 100,
   MAX_STACK = 1 << 20,
   MAX_PAGES = 4096,
@@ -50,15 +50,18 @@ struct Instruction {
 
   /* Of order.c. */
   Edge *edges;
-  bool has_direct_edges, can_return;
+  int num_predecessors;
+  bool is_explored, can_return;
   int rank;          /* 0 until it is ordered. */
   int loop_end;      /* For the head of a loop, a rank behind those of its body. */
   Instruction *loop; /* The head of the innermost loop around it. */
   struct {
-    int number, lowest;
+    int number, lowest, inner_edges;
     Edge *edge;
     Instruction *parent, *below;
   } search;
+  Instruction *next_to_visit;
+  int64_t last_visit;
 };
 
 typedef struct {

@@ -5,7 +5,7 @@
  * ways join, wherever the compiler has put the blocks. Code is only ordered once there is a second path. */
 #include "trace/machine.h"
 
-enum { BEING_RANKED = 1, MAX_LOOP_DEPTH = 64 };
+enum { BEING_RANKED = 1, MAX_LOOP_DEPTH = 64, MAX_ENTRIES = 8 };
 
 static bool link_to(Tracer *t, Instruction *from, Instruction *to) {
   for (const Edge *edge = from->edges; edge; edge = edge->next)
@@ -13,6 +13,7 @@ static bool link_to(Tracer *t, Instruction *from, Instruction *to) {
   Edge *edge = trace_allocate(t, sizeof *edge);
   *edge = (Edge){to, from->edges};
   from->edges = edge;
+  to->num_predecessors++;
   return true;
 }
 
@@ -23,14 +24,68 @@ void trace_add_edge(Tracer *t, Instruction *from, Instruction *to) {
 }
 
 static void add_direct_edges(Tracer *t, Instruction *from) {
-  if (from->has_direct_edges) return;
-  from->has_direct_edges = true;
   const Flow flow = from->flow;
   if ((flow == FLOW_JUMP || flow == FLOW_BRANCH) && from->target) link_to(t, from, trace_fetch(t, from->target));
   /* What follows a call of abort() is some other block, and would seem to close a loop. */
   const bool returns = flow == FLOW_CALL && (!from->target || trace_fetch(t, from->target)->flow != FLOW_STOP);
   if (flow == FLOW_NEXT || flow == FLOW_BRANCH || returns)
     link_to(t, from, trace_fetch(t, from->address + from->length));
+}
+
+/* Adds the edges of all that can be reached from an instruction. */
+static void explore(Tracer *t, Instruction *root) {
+  if (root->is_explored) return;
+  root->is_explored = true;
+  root->next_to_visit = NULL;
+  for (Instruction *list = root, *at; (at = list);) {
+    list = at->next_to_visit;
+    add_direct_edges(t, at);
+    for (const Edge *edge = at->edges; edge; edge = edge->next) {
+      if (edge->to->is_explored) continue;
+      edge->to->is_explored = true;
+      edge->to->next_to_visit = list;
+      list = edge->to;
+    }
+  }
+}
+
+/* Tells whether a member of a component lies on a cycle without `cut`. All else that it leads to has a rank. */
+static bool is_on_cycle(Tracer *t, Instruction *member, const Instruction *cut) {
+  const int64_t visit = t->steps;
+  member->next_to_visit = NULL;
+  for (Instruction *list = member == cut ? NULL : member, *at; (at = list);) {
+    list = at->next_to_visit;
+    trace_spend(t, 1);
+    for (const Edge *edge = at->edges; edge; edge = edge->next) {
+      if (edge->to == member) return true;
+      if (edge->to == cut || edge->to->rank || edge->to->last_visit == visit) continue;
+      edge->to->last_visit = visit;
+      edge->to->next_to_visit = list;
+      list = edge->to;
+    }
+  }
+  return false;
+}
+
+/* The head of a loop is where its paths wait for each other. Optimizers make loops with several entries, and then the
+ * head is the first instruction that every pass goes through, or else one that most do. */
+static Instruction *choose_head(Tracer *t, Instruction *root, Instruction *top) {
+  Instruction *const end = root->search.below, *entries[MAX_ENTRIES] = {root}, *head = root;
+  int num_entries = 1, fewest = MAX_ENTRIES;
+  for (Instruction *member = top; member != end; member = member->search.below) member->search.inner_edges = 0;
+  for (Instruction *member = top; member != end; member = member->search.below)
+    for (const Edge *edge = member->edges; edge; edge = edge->next) edge->to->search.inner_edges += !edge->to->rank;
+  for (Instruction *member = top; member != root && num_entries < MAX_ENTRIES; member = member->search.below)
+    if (member->search.inner_edges < member->num_predecessors) entries[num_entries++] = member;
+  for (Instruction *member = top; num_entries > 1 && member != end; member = member->search.below) {
+    if (member->num_predecessors < 2 || t->steps > MAX_STEPS / 2) continue;
+    int count = 0;
+    for (int i = 0; i < num_entries && count <= fewest; i++) count += is_on_cycle(t, entries[i], member);
+    if (count > fewest) continue;
+    fewest = count;
+    head = member;
+  }
+  return head;
 }
 
 static bool leads_on(const Instruction *instruction) {
@@ -41,15 +96,17 @@ static bool leads_on(const Instruction *instruction) {
 
 static void rank_from(Tracer *t, Instruction *root, Instruction *loop, int depth);
 
-/* Ranks a strongly connected component, which lies on the stack from `top` down to `head`. Ranks are given from the
+/* Ranks a strongly connected component, which lies on the stack from `top` down to `root`. Ranks are given from the
  * last to the first. */
-static void rank_component(Tracer *t, Instruction *head, Instruction *top, Instruction *loop, int depth) {
-  bool is_loop = top != head;
+static void rank_component(Tracer *t, Instruction *root, Instruction *top, Instruction *loop, int depth) {
+  bool is_loop = top != root;
+  Instruction *head = is_loop ? choose_head(t, root, top) : root;
   for (const Edge *edge = head->edges; edge; edge = edge->next) is_loop |= edge->to == head;
   head->loop_end = 0;
   if (is_loop) {
     if (depth == MAX_LOOP_DEPTH) trace_refuse(t, "its loops nest more than %d deep", MAX_LOOP_DEPTH);
-    for (Instruction *member = top; member != head; member = member->search.below) member->search.number = 0;
+    for (Instruction *member = top; member != root->search.below; member = member->search.below)
+      member->search.number = 0;
     head->loop_end = --t->lowest_rank;
     head->rank = BEING_RANKED;
     for (const Edge *edge = head->edges; edge; edge = edge->next) rank_from(t, edge->to, head, depth + 1);
@@ -65,7 +122,7 @@ static void rank_from(Tracer *t, Instruction *root, Instruction *loop, int depth
   for (int count = 0; next || at;) {
     if (next) {
       trace_spend(t, 1);
-      add_direct_edges(t, next);
+      explore(t, next);
       next->search.number = next->search.lowest = ++count;
       next->search.edge = next->edges;
       next->search.parent = at;
@@ -85,8 +142,9 @@ static void rank_from(Tracer *t, Instruction *root, Instruction *loop, int depth
       at = done->search.parent;
       if (at) at->search.lowest = SUMAC_MIN(at->search.lowest, done->search.lowest);
       if (done->search.lowest != done->search.number) continue;
+      Instruction *below = done->search.below;
       rank_component(t, done, top, loop, depth);
-      top = done->search.below;
+      top = below;
     }
   }
 }

@@ -4,7 +4,7 @@
 
 #include <stdarg.h>
 
-enum { ESCAPED = 1, FORKED, CELLS_IN_A_STEP = 128 };
+enum { ESCAPED = 1, EXCLUDED, FORKED, CELLS_IN_A_STEP = 128 };
 
 static Frame *frame_of(Path *path) { return &path->frames[path->depth]; }
 
@@ -39,16 +39,6 @@ static Path *copy_path(Tracer *t) {
   return copy;
 }
 
-/* Moves the first waiting path to its place in the order. */
-static void sort_first(Tracer *t) {
-  Path *path = t->waiting, *before = path;
-  while (before->next && trace_compare_paths(t, before->next, path) < 0) before = before->next;
-  if (before == path) return;
-  t->waiting = path->next;
-  path->next = before->next;
-  before->next = path;
-}
-
 static void merge_cells(Tracer *t, Condition condition, Cell *cells, const Cell *others, int count) {
   for (int i = 0; i < count; i += 8) {
     if (memcmp(cells + i, others + i, sizeof(Word)) == 0) continue;
@@ -57,9 +47,9 @@ static void merge_cells(Tracer *t, Condition condition, Cell *cells, const Cell 
   }
 }
 
-/* Merges the first path of a list into the present one. */
-static void absorb(Tracer *t, Path **list) {
-  Path *path = t->path, *other = *list;
+/* Merges the first path of a list into another path. */
+static void absorb(Tracer *t, Path *path, Path **list) {
+  Path *other = *list;
   const Condition either = trace_or(t, path->condition, other->condition);
   const Condition condition = trace_restrict(t, path->condition, either);
   const int size = SUMAC_MAX(path->stack_size, other->stack_size);
@@ -76,6 +66,28 @@ static void absorb(Tracer *t, Path **list) {
   t->num_paths--;
 }
 
+/* Of two paths at the same place. */
+static bool can_merge(const Tracer *t, const Path *a, const Path *b) {
+  const int sp = t->front_end->stack_pointer;
+  return !a->is_restarting && !b->is_restarting && trace_same(a->registers.integers[sp], b->registers.integers[sp]);
+}
+
+/* Moves the first waiting path to its place in the order, or merges it with one that waits there. */
+static void sort_first(Tracer *t) {
+  Path *path = t->waiting, *before = path;
+  for (int order, count = 0; before->next && (order = trace_compare_paths(t, before->next, path)) <= 0;
+       before = before->next) {
+    trace_spend(t, ++count % 4 == 0);
+    if (order < 0 || !can_merge(t, path, before->next)) continue;
+    absorb(t, before->next, &t->waiting);
+    return;
+  }
+  if (before == path) return;
+  t->waiting = path->next;
+  path->next = before->next;
+  before->next = path;
+}
+
 static void take_first(Tracer *t) {
   t->path = t->waiting;
   t->waiting = t->path->next;
@@ -84,7 +96,6 @@ static void take_first(Tracer *t) {
 
 /* Makes the earliest path the present one, merged with all that are at its place. */
 static void schedule(Tracer *t) {
-  const int sp = t->front_end->stack_pointer;
   if (!t->path) take_first(t);
   while (t->waiting && !t->path->is_restarting) {
     const int order = trace_compare_paths(t, t->path, t->waiting);
@@ -95,8 +106,8 @@ static void schedule(Tracer *t) {
       later->next = t->waiting;
       t->waiting = later;
       sort_first(t);
-    } else if (trace_same(t->path->registers.integers[sp], t->waiting->registers.integers[sp]))
-      absorb(t, &t->waiting);
+    } else if (can_merge(t, t->path, t->waiting))
+      absorb(t, t->path, &t->waiting);
     else
       return;
   }
@@ -138,16 +149,24 @@ void trace_jump(Tracer *t, uint64_t target) {
   t->next_address = target;
 }
 
+/* The parameters' present values decide how often a loop runs. On a path that those values exclude, it may never end.
+ * So such a path is dropped, for as long as they do. */
+static Condition guard_loop(Tracer *t, SumacNode condition) {
+  const SumacNode is_possible = trace_node_of_condition(t, trace_uniform_part(t, t->path->condition));
+  const bool is_excluded = SumacGraphGetNode(t->graph, is_possible).value == 0;
+  trace_guard_node(t, is_excluded ? is_possible : condition);
+  if (is_excluded) longjmp(t->on_interruption, EXCLUDED);
+  return SumacGraphGetNode(t->graph, condition).value != 0;
+}
+
 void trace_branch(Tracer *t, Condition condition) {
   const uint64_t target = frame_of(t->path)->at->target;
   condition = trace_decide(t, condition);
   if (condition > ALWAYS && trace_controls_loop(t)) {
     const SumacNode node = trace_node_of_condition(t, trace_restrict(t, condition, t->path->condition));
-    const SumacNodeData data = SumacGraphGetNode(t->graph, node);
-    if (data.is_uniform) {
-      trace_guard_node(t, node);
-      condition = data.value != 0;
-    } else if (++t->path->num_loop_tests > MAX_LOOP_TESTS)
+    if (SumacGraphGetNode(t->graph, node).is_uniform)
+      condition = guard_loop(t, node);
+    else if (++t->path->num_loop_tests > MAX_LOOP_TESTS)
       trace_refuse(t, "it has a loop whose end depends on its inputs, and is not reached in %d passes", MAX_LOOP_TESTS);
   }
   if (condition == ALWAYS) t->next_address = target;
@@ -173,7 +192,7 @@ static void finish(Tracer *t) {
     t->escape = trace_or(t, t->escape, trace_choose(t, succeeds, NEVER, t->path->condition));
     t->path->condition = trace_and(t, t->path->condition, succeeds);
   }
-  if (t->finished) absorb(t, &t->finished);
+  if (t->finished) absorb(t, t->path, &t->finished);
   t->finished = t->path;
   t->path = NULL;
   t->has_moved = true;
@@ -212,8 +231,8 @@ static void start(Tracer *t, uint64_t function) {
 void trace_run(Tracer *t, uint64_t function) {
   start(t, function);
   switch (setjmp(t->on_interruption)) {
-  case ESCAPED:
-    t->escape = trace_or(t, t->escape, t->path->condition);
+  case ESCAPED: t->escape = trace_or(t, t->escape, t->path->condition); /* Falls through. */
+  case EXCLUDED:
     trace_free_path(t->path);
     t->path = NULL;
     t->num_paths--;

@@ -45,8 +45,8 @@ bool trace_read_ranges(int count, const struct iovec *ranges, void *bytes) {
 }
 
 static bool is_system_file(const char *path) {
-  static const char *const prefixes[] = {"libc.so", "libc-2.",  "libm.so",      "libm-2.", "libmvec",
-                                         "libimf.", "libasan.", "libclang_rt.", NULL};
+  static const char *const prefixes[] = {"libc.so",  "libc-2.", "libm.so",  "libm-2.",      "libmvec",
+                                         "ld-linux", "libimf.", "libasan.", "libclang_rt.", NULL};
   const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
   for (const char *const *prefix = prefixes; *prefix; prefix++)
     if (strncmp(name, *prefix, strlen(*prefix)) == 0) return true;
@@ -73,6 +73,7 @@ static int add_segments(struct dl_phdr_info *object, size_t size, void *context)
                                           .dynamic = dynamic,
                                           .file = object->dlpi_name,
                                           .is_system = is_system,
+                                          .is_loader = strstr(object->dlpi_name, "/ld-linux"),
                                           .is_code = pass == 1 && (header->p_flags & (PF_X | PF_W)) == PF_X,
                                           .is_constant = pass == 0 || !(header->p_flags & PF_W)};
   return 0;

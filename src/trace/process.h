@@ -24,7 +24,7 @@ typedef struct {
   uint64_t start, size;
   uint64_t base, dynamic; /* Of its file: what its addresses are relative to, and its dynamic section or 0. */
   const char *file;
-  bool is_code, is_constant, is_system;
+  bool is_code, is_constant, is_system, is_loader;
 } Segment;
 
 typedef struct {

@@ -78,7 +78,7 @@ static void escape_where_undefined(Tracer *t, int num_roots, const SumacNode *ro
   for (int i = 0; i < num_roots; i++) {
     const Condition escape = trace_or(t, t->escape, spoiled[roots[i]]);
     const char *reason = trace_describe_cause(causes[roots[i]]);
-    if (escape == ALWAYS) trace_refuse(t, "%s", reason);
+    if (trace_choose(t, escape, NEVER, t->finished->condition) == NEVER) trace_refuse(t, "%s", reason);
     if (escape != t->escape && !*t->reason) snprintf(t->reason, sizeof t->reason, "%s", reason);
     t->escape = escape;
   }

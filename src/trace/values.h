@@ -52,6 +52,7 @@ typedef enum {
   /* Results that are remembered. */
   TERM_CHOOSE,
   TERM_RESTRICT,
+  TERM_UNIFORM_PART,
   TERM_NODE_OF_CONDITION,
   TERM_CONDITION_OF_CELL,
   TERM_CONDITION_OF_NODE,
@@ -192,6 +193,9 @@ Condition trace_is_negative(Tracer *t, SumacNode a); /* By its sign bit. */
 
 /* A condition that is usually simpler, and is the same wherever `care` holds. */
 Condition trace_restrict(Tracer *t, Condition condition, Condition care);
+
+/* The condition on the parameters alone that some outcomes of the other tests meet this one. */
+Condition trace_uniform_part(Tracer *t, Condition condition);
 
 /* ALWAYS or NEVER if the present path decides the condition, and otherwise the condition. */
 Condition trace_decide(Tracer *t, Condition condition);

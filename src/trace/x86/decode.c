@@ -134,7 +134,10 @@ static void execute(Tracer *t, const Instruction *instruction) {
 static bool is_plain(const ZydisDecodedInstruction *given) {
   const ZydisInstructionAttributes odd = ZYDIS_ATTRIB_HAS_LOCK | ZYDIS_ATTRIB_HAS_REPNE;
   const bool has_own_rounding = given->avx.rounding.mode > ZYDIS_ROUNDING_MODE_RN;
-  return !(given->attributes & odd) && !has_own_rounding && given->address_width == 64 &&
+  /* The linker pads a direct call with the prefix for short addresses. */
+  const bool has_short_address =
+      given->address_width != 64 && !(given->mnemonic == ZYDIS_MNEMONIC_CALL && given->opcode == 0xe8);
+  return !(given->attributes & odd) && !has_own_rounding && !has_short_address &&
          given->meta.branch_type != ZYDIS_BRANCH_TYPE_FAR && given->encoding != ZYDIS_INSTRUCTION_ENCODING_MVEX;
 }
 
@@ -154,10 +157,11 @@ static Instruction *decode(Tracer *t, uint64_t address, const uint8_t *bytes, in
            .width = is_legacy ? 16 : SUMAC_MAX(given.avx.vector_length / 8, 16),
            .mask = is_masked ? (int)given.avx.mask.reg - ZYDIS_REGISTER_K0 : 0,
            .is_legacy = is_legacy,
-           .zeroes = given.avx.mask.mode == ZYDIS_MASK_MODE_ZEROING,
+           .zeroes =
+               given.avx.mask.mode == ZYDIS_MASK_MODE_ZEROING || given.avx.mask.mode == ZYDIS_MASK_MODE_CONTROL_ZEROING,
            .broadcasts = given.avx.broadcast.mode != ZYDIS_BROADCAST_MODE_INVALID,
            .repeats = given.attributes & ZYDIS_ATTRIB_HAS_REP};
-  bool is_vector = false;
+  bool is_vector = strstr(x.mnemonic, "cvt"); /* One from memory to an integer has no vector among its operands. */
   if (is_plain(&given) && convert_operands(&given, operands, address + given.length, &x, &is_vector))
     x.meaning = find_meaning(given.mnemonic, is_vector, &x);
   if (!x.meaning) return trace_stop(t, "it has the unknown instruction %s", x.mnemonic);
