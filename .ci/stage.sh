@@ -35,10 +35,24 @@ install_from_conda() {
   quietly micromamba create --yes --prefix "$1" --channel conda-forge "${@:3}"
 }
 
-# CI installs all that the tests need but a GPU, so a test that is skipped without the label `gpu` is a lost check.
+# Unpacks a Debian package of another architecture. Installing it would need that architecture's C library, and so could
+# upgrade this machine's own.
+# unpack_foreign <folder> <architecture> <package>
+unpack_foreign() {
+  local apt=(apt-get -qq -o "APT::Architecture=$2" -o "APT::Architectures::=$2" -o "Dir::State::Lists=$work/lists"
+    -o Dir::State::Status=/dev/null -o "Dir::Cache=$work/apt")
+  [[ -d $1/usr ]] && return
+  mkdir -p "$1" "$work/lists/partial" "$work/apt"
+  quietly "${apt[@]}" update
+  (cd "$work/apt" && quietly "${apt[@]}" download "$3:$2")
+  dpkg-deb --extract "$work/apt/$3"_*"$2.deb" "$1"
+}
+
+# CI installs all that the tests need but a GPU and a processor with AVX-512, so a test that is skipped without the label
+# `gpu` or `avx512` is a lost check.
 # expect_no_skips <build folder> <CTest's log> <the options that chose the tests>
 expect_no_skips() {
-  ctest --test-dir "$1" --show-only --label-exclude gpu "${@:3}" | grep -oP '^ *Test +#\d+: \K\S+' | sort >"$work/wanted"
+  ctest --test-dir "$1" --show-only --label-exclude 'gpu|avx512' "${@:3}" | grep -oP '^ *Test +#\d+: \K\S+' | sort >"$work/wanted"
   sed -nE 's/.* Test +#[0-9]+: ([^ ]+) [. ]*Passed .*/\1/p' "$2" | sort | comm -23 "$work/wanted" - >"$work/skipped"
   [[ -s $work/skipped ]] || return 0
   fail "These tests need no GPU, but were skipped. 'ctest --test-dir $1 -V -R <test>' says what one lacks.

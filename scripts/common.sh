@@ -20,6 +20,21 @@ install_packages() {
   "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@"
 }
 
+# Installs the library with which the tracer reads this machine's code. Sumac works without it, and CMake then says what is
+# lost, so a system that does not offer it goes on.
+install_decoder() {
+  local header package
+
+  case $(uname -m) in
+  x86_64) header=Zydis/Zydis.h package=libzydis-dev ;;
+  aarch64) header=capstone/capstone.h package=libcapstone-dev ;;
+  *) return ;;
+  esac
+  if command -v apt-get >/dev/null && ! cc -E -include "$header" -x c /dev/null &>/dev/null; then
+    install_packages "$package" || echo "Going on without $package." >&2
+  fi
+}
+
 # Installs a compiler, CMake and the like, and the distribution's PETSc unless PETSC_DIR or pkg-config names one.
 install_missing() {
   local packages=()
@@ -29,6 +44,7 @@ install_missing() {
   command -v pkg-config >/dev/null || packages+=(pkg-config)
   command -v python3 >/dev/null || packages+=(python3)
   ((${#packages[@]} == 0)) || install_packages "${packages[@]}"
+  install_decoder
   if [[ -z ${PETSC_DIR:-} ]] && ! pkg-config --exists PETSc; then
     echo "Neither PETSC_DIR nor pkg-config names a PETSc, so the distribution's PETSc and Open MPI will be used."
     install_packages libpetsc-real-dev libopenmpi-dev openmpi-bin '^libpetsc[0-9.]+-dev-examples$'

@@ -18,6 +18,8 @@ class Sumac(CMakePackage):  # type: ignore[misc]
 
     depends_on("c", type="build")
     depends_on("cmake@3.18:", type="build")
+    depends_on("zydis@4:", when="target=x86_64:")
+    depends_on("capstone@4:5", when="target=aarch64:")
     depends_on("pkgconfig", type="build", when="+petsc")
     depends_on("petsc@3.18: +double ~complex", when="+petsc")
     depends_on("mpi", when="+petsc ^petsc+mpi")
