@@ -587,6 +587,7 @@ static PetscErrorCode StepExplicitly(MatType type, bool is_lumped, Vec *u, doubl
     PetscCall(TSSolve(ts, *u));
     *bytes += CountCopiedBytes();
   }
+  PetscCall(DMTSDestroyRHSMassMatrix(dm));
   PetscCall(TSDestroy(&ts));
   PetscCall(DMDestroy(&dm));
   PetscFunctionReturn(PETSC_SUCCESS);
