@@ -145,7 +145,9 @@ static SumacNode simplify_by_algebra(SumacGraph graph, SumacOperation operation,
     if (a == b) return SUMAC_ZERO;
     return is_zero(graph, b) ? a : is_zero(graph, a) ? unary(graph, SUMAC_OP_NEGATE, b) : SUMAC_NO_NODE;
   case SUMAC_OP_MULTIPLY: return is_zero(graph, a) || is_zero(graph, b) ? SUMAC_ZERO : SUMAC_NO_NODE;
-  case SUMAC_OP_DIVIDE: return is_zero(graph, a) ? SUMAC_ZERO : SUMAC_NO_NODE;
+  case SUMAC_OP_DIVIDE:
+    if (a == SUMAC_ONE || is_op(graph, b, SUMAC_OP_CONSTANT)) return is_zero(graph, a) ? SUMAC_ZERO : SUMAC_NO_NODE;
+    return binary(build, graph, SUMAC_OP_MULTIPLY, a, binary(build, graph, operation, SUMAC_ONE, b));
   case SUMAC_OP_POW: return expand_power(graph, a, b);
   case SUMAC_OP_FMA: return binary(build, graph, SUMAC_OP_ADD, binary(build, graph, SUMAC_OP_MULTIPLY, a, b), c);
   default: return SUMAC_NO_NODE;

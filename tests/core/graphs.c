@@ -80,6 +80,7 @@ static void equal_expressions_are_one_node(void) {
   EXPECT(PLUS(NUMBER(2), NUMBER(3)) == NUMBER(5));
   EXPECT(TIMES(x, SUMAC_ZERO) != SUMAC_ZERO);
   EXPECT(SumacGraphApplyAlgebra(graph, SUMAC_OP_MULTIPLY, x, SUMAC_ZERO, SUMAC_NO_NODE) == SUMAC_ZERO);
+  EXPECT(SumacGraphApplyAlgebra(graph, SUMAC_OP_DIVIDE, x, y, SUMAC_NO_NODE) == TIMES(x, OVER(SUMAC_ONE, y)));
   EXPECT(SumacGraphGetNode(graph, UNARY(SIN, p)).is_uniform && !SumacGraphGetNode(graph, TIMES(p, x)).is_uniform);
 }
 

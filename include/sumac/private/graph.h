@@ -99,7 +99,8 @@ SUMAC_API void SumacGraphEvaluate(SumacGraph graph, bool only_uniform);
  *  Operands that the operation lacks are SUMAC_NO_NODE. */
 SUMAC_API SumacNode SumacGraphApply(SumacGraph graph, SumacOperation operation, SumacNode a, SumacNode b, SumacNode c);
 
-/** The same by the algebra of real numbers, in which 0 x and x - x are 0, and an FMA is a product and a sum. */
+/** The same by the algebra of real numbers, in which 0 x and x - x are 0, an FMA is a product and a sum, and quotients
+ * share the inverse of their divisor. */
 SUMAC_API SumacNode SumacGraphApplyAlgebra(SumacGraph graph, SumacOperation operation, SumacNode a, SumacNode b,
                                            SumacNode c);
 
