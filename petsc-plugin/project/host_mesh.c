@@ -210,7 +210,8 @@ PetscErrorCode HostMeshFallBack(DM dm, const char what[], const PluginFailure *f
 
   PetscFunctionBegin;
   PetscCall(PlexGetSectionTypes(dm, &own_types));
-  PluginCheck(!own_types, (PetscErrorCode)failure->code, "%s", failure->message);
+  const bool needs_sumac = (own_types & (own_types - 1)) || own_types == 1U << DM_POLYTOPE_TRI_PRISM;
+  PluginCheck(!needs_sumac, (PetscErrorCode)failure->code, "%s", failure->message);
   PetscCall(PluginAnnounce(PetscObjectComm((PetscObject)dm), false, what, failure->message));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -69,7 +69,7 @@ typedef struct {
   PlexMesh cells; /* The mesh's, with the overlap. */
   PetscSection section;
   PetscInt num_fields;
-  bool has_own_section; /* That of DMSumacSetUpSection(), which PETSc's own routines cannot serve. */
+  bool has_own_section; /* That of DMSumacSetUpSection(), which need not suit PETSc's own routines. */
   Rounding rounding;
   PlexField coordinates[PLEX_MAX_SHAPES];
   HostField *fields; /* By SpaceNumberField(), and filled in as they are asked for. */
@@ -100,8 +100,7 @@ const HostField *HostMeshGetField(const HostMesh *host, PetscInt number, PetscIn
 /** Fails unless a vector is as long as the DM's local ones, which are `length` long. */
 PetscErrorCode HostMeshCheckVector(PetscInt length, Vec local);
 
-/** Says that PETSc does `what` instead, and why. With the section of DMSumacSetUpSection() it cannot, and this fails.
- */
+/** Says that PETSc does `what` instead, and why. On prisms and mixed meshes it cannot, and this fails. */
 PetscErrorCode HostMeshFallBack(DM dm, const char what[], const PluginFailure *failure);
 
 /* coordinate_field.c */

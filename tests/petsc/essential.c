@@ -103,10 +103,10 @@ static PetscErrorCode EssentialValuesMatchPetsc(void) {
     PetscCall(AddCondition(&pair, (Condition){.num_walls = 1, .walls = {2}, .num_components = 1, .components = {1}}));
     PetscCall(AddCondition(&pair, (Condition){.function = TellCell, .num_walls = 1, .walls = {1}}));
     PetscCall(AddCondition(&pair, (Condition){Wave, Wave, NULL, 1, {1}, 0, {0}, DM_BC_NATURAL}));
-    PetscCall(CompareInsertions(&pair, 0.5, 0, 0));
+    PetscCall(CompareInsertions(&pair, 0.5, 0, GetPositionTolerance(*spec)));
     PetscCall(CompareInsertions(&pair, 0.5, RATES, 1e-13));
     PetscCall(CompareInsertions(&pair, 0.5, CORRECTION, 0));
-    PetscCall(CompareInsertions(&pair, 0.75, 0, 0));
+    PetscCall(CompareInsertions(&pair, 0.75, 0, GetPositionTolerance(*spec)));
     PetscCall(DestroyPair(&pair));
   }
   PetscCall(GetLogged("SumacEssential", &count, NULL));

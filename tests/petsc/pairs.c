@@ -1,5 +1,6 @@
 #include "pairs.h"
 
+#include <petscconfiginfo.h>
 #include <string.h>
 
 const PairSpec pair_specs[] = {
@@ -121,6 +122,14 @@ PetscErrorCode ExpectSameLocals(const Pair *pair, PetscReal tolerance) {
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &has_changed, 1, MPI_INT, MPI_LOR, PETSC_COMM_WORLD));
   Expect(has_changed);
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A compiler may then fuse the products in one of PETSc's loops and not in another. */
+PetscReal GetPositionTolerance(PairSpec spec) {
+  const bool is_affine = !spec.is_curved && (spec.mesh.cells == SIMPLICES || spec.mesh.dim == 1);
+  const char *flags = petscconfigureoptions;
+
+  return is_affine && (strstr(flags, "-march") || strstr(flags, "-mtune") || strstr(flags, "-mcpu")) ? 1e-15 : 0;
 }
 
 static FILE *usual_stream;

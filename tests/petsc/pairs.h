@@ -36,6 +36,9 @@ PetscErrorCode ResetPair(Pair *pair);
  *  from what ResetPair() gave. */
 PetscErrorCode ExpectSameLocals(const Pair *pair, PetscReal tolerance);
 
+/** Returns how far a position may be from PETSc's, which is 0 but on simplices in a PETSc that is tuned for a CPU. */
+PetscReal GetPositionTolerance(PairSpec spec);
+
 /** Keeps what is printed to PETSc's stderr. The second expects the first rank to have printed one line that has these
  *  words, or with NULL nothing. */
 PetscErrorCode CatchLines(void);

@@ -71,7 +71,8 @@ static PetscErrorCode ProjectionMatchesPetsc(void) {
   PetscCall(CatchLines());
   for (const PairSpec *spec = pair_specs; spec->degree > 0; spec++, count += 13) {
     PetscCall(CreatePrescribedPair(*spec, &pair));
-    PetscCall(CompareProjections(&pair, (Function *[]){Position, Position, Position}, INSERT_ALL_VALUES, NULL, 0));
+    PetscCall(CompareProjections(&pair, (Function *[]){Position, Position, Position}, INSERT_ALL_VALUES, NULL,
+                                 GetPositionTolerance(*spec)));
     PetscCall(CompareProjections(&pair, (Function *[]){NULL, CountCalls, CountCalls}, INSERT_VALUES, NULL, 0));
     PetscCall(CompareProjections(&pair, (Function *[]){Wave, Wave, NULL}, INSERT_VALUES, "region", 1e-13));
     for (int i = 0; i < 2; i++) {
@@ -100,12 +101,14 @@ static PetscErrorCode LargeProjectionMatchesPetsc(void) {
   PetscFunctionBeginUser;
   PetscCall(CatchLines());
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(specs); i++) {
+    const PetscReal tolerance = GetPositionTolerance(specs[i]);
+
     PetscCall(CreatePrescribedPair(specs[i], &pair));
     PetscCall(DMPlexGetHeightStratum(pair.dms[OURS], 0, NULL, &num_cells));
     Expect(num_cells * (specs[i].options ? 25 : 15) > 100000);
-    PetscCall(CompareProjections(&pair, (Function *[]){Position, Position, Position}, INSERT_VALUES, NULL, 0));
-    PetscCall(CompareProjections(&pair, (Function *[]){Position, NULL, NULL}, INSERT_BC_VALUES, NULL, 0));
-    PetscCall(CompareProjections(&pair, (Function *[]){CountCalls, NULL, Position}, INSERT_VALUES, NULL, 0));
+    PetscCall(CompareProjections(&pair, (Function *[]){Position, Position, Position}, INSERT_VALUES, NULL, tolerance));
+    PetscCall(CompareProjections(&pair, (Function *[]){Position, NULL, NULL}, INSERT_BC_VALUES, NULL, tolerance));
+    PetscCall(CompareProjections(&pair, (Function *[]){CountCalls, NULL, Position}, INSERT_VALUES, NULL, tolerance));
     PetscCall(DestroyPair(&pair));
   }
   PetscCall(ExpectLine(NULL));
