@@ -2,8 +2,9 @@
  */
 #include "ds/integral.h"
 
+#include "project/project.h"
+
 #include <petsc/private/dmpleximpl.h>
-#include <petscdmfield.h>
 
 /* Equal up to the rounding of the largest. */
 static bool AreEqual(PetscInt count, const PetscReal a[], const PetscReal b[]) {
@@ -139,64 +140,22 @@ PetscErrorCode CheckPreconditionerForms(DM dm, bool is_one_matrix) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static const char other_coordinates[] = "the DM's coordinate field is not that of its coordinates";
-
-/* Two polynomials are the same if they agree at degree + 1 points in each direction, in the cell or beyond it. */
-static PetscErrorCode ComparePositions(DM dm, DMField fields[2]) {
-  enum { CHUNK = 1024 };
-  PLUGIN_SCOPED_OBJECT PetscQuadrature points = NULL;
-  PLUGIN_SCOPED_OBJECT IS cells = NULL;
-  PLUGIN_SCOPED PetscReal *positions = NULL;
-  PetscInt num_cells, dim, widths[2], degrees[2];
-
-  PetscFunctionBegin;
-  PetscCall(DMGetDimension(dm, &dim));
-  PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));
-  if (num_cells == 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(ISCreateStride(PETSC_COMM_SELF, num_cells, 0, 1, &cells));
-  for (int i = 0; i < 2; i++) {
-    PetscBool is_polynomial;
-
-    PetscCall(PetscObjectTypeCompare((PetscObject)fields[i], DMFIELDDS, &is_polynomial));
-    PluginCheck(is_polynomial, PETSC_ERR_SUP, "%s.", other_coordinates);
-    PetscCall(DMFieldGetDegree(fields[i], cells, &degrees[i], NULL));
-    PetscCall(DMFieldGetNumComponents(fields[i], &widths[i]));
-  }
-  PluginCheck(widths[0] == widths[1], PETSC_ERR_SUP, "%s.", other_coordinates);
-  const PetscInt line = PetscMax(degrees[0], degrees[1]) + 1, size = PetscPowInt(line, dim) * widths[0];
-  PetscCall(PetscDTGaussTensorQuadrature(dim, 1, line, -1, 1, &points));
-  PetscCall(PetscMalloc1((size_t)size * 2 * CHUNK, &positions));
-  PetscReal *const others = positions + (size_t)size * CHUNK;
-  for (PetscInt first = 0; first < num_cells; first += CHUNK) {
-    const PetscInt count = PetscMin(CHUNK, num_cells - first);
-
-    PetscCall(ISDestroy(&cells));
-    PetscCall(ISCreateStride(PETSC_COMM_SELF, count, first, 1, &cells));
-    for (int i = 0; i < 2; i++)
-      PetscCall(DMFieldEvaluateFE(fields[i], cells, points, PETSC_REAL, i == 0 ? positions : others, NULL, NULL));
-    for (PetscInt at = 0; at < count * size; at += size)
-      PluginCheck(AreEqual(size, positions + at, others + at), PETSC_ERR_SUP, "%s.", other_coordinates);
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* PETSc's geometry comes from the coordinate field, and Sumac's from the coordinates. A field does not say what it was
- * made from, so it is compared with the one that PETSc would make of them now. */
-PetscErrorCode CheckCoordinateField(DM dm, uint64_t *passed) {
+PetscErrorCode CheckMesh(DM dm, const PluginOptions *options, uint64_t *passed) {
   MPI_Comm comm = PetscObjectComm((PetscObject)dm);
-  PLUGIN_SCOPED_OBJECT DMField usual = NULL;
+  PLUGIN_SCOPED_BY(MeshDestroy) Mesh *mesh = NULL;
   uint64_t signature = 1;
   PetscMPIInt changed;
   DMField field;
 
   PetscFunctionBegin;
+  PetscCall(MeshGet(dm, &mesh));
+  PetscCheck(mesh->cells.num_shapes == 1, comm, PETSC_ERR_SUP,
+             "sumac: the mesh has several types of cell, which PetscDS does not integrate. Attach terms instead.");
   PetscCall(DMGetCoordinateField(dm, &field));
   PetscCall(PluginMixIdentity(&signature, field));
   PetscCall(PlexMixCoordinates(&signature, dm));
   PetscCall(PluginFindRank(comm, signature != *passed, &changed));
-  if (changed < 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscUseTypeMethod(dm, createcoordinatefield, &usual);
-  PluginCallAgreed(comm, ComparePositions(dm, (DMField[]){usual, field}));
+  if (changed >= 0) PluginCallAgreed(comm, CoordinateFieldCheck(dm, options));
   *passed = signature;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

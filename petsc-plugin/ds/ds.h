@@ -52,7 +52,7 @@ typedef struct {
   PluginOptions options;
   Refusals refusals;
   Sampler sampler;
-  uint64_t coordinates; /* For CheckCoordinateField(). */
+  uint64_t coordinates; /* For CheckMesh(). */
   Plan residuals[2];    /* By whether they are explicit. */
   GhostSum ghost_sum;
   Vec work;                   /* Local. */

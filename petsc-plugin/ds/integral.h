@@ -193,7 +193,7 @@ PetscErrorCode CheckPrinting(DM dm, const Integral *integral);
 /** For the forms of the regions and the boundaries, when the Jacobian is also its own preconditioner or is not. */
 PetscErrorCode CheckPreconditionerForms(DM dm, bool is_one_matrix);
 
-/** `passed` starts as 0, and spares the work for as long as nothing changes. Collective. */
-PetscErrorCode CheckCoordinateField(DM dm, uint64_t *passed);
+/** For the cells and their geometry. `passed` starts as 0, and spares the work while nothing changes. Collective. */
+PetscErrorCode CheckMesh(DM dm, const PluginOptions *options, uint64_t *passed);
 
 #endif

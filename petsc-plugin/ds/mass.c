@@ -36,16 +36,14 @@ static PetscErrorCode AddMassTerm(DM dm, bool is_lumped, Form *form) {
 }
 
 /* The form is for `on`, which is the DM or has its fields. Collective. */
-static PetscErrorCode CreateMassForm(DM dm, DM on, bool is_lumped, Form **form) {
-  PLUGIN_SCOPED_BY(MeshDestroy) Mesh *mesh = NULL;
+static PetscErrorCode CreateMassForm(DM dm, DM on, const PluginOptions *options, bool is_lumped, Form **form) {
   uint64_t passed = 0;
 
   PetscFunctionBegin;
   PetscCall(PlexPrepare(dm));
   PetscCall(FormCreate(on, "mass", true, form));
   PluginCallAgreed(PetscObjectComm((PetscObject)dm), AddMassTerm(dm, is_lumped, *form));
-  PetscCall(MeshGet(on, &mesh));
-  PetscCall(CheckCoordinateField(on, &passed));
+  PetscCall(CheckMesh(dm, options, &passed));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -58,7 +56,7 @@ PetscErrorCode MassCreateMatrix(DM dm, const PluginOptions *options, Mat *mass) 
   PetscFunctionBegin;
   PetscCall(DMClone(dm, &copy));
   PetscCall(DMCopyDisc(dm, copy));
-  PetscCall(CreateMassForm(dm, copy, false, &form));
+  PetscCall(CreateMassForm(dm, copy, options, false, &form));
   PetscCall(DMCreateMatrix(copy, &A));
   PluginCallLogged(SUMAC_Fill, MatSumacFill(form, options, 0, NULL, A));
   PetscCall(MatViewFromOptions(A, NULL, "-mass_mat_view"));
@@ -75,7 +73,7 @@ PetscErrorCode MassCreateLumped(DM dm, const PluginOptions *options, Vec *local,
   PLUGIN_SCOPED_OBJECT Vec sums = NULL;
 
   PetscFunctionBegin;
-  PetscCall(CreateMassForm(dm, dm, true, &form));
+  PetscCall(CreateMassForm(dm, dm, options, true, &form));
   PetscCall(OperatorUpdate(form, FORM_LOCAL, options, 0, SUMAC_PRODUCT, &op));
   PetscCall(DMCreateLocalVector(dm, &ones));
   PetscCall(DMCreateLocalVector(dm, &sums));

@@ -130,6 +130,7 @@ bool PhysicsRefresh(Physics *physics, const Integral *integral) {
 
 /* The graph repeats the function's own operations, so the two differ by no more than some roundings of the largest. */
 static bool AgreesWithResults(const Physics *physics, const Integral *integral, const Call *block) {
+  SUMAC_HOLD_TRAPS(true);
   const SumacReal *native = integral->results;
   double largest = 0;
   bool agrees = true;

@@ -91,6 +91,7 @@ static PetscErrorCode DestroyPhysics(Plan *plan) {
 }
 
 static PetscErrorCode TraceIntegrals(Planner *p) {
+  SUMAC_HOLD_TRAPS(true);
   const Integrals *integrals = p->integrals;
   Plan *plan = p->plan;
 
@@ -304,12 +305,11 @@ PetscErrorCode PlanUpdate(Plan *plan, Takeover *takeover, const PluginOptions *o
   PetscFunctionBegin;
   if (!plan->form) PetscCall(FormCreate(dm, "PetscDS", true, &plan->form));
   if (!plan->storing) PetscCall(FormCreate(dm, "PetscDS", true, &plan->storing));
+  plan->form->is_traced = plan->storing->is_traced = true;
   PetscCall(DMGetVecType(dm, &type));
   PetscCall(PluginDeviceGet(planner.comm, options, type, &planner.device));
   PetscCall(PluginDeviceFollowStream(planner.device));
-  PLUGIN_SCOPED_BY(MeshDestroy) Mesh *mesh = NULL;
-  PetscCall(MeshGet(dm, &mesh)); /* It refuses a mesh before anything is looked up in it. */
-  PetscCall(CheckCoordinateField(dm, &takeover->coordinates));
+  PetscCall(CheckMesh(dm, options, &takeover->coordinates));
   for (bool again = true; again;) {
     RefusalsApply(options->trace ? &takeover->refusals : NULL, integrals);
     PetscCall(TryPlan(&planner, &again));

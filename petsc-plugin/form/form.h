@@ -79,6 +79,7 @@ struct Form {
   /* It integrates as PETSc does: over the overlap too, and with signed volumes. Its terms borrow their vectors and DMs,
    * which are set anew before each fill. */
   bool like_petsc;
+  bool is_traced; /* It has terms that were printed from graphs. */
   Term *terms;
   int64_t id, revision; /* Each is unique in the process. The second is new with each change to a term's structure. */
   Form *next;

@@ -335,9 +335,8 @@ PetscErrorCode FormFreeze(const Form *form, FormUse use, const PluginOptions *op
   PluginCallAgreed(comm, CheckTerms(&freezer));
   PetscCall(MeshGet(form->dm, &(*frozen)->mesh));
   const PlexMesh *cells = &(*frozen)->mesh->cells;
-  PetscCheck(!form->like_petsc || cells->num_shapes == 1, comm, PETSC_ERR_SUP,
-             "sumac: the mesh has several types of cell, which PetscDS does not integrate. Attach terms instead.");
   (*frozen)->like_petsc = form->like_petsc;
+  (*frozen)->is_traced = form->is_traced;
   (*frozen)->signed_measure = form->like_petsc && cells->dim > 1; /* PETSc takes a segment's length as positive. */
   PetscCall(FindDomains(&freezer));
   PetscCall(GetSpaces(&freezer));

@@ -31,6 +31,7 @@ PetscErrorCode FrozenFormCreateChild(FrozenForm *parent, bool shares_mesh, Froze
                         .gpu_vectors = parent->gpu_vectors,
                         .deterministic = parent->deterministic,
                         .like_petsc = parent->like_petsc,
+                        .is_traced = parent->is_traced,
                         .signed_measure = parent->signed_measure,
                         .parent = parent};
   parent->references++;

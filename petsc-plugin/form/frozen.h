@@ -6,6 +6,8 @@
 
 #include "form/form.h"
 
+#include <sumac/private/traps.h>
+
 typedef struct FrozenForm FrozenForm;
 
 /** What one fill gives a frozen form: the time, the QFunctions' parameters and the passive arrays. */
@@ -35,7 +37,7 @@ struct FrozenForm {
   PluginDevice *device;
   bool gpu_vectors; /* The vectors that it is meant for are on a GPU. */
   bool deterministic;
-  bool like_petsc;
+  bool like_petsc, is_traced;
   bool signed_measure; /* A mirrored cell has a negative volume. */
   Mesh *mesh;
   int num_terms;

@@ -51,6 +51,8 @@ static int ReceiveElement(void *context, int num_rows, const SumacIndex *rows, i
 
 /* The values are computed only for a matrix to take them. */
 static PetscErrorCode WalkElements(Walk *walk) {
+  SUMAC_HOLD_TRAPS(walk->op->form->is_traced);
+
   PetscFunctionBegin;
   const SumacStatus status =
       (walk->A ? SumacOperatorAssemble : SumacOperatorListElements)(walk->op->core, ReceiveElement, walk);
@@ -157,6 +159,7 @@ typedef struct {
 } Values;
 
 static PetscErrorCode ComputeElementMatrices(Operator *op, PetscCount count, bool for_gpu, Values *values) {
+  SUMAC_HOLD_TRAPS(op->form->is_traced);
   PluginDevice *device = op->device;
 
   PetscFunctionBegin;

@@ -105,6 +105,8 @@ typedef struct {
 } Application;
 
 static PetscErrorCode RunPhase(Operator *op, const Application *run, SumacPhase phase) {
+  SUMAC_HOLD_TRAPS(op->form->is_traced && !op->device->is_gpu);
+
   PetscFunctionBegin;
   if (op->device->is_petscs) PetscCall(CompatLogGpuTimeBegin());
   PluginCallCore(op->device, SumacOperatorApplyPhase(op->core, run->action, phase, run->mode, run->in.array,

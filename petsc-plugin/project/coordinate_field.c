@@ -166,3 +166,12 @@ PetscErrorCode CoordinateFieldMatch(HostMesh *host) {
   host->rounding = note->rounding;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode CoordinateFieldCheck(DM dm, const PluginOptions *options) {
+  PLUGIN_SCOPED_BY(HostMeshDestroy) HostMesh host = {0};
+
+  PetscFunctionBegin;
+  PetscCall(HostMeshCreate(dm, options, &host));
+  PetscCall(CoordinateFieldMatch(&host));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -50,4 +50,7 @@ PetscErrorCode EssentialInsertForTerms(DM dm, PetscReal time, Vec local);
 /** Notes that PETSc has just made `field` of the DM's coordinates, which spares comparing the two in every cell. */
 PetscErrorCode CoordinateFieldNoteSource(DM dm, DMField field);
 
+/** PETSc's geometry comes from that field, and Sumac's from the coordinates. This refuses a DM where they differ. */
+PetscErrorCode CoordinateFieldCheck(DM dm, const PluginOptions *options);
+
 #endif

@@ -127,10 +127,11 @@ static PetscErrorCode PrepareDevice(SumacBackend backend, PetscMPIInt rank_on_no
 
 PetscErrorCode PluginDeviceGet(MPI_Comm comm, const PluginOptions *options, VecType type, PluginDevice **device) {
   const SumacBackend backend = ChooseBackend(options->backend, type);
-  PetscMPIInt rank_on_node = 0;
+  PetscMPIInt rank_on_node = 0, unopened = -1;
 
   PetscFunctionBegin;
-  if (backend != SUMAC_BACKEND_CPU) PetscCall(GetRankOnNode(comm, &rank_on_node));
+  if (backend != SUMAC_BACKEND_CPU) PetscCall(PluginFindRank(comm, !devices[backend].core, &unopened));
+  if (unopened >= 0) PetscCall(GetRankOnNode(comm, &rank_on_node));
   PluginCallAgreed(comm, PrepareDevice(backend, rank_on_node, *options));
   *device = &devices[backend];
   PetscFunctionReturn(PETSC_SUCCESS);

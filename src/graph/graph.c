@@ -110,7 +110,11 @@ SumacNode sumac_graph_intern(SumacGraph graph, SumacOperation operation, SumacNo
     node.is_uniform &= graph->nodes[node.operands[i]].is_uniform;
     is_constant &= graph->nodes[node.operands[i]].operation == SUMAC_OP_CONSTANT;
   }
-  node.value = compute_node(graph, &node);
+  /* Others have their values at the next evaluation. */
+  if (node.is_uniform) {
+    SUMAC_HOLD_TRAPS(true);
+    node.value = compute_node(graph, &node);
+  }
   return is_constant ? SumacGraphConstant(graph, node.value) : add_node(graph, node);
 }
 
@@ -140,6 +144,7 @@ void SumacGraphSetValue(SumacGraph graph, SumacNode input, double value) {
 }
 
 void SumacGraphEvaluate(SumacGraph graph, bool only_uniform) {
+  SUMAC_HOLD_TRAPS(true);
   for (SumacNodeData *node = graph->nodes; node < graph->nodes + graph->count; node++)
     if (sumac_count_operands(node->operation) > 0 && (node->is_uniform || !only_uniform))
       node->value = compute_node(graph, node);

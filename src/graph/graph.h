@@ -5,6 +5,7 @@
 #include "runtime/support.h"
 
 #include <sumac/private/graph.h>
+#include <sumac/private/traps.h>
 
 #include <math.h>
 

@@ -243,6 +243,8 @@ add_plugin_test(traced_guards_are_followed 2)
 add_plugin_test(traced_functions_mix_with_those_on_the_host 1 3)
 add_plugin_test(traced_function_takes_its_own_rare_paths 1 3)
 add_plugin_test(traced_residual_has_nan_where_petsc_has 1)
+add_petsc_test(cpu traced_branches_that_are_not_taken_do_not_trap $<TARGET_FILE:petsc-tests>
+               -test traced_branches_that_are_not_taken_do_not_trap)
 add_plugin_test(traced_function_is_compared_with_itself 2)
 add_plugin_test(traced_faces_match_petsc 1 3)
 add_plugin_test(traced_boundary_mixes_with_petscs 2)

@@ -425,6 +425,22 @@ static PetscErrorCode NotANumber(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static void Cutoff(RESIDUAL) { f[0] = (u[0] > 0.5 ? log(u[0] - 0.5) : 0) + (k[0] > 2 ? sqrt(k[0] - 2) : 0); }
+static void Cutoff0(JACOBIAN) { g[0] = u[0] > 0.5 ? 1 / (u[0] - 0.5) : k[0] > 2 ? sqrt(k[0] - 2) * log(x[0] - 2) : 0; }
+
+static PetscErrorCode Traps(void) {
+  Application app;
+
+  PetscFunctionBeginUser;
+  PetscCall(StartReaction(Cutoff, Cutoff0, &app));
+  PetscCall(PetscFPTrapPush(PETSC_FP_TRAP_ON));
+  PetscCall(Compare(&app));
+  PetscCall(PetscFPTrapPop());
+  PetscCall(ExpectAllTraced(&app));
+  PetscCall(End(&app));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static double *protected_number;
 static void Protected(RESIDUAL) { f[0] = *protected_number * u[0]; }
 
@@ -642,6 +658,7 @@ const Test trace_tests[] = {{"traced_jacobian_keeps_the_least_state", LeastState
                             {"traced_functions_mix_with_those_on_the_host", Refusals},
                             {"traced_function_takes_its_own_rare_paths", Escapes},
                             {"traced_residual_has_nan_where_petsc_has", NotANumber},
+                            {"traced_branches_that_are_not_taken_do_not_trap", Traps},
                             {"traced_function_is_compared_with_itself", Verification},
                             {"traced_faces_match_petsc", Faces},
                             {"traced_boundary_mixes_with_petscs", LeftBoundary},

@@ -90,7 +90,7 @@ SUMAC_API SumacNode SumacGraphVariable(SumacGraph graph);
 /** Gives a parameter or a variable a value. Other nodes follow at the next evaluation. */
 SUMAC_API void SumacGraphSetValue(SumacGraph graph, SumacNode input, double value);
 
-/** Brings the values of all nodes, or of the uniform ones, up to date. A new node gets its value when it is made. */
+/** Brings the values of all nodes, or of the uniform ones, up to date. A new uniform one starts so. */
 SUMAC_API void SumacGraphEvaluate(SumacGraph graph, bool only_uniform);
 
 /* simplify.c */
