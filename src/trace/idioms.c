@@ -9,8 +9,16 @@ static bool are_equal(const Tracer *t, Word a, Word b) {
   return trace_same(a, b) && !(trace_contents(t, a) & HAS_UNDEFINED);
 }
 
-bool trace_combine_bytes(const Tracer *t, IntegerOperation operation, Cell a, Cell b, Cell *result) {
+static bool isolate_sign(Tracer *t, Cell cell, Cell mask, Cell *result) {
+  const TermKey *key = cell < 256 ? NULL : &trace_term_of(t, cell)->key;
+  if (!key || key->kind != TERM_SIGN || mask >= 256 || mask % (1U << key->a.at[0])) return false;
+  *result = trace_select(t, key->detail, trace_known(mask & 1U << key->a.at[0]), trace_known(0)).at[0];
+  return true;
+}
+
+bool trace_combine_bytes(Tracer *t, IntegerOperation operation, Cell a, Cell b, Cell *result) {
   const Cell neutral = operation == INT_AND ? 255 : 0;
+  if (operation == INT_AND && (isolate_sign(t, a, b, result) || isolate_sign(t, b, a, result))) return true;
   if (a < 256 && b < 256)
     *result = operation == INT_AND ? a & b : operation == INT_OR ? a | b : a ^ b;
   else if (a == neutral || b == neutral)
@@ -49,6 +57,16 @@ static bool change_sign(Tracer *t, IntegerOperation operation, int size, Word wo
   return true;
 }
 
+static bool has_several_terms(Word word) {
+  Cell last = 0;
+  for (int i = 0; i < 8; i++) {
+    if (word.at[i] < 256) continue;
+    if (last && last / 8 != word.at[i] / 8) return true;
+    last = word.at[i];
+  }
+  return false;
+}
+
 static bool combine(Tracer *t, IntegerOperation operation, int size, Word a, Word b, Word *result) {
   int count = 0;
   *result = trace_known(0);
@@ -56,6 +74,12 @@ static bool combine(Tracer *t, IntegerOperation operation, int size, Word a, Wor
   if (count == size || change_sign(t, operation, size, a, b, result) || change_sign(t, operation, size, b, a, result))
     return true;
   const int contents = trace_contents(t, a) | trace_contents(t, b);
+  /* A word of 16 conditions has 65536 cases, and each of its bytes only 256. */
+  if (!contents && size > 1 && (has_several_terms(a) || has_several_terms(b))) {
+    for (int i = count; i < size; i++)
+      result->at[i] = trace_integer(t, operation, 1, (Word){{a.at[i]}}, (Word){{b.at[i]}}).at[0];
+    return true;
+  }
   if (size < 8 || !(contents & HAS_FLOAT)) return false;
   if (contents & HAS_DOUBLE && trace_find_selection(t, a, b)) return false;
   *result = trace_integer(t, operation, 4, a, b);
@@ -82,6 +106,28 @@ static bool find_sign(Tracer *t, Word word, int size, Condition *negative) {
   return true;
 }
 
+/* Compilers move the sign of a real to the bit where they need it, and then mask the others. */
+static bool shift_sign(Tracer *t, int size, Word word, uint64_t count, Word *result) {
+  Condition negative;
+  if (trace_can_fix(t, word.at[size - 1]) || !find_sign(t, word, size, &negative)) return false;
+  const Cell place = (Cell)(8 * (uint64_t)size - 1 - count);
+  *result = trace_undefined(BITS_OF_REAL, (int)place / 8);
+  result->at[place / 8] =
+      trace_bytes_of(t, trace_term(t, (TermKey){.kind = TERM_SIGN, .detail = negative, .a = {{place % 8}}}), 1).at[0];
+  return true;
+}
+
+static Word shift_each_byte(Tracer *t, int size, Word word, uint64_t count) {
+  Word result = {{0}};
+  for (int i = 0, from = (int)count / 8; from < size; i++, from++) {
+    const Word low = trace_integer(t, INT_SHIFT_RIGHT, 1, (Word){{word.at[from]}}, trace_known(count % 8));
+    const Word next = {{from + 1 < size ? word.at[from + 1] : 0}};
+    result.at[i] =
+        trace_integer(t, INT_OR, 1, low, trace_integer(t, INT_SHIFT_LEFT, 1, next, trace_known(8 - count % 8))).at[0];
+  }
+  return result;
+}
+
 static bool shift(Tracer *t, IntegerOperation operation, int size, Word word, uint64_t count, Word *result) {
   Condition negative;
   if (operation != INT_SHIFT_LEFT && count == 8 * (uint64_t)size - 1 && find_sign(t, word, size, &negative)) {
@@ -89,7 +135,12 @@ static bool shift(Tracer *t, IntegerOperation operation, int size, Word word, ui
     *result = trace_select(t, negative, trace_known(set), trace_known(0));
     return true;
   }
-  if (count % 8 || count >= 8 * (uint64_t)size) return false;
+  if (count >= 8 * (uint64_t)size || (count % 8 && operation != INT_SHIFT_RIGHT)) return false;
+  if (count % 8) {
+    if (trace_contents(t, word) || !has_several_terms(word)) return shift_sign(t, size, word, count, result);
+    *result = shift_each_byte(t, size, word, count);
+    return true;
+  }
   const int bytes = (int)count / 8;
   *result = trace_known(0);
   if (operation == INT_SHIFT_LEFT)

@@ -150,6 +150,10 @@ void trace_pass_arguments(Tracer *t) {
   uint64_t pointer = TRACE_STACK_TOP - 8 * MAX_ARGUMENTS;
   prepare_outputs(t);
   fill_undefined((Cell *)registers, sizeof *registers / sizeof(Cell), UNINITIALIZED);
+  for (int r = 0; r < 32; r++) {
+    if (abi->saved_integers >> r & 1) registers->integers[r] = trace_undefined(OF_CALLER, 8);
+    if (abi->saved_doubles >> r & 1) registers->vectors[r].words[0] = trace_undefined(OF_CALLER, 8);
+  }
   trace_grow_stack(t, t->path, 8 * MAX_ARGUMENTS);
   for (int i = 0, num_integers = 0, num_reals = 0, num_pushed = 0; i < t->num_arguments; i++) {
     const SumacTraceArgument *argument = &t->arguments[i];

@@ -183,7 +183,18 @@ void trace_call(Tracer *t, uint64_t target) {
   t->has_moved = true;
 }
 
+/* A function that overruns a local array may spoil what it has saved for its caller. */
+static void check_saved_registers(Tracer *t) {
+  const Registers *registers = trace_registers(t);
+  const Word given = trace_undefined(OF_CALLER, 8);
+  for (int r = 0; r < 32; r++)
+    if ((t->front_end->saved_integers >> r & 1 && !trace_same(registers->integers[r], given)) ||
+        (t->front_end->saved_doubles >> r & 1 && !trace_same(registers->vectors[r].words[0], given)))
+      trace_escape(t, "it overwrites a register that it must keep for its caller");
+}
+
 static void finish(Tracer *t) {
+  check_saved_registers(t);
   if (t->returns_error) {
     const Word code = trace_registers(t)->integers[t->front_end->result];
     const Condition succeeds = trace_decide(t, trace_holds(t, INT_EQUAL, 4, code, trace_known(0)));

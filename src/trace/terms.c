@@ -43,6 +43,7 @@ void trace_begin_terms(Tracer *t) {
 
 const char *trace_describe_cause(Cause cause) {
   static const char *const texts[NUM_CAUSES] = {[UNINITIALIZED] = "it uses a value that it has not initialized",
+                                                [OF_CALLER] = "it uses a value that belongs to its caller",
                                                 [PAST_ARGUMENT] = "it uses a value from past the end of an argument",
                                                 [BITS_OF_REAL] = "it computes with the bits of a real number",
                                                 [COMPUTED_INTEGER] =
@@ -103,17 +104,20 @@ Word trace_select(Tracer *t, Condition condition, Word a, Word b) {
   return word;
 }
 
-/* A term is newer than its parts. A selection between known values comes first. It is often a mask, and then the other
- * word need not be taken apart. */
+/* A selection between known values comes first. It is often a mask, and then the other word need not be taken apart.
+ * Among such, the newest test comes first, so that sums of them nest in one order and share their parts. Among others
+ * the newest term does, which is not a part of any of the rest. */
 Condition trace_find_selection(const Tracer *t, Word a, Word b) {
   Condition found = NEVER;
-  uint32_t best = 0;
+  uint64_t best = 0;
   for (int i = 0; i < 16; i++) {
     const Cell cell = i < 8 ? a.at[i] : b.at[i - 8];
     if (cell < 256) continue;
     const Term *term = trace_term_of(t, cell);
-    const uint32_t score = cell / 8 + (term->contents ? 0 : MAX_TERMS);
-    if (term->key.kind != TERM_SELECTION || score <= best) continue;
+    if (term->key.kind != TERM_SELECTION) continue;
+    const uint64_t score =
+        cell / 8 + (term->contents ? 0 : (uint64_t)MAX_TERMS * t->terms[term->key.detail].key.detail);
+    if (score <= best) continue;
     best = score;
     found = term->key.detail;
   }
@@ -130,14 +134,30 @@ Word trace_assume(const Tracer *t, Word word, Condition condition, bool holds) {
   return word;
 }
 
-/* Drops the outer selections that the present path decides. */
-static Word on_path(Tracer *t, Word word) {
+/* One of the values that a word has on the present path. */
+static Word find_case(Tracer *t, Word word) {
+  Condition where = t->path->condition;
   for (Condition condition; (condition = trace_find_selection(t, word, trace_known(0)));) {
-    const Condition decided = trace_decide(t, condition);
-    if (decided > ALWAYS) break;
-    word = trace_assume(t, word, condition, decided);
+    const Condition both = trace_and(t, where, condition);
+    trace_spend(t, 1);
+    word = trace_assume(t, word, condition, both != NEVER);
+    if (both != NEVER) where = both;
   }
   return word;
+}
+
+/* The condition under which a word has this value. */
+static Condition has_case(Tracer *t, Word word, Word value) {
+  const Condition condition = trace_find_selection(t, word, trace_known(0));
+  if (!condition) return trace_same(word, value);
+  Term *memo = trace_term(t, (TermKey){.kind = TERM_HAS_CASE, .a = word, .b = value});
+  if (!memo->has_result) {
+    const Condition yes = has_case(t, trace_assume(t, word, condition, true), value);
+    const Condition no = has_case(t, trace_assume(t, word, condition, false), value);
+    memo->result.at[0] = trace_choose(t, condition, yes, no);
+    memo->has_result = true;
+  }
+  return memo->result.at[0];
 }
 
 bool trace_can_fix(const Tracer *t, Cell cell) {
@@ -173,10 +193,11 @@ static uint64_t fix_cell(Tracer *t, Cell cell) {
 
 uint64_t trace_fix(Tracer *t, Word word) {
   if (trace_is_known(word)) return trace_bits(word);
-  word = on_path(t, word);
-  const Condition condition = trace_find_selection(t, word, trace_known(0));
-  if (condition) trace_fork(t, condition);
+  /* There is a path for each value, however many ways lead to it. */
+  const Word chosen = find_case(t, word);
+  const Condition condition = trace_decide(t, has_case(t, word, chosen));
+  if (condition != ALWAYS) trace_fork(t, condition);
   uint64_t value = 0;
-  for (int i = 0; i < 8; i++) value |= fix_cell(t, word.at[i]) << 8 * i;
+  for (int i = 0; i < 8; i++) value |= fix_cell(t, chosen.at[i]) << 8 * i;
   return value;
 }

@@ -30,7 +30,7 @@ enum { NEVER, ALWAYS };
 enum { IS_LESS = 1, IS_EQUAL = 2, IS_GREATER = 4, IS_UNORDERED = 8, ANY_OUTCOME = 15 };
 
 /* Why a value is undefined. Such a value is harmless until it reaches a result or an address. */
-typedef enum { UNINITIALIZED, PAST_ARGUMENT, BITS_OF_REAL, COMPUTED_INTEGER, TOO_DEEP, NUM_CAUSES } Cause;
+typedef enum { UNINITIALIZED, OF_CALLER, PAST_ARGUMENT, BITS_OF_REAL, COMPUTED_INTEGER, TOO_DEEP, NUM_CAUSES } Cause;
 
 typedef enum {
   /* Terms that cells refer to. */
@@ -40,6 +40,7 @@ typedef enum {
   TERM_WHOLE,     /* An integer in the Format a.at[0], whose value a node has. */
   TERM_MEMORY,    /* The aligned word at the address `a`. `result` has its bytes, and `guarded` the bits relied on. */
   TERM_EXTENSION, /* Copies of the highest bit of a.at[0]. */
+  TERM_SIGN, /* A byte of a shifted real: bit a.at[0] is the condition `detail`, with zeros above and anything below. */
   TERM_SELECTION, /* `a` if the condition `detail` holds, and otherwise `b`. */
   TERM_FLAGS,     /* One byte for each flag of an operation on `a` and `b`, computed when it is read. */
   /* Conditions. */
@@ -57,6 +58,7 @@ typedef enum {
   TERM_CONDITION_OF_CELL,
   TERM_CONDITION_OF_NODE,
   TERM_NODE_OF_WORD,
+  TERM_HAS_CASE,
   TERM_OPERATION,
   TERM_PAGE,
   TERM_INSTRUCTION
@@ -292,7 +294,7 @@ static inline Word trace_invert(Tracer *t, int size, Word word) {
 bool trace_apply_idiom(Tracer *t, IntegerOperation operation, int size, Word a, Word b, Word *result);
 
 /* The byte that a bit operation gives whatever an unknown operand is, if there is such a byte. */
-bool trace_combine_bytes(const Tracer *t, IntegerOperation operation, Cell a, Cell b, Cell *result);
+bool trace_combine_bytes(Tracer *t, IntegerOperation operation, Cell a, Cell b, Cell *result);
 
 /* Takes the halves of a word of memory for floats, if `mask` is one for the sign of such. */
 Word trace_expect_floats(Tracer *t, Word word, Word mask);

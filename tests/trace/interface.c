@@ -280,7 +280,9 @@ static void refusals_give_their_reasons(void) {
       {"prints", "calls printf"},
       {"aborts_either_way", "it calls"},
       {"hashes_bits", "bits of a real"},
+      {"takes_exponent", "bits of a real"},
       {"calls_missing_function", "calls missing"},
+      {"spoils_register", "keep for its caller"},
 #ifdef __x86_64__
       {"has_unknown_instruction", "instruction rdtsc"},
       {"divides_by_zero", "by zero"},

@@ -66,12 +66,13 @@ def build(arguments, source, options, libraries=("-lm",)):
 
 def build_pair(arguments, source, options, libraries=("-lm",)):
     """Returns a library to trace, and one with the same results that this machine can run."""
-    if AVX2 in options and not has_feature("avx2"):
+    if (AVX2 in options or AVX512 in options) and not has_feature("avx2"):
         skip("this processor lacks AVX2")
     if AVX512 not in options or has_feature("avx512vl"):
         return (build(arguments, source, options, libraries),) * 2
     # Unless it fuses products and sums, which it may do in other places, a compiler rounds alike for all processors.
-    traced, native = options + " -ffp-contract=off", options.split()[0] + " -O1 -ffp-contract=off"
+    traced = options + " -ffp-contract=off"
+    native = " ".join([options.split()[0], "-O1", AVX2, *(flag for flag in traced.split() if flag.startswith("-f"))])
     return build(arguments, source, traced, libraries), build(arguments, source, native, libraries)
 
 

@@ -6,7 +6,7 @@
 
 #include <time.h>
 
-enum { NUM_FIELDS = 5, SIZE = 64, NUM_OUTPUTS = 256, NUM_SAMPLES = 24 };
+enum { NUM_FIELDS = 5, SIZE = 64, NUM_OUTPUTS = 400, NUM_SAMPLES = 24 };
 enum { U, U_T, U_X, A, A_T, A_X, TIMES, X, NORMAL, CONSTANTS, NUM_ARRAYS };
 
 typedef struct {
@@ -107,13 +107,23 @@ static int compare(Bench *bench, const Entry *native, Site *site) {
   return count;
 }
 
+/* A function that overruns a local array may be harmless in one build, and crash in the other. */
+static bool is_safe_to_run(const Entry *native, int dim, SumacTraceResult *result) {
+  Bench bench = open_bench();
+  const bool is_safe = !trace_entry(&bench, native, &(Site){.dim = dim});
+  if (!is_safe) *result = bench.result;
+  close_bench(&bench);
+  return is_safe;
+}
+
 static void report(const Entry *entry, const Entry *native, int dim) {
   Bench bench = open_bench();
   Site site = {.dim = dim};
   const clock_t start = clock();
   const SumacStatus status = trace_entry(&bench, entry, &site);
   const double microseconds = 1e6 * (double)(clock() - start) / CLOCKS_PER_SEC;
-  const int count = status ? 0 : compare(&bench, native, &site);
+  const int count =
+      status || (native != entry && !is_safe_to_run(native, dim, &bench.result)) ? 0 : compare(&bench, native, &site);
   const char *verdict = count > 0 ? "equal" : count < 0 ? "differs" : "refused";
   printf("%s %s %d %.0f %s\n", verdict, entry->name, dim, microseconds, bench.result.reason);
   close_bench(&bench);

@@ -127,7 +127,7 @@ static Flow flow_of(const ZydisDecodedInstruction *given) {
 
 static void execute(Tracer *t, const Instruction *instruction) {
   const X86 *x = (const X86 *)instruction;
-  if (x->element) trace_spend(t, x86_count_lanes(x) / 2);
+  if (x->element) trace_spend(t, *x->mnemonic == 'k' ? 4 * x->element : x86_count_lanes(x) / 2);
   x->meaning->execute(t, x);
 }
 

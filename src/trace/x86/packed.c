@@ -40,6 +40,19 @@ static void operate(Tracer *t, const X86 *x) {
   x86_put_vector(t, x, &result);
 }
 
+static void operate_on_pairs(Tracer *t, const X86 *x) {
+  const Vector sources[2] = {x86_get_vector(t, x, -2), x86_get_vector(t, x, -1)};
+  const int size = x->element, in_block = 16 / size;
+  Vector result = {{0}};
+  for (int lane = 0; lane < x86_count_lanes(x); lane++) {
+    const int place = lane % in_block, from = lane - place + 2 * place % in_block;
+    const Vector *source = &sources[2 * place / in_block];
+    const Word a = trace_lane(source, size, from), b = trace_lane(source, size, from + 1);
+    trace_set_lane(&result, size, lane, trace_integer(t, x->variant, size, a, b));
+  }
+  x86_put_vector(t, x, &result);
+}
+
 /* All lanes have one count, which is an immediate or a whole word. */
 static void shift(Tracer *t, const X86 *x) {
   const uint64_t count = x->has_immediate ? (uint64_t)x->immediate : trace_fix(t, x86_get(t, x, x->count - 1));
@@ -144,6 +157,8 @@ const Meaning x86_packed_meanings[] = {{"and% pand pand#", combine, INT_AND, 8},
                                        {"pternlog#", combine_three},
                                        {"padd#", operate, INT_ADD},
                                        {"psub#", operate, INT_SUBTRACT},
+                                       {"phadd#", operate_on_pairs, INT_ADD},
+                                       {"phsub#", operate_on_pairs, INT_SUBTRACT},
                                        {"pmull#", operate, INT_MULTIPLY},
                                        {"psllv#", operate, INT_SHIFT_LEFT},
                                        {"psrlv#", operate, INT_SHIFT_RIGHT},

@@ -110,6 +110,13 @@ SUBJECT(hashes_bits) {
   } number = {x[0]};
   y[0] = (double)(number.bits * 31 >> 40);
 }
+SUBJECT(takes_exponent) {
+  const union {
+    double real;
+    uint64_t bits;
+  } number = {x[0]};
+  y[0] = (double)(number.bits >> 60 & 12);
+}
 SUBJECT(has_unknown_instruction) {
 #ifdef __x86_64__
   __asm__ volatile("rdtsc" ::: "rax", "rdx");
@@ -117,6 +124,15 @@ SUBJECT(has_unknown_instruction) {
   __asm__ volatile("clrex");
 #endif
   y[0] = x[0];
+}
+
+SUBJECT(spoils_register) {
+  y[0] = x[0];
+#ifdef __x86_64__
+  __asm__ volatile("xor %r15d, %r15d");
+#else
+  __asm__ volatile("mov x28, 0");
+#endif
 }
 
 SUBJECT(iterates_to_convergence) {

@@ -258,6 +258,12 @@ SUBJECT(exact_search) {
   y[1 + largest] = x[largest + 8];
 }
 
+SUBJECT(exact_index_from_a_count) {
+  int count = 0;
+  for (int i = 0; i < 20; i++) count += x[i] > 0;
+  y[0] = x[count + count % dim];
+}
+
 SUBJECT(exact_bounded_iteration) {
   double root = 1;
   for (int i = 0; i < 25; i++) {
