@@ -1,5 +1,4 @@
 # The tracer reads machine code with a decoder library: Zydis on x86-64, and Capstone on AArch64.
-set(SUMAC_SOURCE_OF_TRACER "${CMAKE_CURRENT_LIST_DIR}/../src/trace")
 
 # Looks for the decoder of x86 or aarch64. If it is there, adds that front end to a target and sets `found`.
 function(sumac_try_front_end target front_end found)
@@ -19,7 +18,7 @@ function(sumac_try_front_end target front_end found)
   if(NOT ${name}_LIBRARY OR folders MATCHES NOTFOUND)
     return()
   endif()
-  file(GLOB sources CONFIGURE_DEPENDS "${SUMAC_SOURCE_OF_TRACER}/${front_end}/*.c")
+  file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/trace/${front_end}/*.c")
   string(TOUPPER "SUMAC_TRACE_${front_end}" definition)
   target_sources(${target} PRIVATE ${sources})
   # The rows of the tables of instructions leave out what they do not need.

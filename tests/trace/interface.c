@@ -141,15 +141,15 @@ static void freed_and_unmapped_memory_is_safe(void) {
 
 static void parameters_may_lie_on_many_pages(void) {
   enum { STRIDE = 515, COUNT = 5000 };
-  char *bytes = calloc(STRIDE * COUNT + 1, sizeof(double));
-  EXPECT(bytes);
-  *settings = (Settings){.count = 1500, .step = STRIDE, .table = (const double *)bytes};
+  double *table = calloc(STRIDE * COUNT + 1, sizeof *table);
+  EXPECT(table);
+  *settings = (Settings){.count = 1500, .step = STRIDE, .table = table};
   expect_traced("sums_table");
-  for (int i = 0; i < settings->count; i++) memcpy(bytes + sizeof(double) * STRIDE * i, &(double){i}, sizeof(double));
+  for (int i = 0; i < settings->count; i++) table[STRIDE * i] = i;
   expect_current("sums_table");
   settings->count = COUNT;
   expect_refusal(subject("sums_table"), "more than 4096 pages");
-  free(bytes);
+  free(table);
 }
 
 static void *refresh_elsewhere(void *holds) {

@@ -20,7 +20,7 @@ static Flow flow_of(const char *name) {
   if (strcmp(name, "b") == 0 || strcmp(name, "br") == 0) return FLOW_JUMP;
   if (strcmp(name, "bl") == 0 || strcmp(name, "blr") == 0) return FLOW_CALL;
   if (strncmp(name, "ret", 3) == 0) return FLOW_RETURN;
-  const bool tests = strncmp(name + 1, "bz", 3) == 0 || strncmp(name + 1, "bnz", 4) == 0;
+  const bool tests = strcmp(name + 1, "bz") == 0 || strcmp(name + 1, "bnz") == 0;
   return tests || strncmp(name, "b.", 2) == 0 ? FLOW_BRANCH : FLOW_NEXT;
 }
 

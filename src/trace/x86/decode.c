@@ -53,8 +53,11 @@ static const Meaning *find_meaning(ZydisMnemonic mnemonic, bool is_vector, X86 *
   const Meaning *meaning = found[is_vector][mnemonic];
   if (meaning) return match(meaning, name, x) ? meaning : NULL;
   for (const Meaning *const *table = tables[is_vector]; *table; table++)
-    for (meaning = *table; meaning->mnemonics; meaning++)
-      if (match(meaning, name, x)) return found[is_vector][mnemonic] = meaning;
+    for (meaning = *table; meaning->mnemonics; meaning++) {
+      if (!match(meaning, name, x)) continue;
+      found[is_vector][mnemonic] = meaning;
+      return meaning;
+    }
   return NULL;
 }
 

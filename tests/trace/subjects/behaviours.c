@@ -55,7 +55,7 @@ void takes_many(int a, double b, const int *c, long d, long e, long f, long g, d
 
 static double add_one(double x) { return x + 1; }
 static double add_two(double x) { return x + 2; }
-static double (*choose_addition(void))(double) { return settings.count == 2 ? add_two : add_one; }
+__attribute__((used)) static double (*choose_addition(void))(double) { return settings.count == 2 ? add_two : add_one; }
 double indirect(double x) __attribute__((ifunc("choose_addition")));
 SUBJECT(calls_indirect_function) { y[0] = indirect(x[0]); }
 
@@ -79,7 +79,7 @@ SUBJECT(is_sometimes_uninitialized) {
 
 SUBJECT(reads_past_input) { y[0] = x[32]; }
 SUBJECT(branches_past_input) { y[0] = x[-1] > 0 ? sin(x[0]) : 1; }
-SUBJECT(reads_slack) { y[0] = pass(y + 33); }
+SUBJECT(reads_slack) { y[0] = x[0] + pass(y + 33); }
 SUBJECT(writes_past_slack) { y[36] = x[0]; }
 SUBJECT(is_uninitialized) {
   volatile double value;
