@@ -2,6 +2,7 @@
 #include "trace/machine.h"
 
 #include <math.h>
+#include <sys/mman.h>
 
 static uint32_t *find_bucket(const Tracer *t, const TermKey *key) {
   uint64_t parts[sizeof *key / 8], hash = 0;
@@ -34,11 +35,17 @@ Term *trace_term(Tracer *t, TermKey key) {
 }
 
 void trace_begin_terms(Tracer *t) {
-  /* Only the pages that are used take memory. */
-  t->terms = trace_need(t, malloc(MAX_TERMS * sizeof *t->terms));
+  /* Only the pages that are used take memory or time, which malloc() does not promise. */
+  void *terms = mmap(NULL, MAX_TERMS * sizeof *t->terms, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  t->terms = trace_need(t, terms == MAP_FAILED ? NULL : terms);
   t->num_terms = FIRST_TERM;
   for (uint32_t cause = 0; cause < NUM_CAUSES; cause++)
     trace_term(t, (TermKey){.kind = TERM_UNDEFINED, .detail = cause});
+}
+
+void trace_end_terms(Tracer *t) {
+  if (t->terms) munmap(t->terms, MAX_TERMS * sizeof *t->terms);
+  free(t->buckets);
 }
 
 const char *trace_describe_cause(Cause cause) {

@@ -43,8 +43,7 @@ void trace_destroy(Tracer *t) {
   }
   SumacGraphDestroy(&t->graph);
   free(t->segments.at);
-  free(t->terms);
-  free(t->buckets);
+  trace_end_terms(t);
   free(t->node_guards);
   free(t->word_guards);
   free(t);

@@ -150,6 +150,7 @@ static inline void trace_set_lane(Vector *vector, int size, int lane, Word word)
 /* terms.c */
 
 void trace_begin_terms(Tracer *t);
+void trace_end_terms(Tracer *t);
 
 /* Finds the term with this key, or adds it. Terms never move, and are numbered in the order of their making. */
 Term *trace_term(Tracer *t, TermKey key);

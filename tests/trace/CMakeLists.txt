@@ -41,10 +41,10 @@ endif()
 add_trace_run(avx512 avx512 instructions $<TARGET_FILE:trace-instruction> x86 --avx512)
 
 if(PETSC_TUTORIALS)
-  set(folders ${PETSC_PC_INCLUDE_DIRS} ${MPI_C_INCLUDE_DIRS} ${TUTORIALS_HDF5_INCLUDE_DIRS})
-  list(TRANSFORM folders PREPEND -I)
-  add_trace_run(tutorials cpu tutorials $<TARGET_FILE:trace-tutorial> x86 --tutorials "${PETSC_TUTORIALS}" --flags
-                ${folders} ${PETSC_PC_LINK_LIBRARIES} ${MPI_C_LIBRARIES} "-Wl,-rpath,${PETSC_PREFIX}/lib")
+  list(TRANSFORM TUTORIALS_HDF5_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE hdf5)
+  add_trace_run(tutorials cpu tutorials $<TARGET_FILE:trace-tutorial> x86 --tutorials "${PETSC_TUTORIALS}"
+                --includes "$<JOIN:$<TARGET_PROPERTY:PETSc::PETSc,INTERFACE_INCLUDE_DIRECTORIES>,:>"
+                --flags ${hdf5} ${PETSC_PC_LDFLAGS} "-Wl,-rpath,${PETSC_PREFIX}/lib")
 elseif(SUMAC_WITH_PETSC)
   add_skipped_run(trace.tutorials "trace;cpu" "this PETSc has no tutorials")
 endif()

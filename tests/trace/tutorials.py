@@ -28,7 +28,8 @@ FUNCTION = re.compile(
 
 def add_arguments(parser):
     parser.add_argument("--tutorials", type=Path, required=True, help="the folder that has snes/tutorials")
-    parser.add_argument("--flags", nargs=argparse.REMAINDER, help="what compiles and links a program with PETSc")
+    parser.add_argument("--includes", default="", help="the folders of PETSc's and MPI's headers, with colons between")
+    parser.add_argument("--flags", nargs=argparse.REMAINDER, default=[], help="what else builds a program with PETSc")
 
 
 def write_table(arguments, tutorial):
@@ -68,6 +69,7 @@ def measure(arguments, options, sources):
 
 def main():
     arguments = parse_arguments(__doc__, add_arguments)
+    arguments.flags += [f"-I{folder}" for folder in arguments.includes.split(":") if folder]
     found = [
         path for part in ["snes", "ts"] for path in sorted((arguments.tutorials / part / "tutorials").rglob("ex*.c"))
     ]
