@@ -227,8 +227,9 @@ Instruction *trace_find_library_function(Tracer *t, uint64_t address, const char
 
 /* memory.c */
 
-/* The stack and the arrays of the arguments have addresses that no real memory has. */
-#define TRACE_REGION(number) ((UINT64_C(0x40000000) + (uint64_t)(number)) << 32 | UINT64_C(0x80000000))
+/* The stack and the arrays of the arguments have addresses that no real memory has. As doubles they are NaNs that no
+ * program makes, which shows where a function reads a saved pointer for a number, past the end of a local array. */
+#define TRACE_REGION(number) ((UINT64_C(0x7ff5a500) + (uint64_t)(number)) << 32 | UINT64_C(0x80000000))
 #define TRACE_STACK_TOP TRACE_REGION(MAX_ARGUMENTS)
 #define TRACE_CALLER TRACE_REGION(MAX_ARGUMENTS + 1)
 

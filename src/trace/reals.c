@@ -107,6 +107,8 @@ static SumacNode number_of_plain_word(Tracer *t, Word word, Format format) {
 }
 
 static SumacNode number_of_word(Tracer *t, Word word, Format format) {
+  if (trace_is_known(word) && trace_bits(word) >> 40 == TRACE_REGION(0) >> 40)
+    return trace_undefined_node(t, OF_CALLER);
   if (trace_is_known(word)) return trace_constant(t, trace_decode_number(trace_bits(word), format));
   const Condition condition = trace_find_selection(t, word, trace_known(0));
   if (!condition) return number_of_plain_word(t, word, format);

@@ -7,7 +7,7 @@
 #include "support.h"
 
 /* The array starts with integer registers and masks. Then come vectors and memory, and last the tested conditions. */
-enum { NUM_INTEGERS = 8, NUM_INPUTS = 56, NUM_WORDS = 72, NUM_SAMPLES = 16, NUM_SYMBOLIC_SAMPLES = 60 };
+enum { NUM_INTEGERS = 8, NUM_INPUTS = 56, NUM_WORDS = 72, NUM_SAMPLES = 16, NUM_SYMBOLIC_SAMPLES = 200 };
 
 typedef union {
   _Alignas(64) uint64_t bits[NUM_WORDS];

@@ -275,6 +275,7 @@ static void refusals_give_their_reasons(void) {
       {"writes_past_slack", "outside its output"},
       {"is_uninitialized", "not initialized"},
       {"reads_old_frame", "not initialized"},
+      {"reads_saved_pointer", "belongs to its caller"},
       {"writes_input", "writes to an input"},
       {"allocates", "calls malloc"},
       {"prints", "calls printf"},

@@ -21,6 +21,8 @@ LONG = [f"{family} {level}" for family in ["gcc", "clang"] for level in ["-O0", 
 BROKEN = ("snes", "tutorials", "ex63.c")  # It does not compile.
 # In three dimensions these index past arrays of their own, and so have no one right result.
 ONLY_2D = re.compile("snes_ex27:f0_sensor_bd_primal|ts_ex48:g1_|ts_ex76:f0_conduct_bd_pipe")
+# These write past a local variable, so two builds need not agree. Where two are compared, they count as not traced.
+OVERRUNS = {"snes_ex27:f0_quadratic_bd_primal", "snes_ex27:f0_trig_bd_primal"}
 FUNCTION = re.compile(
     r"\bvoid\s+(\w+)\s*\((\s*PetscInt\s+\w+\s*,\s*PetscInt\s+Nf\s*,[^()]*uOff_x[^()]*(?:\]|\*\s*\w+))\s*\)\s*\{"
 )
@@ -57,6 +59,8 @@ def measure(arguments, options, sources):
     output = subprocess.run([*command_of(arguments), *libraries], check=True, stdout=subprocess.PIPE, text=True).stdout
     lines = [line.split(" ", 4) for line in output.splitlines()]
     lines = [line for line in lines if line[2] == "2" or not ONLY_2D.match(line[1])]
+    if libraries[0] != libraries[1]:
+        lines = [["skipped", *line[1:]] if line[1] in OVERRUNS else line for line in lines]
     names, missed = {line[1] for line in lines}, {line[1] for line in lines if line[0] != "equal"}
     times = [int(line[3]) for line in lines]
     speed = f"in a median of {statistics.median(times):.0f} us and at most {max(times)} us"

@@ -94,6 +94,13 @@ SUBJECT(reads_old_frame) {
   leave_behind(x, &place);
   y[0] = *place;
 }
+SUBJECT(reads_saved_pointer) {
+  const volatile union {
+    const double *pointer;
+    double real;
+  } saved = {x};
+  y[0] = x[0] * saved.real;
+}
 SUBJECT(writes_global) { settings.factor = y[0] = x[settings.count]; }
 SUBJECT(writes_input) { *(double *)x = y[0]; }
 SUBJECT(allocates) { y[0] = x[0] + (double)(uintptr_t)malloc(8); }
