@@ -60,4 +60,7 @@ typedef struct {
 /* Returns false if the address is no such slot. Nothing of the program is called, and the slot stays as it is. */
 bool trace_bind(const Segments *segments, uint64_t slot, Binding *binding);
 
+/* Returns how many libraries have been unloaded. Other code may then be loaded at the same address. */
+uint64_t trace_count_unloads(void);
+
 #endif

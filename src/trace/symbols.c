@@ -3,8 +3,6 @@
 #define _GNU_SOURCE
 #include "trace/process.h"
 
-#include <sumac/private/trace.h>
-
 #include <dlfcn.h>
 #include <link.h>
 #include <string.h>
@@ -112,18 +110,4 @@ bool trace_bind(const Segments *segments, uint64_t slot, Binding *binding) {
   else
     resolve(segments, segment, binding);
   return true;
-}
-
-void SumacTraceGetName(void (*function)(void), size_t size, char *name) {
-  const uint64_t address = (uintptr_t)function;
-  Dl_info info;
-  if (!dladdr(trace_pointer(address), &info))
-    snprintf(name, size, "%p", trace_pointer(address));
-  else if (info.dli_sname && (uintptr_t)info.dli_saddr == address)
-    snprintf(name, size, "%s", info.dli_sname);
-  else {
-    const char *slash = strrchr(info.dli_fname, '/');
-    snprintf(name, size, "%s+%#tx", slash ? slash + 1 : info.dli_fname,
-             (char *)trace_pointer(address) - (char *)info.dli_fbase);
-  }
 }

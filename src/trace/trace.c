@@ -1,6 +1,8 @@
 /* The tracing of one call, from its arguments to its results. */
 #include "trace/watch.h"
 
+#include <sumac/private/traps.h>
+
 static void trace_or_refuse(Tracer *t, SumacTrace trace, uint64_t function, SumacNode *escape) {
   if (setjmp(t->on_refusal)) return;
   if (!t->front_end) trace_refuse(t, "Sumac was built without a decoder for this machine's instructions");
@@ -11,6 +13,7 @@ static void trace_or_refuse(Tracer *t, SumacTrace trace, uint64_t function, Suma
 
 SumacStatus SumacTraceCall(SumacTrace trace, void (*function)(void), bool returns_error, int num_arguments,
                            const SumacTraceArgument *arguments, SumacTraceResult *result) {
+  SUMAC_HOLD_TRAPS(true);
   *result = (SumacTraceResult){.escape = SUMAC_ZERO, .reason = "there is no memory left"};
   Tracer *t = trace_create(trace->graph);
   if (!t) return SUMAC_ERROR_MEMORY;

@@ -441,23 +441,26 @@ static PetscErrorCode Traps(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+enum { LARGEST_PAGE = 1 << 16 };
+static const double read_only[3 * LARGEST_PAGE / sizeof(double)] = {1};
 static double *protected_number;
+
 static void Protected(RESIDUAL) { f[0] = *protected_number * u[0]; }
 
-/* A number in memory that is read-only is traced as a constant, so changing it makes the trace wrong. */
+/* A number in the program's read-only memory is traced as a constant, so changing it makes the trace wrong. */
 static PetscErrorCode Verification(void) {
   Application app;
 
   PetscFunctionBeginUser;
-  protected_number = mmap(NULL, sizeof(double), PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  Expect(protected_number != MAP_FAILED);
+  protected_number = (double *)read_only + (LARGEST_PAGE - (uintptr_t)read_only % LARGEST_PAGE) / sizeof(double);
   PetscCall(StartReaction(Protected, NULL, &app));
   PetscCall(Compare(&app));
+  PetscCall(ExpectInView(&app, "f0 of field 0 (Protected): traced", true));
   Expect(mprotect(protected_number, sizeof(double), PROT_READ | PROT_WRITE) == 0);
   *protected_number = 3;
   PetscCall(Compare(&app));
+  PetscCall(ExpectInView(&app, "(Protected): called on the host, since its trace gave other results", true));
   PetscCall(End(&app));
-  Expect(munmap(protected_number, sizeof(double)) == 0);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -4,6 +4,8 @@
 #include "subjects/behaviours.h"
 #include "support.h"
 
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <pthread.h>
 #include <sys/mman.h>
 
@@ -306,11 +308,20 @@ static void limits_are_kept(void) {
   for (int i = 0; i < COUNT(cases); i++) expect_refusal(subject(cases[i][0]), cases[i][1]);
 }
 
+static void unloading_a_library_ends_a_trace(void) {
+  expect_traced("scales");
+  void *other = open_library(LIBANL_SO);
+  expect_current("scales");
+  EXPECT(dlclose(other) == 0 && !SumacTraceRefresh(bench.trace));
+}
+
 static void names_come_from_symbols(void) {
   char name[64];
   SumacTraceGetName((void (*)(void))subject("scales"), sizeof name, name);
   EXPECT(strcmp(name, "scales") == 0);
   SumacTraceGetName(names_come_from_symbols, sizeof name, name);
+  EXPECT(strcmp(name, "names_come_from_symbols") == 0);
+  SumacTraceGetName((void (*)(void))((uintptr_t)names_come_from_symbols + 1), sizeof name, name);
   EXPECT(strstr(name, "interface") && strstr(name, "+0x"));
   SumacTraceGetName((void (*)(void))subject("scales"), 4, name);
   EXPECT(strcmp(name, "sca") == 0);
@@ -351,6 +362,7 @@ int main(int argc, char **argv) {
   RUN(bad_pointers_are_refused);
   RUN(refusals_give_their_reasons);
   RUN(limits_are_kept);
+  RUN(unloading_a_library_ends_a_trace);
   RUN(names_come_from_symbols);
   return 0;
 }
