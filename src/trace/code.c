@@ -49,6 +49,16 @@ static Instruction *follow_slot(Tracer *t, uint64_t slot, Binding binding) {
   return &stub->common;
 }
 
+/* A library may be unloaded, and another loaded in its place. The first bytes of each have its sizes and build ID. */
+static void guard_library(Tracer *t, Segment *segment) {
+  uint64_t words[128];
+  if (segment->is_guarded || segment->is_system || !*segment->file) return;
+  segment->is_guarded = true;
+  if (!trace_read_ranges(1, &(struct iovec){trace_pointer(segment->base), sizeof words}, words)) return;
+  for (int i = 0; i < TRACE_COUNT(words); i++)
+    trace_guard_word(t, (WordGuard){segment->base + i * sizeof *words, UINT64_MAX, {words[i], words[i]}});
+}
+
 /* Code that no file has mapped may change at any time, and a bad pointer may lead to any data. */
 static Instruction *decode(Tracer *t, uint64_t address) {
   const Segment *segment = trace_find_segment(&t->segments, address);
@@ -56,6 +66,7 @@ static Instruction *decode(Tracer *t, uint64_t address) {
   if (segment->is_system) trace_spend(t, STEPS_TO_LOOK_UP);
   Instruction *instruction = trace_find_library_function(t, address, NULL);
   if (instruction) return instruction;
+  guard_library(t, t->segments.at + (segment - t->segments.at));
   uint8_t bytes[24];
   const int size = trace_read(t, address, sizeof bytes, bytes);
   const uint64_t slot = t->front_end->find_slot(t, address, bytes, size);

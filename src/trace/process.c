@@ -81,18 +81,6 @@ static int add_segments(struct dl_phdr_info *object, size_t size, void *context)
 
 bool trace_list_segments(Segments *segments) { return dl_iterate_phdr(add_segments, segments) == 0; }
 
-static int read_unloads(struct dl_phdr_info *object, size_t size, void *count) {
-  (void)size;
-  *(uint64_t *)count = object->dlpi_subs;
-  return 1;
-}
-
-uint64_t trace_count_unloads(void) {
-  uint64_t count = 0;
-  dl_iterate_phdr(read_unloads, &count);
-  return count;
-}
-
 const Segment *trace_find_segment(const Segments *segments, uint64_t address) {
   for (int i = 0; i < segments->count; i++)
     if (address - segments->at[i].start < segments->at[i].size) return &segments->at[i];

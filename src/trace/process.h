@@ -25,6 +25,7 @@ typedef struct {
   uint64_t base, dynamic; /* Of its file: what its addresses are relative to, and its dynamic section or 0. */
   const char *file;
   bool is_code, is_constant, is_system, is_loader;
+  bool is_guarded; /* Against being unloaded. */
 } Segment;
 
 typedef struct {
@@ -59,8 +60,5 @@ typedef struct {
 
 /* Returns false if the address is no such slot. Nothing of the program is called, and the slot stays as it is. */
 bool trace_bind(const Segments *segments, uint64_t slot, Binding *binding);
-
-/* Returns how many libraries have been unloaded. Other code may then be loaded at the same address. */
-uint64_t trace_count_unloads(void);
 
 #endif

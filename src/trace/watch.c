@@ -3,7 +3,7 @@
 
 SumacTrace SumacTraceCreate(SumacGraph graph) {
   SumacTrace trace = calloc(1, sizeof *trace);
-  if (trace) *trace = (struct SumacTraceData){.graph = graph, .num_unloads = trace_count_unloads()};
+  if (trace) trace->graph = graph;
   return trace;
 }
 
@@ -109,10 +109,8 @@ static bool plan_reading(SumacTrace trace) {
 }
 
 bool trace_watch(SumacTrace trace, const Watched *added) {
-  struct SumacTraceData next = {.graph = trace->graph,
-                                .watched = trace->watched,
-                                .has_two_threads = trace->has_two_threads,
-                                .num_unloads = trace->num_unloads};
+  struct SumacTraceData next = {
+      .graph = trace->graph, .watched = trace->watched, .has_two_threads = trace->has_two_threads};
   Watched *all = &next.watched;
   all->parameters = unite(all->parameters, &all->num_parameters, added->parameters, added->num_parameters,
                           sizeof(Parameter), compare_parameters);
@@ -134,7 +132,6 @@ static uint64_t word_at(SumacTrace trace, int entry) {
 
 bool SumacTraceRefresh(SumacTrace trace) {
   const Watched *watched = &trace->watched;
-  if (trace->num_unloads != trace_count_unloads()) return false;
   if (trace->has_two_threads || !trace_read_ranges(trace->num_ranges, trace->ranges, trace->bytes)) return false;
   if (watched->thread_pointer && watched->thread_pointer != (uintptr_t)__builtin_thread_pointer()) return false;
   for (int i = 0; i < watched->num_words; i++) {

@@ -22,7 +22,6 @@ struct SumacTraceData {
   SumacGraph graph;
   Watched watched; /* Its lists are sorted, and have no entry twice. */
   bool has_two_threads;
-  uint64_t num_unloads; /* When it was created. */
 
   /* All the memory that is watched is read at once, range behind range, into `bytes`. */
   int num_ranges;

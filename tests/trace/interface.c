@@ -308,11 +308,11 @@ static void limits_are_kept(void) {
   for (int i = 0; i < COUNT(cases); i++) expect_refusal(subject(cases[i][0]), cases[i][1]);
 }
 
-static void unloading_a_library_ends_a_trace(void) {
-  expect_traced("scales");
-  void *other = open_library(LIBANL_SO);
-  expect_current("scales");
-  EXPECT(dlclose(other) == 0 && !SumacTraceRefresh(bench.trace));
+static void a_trace_ends_with_its_own_library(void) {
+  expect_traced("squares");
+  EXPECT(dlclose(open_library(LIBANL_SO)) == 0);
+  expect_current("squares");
+  EXPECT(dlclose(library) == 0 && !SumacTraceRefresh(bench.trace));
 }
 
 static void names_come_from_symbols(void) {
@@ -362,7 +362,7 @@ int main(int argc, char **argv) {
   RUN(bad_pointers_are_refused);
   RUN(refusals_give_their_reasons);
   RUN(limits_are_kept);
-  RUN(unloading_a_library_ends_a_trace);
   RUN(names_come_from_symbols);
+  RUN(a_trace_ends_with_its_own_library); /* It unloads the library. */
   return 0;
 }

@@ -15,6 +15,7 @@ const double constant_factor = 2.5;
 _Thread_local double of_thread = 1;
 
 SUBJECT(scales) { y[0] = settings.factor * x[0] + *(const volatile double *)&constant_factor; }
+SUBJECT(squares) { y[0] = x[0] * x[0]; }
 SUBJECT(scales_again) { y[1] = -settings.factor + fabs(settings.limit) * x[1]; }
 SUBJECT(counts_steps) { y[0] = x[0] * settings.step + (double)settings.long_step + fabsf(settings.single); }
 SUBJECT(branches_on_parameter) {
