@@ -321,6 +321,7 @@ static void names_come_from_symbols(void) {
   EXPECT(strcmp(name, "scales") == 0);
   SumacTraceGetName(names_come_from_symbols, sizeof name, name);
   EXPECT(strcmp(name, "names_come_from_symbols") == 0);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): no symbol has this address.
   SumacTraceGetName((void (*)(void))((uintptr_t)names_come_from_symbols + 1), sizeof name, name);
   EXPECT(strstr(name, "interface") && strstr(name, "+0x"));
   SumacTraceGetName((void (*)(void))subject("scales"), 4, name);
