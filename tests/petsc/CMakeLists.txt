@@ -14,8 +14,9 @@ add_executable(petsc-tests main.c arguments.c assembly.c blocks.c closure.c elem
                matrix.c mixed.c preconditioners.c solvers.c takeover.c
                chebyshev.c libceed.c properties.c species.c solver_types.c twin_checks.c twins.c values.c
                "${PROJECT_SOURCE_DIR}/petsc-plugin/space/plex/closure.c" "${PROJECT_SOURCE_DIR}/petsc-plugin/space/plex/shape.c")
-target_sources(petsc-tests PRIVATE application.c traces.c)
-set_source_files_properties(traces.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all) # Its functions are to be traced.
+set(traced traced.c traced_faces.c traces.c untraced.c) # A sanitizer's checks could not be traced.
+set_source_files_properties(${traced} PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+target_sources(petsc-tests PRIVATE application.c regions.c ${traced})
 target_include_directories(petsc-tests PRIVATE "${PROJECT_SOURCE_DIR}/petsc-plugin"
                            "${PROJECT_SOURCE_DIR}/include/sumac/libceed")
 target_link_libraries(petsc-tests PRIVATE petsc-test-support sumac)

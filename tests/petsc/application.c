@@ -138,3 +138,18 @@ PetscErrorCode CreateHeat(MeshSpec spec, PetscScalar conductivity, DM *dm) {
   PetscCall(PetscDSSetConstants(ds, 1, &conductivity));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+PetscErrorCode ExpectFallback(DM dm, bool two_matrices) {
+  Application app;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsClearValue(NULL, "-mat_sumac_strict"));
+  PetscCall(StartLeniently(dm, false, two_matrices, &app));
+  PetscCall(ExpectPetscsResidual(&app));
+  PetscCall(EvaluateJacobian(&app, app.ours));
+  PetscCall(EvaluateJacobian(&app, app.petscs));
+  PetscCall(ExpectType(app.ours[1], MATAIJ));
+  PetscCall(ExpectSameMatrices(app.ours[1], app.petscs[1]));
+  PetscCall(End(&app));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -17,7 +17,7 @@ typedef struct {
   PetscReal time, shift;
 } Application;
 
-extern const Test trace_tests[];
+extern const Test region_tests[], trace_tests[], traced_face_tests[], untraced_tests[];
 
 /** Both take the DM. After the second, Sumac may neither assemble nor leave the residual to PETSc. */
 PetscErrorCode StartLeniently(DM dm, bool in_time, bool two_matrices, Application *app);
@@ -33,6 +33,9 @@ PetscErrorCode ExpectAsPetsc(Application *app, bool with_residual);
 
 /** Does all that for a steady application, and destroys the DM. */
 PetscErrorCode ExpectSteadyAsPetsc(DM dm);
+
+/** Expects PETSc's own results, with a preconditioner matrix that has become AIJ, and destroys the DM. */
+PetscErrorCode ExpectFallback(DM dm, bool two_matrices);
 
 /** Gives a DM in 2D a constant auxiliary field of two components and a quadratic one, with 3 points a direction. */
 PetscErrorCode SetAux(DM dm, PetscReal time);
