@@ -101,7 +101,7 @@ PetscErrorCode CoefficientsSample(Sampler *sampler, Structure structures[], Inte
       PetscCall(PetscFree(integral->stored));
       PetscCall(PetscMalloc1((size_t)(points * structures[i].num_stored), &integral->stored));
     }
-    PetscCall(SamplerRun(sampler, integrals->at->state, NULL));
+    PetscCall(SamplerRun(sampler, integrals, NULL));
     again = false;
     for (Structure *structure = structures; structure < structures + integrals->num_regions; structure++) {
       if (!structure->has_grown) continue;

@@ -78,6 +78,8 @@ typedef struct {
   /* Where the sampler puts a matrix's entries. */
   Structure *structure;
   SumacReal *stored; /* [cell][stored value][point], or NULL. */
+
+  SumacReal last_place[2]; /* The cell and the point of the last visit in this run. */
 } Integral;
 
 static inline bool IntegralIsOnFaces(const Integral *integral) { return integral->boundary >= 0; }

@@ -37,6 +37,6 @@ PetscErrorCode ResidualAdd(Takeover *takeover, const State *state, Integrals *in
   } else if (plan->num_terms > 0) {
     PetscCall(OperatorApply(plan->op, SUMAC_PRODUCT, SUMAC_ADD, state->u, F));
   }
-  if (plan->uses_host) PetscCall(SamplerRun(&takeover->sampler, state, F));
+  if (plan->uses_host) PetscCall(SamplerRun(&takeover->sampler, integrals, F));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

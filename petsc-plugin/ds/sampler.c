@@ -27,9 +27,14 @@ static void RecordEntries(const Integral *integral, const SumacReal place[2]) {
 
 /* `in` holds the values of a point, and then the numbers of the cell and of the point. `out` holds the test jets. */
 static void Visit(void *context, const SumacReal in[], SumacReal out[]) {
-  const Integral *i = context;
+  Integral *i = context;
+  const SumacReal *place = in + i->layout.end;
   const int count = i->part == DS_RESIDUAL ? i->num_results : (i->state->shift != 0 ? 2 : 1) * i->num_entries;
   int zeroed = 0;
+
+  /* The lanes past the last cell repeat it, which a function with a side effect would notice. */
+  if (place[0] == i->last_place[0] && place[1] == i->last_place[1]) return;
+  memcpy(i->last_place, place, sizeof i->last_place);
 
   /* What a function writes past its results lands on later ones, so each are zeroed only when their turn has come. */
   for (const Call *call = i->calls; call < i->calls + i->num_calls && call->at < count; call++) {
@@ -41,7 +46,7 @@ static void Visit(void *context, const SumacReal in[], SumacReal out[]) {
   if (i->part == DS_RESIDUAL) {
     memcpy(out, i->results, (size_t)count * sizeof *out);
   } else {
-    RecordEntries(i, in + i->layout.end);
+    RecordEntries(i, place);
   }
 }
 
@@ -136,10 +141,12 @@ PetscErrorCode SamplerUpdate(Sampler *sampler, const PluginOptions *options, Int
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SamplerRun(Sampler *sampler, const State *state, Vec F) {
+PetscErrorCode SamplerRun(Sampler *sampler, Integrals *integrals, Vec F) {
+  const State *state = integrals->at->state;
   PetscInt length;
 
   PetscFunctionBegin;
+  for (int i = 0; i < integrals->num_regions; i++) integrals->at[i].last_place[0] = -1;
   PetscCall(VecGetLocalSize(state->u, &length));
   if (!F && !sampler->scratch) PetscCall(VecCreateSeq(PETSC_COMM_SELF, length, &sampler->scratch));
   PetscCall(OperatorApply(sampler->op, SUMAC_PRODUCT, SUMAC_ADD, state->u, F ? F : sampler->scratch));

@@ -51,7 +51,7 @@ typedef struct {
 PetscErrorCode SamplerUpdate(Sampler *sampler, const PluginOptions *options, Integrals *integrals);
 
 /** Visits all points, and adds the residual to the local vector `F`, which may be NULL. */
-PetscErrorCode SamplerRun(Sampler *sampler, const State *state, Vec F);
+PetscErrorCode SamplerRun(Sampler *sampler, Integrals *integrals, Vec F);
 
 PetscErrorCode SamplerDestroy(Sampler *sampler);
 
