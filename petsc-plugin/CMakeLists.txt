@@ -13,13 +13,15 @@ endif()
 # PETSc derives the entry point for -dll_append from this library's name.
 add_library(sumac ${kind}
   add_term.c host.c package.c set_up_section.c
+  algebra/assembly.c algebra/from_aij.c algebra/inverse.c algebra/map.c algebra/to_aij.c
+  cycle/aggregation.c cycle/apply.c cycle/estimate.c cycle/levels.c cycle/settings.c cycle/smoother.c
   ds/boundary.c ds/calls.c ds/check.c ds/coefficients.c ds/differences.c ds/faces.c ds/ghosts.c ds/integral.c
   ds/jacobian.c ds/mass.c
   ds/notes.c ds/outputs.c ds/physics.c ds/plan.c ds/refusals.c ds/residual.c ds/sampler.c ds/sites.c ds/structure.c
   ds/takeover.c ds/terms.c
   form/cycles.c form/form.c form/freeze.c form/frozen.c form/hash.c form/term.c form/values.c
   intercept/aij_users.c intercept/callbacks.c intercept/dm.c intercept/mass.c intercept/preconditioners.c intercept/projections.c
-  ksp/cg.c ksp/chebyshev.c ksp/fusion.c ksp/polynomial.c ksp/spectrum.c ksp/steps.c
+  ksp/cg.c ksp/cg_on_arrays.c ksp/chebyshev.c ksp/fusion.c ksp/polynomial.c ksp/review.c ksp/spectrum.c ksp/steps.c
   lattice/cells.c lattice/kernel.c lattice/lattice.c lattice/links.c lattice/state.c lattice/step.c lattice/vectors.c
   mat/aij.c mat/apply.c mat/barrier.c mat/block.c mat/changes.c mat/derive.c mat/entries.c mat/exposure.c mat/factor.c
   mat/fallback.c mat/fill.c mat/followers.c mat/log.c mat/mat.c mat/matrix_product.c mat/operations.c mat/pattern.c
@@ -33,7 +35,7 @@ add_library(sumac ${kind}
   space/plex/field.c space/plex/geometry.c space/plex/mesh.c space/plex/mixed.c space/plex/numbering.c
   space/plex/orientation.c space/plex/rule.c space/plex/section.c space/plex/shape.c
   swarm/interpolation.c swarm/term.c swarm/update.c
-  sys/access.c sys/choice.c sys/compile.c sys/device.c sys/errors.c sys/log.c sys/objects.c sys/options.c)
+  sys/access.c sys/choice.c sys/compile.c sys/device.c sys/errors.c sys/log.c sys/objects.c sys/options.c sys/queue.c)
 set_target_properties(sumac PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 target_include_directories(sumac PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(sumac PRIVATE ${SUMAC_SOURCE_OPTIONS})

@@ -1,5 +1,5 @@
 /* The KSP type `sumaccg`. It is PETSc's CG, with a solve of its own for the cases that can be fused. */
-#include "ksp/steps.h"
+#include "ksp/cg.h"
 
 #include <math.h>
 #include <petsc/private/kspimpl.h>
@@ -10,6 +10,8 @@ typedef struct {
   PetscErrorCode (*solve)(KSP), (*view)(KSP, PetscViewer), (*set_up)(KSP), (*destroy)(KSP); /* PETSc's. */
   CgSteps steps;
   Vec inverse_diagonal;
+  CgOnArrays on_arrays;
+  PluginDevice *device; /* Of the last fused solve. */
   const char *obstacle; /* What kept the last solve from being fused, or NULL. */
 } KSP_SumacCG;
 
@@ -17,12 +19,12 @@ static PetscErrorCode GetCgData(KSP ksp, KSP_SumacCG **cg) {
   return PluginGetAttached((PetscObject)ksp, data_key, (void **)cg);
 }
 
-static PetscErrorCode FindObstacleToFusion(KSP ksp, const char **obstacle) {
+static PetscErrorCode FindObstacleToFusion(KSP ksp, PcOnArrays *on_arrays, const char **obstacle) {
   PetscFunctionBegin;
   *obstacle = NULL;
   if (ksp->chknorm >= 0 || CompatKspHasRareTest(ksp)) *obstacle = "the convergence test has special settings";
   if (ksp->calc_sings) *obstacle = "eigenvalues are estimated";
-  PetscCall(KspFindObstacle(ksp, ksp->transpose_solve, obstacle));
+  PetscCall(KspFindObstacle(ksp, on_arrays, obstacle));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -30,6 +32,7 @@ static PetscErrorCode ReleaseCgSteps(KSP_SumacCG *cg) {
   PetscFunctionBegin;
   PetscCall(CgStepsDestroy(&cg->steps));
   PetscCall(VecDestroy(&cg->inverse_diagonal));
+  PetscCall(CgOnArraysReset(&cg->on_arrays));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -63,65 +66,12 @@ static PetscErrorCode StartCg(KSP ksp, KSP_SumacCG *cg) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Whether nobody looks at the solution between iterations, and the device can tell by itself when to stop. */
-static bool RunsUnwatched(KSP ksp) {
-  return ksp->numbermonitors == 0 && (ksp->converged == KSPConvergedDefault || ksp->converged == KSPConvergedSkip);
-}
-
-static CgTest MakeTest(KSP ksp) {
-  const bool has_limits = ksp->converged == KSPConvergedDefault && ksp->normtype != KSP_NORM_NONE;
-
-  return (CgTest){.zr = ksp->normtype == KSP_NORM_NATURAL,
-                  .zz = ksp->normtype == KSP_NORM_PRECONDITIONED,
-                  .rr = ksp->normtype == KSP_NORM_UNPRECONDITIONED,
-                  .low = has_limits ? ksp->ttol : -1,
-                  .high = has_limits ? ksp->divtol * ksp->rnorm0 : INFINITY};
-}
-
-static PetscErrorCode TestCgResidual(KSP ksp, const CgRow *row) {
-  const CgTest test = MakeTest(ksp);
-  const PetscReal norm = sqrt(fabs(test.zr * row->zr + test.zz * row->zz + test.rr * row->rr));
-
-  PetscFunctionBegin;
-  KSPCheckNorm(ksp, norm);
-  ksp->rnorm = norm;
-  PetscCall(KSPLogResidualHistory(ksp, norm));
-  PetscCall(KSPMonitor(ksp, ksp->its, norm));
-  PetscCall(ksp->converged(ksp, ksp->its, norm, &ksp->reason, ksp->cnvP));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode BreakDown(KSP ksp, KSPConvergedReason reason, const char what[]) {
-  PetscFunctionBegin;
-  PetscCheck(!ksp->errorifnotconverged, PetscObjectComm((PetscObject)ksp), PETSC_ERR_NOT_CONVERGED,
-             "sumac: CG diverged, since the %s is indefinite.", what);
-  ksp->reason = reason;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Goes through an iteration that the device has done, as PETSc's CG would have. */
-static PetscErrorCode ReviewIteration(KSP ksp, const CgRow *row) {
-  PetscFunctionBegin;
-  ksp->its++;
-  if (row->zr == 0) {
-    ksp->reason = KSP_CONVERGED_ATOL;
-  } else if (row->zr * row[-1].zr < 0) {
-    PetscCall(BreakDown(ksp, KSP_DIVERGED_INDEFINITE_PC, "preconditioner"));
-  } else if (row->pw == 0 || row->pw * row[-1].pw < 0) {
-    PetscCall(BreakDown(ksp, KSP_DIVERGED_INDEFINITE_MAT, "matrix"));
-  } else {
-    KSPCheckDot(ksp, row->pw + row->zr / row->pw);
-    PetscCall(TestCgResidual(ksp, row + 1));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* Products that are queued past the end are wasted, so a queue takes half of what the rate so far leaves to do. */
 static int CountToQueue(KSP ksp, const CgSteps *steps) {
-  const double low = MakeTest(ksp).low, gained = log(ksp->rnorm0 / ksp->rnorm);
+  const double low = CgMakeTest(ksp).low, gained = log(ksp->rnorm0 / ksp->rnorm);
   double count = PetscMin(PetscMin(ksp->max_it - ksp->its, CG_MOST_QUEUED), 2.0 * (double)ksp->its);
 
-  if (!steps->device->is_gpu || !RunsUnwatched(ksp)) return 1;
+  if (!steps->device->is_gpu || !CgRunsUnwatched(ksp)) return 1;
   if (low > 0 && gained > 0) count = fmin(count, 0.5 * (double)ksp->its * log(ksp->rnorm / low) / gained);
   return count > 1 ? (int)count : 1;
 }
@@ -135,13 +85,16 @@ static PetscErrorCode IterateFused(KSP ksp, CgSteps *steps) {
   while (!ksp->reason && ksp->its < ksp->max_it) {
     const int count = CountToQueue(ksp, steps);
 
-    PetscCall(CgStepsSetTest(steps, MakeTest(ksp)));
+    PetscCall(CgStepsSetTest(steps, CgMakeTest(ksp)));
     for (int row = 0; row < count; row++) {
       PetscCall(KSP_MatMult(ksp, A, steps->p, steps->w));
       PetscCall(CgStepsFinishIteration(steps, row));
     }
     PetscCall(CgStepsGetRows(steps, count, &rows));
-    for (int row = 0; row < count && !ksp->reason; row++) PetscCall(ReviewIteration(ksp, &rows[row]));
+    for (int row = 0; row < count && !ksp->reason; row++) {
+      PetscCall(CgReviewStep(ksp, &rows[row]));
+      if (!ksp->reason) PetscCall(CgTestResidual(ksp, &rows[row + 1]));
+    }
     PetscCall(CgStepsRewind(steps, count));
   }
   if (!ksp->reason) ksp->reason = KSP_DIVERGED_ITS;
@@ -150,14 +103,20 @@ static PetscErrorCode IterateFused(KSP ksp, CgSteps *steps) {
 
 static PetscErrorCode KSPSolve_SumacCG(KSP ksp) {
   const CgRow *rows = NULL;
+  PcOnArrays pc = {0};
   KSP_SumacCG *cg;
 
   PetscFunctionBegin;
   PetscCall(GetCgData(ksp, &cg));
-  PetscCall(FindObstacleToFusion(ksp, &cg->obstacle));
+  PetscCall(FindObstacleToFusion(ksp, &pc, &cg->obstacle));
   if (ksp->reason) cg->obstacle = "the preconditioner failed";
+  if (!cg->obstacle && pc.queue) {
+    cg->device = pc.queue->device;
+    PetscFunctionReturn(CgSolveOnArrays(ksp, pc, &cg->on_arrays));
+  }
   if (!cg->obstacle) {
     PetscCall(StartCg(ksp, cg));
+    cg->device = cg->steps.device;
     PetscCall(CgStepsGetRows(&cg->steps, 0, &rows));
     if (!isfinite(rows->zr + rows->zz + rows->rr)) cg->obstacle = "the diagonal is singular or the residual not finite";
   }
@@ -166,7 +125,7 @@ static PetscErrorCode KSPSolve_SumacCG(KSP ksp) {
     PetscCall(cg->solve(ksp));
   } else {
     ksp->its = 0;
-    PetscCall(TestCgResidual(ksp, rows));
+    PetscCall(CgTestResidual(ksp, rows));
     PetscCall(IterateFused(ksp, &cg->steps));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -191,7 +150,7 @@ static PetscErrorCode KSPView_SumacCG(KSP ksp, PetscViewer viewer) {
   PetscCall(GetCgData(ksp, &cg));
   PetscCall(cg->view(ksp, viewer));
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &is_ascii));
-  if (is_ascii) PetscCall(KspViewFusion(cg->obstacle, cg->steps.device, viewer));
+  if (is_ascii) PetscCall(KspViewFusion(cg->obstacle, cg->device, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -37,21 +37,21 @@ typedef struct {
 typedef struct {
   int count;
   SumacArray at[7];
-} Arrays;
+} SmootherArrays;
 
-static Arrays ListSmootherArrays(bool from_zero, const Access at[NUM_OPERANDS]) {
-  return (Arrays){from_zero ? 4 : 7,
-                  {{SUMAC_ARRAY_INPUT, 1, at[B].array},
-                   {SUMAC_ARRAY_INPUT, 1, at[INVERSE].array},
-                   {SUMAC_ARRAY_OUTPUT, 1, at[D].array},
-                   {SUMAC_ARRAY_OUTPUT, 1, at[X].array},
-                   {SUMAC_ARRAY_INPUT, 1, at[D].array},
-                   {SUMAC_ARRAY_INPUT, 1, at[X].array},
-                   {SUMAC_ARRAY_INPUT, 1, at[W].array}}};
+static SmootherArrays ListSmootherArrays(bool from_zero, const Access at[NUM_OPERANDS]) {
+  return (SmootherArrays){from_zero ? 4 : 7,
+                          {{SUMAC_ARRAY_INPUT, 1, at[B].array},
+                           {SUMAC_ARRAY_INPUT, 1, at[INVERSE].array},
+                           {SUMAC_ARRAY_OUTPUT, 1, at[D].array},
+                           {SUMAC_ARRAY_OUTPUT, 1, at[X].array},
+                           {SUMAC_ARRAY_INPUT, 1, at[D].array},
+                           {SUMAC_ARRAY_INPUT, 1, at[X].array},
+                           {SUMAC_ARRAY_INPUT, 1, at[W].array}}};
 }
 
 static PetscErrorCode LaunchSmoother(Chebyshev *chebyshev, bool from_zero, Step step, const Access at[NUM_OPERANDS]) {
-  const Arrays arrays = ListSmootherArrays(from_zero, at);
+  const SmootherArrays arrays = ListSmootherArrays(from_zero, at);
   SumacQFunction qfunction = chebyshev->qfunctions[from_zero];
 
   PetscFunctionBegin;
@@ -67,7 +67,7 @@ static PetscErrorCode CreateAndListSmoothers(SumacKernelList list, void *context
 
   PetscFunctionBegin;
   for (int from_zero = 0; from_zero < 2; from_zero++) {
-    const Arrays arrays = ListSmootherArrays(from_zero, empty);
+    const SmootherArrays arrays = ListSmootherArrays(from_zero, empty);
     SumacQFunction *qfunction = &chebyshev->qfunctions[from_zero];
 
     SumacQFunctionDestroy(qfunction);
@@ -142,7 +142,7 @@ static PetscErrorCode PrepareSmoother(KSP ksp) {
 
   PetscFunctionBegin;
   PetscCall(PCGetOperators(ksp->pc, &mats[0], &mats[1]));
-  PetscCall(KspFindObstacle(ksp, ksp->transpose_solve, &obstacle));
+  PetscCall(KspFindObstacle(ksp, NULL, &obstacle));
   bool changed = obstacle != chebyshev->obstacle || !chebyshev->spectrum.is_current;
   for (int i = 0; i < 2; i++) {
     const PetscObjectState state = chebyshev->states[i];
@@ -210,7 +210,7 @@ static PetscErrorCode KSPView_SumacChebyshev(KSP ksp, PetscViewer viewer) {
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &is_ascii));
   if (!is_ascii) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(SpectrumView(&chebyshev->spectrum, viewer));
+  PetscCall(PolynomialView(chebyshev->spectrum.polynomial, viewer));
   PetscCall(KspViewFusion(chebyshev->obstacle, chebyshev->device, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

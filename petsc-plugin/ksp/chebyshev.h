@@ -29,6 +29,7 @@ Step PolynomialGetStep(Polynomial polynomial, PetscInt number, Step last);
 /** Takes a polynomial of the first kind on an interval, and returns one that damps these eigenvalues too. */
 Polynomial PolynomialFitEllipse(Polynomial interval, PetscInt degree, PetscInt count, const PetscReal real[],
                                 const PetscReal imaginary[]);
+PetscErrorCode PolynomialView(Polynomial polynomial, PetscViewer viewer);
 
 /* spectrum.c */
 
@@ -52,7 +53,9 @@ PetscErrorCode SpectrumSetFromOptions(KSP ksp, CompatOptionItems PetscOptionsObj
 
 /** Makes the polynomial anew, for the KSP's present matrices. It overwrites the three work vectors. Collective. */
 PetscErrorCode SpectrumUpdate(KSP ksp, bool has_diagonal_pc);
-PetscErrorCode SpectrumView(const Spectrum *spectrum, PetscViewer viewer);
+
+/** Returns the polynomial for an estimate of the least and the greatest eigenvalue. */
+Polynomial SpectrumFit(const Spectrum *spectrum, PetscReal least, PetscReal greatest);
 PetscErrorCode SpectrumDestroy(KSP ksp);
 
 #endif

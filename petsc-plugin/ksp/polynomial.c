@@ -80,3 +80,14 @@ Polynomial PolynomialFitEllipse(Polynomial interval, PetscInt degree, PetscInt c
   }
   return best;
 }
+
+PetscErrorCode PolynomialView(Polynomial polynomial, PetscViewer viewer) {
+  const PetscReal centre = polynomial.centre, focus = sqrt(fabs(polynomial.focus_squared));
+
+  if (polynomial.kind != KIND_FIRST)
+    return PetscViewerASCIIPrintf(viewer, "  of the fourth kind, damps eigenvalues up to %g\n", centre + focus);
+  if (polynomial.focus_squared < 0)
+    return PetscViewerASCIIPrintf(viewer, "  damps eigenvalues from %g - %gi to %g + %gi\n", centre, focus, centre,
+                                  focus);
+  return PetscViewerASCIIPrintf(viewer, "  damps eigenvalues from %g to %g\n", centre - focus, centre + focus);
+}

@@ -166,10 +166,16 @@ static PetscErrorCode PrepareEstimator(KSP ksp, Mat A, bool has_diagonal_pc, KSP
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+Polynomial SpectrumFit(const Spectrum *spectrum, PetscReal least, PetscReal greatest) {
+  const PetscReal *factors = spectrum->transform;
+
+  return PolynomialOnInterval(spectrum->kind, factors[0] * least + factors[1] * greatest,
+                              factors[2] * least + factors[3] * greatest);
+}
+
 /* An estimate that meets NaN makes the results NaN too, and is tried again at the next solve. */
 static PetscErrorCode EstimateSpectrum(KSP ksp, KSP estimator, Vec b) {
   Spectrum *spectrum = ksp->data;
-  const PetscReal *factors = spectrum->transform;
   PLUGIN_SCOPED PetscReal *parts = NULL;
   PetscReal least = 1, greatest = 1;
   PetscInt steps, count;
@@ -184,8 +190,7 @@ static PetscErrorCode EstimateSpectrum(KSP ksp, KSP estimator, Vec b) {
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   if (steps > 0) PetscCall(KSPComputeExtremeSingularValues(estimator, &greatest, &least));
-  spectrum->polynomial = PolynomialOnInterval(spectrum->kind, factors[0] * least + factors[1] * greatest,
-                                              factors[2] * least + factors[3] * greatest);
+  spectrum->polynomial = SpectrumFit(spectrum, least, greatest);
   PetscCall(PetscObjectTypeCompare((PetscObject)estimator, KSPGMRES, &is_gmres));
   if (!is_gmres || steps < 2 || spectrum->kind != KIND_FIRST) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PluginCallocSmall(2 * steps, &parts));
@@ -216,16 +221,4 @@ PetscErrorCode SpectrumUpdate(KSP ksp, bool has_diagonal_pc) {
     PetscCall(code);
   }
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode SpectrumView(const Spectrum *spectrum, PetscViewer viewer) {
-  const Polynomial polynomial = spectrum->polynomial;
-  const PetscReal centre = polynomial.centre, focus = sqrt(fabs(polynomial.focus_squared));
-
-  if (polynomial.kind != KIND_FIRST)
-    return PetscViewerASCIIPrintf(viewer, "  of the fourth kind, damps eigenvalues up to %g\n", centre + focus);
-  if (polynomial.focus_squared < 0)
-    return PetscViewerASCIIPrintf(viewer, "  damps eigenvalues from %g - %gi to %g + %gi\n", centre, focus, centre,
-                                  focus);
-  return PetscViewerASCIIPrintf(viewer, "  damps eigenvalues from %g to %g\n", centre - focus, centre + focus);
 }

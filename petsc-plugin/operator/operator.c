@@ -116,30 +116,40 @@ static PetscErrorCode RunPhase(Operator *op, const Application *run, SumacPhase 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A rank whose device fails still sends and receives, or its neighbours would wait for ever. A matrix's product cannot
- * afford a reduction to tell them, as a diagonal or a residual can. */
-static PetscErrorCode RunPhases(Operator *op, SumacAction action, SumacMode mode, Vec in, Vec out) {
+/* A rank whose device fails still sends and receives, or its neighbours would wait for ever. */
+static PetscErrorCode RunPhases(Operator *op, bool has_input, Application *run) {
+  const bool is_transposed = run->action == SUMAC_TRANSPOSE;
+  PluginFailure *deferred = run->out.failure;
+
+  PetscFunctionBegin;
+  run->fetch = has_input ? (is_transposed ? op->y : op->x).space->exchange : NULL;
+  run->sum = (is_transposed ? op->x : op->y).space->exchange;
+  PetscCall(ExchangeFetchBegin(run->fetch, &run->in));
+  PluginDefer(deferred, RunPhase(op, run, SUMAC_PHASE_BEFORE_GHOSTS));
+  PetscCall(ExchangeFetchEnd(run->fetch, &run->in));
+  PluginDefer(deferred, RunPhase(op, run, SUMAC_PHASE_GHOSTS));
+  PetscCall(ExchangeSumBegin(run->sum, &run->out));
+  PluginDefer(deferred, RunPhase(op, run, SUMAC_PHASE_AFTER_GHOSTS));
+  PetscCall(ExchangeSumEnd(run->sum, &run->out));
+  if (run->action != SUMAC_DIAGONAL) PetscCall(CompatLogFlops(op->device->is_gpu, op->flops));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A matrix's product cannot afford a reduction to tell all ranks of a failure, as a diagonal or a residual can. */
+static PetscErrorCode RunOnVectors(Operator *op, SumacAction action, SumacMode mode, Vec in, Vec out) {
   OperatorSide *from = action == SUMAC_TRANSPOSE ? &op->y : &op->x, *to = action == SUMAC_TRANSPOSE ? &op->x : &op->y;
-  Application run = {
-      .action = action, .mode = mode, .fetch = in ? from->space->exchange : NULL, .sum = to->space->exchange};
+  Application run = {.action = action, .mode = mode};
   PluginFailure failure = {0}, *deferred = op->device->may_fault ? &failure : NULL;
 
   PetscFunctionBegin;
   PetscCall(AccessBeginDeferring(op->device, in, ACCESS_READ, &from->staging, deferred, &run.in));
   PetscCall(AccessBeginDeferring(op->device, out, mode == SUMAC_ADD ? ACCESS_UPDATE : ACCESS_WRITE, &to->staging,
                                  deferred, &run.out));
-  PetscCall(ExchangeFetchBegin(run.fetch, &run.in));
-  PluginDefer(deferred, RunPhase(op, &run, SUMAC_PHASE_BEFORE_GHOSTS));
-  PetscCall(ExchangeFetchEnd(run.fetch, &run.in));
-  PluginDefer(deferred, RunPhase(op, &run, SUMAC_PHASE_GHOSTS));
-  PetscCall(ExchangeSumBegin(run.sum, &run.out));
-  PluginDefer(deferred, RunPhase(op, &run, SUMAC_PHASE_AFTER_GHOSTS));
-  PetscCall(ExchangeSumEnd(run.sum, &run.out));
+  PetscCall(RunPhases(op, in != NULL, &run));
   PetscCall(AccessEnd(op->device, &run.out));
   PetscCall(AccessEnd(op->device, &run.in));
   if (deferred)
     PetscCall(run.fetch ? AccessSpreadFailure(deferred, out) : PluginRaiseDeferred(op->comm, true, deferred));
-  if (action != SUMAC_DIAGONAL) PetscCall(CompatLogFlops(op->device->is_gpu, op->flops));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -147,7 +157,20 @@ PetscErrorCode OperatorApply(Operator *op, SumacAction action, SumacMode mode, V
   PetscFunctionBegin;
   if (action == SUMAC_TRANSPOSE && op->symmetric) action = SUMAC_PRODUCT;
   PetscCall(OperatorSetUp(op, action));
-  PluginCallLogged(SUMAC_Apply, RunPhases(op, action, mode, in, out));
+  PluginCallLogged(SUMAC_Apply, RunOnVectors(op, action, mode, in, out));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorApplyQueued(Queue *queue, Operator *op, SumacAction action, SumacMode mode, const SumacReal *in,
+                                   SumacReal *out) {
+  Application run = {.action = action == SUMAC_TRANSPOSE && op->symmetric ? SUMAC_PRODUCT : action,
+                     .mode = mode,
+                     .in = QueueAccess(queue, in),
+                     .out = QueueAccess(queue, out)};
+
+  PetscFunctionBegin;
+  PetscCall(OperatorSetUp(op, run.action));
+  PluginCallLogged(SUMAC_Apply, RunPhases(op, action != SUMAC_DIAGONAL, &run));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -5,6 +5,7 @@
 #define SUMAC_PLUGIN_OPERATOR_OPERATOR_H
 
 #include "form/frozen.h"
+#include "sys/queue.h"
 
 /* operator.c */
 
@@ -48,6 +49,10 @@ PetscErrorCode OperatorSetUp(Operator *op, SumacAction action);
 
 /** Runs a product, transpose or diagonal. `in` is NULL for the diagonal, and where no term has an input. Collective. */
 PetscErrorCode OperatorApply(Operator *op, SumacAction action, SumacMode mode, Vec in, Vec out);
+
+/** The same on the arrays of a queue that has the operator's device. */
+PetscErrorCode OperatorApplyQueued(Queue *queue, Operator *op, SumacAction action, SumacMode mode, const SumacReal *in,
+                                   SumacReal *out);
 
 /** Names the device, and says if vectors are copied to reach it. The operator owns the result. Not collective. */
 const char *OperatorGetBackend(Operator *op);

@@ -3,16 +3,23 @@
 
 enum { MOST_MODES = 6 };
 
-/* The threshold lets aggregates follow stretched cells. With it, only aggressive coarsening keeps the levels sparse. */
-PetscErrorCode PcChooseAlgebraic(PC pc) {
-  enum { ALL_LEVELS = 20 };
-  PetscReal threshold = 0.01;
+/* The threshold lets aggregates follow stretched cells. With it, only aggressive coarsening keeps the levels sparse.
+ * But the square of a high-order graph takes longer than all the rest, and soon overflows 32-bit indices. */
+void PcChooseCoarsening(bool is_linear, PetscReal *threshold, PetscInt *aggressive_levels) {
+  *threshold = is_linear ? 0.01 : -1;
+  *aggressive_levels = is_linear ? CYCLE_MOST_LEVELS : 0;
+}
+
+PetscErrorCode PcChooseAlgebraic(PC pc, bool is_linear) {
+  PetscInt aggressive_levels;
+  PetscReal threshold;
 
   PetscFunctionBegin;
+  PcChooseCoarsening(is_linear, &threshold, &aggressive_levels);
   PetscCall(PCSetType(pc, PCGAMG));
   PetscCall(PCGAMGSetThreshold(pc, &threshold, 1));
   PetscCall(PCGAMGSetReuseInterpolation(pc, PETSC_TRUE));
-  PetscCall(CompatSetGamgFromOptions(pc, ALL_LEVELS));
+  PetscCall(CompatSetGamgFromOptions(pc, aggressive_levels));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -125,7 +132,7 @@ static PetscErrorCode SetAllModes(const FrozenForm *form, const Space *space, in
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PcCreateRigidModes(const FrozenForm *form, const Space *space, Mat A, MatNullSpace *modes) {
+static PetscErrorCode CreateRigidModes(const FrozenForm *form, const Space *space, Mat A, MatNullSpace *modes) {
   const int dim = form->mesh->coordinates.fields->element.num_components, count = dim == 2 ? 3 : MOST_MODES;
   const PlexField *field = SpaceGetOnlyField(space);
   Vec vecs[MOST_MODES];
@@ -145,35 +152,61 @@ PetscErrorCode PcCreateRigidModes(const FrozenForm *form, const Space *space, Ma
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode PassNullSpace(PetscErrorCode (*get)(Mat, MatNullSpace *),
-                                    PetscErrorCode (*set)(Mat, MatNullSpace), Mat pmat, IS origin,
-                                    MatNullSpace substitute, Mat A) {
-  MatNullSpace space;
+/* Vectors of unlike types mix only through an index set. */
+static PetscErrorCode RestrictNullSpace(MatNullSpace whole, IS origin, Mat A, MatNullSpace *part) {
+  PLUGIN_SCOPED_OBJECT IS all = NULL;
+  PLUGIN_SCOPED Vec *parts = NULL;
+  PetscInt count, start, end;
   PetscBool has_constant;
   const Vec *wholes;
-  PetscInt count;
-  Vec *parts;
 
   PetscFunctionBegin;
-  PetscCall(get(pmat, &space));
-  if (!space) {
-    PetscCall(set(A, substitute));
-    PetscFunctionReturn(PETSC_SUCCESS);
-  }
-  PetscCall(MatNullSpaceGetVecs(space, &has_constant, &count, &wholes));
-  PetscCall(PluginCallocAgreed(PetscObjectComm((PetscObject)A), count, &parts));
-  for (PetscInt i = 0; i < count; i++) PetscCall(MatSumacInject(A, SIDE_X, origin, wholes[i], &parts[i]));
-  PetscCall(CreateNullSpace(A, has_constant, count, parts, &space));
-  PetscCall(PetscFree(parts));
-  PetscCall(set(A, space));
-  PetscCall(MatNullSpaceDestroy(&space));
+  if (!whole) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatGetOwnershipRange(A, &start, &end));
+  PetscCall(ISCreateStride(PetscObjectComm((PetscObject)A), end - start, start, 1, &all));
+  PetscCall(MatNullSpaceGetVecs(whole, &has_constant, &count, &wholes));
+  PetscCall(PluginCallocSmall(count + 1, &parts));
+  for (PetscInt i = 0; i < count; i++)
+    PetscCall(MatSumacInject(A, SIDE_X, origin ? origin : all, wholes[i], &parts[i]));
+  PetscCall(CreateNullSpace(A, has_constant, count, parts, part));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PcPassNullSpaces(Mat pmat, IS origin, MatNullSpace modes, Mat A) {
+PetscErrorCode PcCreateModes(void *algebraic, Mat entries, MatNullSpace *modes) {
+  PcAlgebraic *a = algebraic;
+  MatNullSpace given;
+
   PetscFunctionBegin;
-  PetscCall(PassNullSpace(MatGetTransposeNullSpace, MatSetTransposeNullSpace, pmat, origin, NULL, A));
-  PetscCall(PassNullSpace(MatGetNullSpace, MatSetNullSpace, pmat, origin, NULL, A));
-  PetscCall(PassNullSpace(MatGetNearNullSpace, MatSetNearNullSpace, pmat, origin, modes, A));
+  PetscCall(MatGetNearNullSpace(a->pmat, &given));
+  if (given) PetscFunctionReturn(RestrictNullSpace(given, a->origin, entries, modes));
+  if (a->space && !a->rigid) PetscCall(CreateRigidModes(MatSumacGetForm(a->pmat), a->space, entries, &a->rigid));
+  PetscCall(PetscObjectReference((PetscObject)a->rigid));
+  *modes = a->rigid;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PassNullSpace(PetscErrorCode (*get)(Mat, MatNullSpace *),
+                                    PetscErrorCode (*set)(Mat, MatNullSpace), const PcAlgebraic *algebraic, Mat A) {
+  PLUGIN_SCOPED_OBJECT MatNullSpace part = NULL;
+  MatNullSpace whole;
+
+  PetscFunctionBegin;
+  PetscCall(get(algebraic->pmat, &whole));
+  PetscCall(RestrictNullSpace(whole, algebraic->origin, A, &part));
+  PetscCall(set(A, part));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PcGetEntries(PcAlgebraic *algebraic, Mat *entries) {
+  PLUGIN_SCOPED_OBJECT MatNullSpace modes = NULL;
+
+  PetscFunctionBegin;
+  *entries = algebraic->A;
+  if (!MatIsSumac(algebraic->A)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatSumacGetEntries(algebraic->A, FOR_GPU, NULL, entries));
+  PetscCall(PassNullSpace(MatGetTransposeNullSpace, MatSetTransposeNullSpace, algebraic, *entries));
+  PetscCall(PassNullSpace(MatGetNullSpace, MatSetNullSpace, algebraic, *entries));
+  PetscCall(PcCreateModes(algebraic, *entries, &modes));
+  PetscCall(MatSetNearNullSpace(*entries, modes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

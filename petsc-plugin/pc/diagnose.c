@@ -1,78 +1,113 @@
 /* Whether multigrid suits a matrix. Its smoothers divide by the diagonal, and weaken as the matrix loses symmetry. */
 #include "pc/pc.h"
 
-/* Tells whether a row that has entries has a zero on the diagonal. `product` is overwritten. */
-static PetscErrorCode FindZeroPivot(Vec diagonal, Vec product, Vec work, bool *found) {
-  PetscReal mark;
+#include <petsc/private/pcimpl.h>
+
+enum { SIGNS, INVERSE, FIRST_PROBE, SECOND_PROBE, PRODUCT, NUM_ARRAYS };
+
+typedef struct {
+  Queue *queue;
+  LinearMap A;
+  PetscInt first, length, size;
+  Arrays arrays;
+} Examination;
+
+static void FreeExamination(Examination *e) {
+  (void)LinearMapReset(&e->A);
+  ArraysDestroy(&e->arrays);
+}
+
+/* Gives the signs of `values` in SIGNS, and their squares in `marks`. */
+static PetscErrorCode MarkNonzeros(Examination *e, const SumacReal *values, SumacReal *marks) {
+  SumacReal *signs = ArraysGet(&e->arrays, SIGNS);
 
   PetscFunctionBegin;
-  /* PETSc's reciprocal of 0 is 0. So each of the two becomes 1 where it was not 0. */
-  PetscCall(VecCopy(product, work));
-  PetscCall(VecReciprocal(work));
-  PetscCall(VecPointwiseMult(product, product, work));
-  PetscCall(VecCopy(diagonal, work));
-  PetscCall(VecReciprocal(work));
-  PetscCall(VecPointwiseMult(work, work, diagonal));
-  PetscCall(VecAXPY(product, -1, work));
-  PetscCall(VecMax(product, NULL, &mark));
-  *found = mark > 0.5;
+  QueueCall(e->queue, SumacVectorSign(e->queue->device->core, e->length, values, signs));
+  PetscCall(QueueCombine(e->queue, e->length, 1, signs, signs, 0, marks));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* With x and y noise times |D|^-1/2, yᵀAx - xᵀAy is about the norm of the scaled matrix's skew part. */
-static PetscErrorCode MeasureAsymmetry(Mat A, Vec scaling, Vec probes[2], Vec product, PetscReal *asymmetry) {
-  PetscScalar forms[2];
-  PetscReal size;
+/* Gives noise times |D|^-1/2, for the diagonal D, and leaves D⁻¹ in INVERSE. */
+static PetscErrorCode MakeProbe(Examination *e, const SumacReal *diagonal, SumacSize seed, SumacReal *probe) {
+  SumacReal *inverse = ArraysGet(&e->arrays, INVERSE);
 
   PetscFunctionBegin;
-  PetscCall(VecSqrtAbs(scaling));
-  PetscCall(VecReciprocal(scaling));
-  for (int i = 0; i < 2; i++) PetscCall(AccessSetNoise(probes[i], i));
-  for (int i = 0; i < 2; i++) PetscCall(VecPointwiseMult(probes[i], probes[i], scaling));
+  PetscCall(QueueCombine(e->queue, e->length, 1, diagonal, NULL, 0, inverse));
+  QueueCall(e->queue, SumacVectorInvert(e->queue->device->core, e->length, (seed << 40) + e->first, inverse, probe));
+  PetscCall(QueueCombine(e->queue, e->length, 1, probe, inverse, 0, probe));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Tells whether a row that has entries has a zero on the diagonal. INVERSE is a diagonal with no zeros. */
+static PetscErrorCode FindZeroPivot(Examination *e, const SumacReal *diagonal, bool *found) {
+  SumacReal *probe = ArraysGet(&e->arrays, FIRST_PROBE), *product = ArraysGet(&e->arrays, PRODUCT);
+  SumacDots dots;
+
+  PetscFunctionBegin;
+  PetscCall(MakeProbe(e, diagonal, 0, probe));
+  PetscCall(MakeProbe(e, ArraysGet(&e->arrays, INVERSE), 0, probe));
+  PetscCall(LinearMapApply(e->queue, &e->A, SUMAC_PRODUCT, SUMAC_OVERWRITE, probe, product));
+  PetscCall(MarkNonzeros(e, product, product));
+  PetscCall(MarkNonzeros(e, diagonal, probe));
+  PetscCall(QueueDot(e->queue, e->length, product, probe, &dots));
+  *found = dots.uu > dots.uv;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* For two probes x and y, yᵀAx - xᵀAy is about the norm of the scaled matrix's skew part. */
+static PetscErrorCode MeasureAsymmetry(Examination *e, const SumacReal *diagonal, PetscReal *asymmetry) {
+  SumacReal *probes[] = {ArraysGet(&e->arrays, FIRST_PROBE), ArraysGet(&e->arrays, SECOND_PROBE)};
+  SumacReal *product = ArraysGet(&e->arrays, PRODUCT), *scaled = ArraysGet(&e->arrays, INVERSE);
+  SumacDots forms[2], dots;
+
+  PetscFunctionBegin;
+  for (int i = 0; i < 2; i++) PetscCall(MakeProbe(e, diagonal, i, probes[i]));
   for (int i = 0; i < 2; i++) {
-    PetscCall(MatMult(A, probes[i], product));
-    PetscCall(VecDot(product, probes[1 - i], &forms[i]));
+    PetscCall(LinearMapApply(e->queue, &e->A, SUMAC_PRODUCT, SUMAC_OVERWRITE, probes[i], product));
+    PetscCall(QueueDot(e->queue, e->length, product, probes[1 - i], &forms[i]));
   }
-  PetscCall(VecPointwiseMult(product, product, scaling));
-  PetscCall(VecNorm(product, NORM_2, &size));
-  *asymmetry = fabs(forms[0] - forms[1]) > 1e-10 * size ? fabs(forms[0] - forms[1]) / size : 0;
+  PetscCall(MarkNonzeros(e, diagonal, probes[0]));
+  PetscCall(QueueCombine(e->queue, e->length, 1, scaled, ArraysGet(&e->arrays, SIGNS), 0, scaled));
+  PetscCall(QueueCombine(e->queue, e->length, 1, scaled, product, 0, scaled));
+  PetscCall(QueueDot(e->queue, e->length, scaled, product, &dots));
+  const PetscReal skew = fabs(forms[0].uv - forms[1].uv), size = sqrt(dots.uv);
+  *asymmetry = skew > 1e-10 * size ? skew / size : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PcDiagnose(Mat A, bool is_new, PcDiagnosis *diagnosis) {
-  PLUGIN_SCOPED_OBJECT Vec diagonal = NULL;
-  PLUGIN_SCOPED_OBJECT Vec product = NULL;
-  PLUGIN_SCOPED_OBJECT Vec x = NULL;
-  PLUGIN_SCOPED_OBJECT Vec y = NULL;
+PetscErrorCode PcDiagnose(Queue *queue, Mat A, bool is_new, PcDiagnosis *diagnosis, Arrays *diagonal) {
+  PLUGIN_SCOPED_BY(FreeExamination) Examination e = {.queue = queue};
   PetscBool known, symmetric;
-  PetscReal least, greatest;
+  SumacDots dots;
 
   PetscFunctionBegin;
   PetscCall(MatIsSymmetricKnown(A, &known, &symmetric));
   if (known && symmetric && !is_new && diagnosis->asymmetry == 0) PetscFunctionReturn(PETSC_SUCCESS);
   *diagnosis = (PcDiagnosis){0};
-  PetscCall(MatCreateVecs(A, &x, &diagonal));
-  PetscCall(MatCreateVecs(A, &y, &product));
-  PetscCall(MatGetDiagonal(A, diagonal));
-  PetscCall(VecMin(diagonal, NULL, &least));
-  PetscCall(VecMax(diagonal, NULL, &greatest));
-  diagnosis->has_both_signs = least < 0 && greatest > 0;
-  diagnosis->has_zeros = least <= 0 && greatest >= 0 && !diagnosis->has_both_signs;
-  if (least <= 0 && greatest >= 0) {
-    PetscCall(AccessSetNoise(x, 0));
-    PetscCall(MatMult(A, x, product));
-    PetscCall(FindZeroPivot(diagonal, product, x, &diagnosis->has_zero_pivot));
-  }
-  if (!known || !symmetric) PetscCall(MeasureAsymmetry(A, diagonal, (Vec[]){x, y}, product, &diagnosis->asymmetry));
+  PetscCall(MatGetOwnershipRange(A, &e.first, NULL));
+  PetscCall(MatGetLocalSize(A, &e.length, NULL));
+  PetscCall(MatGetSize(A, &e.size, NULL));
+  PetscCall(LinearMapSetMat(&e.A, A));
+  PetscCall(ArraysCreate(queue, 1, e.length, diagonal));
+  PetscCall(ArraysCreate(queue, NUM_ARRAYS, e.length, &e.arrays));
+  PetscCall(LinearMapApply(queue, &e.A, SUMAC_DIAGONAL, SUMAC_OVERWRITE, NULL, diagonal->first));
+  PetscCall(MarkNonzeros(&e, diagonal->first, ArraysGet(&e.arrays, PRODUCT)));
+  PetscCall(QueueDot(queue, e.length, ArraysGet(&e.arrays, SIGNS), ArraysGet(&e.arrays, PRODUCT), &dots));
+  diagnosis->has_both_signs = fabs(dots.uv) < dots.uu;
+  diagnosis->has_zeros = dots.uu < (double)e.size;
+  if (diagnosis->has_zeros) PetscCall(FindZeroPivot(&e, diagonal->first, &diagnosis->has_zero_pivot));
+  if (!known || !symmetric) PetscCall(MeasureAsymmetry(&e, diagonal->first, &diagnosis->asymmetry));
+  PetscCall(QueueCheck(queue));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* It is in the middle of its set-up, which PCApply() would begin again. */
 static PetscErrorCode ApplyTried(PC shell, Vec x, Vec y) {
   PC tried;
 
   PetscFunctionBegin;
   PetscCall(PCShellGetContext(shell, &tried));
-  PetscCall(PCApply(tried, x, y));
+  PetscUseTypeMethod(tried, apply, x, y);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -30,6 +30,7 @@ static PetscErrorCode ListKernelsOfRefinement(SumacKernelList list, void *contex
   const Refinement *refinement = context;
 
   PetscFunctionBegin;
+  PluginCallCore(refinement->original->summands->op->device, SumacKernelListAddAlgebra(list));
   for (int k = 0; k < refinement->original->num_summands; k++) {
     PetscCall(OperatorListKernels(refinement->original->summands[k].op, SUMAC_DIAGONAL, list));
     PetscCall(OperatorListKernels(refinement->lor->samplers[k], SUMAC_PRODUCT, list));
@@ -55,13 +56,11 @@ PetscErrorCode LorCreateOperators(Lor *lor, Mat pmat, Space *space) {
   PetscCall(SpaceFindBlockSize(space, &size));
   PetscCall(MatSumacCreateBeside(pmat, (PetscInt[]){space->length, space->length}, (PetscInt[]){size, size}, &lor->A));
   PetscCall(MatSumacHide(lor->A));
-  PetscCall(PcCreateRigidModes(MatSumacGetForm(pmat), space, lor->A, &lor->modes));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode LorSetUp(Lor *lor, const PcRequest *request) {
-  const Mat_Sumac *sumac = MatSumacGetData(request->pmat);
-  Mat entries;
+PetscErrorCode LorFill(Lor *lor, Mat pmat) {
+  const Mat_Sumac *sumac = MatSumacGetData(pmat);
 
   PetscFunctionBegin;
   for (int k = 0; k < sumac->num_summands; k++) {
@@ -69,14 +68,10 @@ PetscErrorCode LorSetUp(Lor *lor, const PcRequest *request) {
     PetscCall(OperatorApply(lor->samplers[k], SUMAC_PRODUCT, SUMAC_OVERWRITE, NULL, NULL));
   }
   PetscCall(MatSumacReset(lor->A));
-  PetscCall(DerivationAddSummands(&lor->derivation, request->pmat, lor->A));
+  PetscCall(DerivationAddSummands(&lor->derivation, pmat, lor->A));
   if (MatSumacGetAssembled(sumac)) PetscCall(MatSumacAddAssembled(lor->A, 1, sumac->assembled, false));
   if (sumac->diagonal) PetscCall(MatSumacAddDiagonal(lor->A, 1, sumac->diagonal));
   PetscCall(DerivationEndFill(lor->A));
-  PetscCall(MatSumacGetEntries(lor->A, FOR_GPU, NULL, &entries));
-  PetscCall(PcPassNullSpaces(request->pmat, NULL, lor->modes, entries));
-  PetscCall(PCSetOperators(request->inner, entries, entries));
-  if (request->is_new) PetscCall(PcChooseAlgebraic(request->inner));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -84,7 +79,6 @@ PetscErrorCode LorReset(Lor *lor) {
   PetscFunctionBegin;
   for (int k = 0; k < MAT_SUMAC_MOST_SUMMANDS; k++) PetscCall(OperatorDestroy(&lor->samplers[k]));
   PetscCall(MatDestroy(&lor->A));
-  PetscCall(MatNullSpaceDestroy(&lor->modes));
   PetscCall(DerivationReset(&lor->derivation));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,6 +1,7 @@
 /* The PC type `sumac`: its options, its life cycle, and which method it takes for a matrix. */
 #include "pc/pc.h"
 
+#include <petsc/private/kspimpl.h>
 #include <petsc/private/pcmgimpl.h>
 
 /* The last is PETSc's default preconditioner of the assembled matrix, for one that multigrid does not suit. */
@@ -13,10 +14,15 @@ typedef struct {
   uint64_t signature; /* Of the matrix that it was built for, or 0. */
   PcDiagnosis diagnosis;
   PetscReal tried_asymmetry; /* Of the last matrix with which the method was seen to converge. */
-  PC inner;
+  Space *space;              /* Of the matrix, or NULL. Only `assembled` can do without it. */
   Pmg pmg;
   Lor lor;
-  MatNullSpace modes; /* For the assembled matrix. */
+  PcAlgebraic algebraic;
+
+  Queue queue;
+  Cycle *cycle; /* It has this or the next. */
+  PC inner;
+  char foreign[128]; /* The option that asked for the inner preconditioner, if one did. */
 } PC_Sumac;
 
 static PetscErrorCode PCReset_Sumac(PC pc) {
@@ -25,61 +31,124 @@ static PetscErrorCode PCReset_Sumac(PC pc) {
   PetscFunctionBegin;
   sumac->signature = 0;
   sumac->tried_asymmetry = 0;
+  sumac->foreign[0] = '\0';
+  PetscCall(CycleDestroy(&sumac->cycle));
   PetscCall(PCDestroy(&sumac->inner));
   PetscCall(PmgReset(&sumac->pmg));
   PetscCall(LorReset(&sumac->lor));
-  PetscCall(MatNullSpaceDestroy(&sumac->modes));
+  PetscCall(MatNullSpaceDestroy(&sumac->algebraic.rigid));
+  PetscCall(SpaceDestroy(&sumac->space));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* `space` is that of the matrix. Only `assembled` can do without it, and then has no rigid-body modes. */
+static PetscErrorCode OpenQueue(PC pc) {
+  const PluginOptions options = MatIsSumac(pc->pmat) ? MatSumacGetData(pc->pmat)->options : PluginOptionsDefault();
+  const FrozenForm *form = MatIsSumac(pc->pmat) ? MatSumacGetForm(pc->pmat) : NULL;
+  MPI_Comm comm = PetscObjectComm((PetscObject)pc);
+  PluginDevice *device = form ? form->device : NULL;
+  VecType type;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetVecType(pc->pmat, &type));
+  if (!device) PetscCall(PluginDeviceGet(comm, &options, type, &device));
+  PetscCall(QueueInitialize(comm, device, type, &((PC_Sumac *)pc->data)->queue));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CreateCycleOrInner(PC pc) {
+  MPI_Comm comm = PetscObjectComm((PetscObject)pc);
+  const char *own = ((PetscObject)pc)->prefix;
+  PC_Sumac *sumac = pc->data;
+  CycleSettings settings;
+  char prefix[sizeof settings.gamg_prefix / 2];
+  PetscBool is_aij;
+
+  PetscFunctionBegin;
+  PetscCall(PetscSNPrintf(prefix, sizeof prefix, "%ssumac_", own ? own : ""));
+  PetscCall(PetscObjectBaseTypeCompareAny((PetscObject)pc->pmat, &is_aij, MATSEQAIJ, MATMPIAIJ, ""));
+  const bool may_cycle = sumac->method != METHOD_DEFAULT && (is_aij || MatIsSumac(pc->pmat));
+  if (may_cycle)
+    PetscCall(
+        CycleReadSettings(comm, prefix, sumac->method == METHOD_PMG, &settings, sumac->foreign, sizeof sumac->foreign));
+  if (may_cycle && !*sumac->foreign) {
+    PcChooseCoarsening(sumac->method != METHOD_ASSEMBLED, &settings.threshold, &settings.aggressive_levels);
+    PetscCall(PluginCallocSmall(1, &sumac->cycle));
+    sumac->cycle->queue = &sumac->queue;
+    sumac->cycle->settings = settings;
+  } else {
+    PetscCall(PCCreate(comm, &sumac->inner));
+    PetscCall(PetscObjectIncrementTabLevel((PetscObject)sumac->inner, (PetscObject)pc, 1));
+    PetscCall(PCSetOptionsPrefix(sumac->inner, prefix));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The queue comes last, since the levels compile its kernels beside their own. */
 static PetscErrorCode CreateMethod(PC pc, Space *space) {
   PC_Sumac *sumac = pc->data;
 
   PetscFunctionBegin;
   PetscCall(PCReset_Sumac(pc));
-  PetscCall(PCCreate(PetscObjectComm((PetscObject)pc), &sumac->inner));
-  PetscCall(PetscObjectIncrementTabLevel((PetscObject)sumac->inner, (PetscObject)pc, 1));
-  PetscCall(PCSetOptionsPrefix(sumac->inner, ((PetscObject)pc)->prefix));
-  PetscCall(PCAppendOptionsPrefix(sumac->inner, "sumac_"));
-  if (sumac->method == METHOD_PMG) PetscCall(PmgCreateLevels(&sumac->pmg, pc->pmat, space));
+  PetscCall(CreateCycleOrInner(pc));
+  sumac->space = space ? SpaceRetain(space) : NULL;
+  sumac->algebraic = (PcAlgebraic){.space = space};
+  if (sumac->method == METHOD_PMG)
+    PetscCall(PmgCreateLevels(&sumac->pmg, pc->pmat, space, sumac->inner != NULL, &sumac->algebraic));
   if (sumac->method == METHOD_LOR) PetscCall(LorCreateOperators(&sumac->lor, pc->pmat, space));
-  if (sumac->method == METHOD_ASSEMBLED && space)
-    PetscCall(PcCreateRigidModes(MatSumacGetForm(pc->pmat), space, pc->pmat, &sumac->modes));
+  if (sumac->method == METHOD_LOR) sumac->algebraic.A = sumac->lor.A;
+  PetscCall(OpenQueue(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode SetUpAssembled(PC pc, bool is_new) {
-  PC_Sumac *sumac = pc->data;
-  Mat entries = pc->pmat;
+static Mat GetMultiplied(PC pc) { return pc->useAmat ? pc->mat : pc->pmat; }
 
-  PetscFunctionBegin;
-  if (MatIsSumac(pc->pmat)) {
-    PetscCall(MatSumacGetEntries(pc->pmat, FOR_GPU, NULL, &entries));
-    PetscCall(PcPassNullSpaces(pc->pmat, NULL, sumac->modes, entries));
-  }
-  PetscCall(PCSetOperators(sumac->inner, entries, entries));
-  if (!is_new) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PCSetDM(sumac->inner, pc->dm));
-  if (sumac->method == METHOD_DEFAULT) PetscFunctionReturn(PCSetFromOptions(sumac->inner));
-  PetscCall(PCSetType(sumac->inner, PCGAMG));
-  /* The square of a high-order graph takes longer than all the rest, and soon overflows 32-bit indices. */
-  PetscCall(CompatSetGamgFromOptions(sumac->inner, 0));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode SetUpMethod(PC pc, bool is_new) {
+static PetscErrorCode SetUpInner(PC pc, bool is_new) {
   PC_Sumac *sumac = pc->data;
-  const PcRequest request = {pc->useAmat ? pc->mat : pc->pmat, pc->pmat, sumac->inner, is_new};
+  Mat entries;
 
   PetscFunctionBegin;
   PetscCall(PCSetErrorIfFailure(sumac->inner, pc->erroriffailure));
-  PetscCall(sumac->method == METHOD_PMG   ? PmgSetUp(&sumac->pmg, &request)
-            : sumac->method == METHOD_LOR ? LorSetUp(&sumac->lor, &request)
-                                          : SetUpAssembled(pc, is_new));
+  if (sumac->method == METHOD_PMG) {
+    PetscCall(PmgSetInner(&sumac->pmg, GetMultiplied(pc), &sumac->algebraic, is_new, sumac->inner));
+  } else {
+    PetscCall(PcGetEntries(&sumac->algebraic, &entries));
+    PetscCall(PCSetOperators(sumac->inner, entries, entries));
+    if (is_new && sumac->method != METHOD_LOR) PetscCall(PCSetDM(sumac->inner, pc->dm));
+    if (is_new)
+      PetscCall(sumac->method == METHOD_DEFAULT ? PCSetFromOptions(sumac->inner)
+                                                : PcChooseAlgebraic(sumac->inner, sumac->method == METHOD_LOR));
+  }
   PetscCall(PCSetUp(sumac->inner));
   PetscCall(PcAdaptAlgebraic(sumac->inner, &sumac->diagnosis));
   PetscCall(PCSetUpOnBlocks(sumac->inner));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUpCycle(PC pc, const SumacReal *diagonal) {
+  PC_Sumac *sumac = pc->data;
+  PetscBool has_constant = PETSC_FALSE;
+  MatNullSpace null_space;
+  PetscInt count = 0;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetNullSpace(pc->pmat, &null_space));
+  if (null_space) PetscCall(MatNullSpaceGetVecs(null_space, &has_constant, &count, NULL));
+  sumac->cycle->is_symmetric = sumac->diagnosis.asymmetry == 0 && GetMultiplied(pc) == pc->pmat;
+  PetscCall(PmgSetCycle(&sumac->pmg, GetMultiplied(pc), pc->pmat, sumac->cycle));
+  PetscCall(CycleSetUpMatrixFree(sumac->cycle, diagonal));
+  PetscCall(CycleSetUpSparse(sumac->cycle, sumac->algebraic.A, count + has_constant, PcCreateModes, &sumac->algebraic));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUpMethod(PC pc, bool is_new, const SumacReal *diagonal) {
+  PC_Sumac *sumac = pc->data;
+
+  PetscFunctionBegin;
+  sumac->algebraic.pmat = pc->pmat;
+  if (sumac->method != METHOD_LOR && sumac->pmg.count < 2) sumac->algebraic.A = pc->pmat;
+  if (sumac->method == METHOD_PMG) PetscCall(PmgFill(&sumac->pmg, pc->pmat));
+  if (sumac->method == METHOD_LOR) PetscCall(LorFill(&sumac->lor, pc->pmat));
+  PetscCall(sumac->cycle ? SetUpCycle(pc, diagonal) : SetUpInner(pc, is_new));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -113,7 +182,7 @@ static PetscErrorCode ChooseMethod(PC pc, Space **space) {
 }
 
 /* Gives the reason why multigrid cannot work, or NULL. An inner preconditioner of the user's is not questioned. */
-static PetscErrorCode DiagnoseMultigrid(PC pc, bool is_new, const char **obstacle) {
+static PetscErrorCode DiagnoseMultigrid(PC pc, bool is_new, Arrays *diagonal, const char **obstacle) {
   PC_Sumac *sumac = pc->data;
   PcDiagnosis *diagnosis = &sumac->diagnosis;
   PetscBool is_users;
@@ -124,7 +193,7 @@ static PetscErrorCode DiagnoseMultigrid(PC pc, bool is_new, const char **obstacl
     *diagnosis = (PcDiagnosis){0};
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(PcDiagnose(pc->pmat, is_new, diagnosis));
+  PetscCall(PcDiagnose(&sumac->queue, pc->pmat, is_new, diagnosis, diagonal));
   if (sumac->wanted == METHOD_ASSEMBLED) PetscFunctionReturn(PETSC_SUCCESS);
   if (diagnosis->has_both_signs) *obstacle = "the diagonal of its matrix has both signs";
   if (diagnosis->has_zero_pivot)
@@ -143,33 +212,73 @@ static PetscErrorCode CheckConvergence(PC pc, const char **obstacle) {
   PetscFunctionBegin;
   if (asymmetry <= 1.5 * sumac->tried_asymmetry) PetscFunctionReturn(PETSC_SUCCESS);
   sumac->tried_asymmetry = asymmetry;
-  PetscCall(PcTry(sumac->inner, pc->pmat, &converges));
+  PetscCall(PcTry(pc, pc->pmat, &converges));
   if (!converges) *obstacle = "its matrix is too far from symmetric for multigrid to converge";
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode PCSetUp_Sumac(PC pc) {
+/* It changes with all that a method is built for. */
+static PetscErrorCode HashMatrix(Mat A, uint64_t *signature) {
+  PetscInt size;
+
+  PetscFunctionBegin;
+  PetscCall(MatGetSize(A, &size, NULL));
+  *signature = MatIsSumac(A) ? MatSumacHashOperators(A) : 0;
+  PluginMix(signature, size);
+  PluginMixString(signature, ((PetscObject)A)->type_name);
+  *signature |= 1;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetUpOrFallBack(PC pc, bool is_new) {
   PLUGIN_SCOPED_BY(SpaceDestroy) Space *space = NULL;
+  PLUGIN_SCOPED_BY(ArraysDestroy) Arrays diagonal = {0};
   PC_Sumac *sumac = pc->data;
-  const uint64_t signature = MatIsSumac(pc->pmat) ? MatSumacHashOperators(pc->pmat) : 2;
-  const bool is_new = signature != sumac->signature;
   const char *obstacle = NULL;
 
   PetscFunctionBegin;
-  sumac->signature = 0;
   if (is_new) PetscCall(ChooseMethod(pc, &space));
   if (is_new) PetscCall(CreateMethod(pc, space));
-  PetscCall(DiagnoseMultigrid(pc, is_new, &obstacle));
-  if (!obstacle) PetscCall(SetUpMethod(pc, is_new));
+  PetscCall(PluginDeviceFollowStream(sumac->queue.device));
+  PetscCall(DiagnoseMultigrid(pc, is_new, &diagonal, &obstacle));
+  if (!obstacle) PetscCall(SetUpMethod(pc, is_new, diagonal.first));
   if (!obstacle) PetscCall(CheckConvergence(pc, &obstacle));
   if (obstacle) {
     PetscCall(FallBack(pc, METHOD_DEFAULT, obstacle));
     PetscCall(CreateMethod(pc, NULL));
-    PetscCall(SetUpMethod(pc, true));
+    PetscCall(SetUpMethod(pc, true, NULL));
   }
-  sumac->signature = signature;
-  pc->failedreason = sumac->inner->failedreason;
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Nothing is left of a set-up that fails, and the next use begins anew. */
+static PetscErrorCode PCSetUp_Sumac(PC pc) {
+  PC_Sumac *sumac = pc->data;
+  uint64_t signature;
+
+  PetscFunctionBegin;
+  PetscCall(HashMatrix(pc->pmat, &signature));
+  if (sumac->cycle) CycleReviewSolves(sumac->cycle);
+  const PetscErrorCode code = SetUpOrFallBack(pc, signature != sumac->signature);
+  if (code) {
+    pc->setupcalled = 0;
+    PetscCall(PCReset_Sumac(pc));
+  }
+  PetscCall(code);
+  sumac->signature = signature;
+  if (sumac->cycle) sumac->cycle->use = (CycleUse){0};
+  pc->failedreason = sumac->inner ? sumac->inner->failedreason : PC_NOERROR;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCPostSolve_Sumac(PC pc, KSP ksp, Vec b, Vec x) {
+  Cycle *cycle = ((PC_Sumac *)pc->data)->cycle;
+
+  (void)b, (void)x;
+  if (!cycle || ksp->normtype == KSP_NORM_NONE || !(ksp->rnorm0 > 0 && ksp->rnorm > 0)) return PETSC_SUCCESS;
+  cycle->use.iterations += (double)ksp->its;
+  cycle->use.digits += fmax(log10(ksp->rnorm0) - log10(ksp->rnorm), 0);
+  return PETSC_SUCCESS;
 }
 
 /* A cycle that fails leaves the caller's vectors on its finest level, with no reference, and would destroy them. */
@@ -186,23 +295,40 @@ static PetscErrorCode TakeBackVectors(PC inner, Vec b, Vec x) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ApplyInnerPC(PC pc, PetscErrorCode (*apply)(PC, Vec, Vec), Vec x, Vec y) {
+static PetscErrorCode ApplyToVectors(PC pc, SumacAction action, Vec x, Vec y) {
   PC_Sumac *sumac = pc->data;
   PC inner = sumac->inner;
 
   PetscFunctionBegin;
-  PetscCall(PmgNoteRefill(&sumac->pmg, pc->pmat));
+  PetscCall(PmgNoteRefill(&sumac->pmg, pc->pmat, sumac->cycle));
+  if (sumac->cycle) PetscFunctionReturn(CycleApplyToVectors(sumac->cycle, action, x, y));
   PetscCall(PCSetReusePreconditioner(inner, pc->reusepreconditioner));
-  const PetscErrorCode code = apply(inner, x, y);
+  const PetscErrorCode code = (action == SUMAC_TRANSPOSE ? PCApplyTranspose : PCApply)(inner, x, y);
   if (code) PetscCall(TakeBackVectors(inner, x, y));
   PetscCall(code);
   if (inner->failedreason) pc->failedreason = inner->failedreason;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode PCApply_Sumac(PC pc, Vec x, Vec y) { return ApplyInnerPC(pc, PCApply, x, y); }
+static PetscErrorCode PCApply_Sumac(PC pc, Vec x, Vec y) { return ApplyToVectors(pc, SUMAC_PRODUCT, x, y); }
 
-static PetscErrorCode PCApplyTranspose_Sumac(PC pc, Vec x, Vec y) { return ApplyInnerPC(pc, PCApplyTranspose, x, y); }
+static PetscErrorCode PCApplyTranspose_Sumac(PC pc, Vec x, Vec y) { return ApplyToVectors(pc, SUMAC_TRANSPOSE, x, y); }
+
+static PetscErrorCode ApplyToArrays(PC pc, SumacAction action, const SumacReal *x, SumacReal *y) {
+  PC_Sumac *sumac = pc->data;
+
+  PetscFunctionBegin;
+  PetscCall(PmgNoteRefill(&sumac->pmg, pc->pmat, sumac->cycle));
+  PluginCallLogged(PC_Apply, CycleApply(sumac->cycle, action, x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCGetOnArrays_Sumac(PC pc, PcOnArrays *on_arrays) {
+  PC_Sumac *sumac = pc->data;
+
+  if (sumac->cycle) *on_arrays = (PcOnArrays){&sumac->queue, ApplyToArrays};
+  return PETSC_SUCCESS;
+}
 
 static PetscErrorCode PCSetFromOptions_Sumac(PC pc, CompatOptionItems PetscOptionsObject) {
   PC_Sumac *sumac = pc->data;
@@ -230,6 +356,10 @@ static PetscErrorCode PCView_Sumac(PC pc, PetscViewer viewer) {
   if (!is_ascii) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscViewerASCIIPrintf(viewer, "  method: %s\n", methods[sumac->method]));
   PetscCall(PmgView(&sumac->pmg, viewer));
+  if (sumac->cycle) PetscCall(CycleView(sumac->cycle, viewer));
+  if (*sumac->foreign)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  PETSc runs the cycle, which is slower, since the option %s is given\n",
+                                     sumac->foreign));
   if (sumac->inner) PetscCall(PCView(sumac->inner, viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -237,6 +367,7 @@ static PetscErrorCode PCView_Sumac(PC pc, PetscViewer viewer) {
 static PetscErrorCode PCDestroy_Sumac(PC pc) {
   PetscFunctionBegin;
   PetscCall(PCReset_Sumac(pc));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, PC_ON_ARRAYS_KEY, NULL));
   PetscCall(PetscFree(pc->data));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -253,6 +384,8 @@ PetscErrorCode PCCreate_Sumac(PC pc) {
   pc->ops->setfromoptions = PCSetFromOptions_Sumac;
   pc->ops->view = PCView_Sumac;
   pc->ops->reset = PCReset_Sumac;
+  pc->ops->postsolve = PCPostSolve_Sumac;
   pc->ops->destroy = PCDestroy_Sumac;
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, PC_ON_ARRAYS_KEY, PCGetOnArrays_Sumac));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,19 +1,21 @@
-/** @file The preconditioner `sumac`. It derives matrices from a sumac matrix, and hands them to one of PETSc's.
+/** @file The preconditioner `sumac`. It derives matrices from a sumac matrix, and hands them to Sumac's cycle, or to
+ *  an inner preconditioner of PETSc's where the options ask for one.
  *
  *  All functions are collective. */
 #ifndef SUMAC_PLUGIN_PC_H
 #define SUMAC_PLUGIN_PC_H
 
-#include "mat/mat.h"
+#include "cycle/cycle.h"
 
 PetscErrorCode PCCreate_Sumac(PC pc);
 
-/** What a method is set up from. */
+/** The matrix that a method leaves to algebraic multigrid. */
 typedef struct {
-  Mat amat, pmat;
-  PC inner;
-  bool is_new; /* The inner PC is. Otherwise only values have changed. */
-} PcRequest;
+  Mat pmat, A;
+  Space *space;       /* That of A, or NULL. */
+  IS origin;          /* The entries of A among those of `pmat`, or NULL for all. */
+  MatNullSpace rigid; /* The space's modes, once they have been needed. It owns only these. */
+} PcAlgebraic;
 
 /* diagnose.c */
 
@@ -23,8 +25,9 @@ typedef struct {
   PetscReal asymmetry;            /* About the ratio of the skew part to the whole, and 0 for a symmetric matrix. */
 } PcDiagnosis;
 
-/** Unless A `is_new`, the last diagnosis stays if A was symmetric then and is known to be now. */
-PetscErrorCode PcDiagnose(Mat A, bool is_new, PcDiagnosis *diagnosis);
+/** Unless A `is_new`, the last diagnosis stays if A was symmetric then and is known to be now. Otherwise
+ *  `diagonal` is created, and gets that of A. */
+PetscErrorCode PcDiagnose(Queue *queue, Mat A, bool is_new, PcDiagnosis *diagnosis, Arrays *diagonal);
 
 /** Tells whether GMRES converges on A with `pc`, at a rate that is worth multigrid. */
 PetscErrorCode PcTry(PC pc, Mat A, bool *converges);
@@ -50,18 +53,22 @@ PetscErrorCode FrozenFormRefine(FrozenForm *form, const PlexElement *element, Sp
 
 /* algebraic.c */
 
-/** Makes `pc` GAMG, with settings for a matrix of degree 1, and reads its options. */
-PetscErrorCode PcChooseAlgebraic(PC pc);
+/** Gives GAMG's settings for a matrix of degree 1, or else for one of any degree. */
+void PcChooseCoarsening(bool is_linear, PetscReal *threshold, PetscInt *aggressive_levels);
+
+/** Makes `pc` GAMG with those settings, and reads its options. */
+PetscErrorCode PcChooseAlgebraic(PC pc, bool is_linear);
 
 /** If `pc` is GAMG, or multigrid that ends with it, and is set up: replaces those of its default solvers that would
  *  fail on empty rows or on complex eigenvalues. */
 PetscErrorCode PcAdaptAlgebraic(PC pc, const PcDiagnosis *diagnosis);
 
-/** Gives the rigid-body modes of a space for the vectors of A, or NULL unless it is one vector field in 2D or 3D. */
-PetscErrorCode PcCreateRigidModes(const FrozenForm *form, const Space *space, Mat A, MatNullSpace *modes);
+/** Gives the near null space of `pmat` for `entries`, which are those of A. Rigid-body modes stand in for it, where the
+ *  space is one vector field in 2D or 3D. `algebraic` is a PcAlgebraic. */
+CycleModesFn PcCreateModes;
 
-/** Gives A the null spaces of `pmat` at its entries `origin`, or at all. `modes` stand in for the near one. */
-PetscErrorCode PcPassNullSpaces(Mat pmat, IS origin, MatNullSpace modes, Mat A);
+/** Lends the entries of A, for one of PETSc's preconditioners, with all the null spaces of `pmat`. */
+PetscErrorCode PcGetEntries(PcAlgebraic *algebraic, Mat *entries);
 
 /* pmg.c */
 
@@ -69,20 +76,26 @@ typedef struct Level Level;
 
 typedef struct {
   int count;
-  bool ends_on_host; /* Though the other levels are on a GPU. */
-  Level *levels;     /* From the finest. */
-  IS origin;         /* The coarsest level's entries among the finest's. */
-  MatNullSpace modes;
+  bool ends_on_host;      /* Though the other levels are on a GPU. */
+  Level *levels;          /* From the finest. */
+  IS origin;              /* The coarsest level's entries among the finest's. */
   PetscObjectState state; /* Of the finest matrix, as the levels last knew it. */
 } Pmg;
 
-/** Builds and compiles the levels of `pmat`, whose rows and columns have that space. */
-PetscErrorCode PmgCreateLevels(Pmg *pmg, Mat pmat, Space *space);
-PetscErrorCode PmgSetUp(Pmg *pmg, const PcRequest *request);
+/** Builds and compiles the levels of `pmat`, whose rows and columns have that space, and names the last. */
+PetscErrorCode PmgCreateLevels(Pmg *pmg, Mat pmat, Space *space, bool for_petsc, PcAlgebraic *algebraic);
+
+/** Gives the levels the values of `pmat`. */
+PetscErrorCode PmgFill(Pmg *pmg, Mat pmat);
+
+/** Each hands the levels over: the matrix-free ones to a cycle, or all to PETSc's multigrid, which may be new. `amat`
+ * is the matrix for the finest level's products. */
+PetscErrorCode PmgSetCycle(const Pmg *pmg, Mat amat, Mat pmat, Cycle *cycle);
+PetscErrorCode PmgSetInner(const Pmg *pmg, Mat amat, PcAlgebraic *algebraic, bool is_new, PC inner);
 
 /** Where a refill is not followed by a set-up, the levels have its values all the same. This makes their smoothers,
- * which would diverge with the old eigenvalues, notice that. */
-PetscErrorCode PmgNoteRefill(Pmg *pmg, Mat pmat);
+ * which would diverge with the old eigenvalues, notice that. `cycle` is NULL for PETSc's multigrid. */
+PetscErrorCode PmgNoteRefill(Pmg *pmg, Mat pmat, Cycle *cycle);
 PetscErrorCode PmgView(const Pmg *pmg, PetscViewer viewer);
 PetscErrorCode PmgReset(Pmg *pmg);
 
@@ -92,11 +105,10 @@ typedef struct {
   Derivation derivation;
   Operator *samplers[MAT_SUMAC_MOST_SUMMANDS]; /* Of each summand. */
   Mat A;
-  MatNullSpace modes;
 } Lor;
 
 PetscErrorCode LorCreateOperators(Lor *lor, Mat pmat, Space *space);
-PetscErrorCode LorSetUp(Lor *lor, const PcRequest *request);
+PetscErrorCode LorFill(Lor *lor, Mat pmat);
 PetscErrorCode LorReset(Lor *lor);
 
 #endif

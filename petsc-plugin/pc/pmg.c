@@ -2,7 +2,7 @@
  */
 #include "pc/pc.h"
 
-enum { MOST_LEVELS = 8, SMOOTHING_STEPS = 5 };
+enum { MOST_LEVELS = 8 };
 
 struct Level {
   int degree;            /* The highest of its fields. */
@@ -84,6 +84,7 @@ static PetscErrorCode ListKernelsOfHierarchy(SumacKernelList list, void *context
   const Pmg *pmg = hierarchy->pmg;
 
   PetscFunctionBegin;
+  PluginCallCore(hierarchy->finest->summands->op->device, SumacKernelListAddAlgebra(list));
   for (int l = 0; l < pmg->count; l++) {
     const Level *level = &pmg->levels[l];
     const bool is_last = l == pmg->count - 1;
@@ -100,7 +101,7 @@ static PetscErrorCode ListKernelsOfHierarchy(SumacKernelList list, void *context
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PmgCreateLevels(Pmg *pmg, Mat pmat, Space *space) {
+PetscErrorCode PmgCreateLevels(Pmg *pmg, Mat pmat, Space *space, bool for_petsc, PcAlgebraic *algebraic) {
   Space *fine = space, *coarse = NULL;
   Mat last = pmat;
   FrozenForm *form = MatSumacGetForm(last);
@@ -131,11 +132,11 @@ PetscErrorCode PmgCreateLevels(Pmg *pmg, Mat pmat, Space *space) {
     PetscCall(OperatorSetUp(pmg->levels[l].transfer, SUMAC_PRODUCT));
     PetscCall(OperatorSetUp(pmg->levels[l].transfer, SUMAC_TRANSPOSE));
   }
-  /* GAMG's results may vary from run to run on a GPU, and with the threads of Kokkos. */
+  /* The results of PETSc's GAMG may vary from run to run on a GPU, and with the threads of Kokkos. */
   PetscCall(MatGetVecType(last, &type));
-  pmg->ends_on_host = pmg->count > 1 && !PluginIsPlainVecType(type) && form->deterministic;
+  pmg->ends_on_host = for_petsc && pmg->count > 1 && !PluginIsPlainVecType(type) && form->deterministic;
   if (pmg->ends_on_host) PetscCall(MatSetVecType(last, VECSTANDARD));
-  PetscCall(PcCreateRigidModes(form, fine, last, &pmg->modes));
+  *algebraic = (PcAlgebraic){.A = last, .space = fine, .origin = pmg->origin};
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -203,12 +204,29 @@ static PetscErrorCode FillLevel(Level *level, Mat fine) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ChooseSolvers(const Pmg *pmg, const PcRequest *request) {
-  PC mg = request->inner, pc;
+PetscErrorCode PmgFill(Pmg *pmg, Mat pmat) {
+  PetscFunctionBegin;
+  PetscCall(PluginGetState((PetscObject)pmat, &pmg->state));
+  for (int l = 1; l < pmg->count; l++) PetscCall(FillLevel(&pmg->levels[l], l == 1 ? pmat : pmg->levels[l - 1].A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PmgSetCycle(const Pmg *pmg, Mat amat, Mat pmat, Cycle *cycle) {
+  PetscFunctionBegin;
+  for (int l = 0; l + 1 < pmg->count; l++) {
+    Mat A = pmg->levels[l].A;
+
+    PetscCall(CycleSetLevel(cycle, l, l == 0 ? amat : A, l == 0 ? pmat : A, pmg->levels[l + 1].transfers));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ChooseSolvers(const Pmg *pmg, PC mg) {
   const char *prefix;
   PetscInt count;
   PetscBool is_mg;
   KSP ksp;
+  PC pc;
 
   PetscFunctionBegin;
   PetscCall(PCSetType(mg, PCMG));
@@ -216,7 +234,7 @@ static PetscErrorCode ChooseSolvers(const Pmg *pmg, const PcRequest *request) {
   for (int l = 1; l < pmg->count; l++) {
     PetscCall(PCMGGetSmoother(mg, l, &ksp));
     PetscCall(KSPSetType(ksp, KSPSUMACCHEBYSHEV));
-    PetscCall(KSPSetTolerances(ksp, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT, SMOOTHING_STEPS));
+    PetscCall(KSPSetTolerances(ksp, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT, CYCLE_SMOOTHING_STEPS));
     PetscCall(KSPGetPC(ksp, &pc));
     PetscCall(PCSetType(pc, PCJACOBI));
   }
@@ -227,7 +245,7 @@ static PetscErrorCode ChooseSolvers(const Pmg *pmg, const PcRequest *request) {
   PetscCall(KSPAppendOptionsPrefix(ksp, "mg_coarse_"));
   PetscCall(KSPSetType(ksp, KSPPREONLY));
   PetscCall(KSPGetPC(ksp, &pc));
-  PetscCall(PcChooseAlgebraic(pc));
+  PetscCall(PcChooseAlgebraic(pc, true));
   PetscCall(PCSetFromOptions(mg));
   PetscCall(PetscObjectTypeCompare((PetscObject)mg, PCMG, &is_mg));
   if (is_mg) PetscCall(PCMGGetLevels(mg, &count));
@@ -238,38 +256,36 @@ static PetscErrorCode ChooseSolvers(const Pmg *pmg, const PcRequest *request) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PmgSetUp(Pmg *pmg, const PcRequest *request) {
+PetscErrorCode PmgSetInner(const Pmg *pmg, Mat amat, PcAlgebraic *algebraic, bool is_new, PC inner) {
+  const int last = pmg->count - 1;
   Mat entries;
   KSP ksp;
 
   PetscFunctionBegin;
-  PetscCall(PluginGetState((PetscObject)request->pmat, &pmg->state));
-  const int last = pmg->count - 1;
-  for (int l = 1; l <= last; l++) PetscCall(FillLevel(&pmg->levels[l], l == 1 ? request->pmat : pmg->levels[l - 1].A));
-  PetscCall(MatSumacGetEntries(last > 0 ? pmg->levels[last].A : request->pmat, FOR_GPU, NULL, &entries));
-  PetscCall(PcPassNullSpaces(request->pmat, pmg->origin, pmg->modes, entries));
-
-  PetscCall(PCSetOperators(request->inner, request->amat, request->pmat));
-  if (request->is_new) PetscCall(ChooseSolvers(pmg, request));
+  PetscCall(PcGetEntries(algebraic, &entries));
+  PetscCall(PCSetOperators(inner, amat, algebraic->pmat));
+  if (is_new) PetscCall(ChooseSolvers(pmg, inner));
   for (int l = 0; l <= last; l++) {
     const Level *level = &pmg->levels[l];
-    Mat A = l == last ? entries : l == 0 ? request->pmat : level->A;
+    Mat A = l == last ? entries : l == 0 ? algebraic->pmat : level->A;
 
-    PetscCall(PCMGGetSmoother(request->inner, last - l, &ksp));
-    PetscCall(KSPSetOperators(ksp, l == 0 ? request->amat : A, A));
-    if (l > 0) PetscCall(PCMGSetInterpolation(request->inner, last - l + 1, level->transfers[SIDE_X]));
-    if (l > 0) PetscCall(PCMGSetRestriction(request->inner, last - l + 1, level->transfers[SIDE_Y]));
+    PetscCall(PCMGGetSmoother(inner, last - l, &ksp));
+    PetscCall(KSPSetOperators(ksp, l == 0 ? amat : A, A));
+    if (l > 0) PetscCall(PCMGSetInterpolation(inner, last - l + 1, level->transfers[SIDE_X]));
+    if (l > 0) PetscCall(PCMGSetRestriction(inner, last - l + 1, level->transfers[SIDE_Y]));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PmgNoteRefill(Pmg *pmg, Mat pmat) {
-  const PetscObjectState known = pmg->state;
+PetscErrorCode PmgNoteRefill(Pmg *pmg, Mat pmat, Cycle *cycle) {
+  PetscObjectState state;
 
   PetscFunctionBegin;
-  PetscCall(PluginGetState((PetscObject)pmat, &pmg->state));
-  for (int l = 1; l + 1 < pmg->count && pmg->state != known; l++)
-    PetscCall(PluginIncreaseState((PetscObject)pmg->levels[l].A));
+  PetscCall(PluginGetState((PetscObject)pmat, &state));
+  if (state == pmg->state) PetscFunctionReturn(PETSC_SUCCESS);
+  for (int l = 1; l + 1 < pmg->count; l++) PetscCall(PluginIncreaseState((PetscObject)pmg->levels[l].A));
+  if (cycle && pmg->count > 1) PetscCall(CycleSetUpMatrixFree(cycle, NULL));
+  pmg->state = state;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -297,7 +313,6 @@ PetscErrorCode PmgReset(Pmg *pmg) {
   }
   PetscCall(PetscFree(pmg->levels));
   PetscCall(ISDestroy(&pmg->origin));
-  PetscCall(MatNullSpaceDestroy(&pmg->modes));
   *pmg = (Pmg){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -38,6 +38,8 @@ static PetscErrorCode PrecompileSum(void *context) {
   if (!exchange->sum) PetscFunctionReturn(PETSC_SUCCESS);
   PluginCallCore(device, SumacDeviceAllocate(device->core, exchange->num_owned, &owned));
   SumacStatus status = SumacRestrictionApplyTranspose(exchange->sum, SUMAC_ADD, exchange->received, owned);
+  if (status == SUMAC_SUCCESS && device->is_gpu)
+    status = SumacRestrictionApply(exchange->sum, owned, exchange->received);
   if (status == SUMAC_SUCCESS) status = SumacDeviceSynchronize(device->core);
   SumacDeviceFree(device->core, &owned);
   PluginCallCore(device, status);
@@ -113,12 +115,26 @@ static PetscMemType BufferMemory(const Access *access) {
   return PetscMemTypeHIP(access->memory) ? PETSC_MEMTYPE_HIP : PETSC_MEMTYPE_CUDA;
 }
 
+/* An array that PETSc cannot reach, and that is the copy of no vector, sends its values from the slots. */
+static bool SendsFromSlots(const Access *in) { return in->staged && !in->vec; }
+
+static PetscErrorCode FillSlots(Exchange *exchange, const SumacReal *array) {
+  PetscFunctionBegin;
+  PluginCallCore(exchange->device, SumacRestrictionApply(exchange->sum, array, exchange->received));
+  PetscCall(CopyExchanged(exchange, SUMAC_DEVICE_TO_HOST, exchange->num_received, exchange->received,
+                          exchange->host_received));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode ExchangeFetchBegin(Exchange *exchange, const Access *in) {
   PetscFunctionBegin;
   if (!exchange || !exchange->owners) PetscFunctionReturn(PETSC_SUCCESS);
   SumacReal *ghosts = in->staged ? exchange->host_ghosts : exchange->in_ghosts;
-  AccessOrderMessages(exchange->device, exchange->owners);
-  PetscCall(PetscSFBcastWithMemTypeBegin(exchange->owners, MPIU_SCALAR, in->memory, in->values, BufferMemory(in),
+  PetscSF sf = SendsFromSlots(in) ? exchange->slots : exchange->owners;
+  if (SendsFromSlots(in) && exchange->sum) PluginDefer(in->failure, FillSlots(exchange, in->array));
+  AccessOrderMessages(exchange->device, sf);
+  PetscCall(PetscSFBcastWithMemTypeBegin(sf, MPIU_SCALAR, in->memory,
+                                         SendsFromSlots(in) ? exchange->host_received : in->values, BufferMemory(in),
                                          ghosts, MPI_REPLACE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -127,7 +143,8 @@ PetscErrorCode ExchangeFetchEnd(Exchange *exchange, const Access *in) {
   PetscFunctionBegin;
   if (!exchange || !exchange->owners) PetscFunctionReturn(PETSC_SUCCESS);
   SumacReal *ghosts = in->staged ? exchange->host_ghosts : exchange->in_ghosts;
-  PetscCall(PetscSFBcastEnd(exchange->owners, MPIU_SCALAR, in->values, ghosts, MPI_REPLACE));
+  PetscCall(PetscSFBcastEnd(SendsFromSlots(in) ? exchange->slots : exchange->owners, MPIU_SCALAR,
+                            SendsFromSlots(in) ? exchange->host_received : in->values, ghosts, MPI_REPLACE));
   if (in->staged)
     PluginDefer(in->failure,
                 CopyExchanged(exchange, SUMAC_HOST_TO_DEVICE, exchange->num_ghosts, ghosts, exchange->in_ghosts));
@@ -203,4 +220,13 @@ PetscErrorCode ExchangeView(const Exchange *exchange, MPI_Comm comm, PetscViewer
 PetscInt ExchangeGlobalIndex(const Exchange *exchange, SumacIndex entry) {
   if (entry == SUMAC_NO_OFFSET) return -1;
   return entry < exchange->num_owned ? exchange->first + entry : exchange->ghosts[entry - exchange->num_owned];
+}
+
+SumacIndex ExchangeFindEntry(const Exchange *exchange, PetscInt index) {
+  PetscInt ghost = -1;
+
+  if (index >= exchange->first && index < exchange->first + exchange->num_owned)
+    return (SumacIndex)(index - exchange->first);
+  (void)PetscFindInt(index, exchange->num_ghosts, exchange->ghosts, &ghost);
+  return ghost < 0 ? SUMAC_NO_OFFSET : (SumacIndex)(exchange->num_owned + ghost);
 }

@@ -23,6 +23,11 @@ PetscErrorCode ExchangeCreate(PluginDevice *device, PetscLayout layout, PetscInt
                               Exchange **exchange);
 PetscErrorCode ExchangeDestroy(Exchange **exchange);
 
+static inline Exchange *ExchangeRetain(Exchange *exchange) {
+  exchange->references++;
+  return exchange;
+}
+
 /** Fills `in_ghosts` from their owners. `exchange` may be NULL. Collective among neighbours. */
 PetscErrorCode ExchangeFetchBegin(Exchange *exchange, const Access *in);
 PetscErrorCode ExchangeFetchEnd(Exchange *exchange, const Access *in);
@@ -42,5 +47,8 @@ PetscErrorCode ExchangeView(const Exchange *exchange, MPI_Comm comm, PetscViewer
 
 /** Gives the global index of a rank's entry, and -1 for SUMAC_NO_OFFSET. */
 PetscInt ExchangeGlobalIndex(const Exchange *exchange, SumacIndex entry);
+
+/** The reverse. It gives SUMAC_NO_OFFSET for an index that is neither the rank's own nor a ghost. */
+SumacIndex ExchangeFindEntry(const Exchange *exchange, PetscInt index);
 
 #endif

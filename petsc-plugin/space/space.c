@@ -33,8 +33,7 @@ PetscErrorCode SpaceCreateLike(Space *model, Space **space) {
   PetscCall(SpaceCreateEmpty(model->device, model->num_shapes, model->num_fields, space));
   PetscCall(PetscCommDuplicate(model->comm, &(*space)->comm, NULL));
   (*space)->length = model->length;
-  (*space)->exchange = model->exchange;
-  model->exchange->references++;
+  (*space)->exchange = ExchangeRetain(model->exchange);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

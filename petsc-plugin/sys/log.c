@@ -1,7 +1,7 @@
 #include "sys/log.h"
 
 PetscLogEvent SUMAC_SetUp, SUMAC_Compile, SUMAC_Apply, SUMAC_Residual, SUMAC_Fill, SUMAC_Project, SUMAC_Difference,
-    SUMAC_Essential;
+    SUMAC_Essential, SUMAC_Assemble, SUMAC_Aggregate, SUMAC_Galerkin;
 
 PetscErrorCode PluginRegisterEvents(void) {
   PetscClassId class_id;
@@ -16,5 +16,8 @@ PetscErrorCode PluginRegisterEvents(void) {
   PetscCall(PetscLogEventRegister("SumacProject", class_id, &SUMAC_Project));
   PetscCall(PetscLogEventRegister("SumacL2Diff", class_id, &SUMAC_Difference));
   PetscCall(PetscLogEventRegister("SumacEssential", class_id, &SUMAC_Essential));
+  PetscCall(PetscLogEventRegister("SumacAssemble", class_id, &SUMAC_Assemble));
+  PetscCall(PetscLogEventRegister("SumacAggregate", class_id, &SUMAC_Aggregate));
+  PetscCall(PetscLogEventRegister("SumacGalerkin", class_id, &SUMAC_Galerkin));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

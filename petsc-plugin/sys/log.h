@@ -5,7 +5,7 @@
 #include "sys/errors.h"
 
 extern PetscLogEvent SUMAC_SetUp, SUMAC_Compile, SUMAC_Apply, SUMAC_Residual, SUMAC_Fill, SUMAC_Project,
-    SUMAC_Difference, SUMAC_Essential;
+    SUMAC_Difference, SUMAC_Essential, SUMAC_Assemble, SUMAC_Aggregate, SUMAC_Galerkin;
 
 PetscErrorCode PluginRegisterEvents(void);
 

@@ -29,6 +29,8 @@ void SumacDeviceDestroy(SumacDevice *device) {
   *device = NULL;
   if (!d || --d->references > 0) return;
   sumac_module_release(d, &d->arrays);
+  sumac_module_release(d, &d->algebra);
+  sumac_buffer_free(d, &d->dots);
   sumac_binaries_free(d->binaries);
   if (d->runtime) d->runtime->close(d);
   for (int i = 0; i < d->num_targets; i++) sumac_library_close(&d->nvrtc[i].library);

@@ -15,6 +15,12 @@ typedef struct {
   int capability; /* That it compiles for: the target's, or an older one whose PTX the driver translates. */
 } SumacNvrtcLibrary;
 
+/* A block of a device's memory. One of no bytes has no data. */
+typedef struct {
+  void *data;
+  SumacSize bytes;
+} SumacBuffer;
+
 struct SumacDeviceData {
   int references;
   const SumacRuntime *runtime;
@@ -31,7 +37,8 @@ struct SumacDeviceData {
   SumacNvrtcLibrary nvrtc[SUMAC_MAX_TARGETS];
   SumacLibrary hiprtc, comgr;
   SumacBinary *binaries;
-  SumacModule arrays; /* Of kernels/arrays.h, loaded when first needed. */
+  SumacModule arrays, algebra; /* Of kernels/arrays.h and kernels/algebra, each loaded when first needed. */
+  SumacBuffer dots;            /* The results of a dot product, and on a GPU their parts. */
   char cache_trouble[512];
 
   char error[SUMAC_ERROR_SIZE], warnings[16384];
@@ -43,12 +50,6 @@ static inline SumacDevice sumac_device_retain(SumacDevice device) {
   device->references++;
   return device;
 }
-
-/* A block of a device's memory. One of no bytes has no data. */
-typedef struct {
-  void *data;
-  SumacSize bytes;
-} SumacBuffer;
 
 /* Each replaces what the buffer held. A reserved buffer only grows, its content is undefined, and a failure leaves it
  * as it was. */

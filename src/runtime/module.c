@@ -25,6 +25,17 @@ void sumac_module_release(SumacDevice device, SumacModule *module) {
   module->binary = NULL;
 }
 
+SumacStatus sumac_module_run(SumacDevice device, SumacModule module, const char *name, SumacSize count,
+                             void *arguments) {
+  enum { MOST_BLOCKS = 1 << 22 };
+  if (count == 0) return SUMAC_SUCCESS;
+  void *kernel;
+  SUMAC_TRY(sumac_module_find(device, module, name, 0, &kernel));
+  const SumacGrid grid = {.blocks = (int)SUMAC_MIN(sumac_divide_up(count, SUMAC_ITEM_THREADS), MOST_BLOCKS),
+                          .threads = SUMAC_ITEM_THREADS};
+  return device->runtime->launch(device, kernel, grid, &arguments);
+}
+
 static void write_arrays(const void *subject, const SumacTarget *target, FILE *out) {
   (void)subject, (void)target;
   fputs("#include \"arrays.h\"\n", out);
@@ -40,11 +51,6 @@ SumacStatus sumac_arrays_load(SumacDevice device) {
 }
 
 SumacStatus sumac_arrays_run(SumacDevice device, const char *name, SumacSize count, void *arguments) {
-  enum { THREADS = 256, MOST_BLOCKS = 1 << 22 };
-  if (count == 0) return SUMAC_SUCCESS;
-  void *kernel;
-  SUMAC_TRY(sumac_arrays_load(device));
-  SUMAC_TRY(sumac_module_find(device, device->arrays, name, 0, &kernel));
-  const SumacGrid grid = {.blocks = (int)SUMAC_MIN(sumac_divide_up(count, THREADS), MOST_BLOCKS), .threads = THREADS};
-  return device->runtime->launch(device, kernel, grid, &arguments);
+  if (count > 0) SUMAC_TRY(sumac_arrays_load(device));
+  return sumac_module_run(device, device->arrays, name, count, arguments);
 }

@@ -16,7 +16,12 @@ SumacStatus sumac_module_find(SumacDevice device, SumacModule module, const char
                               void **kernel);
 void sumac_module_release(SumacDevice device, SumacModule *module);
 
-/* The device's module of kernels/arrays.h is listed, loaded, and runs a SUMAC_KERNEL over `count` items. */
+/* Runs a SUMAC_KERNEL over `count` items, on a GPU in blocks of so many threads. */
+enum { SUMAC_ITEM_THREADS = 256 };
+SumacStatus sumac_module_run(SumacDevice device, SumacModule module, const char *name, SumacSize count,
+                             void *arguments);
+
+/* The device's module of kernels/arrays.h is listed, loaded and run. */
 SumacStatus sumac_arrays_list(SumacKernelList list);
 SumacStatus sumac_arrays_load(SumacDevice device);
 SumacStatus sumac_arrays_run(SumacDevice device, const char *name, SumacSize count, void *arguments);

@@ -108,7 +108,7 @@ function(add_plugin_test name)
 endfunction()
 
 add_run(petsc/cpu/layers_depend_downward cpu cpu "${PROJECT_SOURCE_DIR}/tests/layers.sh"
-        "sys space project form operator mat ksp pc ds swarm lattice intercept top" "$<TARGET_OBJECTS:sumac>")
+        "sys space project form operator mat algebra ksp cycle pc ds swarm lattice intercept top" "$<TARGET_OBJECTS:sumac>")
 add_petsc_test(cpu closures_match_petsc $<TARGET_FILE:petsc-tests> -test closures_match_petsc)
 add_plugin_test(segments_match_petsc 1 2)
 add_plugin_test(quadrilaterals_match_petsc 1 4)

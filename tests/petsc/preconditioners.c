@@ -188,7 +188,7 @@ static PetscErrorCode AddLayers(DM dm, Vec passive, Vec *stored) {
 }
 
 static PetscErrorCode Refresh(void) {
-  const char *const events[] = {"SumacSetUp", "MatSetPreallCOO"};
+  const char *const events[] = {"SumacSetUp", "SumacAggregate"};
   int before[2], after;
   KSP ksps[NUM_METHODS];
   Vec passive, stored;

@@ -1,0 +1,125 @@
+#include "algebra/algebra.h"
+
+bool MatHasOnlyOperators(Mat A, const PluginDevice *device) {
+  const Mat_Sumac *sumac = MatIsSumac(A) ? MatSumacGetData(A) : NULL;
+  bool has = sumac && !sumac->is_spoiled && sumac->num_summands > 0 && !MatSumacGetAssembled(sumac);
+
+  for (int k = 0; has && k < sumac->num_summands; k++)
+    has = sumac->summands[k].op->device == device && !sumac->summands[k].left && !sumac->summands[k].right;
+  return has;
+}
+
+bool LinearMapTakesArrays(const LinearMap *map, const PluginDevice *device) {
+  return MatHasOnlyOperators(map->mat, device) && !MatSumacGetData(map->mat)->diagonal;
+}
+
+PetscErrorCode LinearMapSetMat(LinearMap *map, Mat mat) {
+  PetscFunctionBegin;
+  if (map->mat == mat) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscObjectReference((PetscObject)mat));
+  PetscCall(LinearMapReset(map));
+  map->mat = mat;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ApplyOperators(Queue *queue, LinearMap *map, SumacAction action, SumacMode mode,
+                                     const SumacReal *in, SumacReal *out) {
+  PetscInt lengths[2];
+  Mat_Sumac *sumac;
+
+  PetscFunctionBegin;
+  PetscCall(MatSumacGetFilled(map->mat, &sumac));
+  PetscCall(MatGetLocalSize(map->mat, &lengths[SIDE_Y], &lengths[SIDE_X]));
+  for (const Summand *s = sumac->summands; s < sumac->summands + sumac->num_summands; s++, mode = SUMAC_ADD) {
+    const bool is_direct = s->scale == 1;
+
+    if (!is_direct && !map->product.first)
+      PetscCall(ArraysCreate(queue, 1, PetscMax(lengths[SIDE_X], lengths[SIDE_Y]), &map->product));
+    PetscCall(FormValuesLoad(s->values));
+    PetscCall(OperatorApplyQueued(queue, s->op, action, is_direct ? mode : SUMAC_OVERWRITE, in,
+                                  is_direct ? out : map->product.first));
+    if (!is_direct)
+      PetscCall(QueueCombine(queue, lengths[action == SUMAC_TRANSPOSE ? SIDE_X : SIDE_Y], s->scale, map->product.first,
+                             NULL, mode == SUMAC_ADD, out));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ApplyToVectors(Queue *queue, LinearMap *map, SumacAction action, SumacMode mode,
+                                     const SumacReal *in, SumacReal *out) {
+  const bool is_transposed = action == SUMAC_TRANSPOSE;
+  PluginFailure *failure = QueueGetFailure(queue);
+
+  PetscFunctionBegin;
+  if (!map->vecs[SIDE_X]) PetscCall(MatCreateVecs(map->mat, &map->vecs[SIDE_X], &map->vecs[SIDE_Y]));
+  Vec x = map->vecs[is_transposed ? SIDE_Y : SIDE_X], y = map->vecs[is_transposed ? SIDE_X : SIDE_Y];
+  if (action != SUMAC_DIAGONAL) PluginDefer(failure, AccessCopy(queue->device, x, ACCESS_WRITE, (SumacReal *)in));
+  if (mode == SUMAC_ADD) PluginDefer(failure, AccessCopy(queue->device, y, ACCESS_WRITE, out));
+  PetscCall(action == SUMAC_DIAGONAL ? MatGetDiagonal(map->mat, y)
+            : mode == SUMAC_ADD      ? (is_transposed ? MatMultTransposeAdd : MatMultAdd)(map->mat, x, y, y)
+                                     : (is_transposed ? MatMultTranspose : MatMult)(map->mat, x, y));
+  PluginDefer(failure, AccessCopy(queue->device, y, ACCESS_READ, out));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ComputeTranspose(Queue *queue, LinearMap *map) {
+  PetscFunctionBegin;
+  QueueCallAgreed(queue, SumacSparseTranspose(map->sparse, &map->transpose));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LinearMapTranspose(Queue *queue, LinearMap *map) {
+  PetscFunctionBegin;
+  if (map->has_current_transpose) PetscFunctionReturn(PETSC_SUCCESS);
+  const PetscErrorCode code = ComputeTranspose(queue, map);
+  if (code) SumacSparseDestroy(&map->transpose);
+  PetscCall(code);
+  map->has_current_transpose = true;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ApplySparse(Queue *queue, LinearMap *map, SumacAction action, SumacMode mode, const SumacReal *in,
+                                  SumacReal *out) {
+  const bool is_transposed = action == SUMAC_TRANSPOSE;
+  Exchange *fetch = action == SUMAC_DIAGONAL ? NULL : map->exchanges[is_transposed ? SIDE_Y : SIDE_X];
+  Exchange *sum = map->exchanges[is_transposed ? SIDE_X : SIDE_Y];
+  const Access from = QueueAccess(queue, in), to = QueueAccess(queue, out);
+  SumacReal *out_ghosts = sum ? sum->out_ghosts : NULL;
+
+  PetscFunctionBegin;
+  if (is_transposed) PetscCall(LinearMapTranspose(queue, map));
+  PetscCall(ExchangeFetchBegin(fetch, &from));
+  PetscCall(ExchangeFetchEnd(fetch, &from));
+  QueueCall(queue, action == SUMAC_DIAGONAL
+                       ? SumacSparseGetDiagonal(map->sparse, out, out_ghosts)
+                       : SumacSparseApply(is_transposed ? map->transpose : map->sparse, mode, in,
+                                          fetch ? fetch->in_ghosts : map->zeros.first, out, out_ghosts));
+  PetscCall(ExchangeSumBegin(sum, &to));
+  PetscCall(ExchangeSumEnd(sum, &to));
+  if (action != SUMAC_DIAGONAL)
+    PetscCall(CompatLogFlops(queue->device->is_gpu, 2 * (double)SumacSparseCount(map->sparse)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode LinearMapApply(Queue *queue, LinearMap *map, SumacAction action, SumacMode mode, const SumacReal *in,
+                              SumacReal *out) {
+  if (!map->mat) return ApplySparse(queue, map, action, mode, in, out);
+  const bool takes_arrays =
+      LinearMapTakesArrays(map, queue->device) && (action != SUMAC_DIAGONAL || MatSumacHasDiagonalKernel(map->mat));
+  return (takes_arrays ? ApplyOperators : ApplyToVectors)(queue, map, action, mode, in, out);
+}
+
+PetscErrorCode LinearMapReset(LinearMap *map) {
+  PetscFunctionBegin;
+  PetscCall(MatDestroy(&map->mat));
+  for (Side side = SIDE_X; side <= SIDE_Y; side++) {
+    PetscCall(VecDestroy(&map->vecs[side]));
+    PetscCall(ExchangeDestroy(&map->exchanges[side]));
+  }
+  ArraysDestroy(&map->product);
+  ArraysDestroy(&map->zeros);
+  SumacSparseDestroy(&map->sparse);
+  SumacSparseDestroy(&map->transpose);
+  *map = (LinearMap){0};
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

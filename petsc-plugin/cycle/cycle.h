@@ -1,0 +1,125 @@
+/** @file Sumac's own multigrid cycle, on arrays in a device's memory. Its first levels may be matrix-free. The next is
+ *  assembled, GAMG's interpolations lead on from there, and the last level is solved directly.
+ *
+ *  All functions are collective. */
+#ifndef SUMAC_PLUGIN_CYCLE_CYCLE_H
+#define SUMAC_PLUGIN_CYCLE_CYCLE_H
+
+#include "algebra/algebra.h"
+#include "ksp/chebyshev.h"
+
+enum { CYCLE_MOST_LEVELS = 24, CYCLE_SMOOTHING_STEPS = 5, CYCLE_COARSE_ENOUGH = 100 /* Rows. */ };
+
+/** What the options say of a smoother. The spectrum has no estimator. */
+typedef struct {
+  PetscInt steps, estimate_steps;
+  Spectrum spectrum;
+} SmootherSettings;
+
+typedef struct {
+  SmootherSettings matrix_free, sparse;
+  char gamg_prefix[512];
+  PetscInt aggressive_levels;
+  PetscReal threshold;
+} CycleSettings;
+
+/** A level's arrays. The defect is Ax - b, and d is the last change of x. Only a sparse level has the last. */
+enum { LEVEL_INVERSE, LEVEL_DEFECT, LEVEL_X, LEVEL_D, LEVEL_SPARE_D, LEVEL_NUM_ARRAYS };
+
+typedef struct {
+  PetscInt length, first, size; /* Of the rank's entries, and of all. */
+  LinearMap A;
+  Mat smoothed; /* The matrix whose diagonal the smoother takes, if it is not A. */
+
+  /* From the next level, for each side of A: the interpolation, and the restriction's transpose. A sparse level has
+   * only the first, and its product with A. */
+  LinearMap transfers[2];
+  SumacSparse interpolated;
+
+  const SmootherSettings *settings;
+  Polynomial polynomial;
+  Arrays arrays;
+} CycleLevel;
+
+/** Since the last set-up. Solvers that compute norms report the other two. */
+typedef struct {
+  double cycles, iterations, digits;
+} CycleUse;
+
+typedef struct {
+  Queue *queue;
+  CycleSettings settings;
+  bool is_symmetric;
+  int count, num_matrix_free;
+  CycleLevel levels[CYCLE_MOST_LEVELS]; /* From the finest. */
+
+  Assembly assembly; /* Of the first sparse level. */
+  LinearMap solver;  /* From the last level's defect to its x, unless that level is too large. */
+  bool is_outdated;  /* The next set-up chooses the interpolations anew. */
+  CycleUse use;
+  double first_effort; /* Of the first solves with the present interpolations, or 0. */
+} Cycle;
+
+/* settings.c */
+
+/** Reads the options of the inner preconditioner, whose prefix that is, for `pmg` or else for GAMG alone. If one of
+ * them asks for what only PETSc's preconditioners do, `foreign` gets its name, and is otherwise empty. */
+PetscErrorCode CycleReadSettings(MPI_Comm comm, const char prefix[], bool is_pmg, CycleSettings *settings,
+                                 char foreign[], size_t size);
+
+/* levels.c */
+
+/** Gives a matrix-free level its matrices. Levels come in order, and before the first CycleSetUpSparse(). `transfers`
+ * is by side. */
+PetscErrorCode CycleSetLevel(Cycle *cycle, int number, Mat A, Mat smoothed, const Mat transfers[2]);
+
+/** Renews the smoothers of those levels. `diagonal` is that of the finest, or NULL if it is not at hand. */
+PetscErrorCode CycleSetUpMatrixFree(Cycle *cycle, const SumacReal *diagonal);
+
+/** Gives the modes that the interpolations are to keep. The caller destroys them. */
+typedef PetscErrorCode CycleModesFn(void *context, Mat A, MatNullSpace *modes);
+
+/** Assembles A as the next level, and renews all below it. `nullity` is the number of its known null vectors. */
+PetscErrorCode CycleSetUpSparse(Cycle *cycle, Mat A, PetscInt nullity, CycleModesFn *get_modes, void *context);
+
+/** Before a set-up, marks the interpolations as outdated if the solves since the last one were slow. Not collective. */
+void CycleReviewSolves(Cycle *cycle);
+PetscErrorCode CycleView(const Cycle *cycle, PetscViewer viewer);
+PetscErrorCode CycleDestroy(Cycle **cycle);
+
+/* aggregation.c */
+
+/** Has GAMG choose the levels below the cycle's last, whose matrix `entries` is. They get their values. */
+PetscErrorCode CycleAggregate(Cycle *cycle, Mat entries);
+
+/** Gives the level after `fine` its values. */
+PetscErrorCode CycleComputeGalerkin(Queue *queue, CycleLevel *fine);
+
+/* smoother.c */
+
+/** Renews the inverse diagonal and the polynomial. `diagonal` may be NULL. It overwrites the level's other arrays. */
+PetscErrorCode SmootherSetUp(Queue *queue, CycleLevel *level, bool is_symmetric, const SumacReal *diagonal);
+
+/** Smooths from x = 0, for the defect or, unless that is NULL, for b. Gives the last change of x, which the defect
+ * lacks.
+ */
+PetscErrorCode SmootherRunFromZero(Queue *queue, CycleLevel *level, SumacAction action, const SumacReal *b,
+                                   SumacReal *x, const SumacReal **change);
+
+/** Adds the level's d to x, and smooths. */
+PetscErrorCode SmootherRunAfterCorrection(Queue *queue, CycleLevel *level, SumacAction action, SumacReal *x);
+
+/* estimate.c */
+
+/** Estimates the eigenvalues of a level from the noise in its defect, and makes its polynomial. */
+PetscErrorCode SmootherEstimate(Queue *queue, CycleLevel *level, bool is_symmetric);
+
+/* apply.c */
+
+/** Runs one cycle, or its transpose. `b` may be the finest level's defect, and `x` its x. */
+PetscErrorCode CycleApply(Cycle *cycle, SumacAction action, const SumacReal *b, SumacReal *x);
+PetscErrorCode CycleApplyToVectors(Cycle *cycle, SumacAction action, Vec b, Vec x);
+
+static inline SumacReal *LevelGet(const CycleLevel *level, int array) { return ArraysGet(&level->arrays, array); }
+
+#endif

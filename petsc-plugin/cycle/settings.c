@@ -1,0 +1,80 @@
+/* The options of the inner preconditioner. Sumac's cycle obeys a few, and any other is left to PETSc's own. */
+#include "cycle/cycle.h"
+
+#include <petsc/private/kspimpl.h>
+#include <strings.h>
+
+static const char *const smoother_options[] = {"ksp_max_it",           "ksp_chebyshev_eigenvalues",
+                                               "ksp_chebyshev_esteig", "ksp_chebyshev_esteig_steps",
+                                               "ksp_chebyshev_kind",   NULL};
+static const char *const gamg_options[] = {"threshold",    "threshold_scale",         "aggressive_coarsening",
+                                           "agg_nsmooths", "aggressive_square_graph", NULL};
+
+/* Returns what follows `start` in `name`, or NULL. Either may be NULL too. */
+static const char *Skip(const char name[], const char start[]) {
+  return name && strncasecmp(name, start, strlen(start)) == 0 ? name + strlen(start) : NULL;
+}
+
+static bool IsAmong(const char name[], const char *const names[]) {
+  while (name && *names && strcasecmp(name, *names) != 0) names++;
+  return name && *names;
+}
+
+static bool IsObeyed(const char name[], bool is_pmg) {
+  const char *of_gamg = is_pmg ? Skip(name, "mg_coarse_") : name;
+
+  return IsAmong(Skip(name, "mg_levels_"), smoother_options) ||
+         IsAmong(Skip(of_gamg, "mg_levels_"), smoother_options) || IsAmong(Skip(of_gamg, "pc_gamg_"), gamg_options);
+}
+
+static PetscErrorCode FindForeignOption(const char prefix[], bool is_pmg, char foreign[], size_t size) {
+  PLUGIN_SCOPED char *all = NULL;
+  char *rest;
+
+  PetscFunctionBegin;
+  PetscCall(PetscOptionsGetAll(NULL, &all));
+  for (const char *word = strtok_r(all, " ", &rest); word && !*foreign; word = strtok_r(NULL, " ", &rest)) {
+    const char *name = Skip(Skip(word, "-"), prefix);
+
+    if (name && !IsObeyed(name, is_pmg)) PetscCall(PetscStrncpy(foreign, word, size));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* `settings` has the defaults. The options mean what they do to sumacchebyshev, so one of those reads them. */
+static PetscErrorCode ReadSmoother(MPI_Comm comm, const char prefix[], SmootherSettings *settings, char foreign[],
+                                   size_t size) {
+  PLUGIN_SCOPED_OBJECT KSP ksp = NULL;
+  PetscBool is_sumacs;
+
+  PetscFunctionBegin;
+  PetscCall(KSPCreate(comm, &ksp));
+  PetscCall(KSPSetOptionsPrefix(ksp, prefix));
+  PetscCall(KSPAppendOptionsPrefix(ksp, "mg_levels_"));
+  PetscCall(KSPSetSkipPCSetFromOptions(ksp, PETSC_TRUE));
+  PetscCall(KSPSetType(ksp, KSPSUMACCHEBYSHEV));
+  PetscCall(KSPSetTolerances(ksp, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT, settings->steps));
+  *(Spectrum *)ksp->data = settings->spectrum;
+  PetscCall(KSPSetFromOptions(ksp));
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp, KSPSUMACCHEBYSHEV, &is_sumacs));
+  if (!is_sumacs || ksp->max_it < 1)
+    PetscFunctionReturn(
+        PetscSNPrintf(foreign, size, "-%smg_levels_ksp_%s", prefix, is_sumacs ? "max_it" : "chebyshev_kind"));
+  *settings = (SmootherSettings){ksp->max_it, ((Spectrum *)ksp->data)->estimator->max_it, *(Spectrum *)ksp->data};
+  settings->spectrum.estimator = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CycleReadSettings(MPI_Comm comm, const char prefix[], bool is_pmg, CycleSettings *settings,
+                                 char foreign[], size_t size) {
+  PetscFunctionBegin;
+  *foreign = '\0';
+  settings->matrix_free = (SmootherSettings){.steps = CYCLE_SMOOTHING_STEPS, .spectrum.transform = {0, 0.03, 0, 1.1}};
+  settings->sparse = (SmootherSettings){.steps = 2, .spectrum.transform = {0, 0.1, 0, 1.1}};
+  PetscCall(
+      PetscSNPrintf(settings->gamg_prefix, sizeof settings->gamg_prefix, "%s%s", prefix, is_pmg ? "mg_coarse_" : ""));
+  PetscCall(FindForeignOption(prefix, is_pmg, foreign, size));
+  if (!*foreign && is_pmg) PetscCall(ReadSmoother(comm, prefix, &settings->matrix_free, foreign, size));
+  if (!*foreign) PetscCall(ReadSmoother(comm, settings->gamg_prefix, &settings->sparse, foreign, size));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
