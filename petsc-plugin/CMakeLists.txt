@@ -27,7 +27,8 @@ add_library(sumac ${kind}
   mat/fallback.c mat/fill.c mat/followers.c mat/log.c mat/mat.c mat/matrix_product.c mat/operations.c mat/pattern.c
   mat/point_blocks.c mat/sums.c mat/symmetry.c mat/view.c
   operator/assembly.c operator/operator.c operator/residual.c operator/terms.c operator/update.c
-  pc/algebraic.c pc/coarsen.c pc/diagnose.c pc/lor.c pc/pc.c pc/pmg.c pc/refine.c pc/transfer.c
+  pc/algebraic.c pc/coarsen.c pc/diagnose.c pc/lor.c pc/modes.c pc/pc.c pc/pmg.c pc/refine.c
+  pc/schwarz.c pc/stretch.c pc/transfer.c
   project/coordinate_field.c project/difference.c project/entries.c project/essential.c project/formula.c
   project/host_mesh.c project/nodes.c project/placer.c project/projection.c project/traced.c
   space/cache.c space/exchange.c space/locate.c space/mesh.c space/particles.c space/space.c

@@ -18,6 +18,10 @@ SUMAC_KERNEL(sumac_combine, SumacCombineArguments, c) {
   SUMAC_EACH_ENTRY (i, c.count) c.out[i] = c.take * c.u[i] * (c.v ? c.v[i] : 1) + (c.keep != 0 ? c.keep * c.out[i] : 0);
 }
 
+SUMAC_KERNEL(sumac_root_of_ratio, SumacCombineArguments, c) {
+  SUMAC_EACH_ITEM (i, c.count) c.out[i] = c.v[i] != 0 ? sqrt(fabs(c.u[i] / c.v[i])) : 0;
+}
+
 SUMAC_KERNEL(sumac_sign, SumacCombineArguments, c) {
   SUMAC_EACH_ITEM (i, c.count) c.out[i] = (c.u[i] > 0) - (c.u[i] < 0);
 }

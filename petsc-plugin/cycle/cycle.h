@@ -8,7 +8,7 @@
 #include "algebra/algebra.h"
 #include "ksp/chebyshev.h"
 
-enum { CYCLE_MOST_LEVELS = 24, CYCLE_SMOOTHING_STEPS = 5, CYCLE_COARSE_ENOUGH = 100 /* Rows. */ };
+enum { CYCLE_MOST_LEVELS = 24, CYCLE_COARSE_ENOUGH = 100 /* Rows. */ };
 
 /** What the options say of a smoother. The spectrum has no estimator. */
 typedef struct {
@@ -16,15 +16,29 @@ typedef struct {
   Spectrum spectrum;
 } SmootherSettings;
 
+/** The first two are for matrix-free levels. A sparse level takes more steps where it is a small part of the cycle. */
+typedef enum { SMOOTHER_JACOBI, SMOOTHER_SCHWARZ, SMOOTHER_SPARSE_FINEST, SMOOTHER_SPARSE, NUM_SMOOTHERS } Smoother;
+typedef enum { CHOICE_AUTO, CHOICE_JACOBI, CHOICE_SCHWARZ } SmootherChoice;
+
+extern const SmootherSettings cycle_default_smoothers[NUM_SMOOTHERS];
+
 typedef struct {
-  SmootherSettings matrix_free, sparse;
+  SmootherSettings smoothers[NUM_SMOOTHERS];
+  SmootherChoice choice;
   char gamg_prefix[512];
   PetscInt aggressive_levels;
   PetscReal threshold;
 } CycleSettings;
 
-/** A level's arrays. The defect is Ax - b, and d is the last change of x. Only a sparse level has the last. */
-enum { LEVEL_INVERSE, LEVEL_DEFECT, LEVEL_X, LEVEL_D, LEVEL_SPARE_D, LEVEL_NUM_ARRAYS };
+/** The Schwarz smoother is W S W, where S is a sum of cells' inverses, and the diagonal W scales it to the matrix.
+ *  `prepare` renews S, and gives the diagonal that S would have if each cell's matrix were diagonal. */
+typedef struct {
+  Operator *prepare, *solve;
+} SchwarzOperators;
+
+/** A level's arrays. The inverse is that of the diagonal, or W. The defect is Ax - b, and d is the last change of x. A
+ *  sparse level has a spare array too, and one with Schwarz two. */
+enum { LEVEL_INVERSE, LEVEL_DEFECT, LEVEL_X, LEVEL_D, LEVEL_SPARE, LEVEL_SOLVED };
 
 typedef struct {
   PetscInt length, first, size; /* Of the rank's entries, and of all. */
@@ -37,6 +51,8 @@ typedef struct {
   SumacSparse interpolated;
 
   const SmootherSettings *settings;
+  const SchwarzOperators *schwarz; /* Borrowed, or NULL for Jacobi. */
+  PetscReal sign;                  /* Of the diagonal, for Schwarz. */
   Polynomial polynomial;
   Arrays arrays;
 } CycleLevel;
@@ -71,7 +87,8 @@ PetscErrorCode CycleReadSettings(MPI_Comm comm, const char prefix[], bool is_pmg
 
 /** Gives a matrix-free level its matrices. Levels come in order, and before the first CycleSetUpSparse(). `transfers`
  * is by side. */
-PetscErrorCode CycleSetLevel(Cycle *cycle, int number, Mat A, Mat smoothed, const Mat transfers[2]);
+PetscErrorCode CycleSetLevel(Cycle *cycle, int number, Mat A, Mat smoothed, const Mat transfers[2],
+                             const SchwarzOperators *schwarz);
 
 /** Renews the smoothers of those levels. `diagonal` is that of the finest, or NULL if it is not at hand. */
 PetscErrorCode CycleSetUpMatrixFree(Cycle *cycle, const SumacReal *diagonal);
@@ -99,6 +116,10 @@ PetscErrorCode CycleComputeGalerkin(Queue *queue, CycleLevel *fine);
 
 /** Renews the inverse diagonal and the polynomial. `diagonal` may be NULL. It overwrites the level's other arrays. */
 PetscErrorCode SmootherSetUp(Queue *queue, CycleLevel *level, bool is_symmetric, const SumacReal *diagonal);
+
+/** Applies all of the smoother's preconditioner to r but its last factor, the level's inverse. The result is r itself,
+ * or in a spare array. */
+PetscErrorCode SmootherPrecondition(Queue *queue, CycleLevel *level, SumacReal *r, SumacReal **result);
 
 /** Smooths from x = 0, for the defect or, unless that is NULL, for b. Gives the last change of x, which the defect
  * lacks.

@@ -13,8 +13,11 @@ static PetscScalar *At(const Hessenberg *h, PetscInt row, PetscInt column) {
   return &h->values[column * (h->most + 1) + row];
 }
 
-static PetscErrorCode Precondition(Queue *queue, CycleLevel *level, const SumacReal *r, SumacReal *z) {
-  return QueueCombine(queue, level->length, 1, r, LevelGet(level, LEVEL_INVERSE), 0, z);
+static PetscErrorCode Precondition(Queue *queue, CycleLevel *level, SumacReal *r, SumacReal *z) {
+  PetscFunctionBegin;
+  PetscCall(SmootherPrecondition(queue, level, r, &r));
+  PetscCall(QueueCombine(queue, level->length, 1, r, LevelGet(level, LEVEL_INVERSE), 0, z));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* It takes the coefficients of conjugate gradients, which hold only for a definite matrix. */

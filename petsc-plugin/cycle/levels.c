@@ -35,19 +35,23 @@ static PetscErrorCode MeasureLevel(Mat A, CycleLevel *level) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CycleSetLevel(Cycle *cycle, int number, Mat A, Mat smoothed, const Mat transfers[2]) {
+PetscErrorCode CycleSetLevel(Cycle *cycle, int number, Mat A, Mat smoothed, const Mat transfers[2],
+                             const SchwarzOperators *schwarz) {
   CycleLevel *level = &cycle->levels[number];
 
   PetscFunctionBegin;
   cycle->num_matrix_free = PetscMax(cycle->num_matrix_free, number + 1);
-  level->settings = &cycle->settings.matrix_free;
+  if (level->schwarz != schwarz) ArraysDestroy(&level->arrays);
+  level->schwarz = schwarz;
+  level->settings = &cycle->settings.smoothers[schwarz ? SMOOTHER_SCHWARZ : SMOOTHER_JACOBI];
   PetscCall(MeasureLevel(A, level));
   PetscCall(LinearMapSetMat(&level->A, A));
   PetscCall(PetscObjectReference((PetscObject)(smoothed != A ? smoothed : NULL)));
   PetscCall(MatDestroy(&level->smoothed));
   level->smoothed = smoothed != A ? smoothed : NULL;
   for (Side side = SIDE_X; side <= SIDE_Y; side++) PetscCall(LinearMapSetMat(&level->transfers[side], transfers[side]));
-  if (!level->arrays.first) PetscCall(ArraysCreate(cycle->queue, LEVEL_SPARE_D, level->length, &level->arrays));
+  if (!level->arrays.first)
+    PetscCall(ArraysCreate(cycle->queue, 1 + (schwarz ? LEVEL_SOLVED : LEVEL_D), level->length, &level->arrays));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -79,8 +83,8 @@ static PetscErrorCode ChooseLevels(Cycle *cycle, Mat A, CycleModesFn *get_modes,
     PetscCall(CycleAggregate(cycle, entries));
   }
   for (CycleLevel *level = first; level < cycle->levels + cycle->count; level++) {
-    level->settings = &cycle->settings.sparse;
-    PetscCall(ArraysCreate(cycle->queue, LEVEL_NUM_ARRAYS, level->length, &level->arrays));
+    level->settings = &cycle->settings.smoothers[level == cycle->levels ? SMOOTHER_SPARSE_FINEST : SMOOTHER_SPARSE];
+    PetscCall(ArraysCreate(cycle->queue, 1 + LEVEL_SPARE, level->length, &level->arrays));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -131,8 +135,8 @@ static PetscErrorCode ViewLevel(const Cycle *cycle, const CycleLevel *level, Pet
                                    is_solved ? "solved directly" : "smoothed"));
   if (is_solved) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscViewerASCIIPushTab(viewer));
-  PetscCall(PetscViewerASCIIPrintf(viewer, "  %" PetscInt_FMT " steps of Chebyshev's iteration with Jacobi\n",
-                                   level->settings->steps));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  %" PetscInt_FMT " steps of Chebyshev's iteration with %s\n",
+                                   level->settings->steps, level->schwarz ? "Schwarz" : "Jacobi"));
   PetscCall(PolynomialView(level->polynomial, viewer));
   if (level->A.mat && !LinearMapTakesArrays(&level->A, cycle->queue->device))
     PetscCall(PetscViewerASCIIPrintf(viewer, "  each product is copied through PETSc's vectors\n"));

@@ -4,6 +4,12 @@
 #include <petsc/private/kspimpl.h>
 #include <strings.h>
 
+const SmootherSettings cycle_default_smoothers[] = {
+    [SMOOTHER_JACOBI] = {.steps = 3, .spectrum.transform = {0, 0.08, 0, 1.1}},
+    [SMOOTHER_SCHWARZ] = {.steps = 4, .spectrum = {.kind = KIND_FOURTH, .transform = {0, 0.04, 0, 1.1}}},
+    [SMOOTHER_SPARSE_FINEST] = {.steps = 2, .spectrum.transform = {0, 0.1, 0, 1.1}},
+    [SMOOTHER_SPARSE] = {.steps = 4, .spectrum.transform = {0, 0.04, 0, 1.1}}};
+
 static const char *const smoother_options[] = {"ksp_max_it",           "ksp_chebyshev_eigenvalues",
                                                "ksp_chebyshev_esteig", "ksp_chebyshev_esteig_steps",
                                                "ksp_chebyshev_kind",   NULL};
@@ -69,12 +75,12 @@ PetscErrorCode CycleReadSettings(MPI_Comm comm, const char prefix[], bool is_pmg
                                  char foreign[], size_t size) {
   PetscFunctionBegin;
   *foreign = '\0';
-  settings->matrix_free = (SmootherSettings){.steps = CYCLE_SMOOTHING_STEPS, .spectrum.transform = {0, 0.03, 0, 1.1}};
-  settings->sparse = (SmootherSettings){.steps = 2, .spectrum.transform = {0, 0.1, 0, 1.1}};
+  PetscCall(PetscArraycpy(settings->smoothers, cycle_default_smoothers, NUM_SMOOTHERS));
   PetscCall(
       PetscSNPrintf(settings->gamg_prefix, sizeof settings->gamg_prefix, "%s%s", prefix, is_pmg ? "mg_coarse_" : ""));
   PetscCall(FindForeignOption(prefix, is_pmg, foreign, size));
-  if (!*foreign && is_pmg) PetscCall(ReadSmoother(comm, prefix, &settings->matrix_free, foreign, size));
-  if (!*foreign) PetscCall(ReadSmoother(comm, settings->gamg_prefix, &settings->sparse, foreign, size));
+  for (Smoother s = is_pmg ? SMOOTHER_JACOBI : SMOOTHER_SPARSE_FINEST; s < NUM_SMOOTHERS && !*foreign; s++)
+    PetscCall(ReadSmoother(comm, s <= SMOOTHER_SCHWARZ ? prefix : settings->gamg_prefix, &settings->smoothers[s],
+                           foreign, size));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

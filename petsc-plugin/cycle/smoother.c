@@ -12,6 +12,32 @@ static PetscErrorCode ComputeDiagonal(Queue *queue, CycleLevel *level) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* W² is the inverse diagonal over the diagonal that `prepare` gives. So W S W is Jacobi where cells' matrices are
+ * diagonal, however their coefficients vary. */
+static PetscErrorCode WeighSchwarz(Queue *queue, CycleLevel *level) {
+  SumacReal *inverse = LevelGet(level, LEVEL_INVERSE), *sums = LevelGet(level, LEVEL_SPARE);
+  SumacDots dots;
+  SUMAC_HOLD_TRAPS(true); /* Lanes divide by the zeros of cells with no terms, and drop the result. */
+
+  PetscFunctionBegin;
+  PetscCall(OperatorApplyQueued(queue, level->schwarz->prepare, SUMAC_PRODUCT, SUMAC_OVERWRITE, NULL, sums));
+  PetscCall(QueueDot(queue, level->length, inverse, sums, &dots));
+  level->sign = copysign(1, dots.uv);
+  QueueCall(queue, SumacVectorRootOfRatio(queue->device->core, level->length, inverse, sums, inverse));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SmootherPrecondition(Queue *queue, CycleLevel *level, SumacReal *r, SumacReal **result) {
+  PetscFunctionBegin;
+  *result = r;
+  if (!level->schwarz) PetscFunctionReturn(PETSC_SUCCESS);
+  SumacReal *weighted = LevelGet(level, LEVEL_SPARE), *solved = LevelGet(level, LEVEL_SOLVED);
+  PetscCall(QueueCombine(queue, level->length, level->sign, r, LevelGet(level, LEVEL_INVERSE), 0, weighted));
+  PetscCall(OperatorApplyQueued(queue, level->schwarz->solve, SUMAC_PRODUCT, SUMAC_OVERWRITE, weighted, solved));
+  *result = solved;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode SmootherSetUp(Queue *queue, CycleLevel *level, bool is_symmetric, const SumacReal *diagonal) {
   const Spectrum *spectrum = &level->settings->spectrum;
   SumacReal *inverse = LevelGet(level, LEVEL_INVERSE);
@@ -21,6 +47,7 @@ PetscErrorCode SmootherSetUp(Queue *queue, CycleLevel *level, bool is_symmetric,
                      : ComputeDiagonal(queue, level));
   QueueCall(queue, SumacVectorInvert(queue->device->core, level->length, level->first, inverse,
                                      LevelGet(level, LEVEL_DEFECT)));
+  if (level->schwarz) PetscCall(WeighSchwarz(queue, level));
   level->polynomial = PolynomialOnInterval(spectrum->kind, spectrum->given[0], spectrum->given[1]);
   if (spectrum->given[1] == 0) PetscCall(SmootherEstimate(queue, level, is_symmetric));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -34,12 +61,17 @@ static PetscErrorCode TakeStep(Queue *queue, CycleLevel *level, SumacAction acti
 
   PetscFunctionBegin;
   if (is_fused) {
-    step->next_d = LevelGet(level, step->d == LevelGet(level, LEVEL_D) ? LEVEL_SPARE_D : LEVEL_D);
+    step->next_d = LevelGet(level, step->d == LevelGet(level, LEVEL_D) ? LEVEL_SPARE : LEVEL_D);
     flops += 2 * (double)SumacSparseCount(level->A.sparse);
     QueueCall(queue, SumacSparseRelax(level->A.sparse, step));
   } else {
+    SumacRelaxation own = *step;
+
     if (!step->starts) PetscCall(LinearMapApply(queue, &level->A, action, SUMAC_ADD, step->d, step->defect));
-    QueueCall(queue, SumacVectorRelax(queue->device->core, level->length, step));
+    if (level->schwarz && step->b) PetscCall(QueueCombine(queue, level->length, -1, step->b, NULL, 0, step->defect));
+    if (level->schwarz) own.b = NULL;
+    PetscCall(SmootherPrecondition(queue, level, step->defect, &own.defect));
+    QueueCall(queue, SumacVectorRelax(queue->device->core, level->length, &own));
   }
   PetscCall(CompatLogFlops(queue->device->is_gpu, flops));
   PetscFunctionReturn(PETSC_SUCCESS);

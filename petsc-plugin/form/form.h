@@ -69,8 +69,9 @@ typedef struct _n_DMSumacTerm {
 
   /* Once frozen. */
   PlexRule rule;
-  PlexDomain domain;  /* With no list, all cells. */
-  SumacPoints points; /* Of a term at particles, which uses only the shape of its rule. */
+  PlexDomain domain;      /* With no list, all cells. */
+  SumacPoints points;     /* Of a term at particles, which uses only the shape of its rule. */
+  const SumacReal *modes; /* As for SumacTermSetModes(), or NULL. They are read when an operator is made. */
 } Term;
 
 struct Form {

@@ -170,7 +170,7 @@ PetscErrorCode OperatorApplyQueued(Queue *queue, Operator *op, SumacAction actio
 
   PetscFunctionBegin;
   PetscCall(OperatorSetUp(op, run.action));
-  PluginCallLogged(SUMAC_Apply, RunPhases(op, action != SUMAC_DIAGONAL, &run));
+  PluginCallLogged(SUMAC_Apply, RunPhases(op, in != NULL, &run));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

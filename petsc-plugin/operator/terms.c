@@ -1,6 +1,8 @@
 /* From a frozen form and two spaces to the core's terms. */
 #include "operator/operator.h"
 
+#include <sumac/private/modes.h>
+
 /* One term of the core, while it is put together. */
 typedef struct {
   SumacTerm core;
@@ -142,6 +144,7 @@ static PetscErrorCode AddCoreTerm(Operator *op, const Term *term) {
                      TakesAllFields(op->y.space, term, ARGUMENT_OUTPUT);
   op->has_term[term - op->form->terms] = true;
   PetscCall(BeginTerm(op, term, is_whole || is_symmetric ? term->linearity : SUMAC_LINEAR, &built));
+  if (term->modes) SumacTermSetModes(built.core, term->rule.size, term->modes);
   for (const Argument *a = term->arguments; a < term->arguments + term->num_arguments; a++) {
     SumacBasis basis = NULL;
 

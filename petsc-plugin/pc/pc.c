@@ -8,9 +8,11 @@
 typedef enum { METHOD_PMG, METHOD_ASSEMBLED, METHOD_LOR, METHOD_DEFAULT } Method;
 
 static const char *const methods[] = {"pmg", "assembled", "lor", "assembled"};
+static const char *const smoothers[] = {"auto", "jacobi", "schwarz"};
 
 typedef struct {
   Method wanted, method;
+  SmootherChoice smoother;
   uint64_t signature; /* Of the matrix that it was built for, or 0. */
   PcDiagnosis diagnosis;
   PetscReal tried_asymmetry; /* Of the last matrix with which the method was seen to converge. */
@@ -75,6 +77,7 @@ static PetscErrorCode CreateCycleOrInner(PC pc) {
     PetscCall(PluginCallocSmall(1, &sumac->cycle));
     sumac->cycle->queue = &sumac->queue;
     sumac->cycle->settings = settings;
+    sumac->cycle->settings.choice = sumac->smoother;
   } else {
     PetscCall(PCCreate(comm, &sumac->inner));
     PetscCall(PetscObjectIncrementTabLevel((PetscObject)sumac->inner, (PetscObject)pc, 1));
@@ -93,7 +96,7 @@ static PetscErrorCode CreateMethod(PC pc, Space *space) {
   sumac->space = space ? SpaceRetain(space) : NULL;
   sumac->algebraic = (PcAlgebraic){.space = space};
   if (sumac->method == METHOD_PMG)
-    PetscCall(PmgCreateLevels(&sumac->pmg, pc->pmat, space, sumac->inner != NULL, &sumac->algebraic));
+    PetscCall(PmgCreateLevels(&sumac->pmg, pc->pmat, space, sumac->cycle, &sumac->algebraic));
   if (sumac->method == METHOD_LOR) PetscCall(LorCreateOperators(&sumac->lor, pc->pmat, space));
   if (sumac->method == METHOD_LOR) sumac->algebraic.A = sumac->lor.A;
   PetscCall(OpenQueue(pc));
@@ -134,7 +137,8 @@ static PetscErrorCode SetUpCycle(PC pc, const SumacReal *diagonal) {
   PetscCall(MatGetNullSpace(pc->pmat, &null_space));
   if (null_space) PetscCall(MatNullSpaceGetVecs(null_space, &has_constant, &count, NULL));
   sumac->cycle->is_symmetric = sumac->diagnosis.asymmetry == 0 && GetMultiplied(pc) == pc->pmat;
-  PetscCall(PmgSetCycle(&sumac->pmg, GetMultiplied(pc), pc->pmat, sumac->cycle));
+  PetscCall(PmgSetCycle(&sumac->pmg, GetMultiplied(pc), pc->pmat,
+                        sumac->cycle->is_symmetric && !sumac->diagnosis.has_zeros, sumac->cycle));
   PetscCall(CycleSetUpMatrixFree(sumac->cycle, diagonal));
   PetscCall(CycleSetUpSparse(sumac->cycle, sumac->algebraic.A, count + has_constant, PcCreateModes, &sumac->algebraic));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -332,18 +336,22 @@ static PetscErrorCode PCGetOnArrays_Sumac(PC pc, PcOnArrays *on_arrays) {
 
 static PetscErrorCode PCSetFromOptions_Sumac(PC pc, CompatOptionItems PetscOptionsObject) {
   PC_Sumac *sumac = pc->data;
-  PetscInt method = sumac->wanted;
+  PetscInt method = sumac->wanted, smoother = sumac->smoother;
 
   PetscFunctionBegin;
   PetscOptionsHeadBegin(PetscOptionsObject, "Sumac options");
   PetscCall(PetscOptionsEList("-pc_sumac_type",
                               "p-multigrid, or a preconditioner of the assembled or the low-order-refined matrix",
                               "PCSUMAC", methods, METHOD_DEFAULT, methods[method], &method, NULL));
+  PetscCall(PetscOptionsEList("-pc_sumac_smoother", "Of p-multigrid; auto takes schwarz on stretched or skewed cells",
+                              "PCSUMAC", smoothers, (PetscInt)PETSC_STATIC_ARRAY_LENGTH(smoothers), smoothers[smoother],
+                              &smoother, NULL));
   PetscOptionsHeadEnd();
-  if (method == (PetscInt)sumac->wanted) PetscFunctionReturn(PETSC_SUCCESS);
+  if (method == (PetscInt)sumac->wanted && smoother == (PetscInt)sumac->smoother) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PCReset_Sumac(pc));
   pc->setupcalled = 0;
   sumac->method = sumac->wanted = (Method)method;
+  sumac->smoother = (SmootherChoice)smoother;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -42,6 +42,46 @@ PetscErrorCode SpaceCoarsen(Space *fine, Space **coarse);
 /** Creates the interpolation between a space and its coarse one, for the cells and the device of `form`. */
 PetscErrorCode TransferCreate(FrozenForm *form, Space *coarse, Space *fine, Operator **transfer);
 
+/** For terms that need no geometry: gives the empty mesh of a child a reference cell for each of its parent's cells.
+ * Not collective. */
+PetscErrorCode FrozenFormAddReferenceCells(FrozenForm *form, int num_shapes);
+
+/* modes.c */
+
+/** The eigenvectors of a line's stiffness K, orthonormal in its mass M. */
+typedef struct {
+  PetscScalar vectors[PLEX_MAX_NODES * PLEX_MAX_NODES]; /* [mode][node] */
+  PetscReal values[PLEX_MAX_NODES];
+  PetscReal masses[PLEX_MAX_NODES], ratios[PLEX_MAX_NODES]; /* The diagonal of M, and that of K over it. */
+} LineModes;
+
+/** Not collective. */
+PetscErrorCode LineModesCompute(const PlexElement *element, LineModes *modes);
+
+/* stretch.c */
+
+/** Tells whether all fields are continuous, on quadrilaterals or hexahedra. Not collective. */
+bool SpaceTakesSchwarz(const Space *space);
+
+/** For a mesh of such cells. */
+PetscErrorCode FormHasDistortedCells(const FrozenForm *form, bool *has);
+
+/* schwarz.c */
+
+/** What all levels of the smoother share. */
+typedef struct {
+  FrozenForm *cells; /* It has no terms, and owns the arrays. NULL if there is no such smoother. */
+  Derivation broken; /* The operators whose diagonals sum to the energies. */
+  SumacReal *energies, *summand;
+} Schwarz;
+
+PetscErrorCode SchwarzCreate(Mat pmat, const Space *space, Schwarz *schwarz);
+PetscErrorCode SchwarzCreateLevel(Schwarz *schwarz, Space *space, SchwarzOperators *ops);
+
+/** Takes the energies of a matrix that has only operators. */
+PetscErrorCode SchwarzFill(Queue *queue, Mat pmat, Schwarz *schwarz);
+PetscErrorCode SchwarzReset(Schwarz *schwarz);
+
 /* refine.c */
 
 /** Gives the space with the same nodes, on the cells between them. All its fields must have the same. */
@@ -76,21 +116,23 @@ typedef struct Level Level;
 
 typedef struct {
   int count;
-  bool ends_on_host;      /* Though the other levels are on a GPU. */
-  Level *levels;          /* From the finest. */
-  IS origin;              /* The coarsest level's entries among the finest's. */
+  bool ends_on_host; /* Though the other levels are on a GPU. */
+  Level *levels;     /* From the finest. */
+  IS origin;         /* The coarsest level's entries among the finest's. */
+  Schwarz schwarz;
   PetscObjectState state; /* Of the finest matrix, as the levels last knew it. */
 } Pmg;
 
-/** Builds and compiles the levels of `pmat`, whose rows and columns have that space, and names the last. */
-PetscErrorCode PmgCreateLevels(Pmg *pmg, Mat pmat, Space *space, bool for_petsc, PcAlgebraic *algebraic);
+/** Builds and compiles the levels of `pmat`, whose rows and columns have that space, and names the last. They
+ *  are for `cycle`, or with NULL for PETSc's multigrid. */
+PetscErrorCode PmgCreateLevels(Pmg *pmg, Mat pmat, Space *space, const Cycle *cycle, PcAlgebraic *algebraic);
 
 /** Gives the levels the values of `pmat`. */
 PetscErrorCode PmgFill(Pmg *pmg, Mat pmat);
 
 /** Each hands the levels over: the matrix-free ones to a cycle, or all to PETSc's multigrid, which may be new. `amat`
  * is the matrix for the finest level's products. */
-PetscErrorCode PmgSetCycle(const Pmg *pmg, Mat amat, Mat pmat, Cycle *cycle);
+PetscErrorCode PmgSetCycle(Pmg *pmg, Mat amat, Mat pmat, bool suits_schwarz, Cycle *cycle);
 PetscErrorCode PmgSetInner(const Pmg *pmg, Mat amat, PcAlgebraic *algebraic, bool is_new, PC inner);
 
 /** Where a refill is not followed by a set-up, the levels have its values all the same. This makes their smoothers,

@@ -9,8 +9,9 @@ struct Level {
   Derivation derivation; /* The rest is empty on the finest level. */
   Mat A;
   Operator *transfer;
-  Mat transfers[2]; /* To the finer level, for each side of its matrix: the interpolation, and the restriction's
-                       transpose. */
+  Mat transfers[2];         /* To the finer level, for each side of its matrix: the interpolation, and the restriction's
+                               transpose. */
+  SchwarzOperators schwarz; /* The finest level may have these too. */
 };
 
 static int FindDegree(const Space *space) {
@@ -94,14 +95,39 @@ static PetscErrorCode ListKernelsOfHierarchy(SumacKernelList list, void *context
 
       PetscCall(OperatorListKernels(op, is_last ? SUMAC_ASSEMBLY : SUMAC_PRODUCT, list));
       if (l == 0 || !is_last) PetscCall(OperatorListKernels(op, SUMAC_DIAGONAL, list));
+      if (l == 0 && pmg->schwarz.cells)
+        PetscCall(OperatorListKernels(pmg->schwarz.broken.ops[k], SUMAC_DIAGONAL, list));
     }
+    if (level->schwarz.solve) PetscCall(OperatorListKernels(level->schwarz.prepare, SUMAC_PRODUCT, list));
+    if (level->schwarz.solve) PetscCall(OperatorListKernels(level->schwarz.solve, SUMAC_PRODUCT, list));
     if (l > 0) PetscCall(OperatorListKernels(level->transfer, SUMAC_PRODUCT, list));
     if (l > 0) PetscCall(OperatorListKernels(level->transfer, SUMAC_TRANSPOSE, list));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PmgCreateLevels(Pmg *pmg, Mat pmat, Space *space, bool for_petsc, PcAlgebraic *algebraic) {
+/* Eigenvalues that the user gives are meant for Jacobi. */
+static PetscErrorCode ChooseSmoother(Pmg *pmg, Mat pmat, Space *space, const CycleSettings *settings) {
+  bool is_schwarz = settings->choice == CHOICE_SCHWARZ;
+
+  PetscFunctionBegin;
+  PetscCheck(!is_schwarz || SpaceTakesSchwarz(space), space->comm, PETSC_ERR_SUP,
+             "sumac: the smoother schwarz needs continuous Lagrange elements on quadrilaterals or hexahedra. Use "
+             "-pc_sumac_smoother jacobi.");
+  if (settings->choice == CHOICE_AUTO && settings->smoothers[SMOOTHER_JACOBI].spectrum.given[1] == 0 &&
+      SpaceTakesSchwarz(space))
+    PetscCall(FormHasDistortedCells(MatSumacGetForm(pmat), &is_schwarz));
+  if (!is_schwarz) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(SchwarzCreate(pmat, space, &pmg->schwarz));
+  for (int l = 0; l + 1 < pmg->count; l++) {
+    Level *level = &pmg->levels[l];
+
+    PetscCall(SchwarzCreateLevel(&pmg->schwarz, l == 0 ? space : level->derivation.spaces[SIDE_X], &level->schwarz));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PmgCreateLevels(Pmg *pmg, Mat pmat, Space *space, const Cycle *cycle, PcAlgebraic *algebraic) {
   Space *fine = space, *coarse = NULL;
   Mat last = pmat;
   FrozenForm *form = MatSumacGetForm(last);
@@ -127,6 +153,7 @@ PetscErrorCode PmgCreateLevels(Pmg *pmg, Mat pmat, Space *space, bool for_petsc,
     coarse = NULL;
     PetscCall(SpaceCoarsen(fine, &coarse));
   }
+  if (cycle && pmg->count > 1) PetscCall(ChooseSmoother(pmg, pmat, space, &cycle->settings));
   PetscCall(PluginCompile(form->comm, form->device, ListKernelsOfHierarchy, &(Hierarchy){pmg, MatSumacGetData(pmat)}));
   for (int l = 1; l < pmg->count; l++) {
     PetscCall(OperatorSetUp(pmg->levels[l].transfer, SUMAC_PRODUCT));
@@ -134,7 +161,7 @@ PetscErrorCode PmgCreateLevels(Pmg *pmg, Mat pmat, Space *space, bool for_petsc,
   }
   /* The results of PETSc's GAMG may vary from run to run on a GPU, and with the threads of Kokkos. */
   PetscCall(MatGetVecType(last, &type));
-  pmg->ends_on_host = for_petsc && pmg->count > 1 && !PluginIsPlainVecType(type) && form->deterministic;
+  pmg->ends_on_host = !cycle && pmg->count > 1 && !PluginIsPlainVecType(type) && form->deterministic;
   if (pmg->ends_on_host) PetscCall(MatSetVecType(last, VECSTANDARD));
   *algebraic = (PcAlgebraic){.A = last, .space = fine, .origin = pmg->origin};
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -211,17 +238,23 @@ PetscErrorCode PmgFill(Pmg *pmg, Mat pmat) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode PmgSetCycle(const Pmg *pmg, Mat amat, Mat pmat, Cycle *cycle) {
-  PetscFunctionBegin;
-  for (int l = 0; l + 1 < pmg->count; l++) {
-    Mat A = pmg->levels[l].A;
+PetscErrorCode PmgSetCycle(Pmg *pmg, Mat amat, Mat pmat, bool suits_schwarz, Cycle *cycle) {
+  const bool is_schwarz = pmg->schwarz.cells && suits_schwarz && MatHasOnlyOperators(pmat, cycle->queue->device) &&
+                          !MatSumacGetData(pmat)->diagonal;
 
-    PetscCall(CycleSetLevel(cycle, l, l == 0 ? amat : A, l == 0 ? pmat : A, pmg->levels[l + 1].transfers));
+  PetscFunctionBegin;
+  if (is_schwarz) PetscCall(SchwarzFill(cycle->queue, pmat, &pmg->schwarz));
+  for (int l = 0; l + 1 < pmg->count; l++) {
+    const Level *level = &pmg->levels[l];
+
+    PetscCall(CycleSetLevel(cycle, l, l == 0 ? amat : level->A, l == 0 ? pmat : level->A, level[1].transfers,
+                            is_schwarz ? &level->schwarz : NULL));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode ChooseSolvers(const Pmg *pmg, PC mg) {
+  const SmootherSettings *jacobi = &cycle_default_smoothers[SMOOTHER_JACOBI];
   const char *prefix;
   PetscInt count;
   PetscBool is_mg;
@@ -234,7 +267,8 @@ static PetscErrorCode ChooseSolvers(const Pmg *pmg, PC mg) {
   for (int l = 1; l < pmg->count; l++) {
     PetscCall(PCMGGetSmoother(mg, l, &ksp));
     PetscCall(KSPSetType(ksp, KSPSUMACCHEBYSHEV));
-    PetscCall(KSPSetTolerances(ksp, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT, CYCLE_SMOOTHING_STEPS));
+    PetscCall(KSPSetTolerances(ksp, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT, jacobi->steps));
+    PetscCall(KSPChebyshevEstEigSet(ksp, 0, jacobi->spectrum.transform[1], 0, jacobi->spectrum.transform[3]));
     PetscCall(KSPGetPC(ksp, &pc));
     PetscCall(PCSetType(pc, PCJACOBI));
   }
@@ -309,9 +343,12 @@ PetscErrorCode PmgReset(Pmg *pmg) {
     PetscCall(MatDestroy(&level->transfers[SIDE_X]));
     PetscCall(MatDestroy(&level->transfers[SIDE_Y]));
     PetscCall(OperatorDestroy(&level->transfer));
+    PetscCall(OperatorDestroy(&level->schwarz.prepare));
+    PetscCall(OperatorDestroy(&level->schwarz.solve));
     PetscCall(DerivationReset(&level->derivation));
   }
   PetscCall(PetscFree(pmg->levels));
+  PetscCall(SchwarzReset(&pmg->schwarz));
   PetscCall(ISDestroy(&pmg->origin));
   *pmg = (Pmg){0};
   PetscFunctionReturn(PETSC_SUCCESS);

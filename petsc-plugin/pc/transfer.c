@@ -30,7 +30,6 @@ static PetscErrorCode CreateUnshared(Space *space, Space **unshared) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The transfer needs no geometry, so every cell is the reference one. */
 static PetscErrorCode CreateReferenceCells(const PlexField *model, PlexField *field) {
   const PlexShape *shape = model->element.shape;
   PetscReal *vertices;
@@ -42,6 +41,18 @@ static PetscErrorCode CreateReferenceCells(const PlexField *model, PlexField *fi
   for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++)
     field->offsets[i] = vertices[i % shape->num_vertices * shape->dim + i / shape->num_vertices % shape->dim] > 0;
   PetscCall(PetscFree(vertices));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode FrozenFormAddReferenceCells(FrozenForm *form, int num_shapes) {
+  PlexCoordinates *coordinates = &form->mesh->coordinates;
+
+  PetscFunctionBegin;
+  for (int shape = 0; shape < num_shapes; shape++)
+    PetscCall(CreateReferenceCells(&form->parent->mesh->coordinates.fields[shape], &coordinates->fields[shape]));
+  PetscCall(PetscMalloc1(2, &coordinates->values));
+  coordinates->values[0] = -1;
+  coordinates->values[1] = 1;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -66,16 +77,11 @@ static PetscErrorCode CreateRuleOnNodes(FrozenForm *form, const PlexElement *ele
 
 /* With the fine nodes as points, the coarse field's values there are the result. */
 static PetscErrorCode AddTransferTerms(const Space *coarse, const Space *fine, FrozenForm *form) {
-  PlexCoordinates *coordinates = &form->mesh->coordinates;
   SumacQFunction *copy;
   Term *term;
 
   PetscFunctionBegin;
-  for (int shape = 0; shape < fine->num_shapes; shape++)
-    PetscCall(CreateReferenceCells(&form->parent->mesh->coordinates.fields[shape], &coordinates->fields[shape]));
-  PetscCall(PetscMalloc1(2, &coordinates->values));
-  coordinates->values[0] = -1;
-  coordinates->values[1] = 1;
+  PetscCall(FrozenFormAddReferenceCells(form, fine->num_shapes));
   PetscCall(FrozenFormAddQFunction(form, NULL, &copy));
   PluginCallCore(form->device, SumacQFunctionCreateFromGallery(form->device->core, "mass", copy));
   for (int f = 0; f < fine->num_fields; f++) {

@@ -29,6 +29,12 @@ SumacStatus SumacVectorCombine(SumacDevice device, SumacSize length, SumacReal t
   return sumac_algebra_run(device, "sumac_combine", length, &(SumacCombineArguments){u, v, out, take, keep, length});
 }
 
+SumacStatus SumacVectorRootOfRatio(SumacDevice device, SumacSize length, const SumacReal *u, const SumacReal *v,
+                                   SumacReal *out) {
+  return sumac_algebra_run(device, "sumac_root_of_ratio", length,
+                           &(SumacCombineArguments){.u = u, .v = v, .out = out, .count = length});
+}
+
 SumacStatus SumacVectorSign(SumacDevice device, SumacSize length, const SumacReal *u, SumacReal *out) {
   return sumac_algebra_run(device, "sumac_sign", length, &(SumacCombineArguments){.u = u, .out = out, .count = length});
 }

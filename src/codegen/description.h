@@ -35,6 +35,8 @@ typedef struct {
   bool at_points;               /* It is a sum over points that lie anywhere, and the next two are set. */
   int item_room;                /* The most points of an item, where an active field lies at them. Otherwise 0. */
   SumacSamples geometry_nodes;  /* Unless it has a rule. */
+  bool has_modes;               /* Its bases do not interpolate, but apply this matrix. */
+  SumacReal modes[SUMAC_MAX_NODES * SUMAC_MAX_NODES];
   SumacFieldDescription fields[SUMAC_MAX_FIELDS];
 } SumacTermDescription;
 

@@ -13,12 +13,18 @@ static SumacSamples axis_nodes(const SumacKernelDescription *kernel, int space, 
   return nodes->count == 0 || absent ? sumac_axis_points(kernel, axis) : *nodes;
 }
 
+static bool takes_modes(const SumacKernelDescription *kernel, int space, int axis) {
+  return kernel->term->has_modes && kernel->term->fields[space].nodes.count > 0 &&
+         sumac_direction(kernel->term->cell_dim, axis) != SUMAC_NONE;
+}
+
 SumacMatrix sumac_matrix_form(const SumacKernelDescription *kernel, int space, int axis, bool derivative) {
   const SumacSamples nodes = axis_nodes(kernel, space, axis), points = sumac_axis_points(kernel, axis);
   const bool written = sumac_writes_space(kernel, space);
   SumacMatrix form = {SUMAC_MATRIX_DENSE, written ? nodes.count : points.count, written ? points.count : nodes.count,
                       0};
-  const bool unused = derivative && !kernel->term->fields[space].derivatives, plain = !holds_products(kernel, space);
+  const bool unused = derivative && !kernel->term->fields[space].derivatives;
+  const bool plain = !holds_products(kernel, space) && !takes_modes(kernel, space, axis);
   if (unused || (plain && !derivative && sumac_samples_equal(&nodes, &points)))
     form.kind = SUMAC_MATRIX_IDENTITY;
   else if (plain && sumac_samples_symmetric(&nodes) && sumac_samples_symmetric(&points))
@@ -34,10 +40,12 @@ int sumac_matrix_count_numbers(const SumacKernelDescription *kernel, int space, 
 typedef struct {
   SumacSamples nodes, points;
   bool derivative, transposed;
+  const SumacReal *modes; /* In their place, or NULL. */
 } Polynomials;
 
 static SumacReal entry(Polynomials const *p, int row, int column) {
   const int point = p->transposed ? column : row, node = p->transposed ? row : column;
+  if (p->modes) return p->modes[point * p->nodes.count + node];
   return sumac_lagrange_at(&p->nodes, node, p->points.at[point], p->derivative);
 }
 
@@ -59,7 +67,8 @@ static SumacReal folded_entry(const Polynomials *p, SumacMatrix form, int row, i
 void sumac_write_matrix(const SumacKernelDescription *kernel, int space, int axis, bool derivative, FILE *out) {
   const SumacMatrix form = sumac_matrix_form(kernel, space, axis, derivative);
   const Polynomials own = {axis_nodes(kernel, space, axis), sumac_axis_points(kernel, axis), derivative,
-                           sumac_writes_space(kernel, space)};
+                           sumac_writes_space(kernel, space),
+                           takes_modes(kernel, space, axis) ? kernel->term->modes : NULL};
   const int trial_space = holds_products(kernel, space) ? kernel->term->fields[space].trial : SUMAC_NONE;
   Polynomials trial = own;
   if (trial_space != SUMAC_NONE) trial.nodes = axis_nodes(kernel, trial_space, axis);

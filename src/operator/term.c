@@ -3,6 +3,8 @@
 #include "basis/basis.h"
 #include "operator/at_points.h"
 
+#include <sumac/private/modes.h>
+
 SumacStatus SumacTermCreate(SumacGeometry geometry, SumacQFunction qfunction, SumacLinearity linearity,
                             SumacTerm *term) {
   SumacDevice device = geometry->device;
@@ -84,6 +86,11 @@ SumacStatus SumacTermSetCells(SumacTerm term, SumacIndex count, const SumacIndex
 
 SumacStatus SumacTermSetFaces(SumacTerm term, SumacIndex count, const SumacIndex *cells, const int *faces) {
   return set_domain(term, count, cells, true, faces);
+}
+
+void SumacTermSetModes(SumacTerm term, int size, const SumacReal *matrix) {
+  term->description.has_modes = true;
+  memcpy(term->description.modes, matrix, (size_t)(size * size) * sizeof *matrix);
 }
 
 static SumacStatus check_basis(SumacTerm term, SumacRestriction restriction, SumacBasis basis) {

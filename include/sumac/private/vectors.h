@@ -15,6 +15,10 @@ SUMAC_API SumacStatus SumacDeviceLoadAlgebra(SumacDevice device);
 SUMAC_API SumacStatus SumacVectorCombine(SumacDevice device, SumacSize length, SumacReal take, const SumacReal *u,
                                          const SumacReal *v, SumacReal keep, SumacReal *out);
 
+/** Gives the square root of |u / v|, or 0 where v is. */
+SUMAC_API SumacStatus SumacVectorRootOfRatio(SumacDevice device, SumacSize length, const SumacReal *u,
+                                             const SumacReal *v, SumacReal *out);
+
 /** Gives 1, -1, or 0 for a zero and for NaN. */
 SUMAC_API SumacStatus SumacVectorSign(SumacDevice device, SumacSize length, const SumacReal *u, SumacReal *out);
 
