@@ -2,7 +2,8 @@
 # MPI that it was built with. Refuses a build that Sumac does not support.
 #
 # Defines the target PETSc::PETSc, and PETSC_VERSION, PETSC_PREFIX, PETSC_MODULE (for pkg-config), PETSC_HAVE_CUDA,
-# PETSC_HAVE_HIP, PETSC_HAVE_KOKKOS_KERNELS, PETSC_HAVE_MPIUNI, PETSC_USE_64BIT_INDICES and PETSC_USE_SHARED_LIBRARIES.
+# PETSC_HAVE_HIP, PETSC_HAVE_KOKKOS_KERNELS, PETSC_HAVE_MPIUNI, PETSC_USE_64BIT_INDICES, PETSC_USE_SHARED_LIBRARIES and
+# PETSC_LAPACK_LIBRARIES.
 include(FindPackageHandleStandardArgs)
 find_package(PkgConfig REQUIRED)
 
@@ -45,6 +46,11 @@ foreach(feature HAVE_CUDA HAVE_HIP HAVE_KOKKOS_KERNELS HAVE_MPIUNI USE_64BIT_IND
     set(PETSC_${feature} OFF CACHE INTERNAL "")
   endif()
 endforeach()
+
+get_filename_component(petsc_headers "${petsc_configuration}" DIRECTORY)
+file(STRINGS "${petsc_headers}/../lib/petsc/conf/petscvariables" petsc_lapack REGEX "^BLASLAPACK_LIB =" LIMIT_COUNT 1)
+string(REGEX REPLACE "^BLASLAPACK_LIB =" "" petsc_lapack "${petsc_lapack}")
+separate_arguments(PETSC_LAPACK_LIBRARIES UNIX_COMMAND "${petsc_lapack}")
 
 if(NOT PETSC_HAVE_MPIUNI)
   pkg_get_variable(petsc_compiler "${PETSC_MODULE}" ccompiler)

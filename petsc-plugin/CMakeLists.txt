@@ -1,5 +1,5 @@
 find_package(PETSc 3.18 REQUIRED)
-foreach(fact PETSC_PREFIX PETSC_MODULE PETSC_VERSION)
+foreach(fact PETSC_PREFIX PETSC_MODULE PETSC_VERSION PETSC_LAPACK_LIBRARIES)
   set(${fact} "${${fact}}" PARENT_SCOPE)
 endforeach()
 
@@ -20,7 +20,8 @@ add_library(sumac ${kind}
   ds/notes.c ds/outputs.c ds/physics.c ds/plan.c ds/refusals.c ds/residual.c ds/sampler.c ds/sites.c ds/structure.c
   ds/takeover.c ds/terms.c
   form/cycles.c form/form.c form/freeze.c form/frozen.c form/hash.c form/term.c form/values.c
-  intercept/aij_users.c intercept/callbacks.c intercept/dm.c intercept/mass.c intercept/preconditioners.c intercept/projections.c
+  intercept/aij_users.c intercept/callbacks.c intercept/default.c intercept/dm.c intercept/mass.c
+  intercept/preconditioners.c intercept/projections.c
   ksp/cg.c ksp/cg_on_arrays.c ksp/chebyshev.c ksp/fusion.c ksp/polynomial.c ksp/review.c ksp/spectrum.c ksp/steps.c
   lattice/cells.c lattice/kernel.c lattice/lattice.c lattice/links.c lattice/state.c lattice/step.c lattice/vectors.c
   mat/aij.c mat/apply.c mat/barrier.c mat/block.c mat/changes.c mat/derive.c mat/entries.c mat/exposure.c mat/factor.c
@@ -40,4 +41,4 @@ add_library(sumac ${kind}
 set_target_properties(sumac PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 target_include_directories(sumac PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(sumac PRIVATE ${SUMAC_SOURCE_OPTIONS})
-target_link_libraries(sumac PUBLIC sumac-core PETSc::PETSc)
+target_link_libraries(sumac PUBLIC sumac-core PETSc::PETSc PRIVATE ${PETSC_LAPACK_LIBRARIES})

@@ -22,6 +22,7 @@ static PetscErrorCode RegisterTypes(void) {
   PetscCall(PCRegister(PCSUMAC, PCCreate_Sumac));
   PetscCall(MatSumacRegisterFactors());
   PetscCall(InterceptPreconditioners());
+  PetscCall(InterceptDefaultPreconditioner());
   PetscCall(InterceptAijUsers());
   PetscCall(InterceptNewDMs());
   PetscCall(PluginRegisterEvents());

@@ -78,7 +78,8 @@ PetscErrorCode AssemblyReset(Assembly *assembly);
 
 /** Makes `inverse`, which is new or the last result, `factor` times the inverse of a small sparse map. One that is
  *  singular is made regular, in a way that leaves the solutions of consistent systems as they are. `nullity` is the
- *  number of null vectors that are known. */
-PetscErrorCode SparseInvert(Queue *queue, const LinearMap *map, PetscInt nullity, PetscReal factor, LinearMap *inverse);
+ *  number of null vectors that are known. A pivot that changes its sign clears `is_definite`. */
+PetscErrorCode SparseInvert(Queue *queue, const LinearMap *map, PetscInt nullity, PetscReal factor, LinearMap *inverse,
+                            bool *is_definite);
 
 #endif

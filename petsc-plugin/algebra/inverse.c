@@ -35,7 +35,7 @@ static void Eliminate(SumacSize order, SumacSize pivot, PetscScalar a[]) {
 
 /* Gauss and Jordan's method, which takes the pivot that has kept most of its first value. So those of a null space come
  * last, as rounding errors. They get their first value back, which holds their entries at zero by a spring. */
-static PetscErrorCode InvertDense(SumacSize order, PetscInt nullity, PetscScalar a[]) {
+static PetscErrorCode InvertDense(SumacSize order, PetscInt nullity, PetscScalar a[], bool *is_definite) {
   const PetscReal rounding = 1e-12, known_rounding = 1e-6;
   PLUGIN_SCOPED PetscScalar *firsts = NULL;
 
@@ -51,6 +51,7 @@ static PetscErrorCode InvertDense(SumacSize order, PetscInt nullity, PetscScalar
       pivot = i;
       kept = fabs(a[i * order + i] / firsts[i]);
     }
+    *is_definite &= !(a[pivot * order + pivot] / firsts[pivot] < -known_rounding);
     if (kept < (left <= nullity ? known_rounding : rounding)) a[pivot * order + pivot] = firsts[pivot];
     firsts[pivot] = 0;
     Eliminate(order, pivot, a);
@@ -97,8 +98,8 @@ static PetscErrorCode KeepOwnRows(SumacSize order, const PetscScalar dense[], Pe
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SparseInvert(Queue *queue, const LinearMap *map, PetscInt nullity, PetscReal factor,
-                            LinearMap *inverse) {
+PetscErrorCode SparseInvert(Queue *queue, const LinearMap *map, PetscInt nullity, PetscReal factor, LinearMap *inverse,
+                            bool *is_definite) {
   PLUGIN_SCOPED PetscScalar *dense = NULL;
   PetscInt order = map->exchanges[SIDE_X]->num_owned;
 
@@ -108,7 +109,7 @@ PetscErrorCode SparseInvert(Queue *queue, const LinearMap *map, PetscInt nullity
   PetscCall(PluginCallocAgreed(queue->comm, order * order + 1, &dense));
   PluginCallAgreed(queue->comm, AddShare(map, order, dense));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, dense, (PetscMPIInt)(order * order), MPI_DOUBLE, MPI_SUM, queue->comm));
-  if (inverse->exchanges[SIDE_X]->num_owned > 0) PetscCall(InvertDense(order, nullity, dense));
+  PetscCall(InvertDense(order, nullity, dense, is_definite));
   PluginCallAgreed(queue->comm, KeepOwnRows(order, dense, factor, inverse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

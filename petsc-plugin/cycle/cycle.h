@@ -54,6 +54,7 @@ typedef struct {
   const SchwarzOperators *schwarz; /* Borrowed, or NULL for Jacobi. */
   PetscReal sign;                  /* Of the diagonal, for Schwarz. */
   Polynomial polynomial;
+  bool is_indefinite; /* As its estimate has shown. */
   Arrays arrays;
 } CycleLevel;
 
@@ -66,6 +67,7 @@ typedef struct {
   Queue *queue;
   CycleSettings settings;
   bool is_symmetric;
+  bool is_definite; /* The last set-up has seen nothing to the contrary. */
   int count, num_matrix_free;
   CycleLevel levels[CYCLE_MOST_LEVELS]; /* From the finest. */
 

@@ -110,6 +110,7 @@ PetscErrorCode SmootherEstimate(Queue *queue, CycleLevel *level, bool is_symmetr
   PetscCall(PluginCallocSmall(most * (most + 1), &values));
   Hessenberg h = {.most = most, .values = values};
   if (is_definite) PetscCall(RunLanczos(queue, level, &h, &is_definite));
+  level->is_indefinite = !is_definite;
   if (!is_definite) PetscCall(RunArnoldi(queue, level, &h));
   PetscCall(FitPolynomial(level->settings, &h, !is_symmetric, &level->polynomial));
   PetscFunctionReturn(PETSC_SUCCESS);

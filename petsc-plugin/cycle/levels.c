@@ -12,6 +12,7 @@ static PetscErrorCode ResetLevel(CycleLevel *level, bool keeps_matrix) {
   for (Side side = SIDE_X; side <= SIDE_Y; side++) PetscCall(LinearMapReset(&level->transfers[side]));
   SumacSparseDestroy(&level->interpolated);
   ArraysDestroy(&level->arrays);
+  level->is_indefinite = false;
   PetscCall(MatDestroy(&level->smoothed));
   if (!keeps_matrix) PetscCall(LinearMapReset(&level->A));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -106,7 +107,10 @@ PetscErrorCode CycleSetUpSparse(Cycle *cycle, Mat A, PetscInt nullity, CycleMode
     cycle->is_outdated |= is_new && !isfinite(level->polynomial.centre);
   }
   PetscCall(QueueCheck(cycle->queue));
-  if (last->size <= LARGEST_SOLVED) PetscCall(SparseInvert(cycle->queue, &last->A, nullity, -1, &cycle->solver));
+  cycle->is_definite = true;
+  for (const CycleLevel *level = cycle->levels; level <= last; level++) cycle->is_definite &= !level->is_indefinite;
+  if (last->size <= LARGEST_SOLVED)
+    PetscCall(SparseInvert(cycle->queue, &last->A, nullity, -1, &cycle->solver, &cycle->is_definite));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

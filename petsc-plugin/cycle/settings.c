@@ -16,35 +16,17 @@ static const char *const smoother_options[] = {"ksp_max_it",           "ksp_cheb
 static const char *const gamg_options[] = {"threshold",    "threshold_scale",         "aggressive_coarsening",
                                            "agg_nsmooths", "aggressive_square_graph", NULL};
 
-/* Returns what follows `start` in `name`, or NULL. Either may be NULL too. */
-static const char *Skip(const char name[], const char start[]) {
-  return name && strncasecmp(name, start, strlen(start)) == 0 ? name + strlen(start) : NULL;
-}
-
 static bool IsAmong(const char name[], const char *const names[]) {
   while (name && *names && strcasecmp(name, *names) != 0) names++;
   return name && *names;
 }
 
-static bool IsObeyed(const char name[], bool is_pmg) {
-  const char *of_gamg = is_pmg ? Skip(name, "mg_coarse_") : name;
+static bool IsForeign(const char name[], const void *is_pmg) {
+  const char *of_gamg = *(const bool *)is_pmg ? PluginSkipStart(name, "mg_coarse_") : name;
 
-  return IsAmong(Skip(name, "mg_levels_"), smoother_options) ||
-         IsAmong(Skip(of_gamg, "mg_levels_"), smoother_options) || IsAmong(Skip(of_gamg, "pc_gamg_"), gamg_options);
-}
-
-static PetscErrorCode FindForeignOption(const char prefix[], bool is_pmg, char foreign[], size_t size) {
-  PLUGIN_SCOPED char *all = NULL;
-  char *rest;
-
-  PetscFunctionBegin;
-  PetscCall(PetscOptionsGetAll(NULL, &all));
-  for (const char *word = strtok_r(all, " ", &rest); word && !*foreign; word = strtok_r(NULL, " ", &rest)) {
-    const char *name = Skip(Skip(word, "-"), prefix);
-
-    if (name && !IsObeyed(name, is_pmg)) PetscCall(PetscStrncpy(foreign, word, size));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return !IsAmong(PluginSkipStart(name, "mg_levels_"), smoother_options) &&
+         !IsAmong(PluginSkipStart(of_gamg, "mg_levels_"), smoother_options) &&
+         !IsAmong(PluginSkipStart(of_gamg, "pc_gamg_"), gamg_options);
 }
 
 /* `settings` has the defaults. The options mean what they do to sumacchebyshev, so one of those reads them. */
@@ -74,11 +56,10 @@ static PetscErrorCode ReadSmoother(MPI_Comm comm, const char prefix[], SmootherS
 PetscErrorCode CycleReadSettings(MPI_Comm comm, const char prefix[], bool is_pmg, CycleSettings *settings,
                                  char foreign[], size_t size) {
   PetscFunctionBegin;
-  *foreign = '\0';
   PetscCall(PetscArraycpy(settings->smoothers, cycle_default_smoothers, NUM_SMOOTHERS));
   PetscCall(
       PetscSNPrintf(settings->gamg_prefix, sizeof settings->gamg_prefix, "%s%s", prefix, is_pmg ? "mg_coarse_" : ""));
-  PetscCall(FindForeignOption(prefix, is_pmg, foreign, size));
+  PetscCall(PluginFindOption(prefix, IsForeign, &is_pmg, foreign, size));
   for (Smoother s = is_pmg ? SMOOTHER_JACOBI : SMOOTHER_SPARSE_FINEST; s < NUM_SMOOTHERS && !*foreign; s++)
     PetscCall(ReadSmoother(comm, s <= SMOOTHER_SCHWARZ ? prefix : settings->gamg_prefix, &settings->smoothers[s],
                            foreign, size));

@@ -9,6 +9,14 @@
 /** Lets those of PETSc's preconditioners that take a matrix for AIJ work on a `sumac` matrix. */
 PetscErrorCode InterceptPreconditioners(void);
 
+/** Registers `replacement` for a type of PC, if PETSc has that, and keeps what was registered before in `own`. */
+PetscErrorCode InterceptConstructor(PCType type, PetscErrorCode (*replacement)(PC), PetscFunctionList *own);
+
+/* default.c */
+
+/** Lets `sumac` stand in for PETSc's default preconditioner. It comes after InterceptPreconditioners(). */
+PetscErrorCode InterceptDefaultPreconditioner(void);
+
 /* aij_users.c */
 
 /** The same for its colorings, its orderings and its implicit Runge-Kutta methods. */

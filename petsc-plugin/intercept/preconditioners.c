@@ -80,17 +80,22 @@ static PetscErrorCode PCCreate_Intercepted(PC pc) {
 
 static PetscErrorCode ForgetConstructors(void) { return PetscFunctionListDestroy(&constructors); }
 
+PetscErrorCode InterceptConstructor(PCType type, PetscErrorCode (*replacement)(PC), PetscFunctionList *own) {
+  PetscErrorCode (*construct)(PC);
+
+  PetscFunctionBegin;
+  PetscCall(PetscFunctionListFind(PCList, type, &construct));
+  if (!construct) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscFunctionListAdd(own, type, construct));
+  PetscCall(PCRegister(type, replacement));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode InterceptPreconditioners(void) {
   PetscFunctionBegin;
   PetscCall(PCInitializePackage());
-  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(types); i++) {
-    PetscErrorCode (*construct)(PC);
-
-    PetscCall(PetscFunctionListFind(PCList, types[i], &construct));
-    if (!construct) continue;
-    PetscCall(PetscFunctionListAdd(&constructors, types[i], construct));
-    PetscCall(PCRegister(types[i], PCCreate_Intercepted));
-  }
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(types); i++)
+    PetscCall(InterceptConstructor(types[i], PCCreate_Intercepted, &constructors));
   PetscCall(PetscRegisterFinalize(ForgetConstructors));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -112,8 +112,7 @@ static PetscErrorCode ApplyTried(PC shell, Vec x, Vec y) {
 }
 
 /* A cycle that diverges can make the preconditioned residual small, so the true one decides. */
-PetscErrorCode PcTry(PC pc, Mat A, bool *converges) {
-  enum { MOST_ITERATIONS = 25 };
+PetscErrorCode PcTry(PC pc, Mat A, PetscInt most_iterations, bool *converges) {
   PLUGIN_SCOPED_OBJECT KSP ksp = NULL;
   PLUGIN_SCOPED_OBJECT Vec b = NULL;
   PLUGIN_SCOPED_OBJECT Vec x = NULL;
@@ -130,7 +129,7 @@ PetscErrorCode PcTry(PC pc, Mat A, bool *converges) {
   PetscCall(KSPCreate(PetscObjectComm((PetscObject)A), &ksp));
   PetscCall(KSPSetOptionsPrefix(ksp, "sumac_inner_"));
   PetscCall(KSPSetType(ksp, KSPGMRES));
-  PetscCall(KSPSetTolerances(ksp, 1e-5, 0, PETSC_DEFAULT, MOST_ITERATIONS));
+  PetscCall(KSPSetTolerances(ksp, 1e-5, 0, PETSC_DEFAULT, most_iterations));
   PetscCall(KSPSetOperators(ksp, A, A));
   PetscCall(KSPGetPC(ksp, &shell));
   PetscCall(PCSetType(shell, PCSHELL));

@@ -7,6 +7,9 @@
 /* The last is PETSc's default preconditioner of the assembled matrix, for one that multigrid does not suit. */
 typedef enum { METHOD_PMG, METHOD_ASSEMBLED, METHOD_LOR, METHOD_DEFAULT } Method;
 
+/* For five digits. The default preconditioner of a definite matrix may take more, and still be the better one. */
+enum { ITERATIONS_WORTH_MULTIGRID = 25, ITERATIONS_AS_DEFAULT = 60 };
+
 static const char *const methods[] = {"pmg", "assembled", "lor", "assembled"};
 static const char *const smoothers[] = {"auto", "jacobi", "schwarz"};
 
@@ -168,15 +171,22 @@ static PetscErrorCode FallBack(PC pc, Method method, const char why[]) {
 }
 
 /* Gives a reference to the space of both the rows and the columns, or NULL. */
-static PetscErrorCode ChooseMethod(PC pc, Space **space) {
-  PC_Sumac *sumac = pc->data;
+static PetscErrorCode GetSpace(Mat A, Space **space) {
   Space *spaces[2] = {NULL, NULL};
 
   PetscFunctionBegin;
-  if (MatIsSumac(pc->pmat)) PetscCall(MatSumacGetSpaces(pc->pmat, spaces));
+  if (MatIsSumac(A)) PetscCall(MatSumacGetSpaces(A, spaces));
   if (spaces[SIDE_X] != spaces[SIDE_Y]) PetscCall(SpaceDestroy(&spaces[SIDE_X]));
   PetscCall(SpaceDestroy(&spaces[SIDE_Y]));
   *space = spaces[SIDE_X];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ChooseMethod(PC pc, Space **space) {
+  PC_Sumac *sumac = pc->data;
+
+  PetscFunctionBegin;
+  PetscCall(GetSpace(pc->pmat, space));
   sumac->method = sumac->wanted;
   if (*space || sumac->method == METHOD_ASSEMBLED) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FallBack(pc, METHOD_ASSEMBLED,
@@ -216,7 +226,7 @@ static PetscErrorCode CheckConvergence(PC pc, const char **obstacle) {
   PetscFunctionBegin;
   if (asymmetry <= 1.5 * sumac->tried_asymmetry) PetscFunctionReturn(PETSC_SUCCESS);
   sumac->tried_asymmetry = asymmetry;
-  PetscCall(PcTry(pc, pc->pmat, &converges));
+  PetscCall(PcTry(pc, pc->pmat, ITERATIONS_WORTH_MULTIGRID, &converges));
   if (!converges) *obstacle = "its matrix is too far from symmetric for multigrid to converge";
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -255,15 +265,38 @@ static PetscErrorCode SetUpOrFallBack(PC pc, bool is_new) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Nothing is left of a set-up that fails, and the next use begins anew. */
-static PetscErrorCode PCSetUp_Sumac(PC pc) {
+/* The matrix is examined first, so that nothing is built or compiled for one that does not suit. */
+static PetscErrorCode SetUpOrDecline(PC pc, bool is_new, bool *suits) {
+  PLUGIN_SCOPED_BY(SpaceDestroy) Space *space = NULL;
+  PLUGIN_SCOPED_BY(ArraysDestroy) Arrays diagonal = {0};
+  PC_Sumac *sumac = pc->data;
+  const PcDiagnosis *diagnosis = &sumac->diagnosis;
+
+  PetscFunctionBegin;
+  *suits = false;
+  if (is_new) PetscCall(GetSpace(pc->pmat, &space));
+  if (is_new && !space) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(is_new ? OpenQueue(pc) : PluginDeviceFollowStream(sumac->queue.device));
+  PetscCall(PcDiagnose(&sumac->queue, pc->pmat, is_new, &sumac->diagnosis, &diagonal));
+  if (diagnosis->asymmetry > 0 || diagnosis->has_both_signs || diagnosis->has_zeros) PetscFunctionReturn(PETSC_SUCCESS);
+  sumac->method = sumac->wanted;
+  if (is_new) PetscCall(CreateMethod(pc, space));
+  PetscCall(SetUpMethod(pc, is_new, diagonal.first));
+  *suits = !sumac->cycle || sumac->cycle->is_definite;
+  if (*suits && is_new) PetscCall(PcTry(pc, pc->pmat, ITERATIONS_AS_DEFAULT, suits));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Nothing is left of a set-up that fails, and the next use begins anew. `suits` is NULL unless it may decline. */
+static PetscErrorCode SetUp(PC pc, bool *suits) {
   PC_Sumac *sumac = pc->data;
   uint64_t signature;
 
   PetscFunctionBegin;
   PetscCall(HashMatrix(pc->pmat, &signature));
   if (sumac->cycle) CycleReviewSolves(sumac->cycle);
-  const PetscErrorCode code = SetUpOrFallBack(pc, signature != sumac->signature);
+  const bool is_new = signature != sumac->signature;
+  const PetscErrorCode code = suits ? SetUpOrDecline(pc, is_new, suits) : SetUpOrFallBack(pc, is_new);
   if (code) {
     pc->setupcalled = 0;
     PetscCall(PCReset_Sumac(pc));
@@ -272,6 +305,21 @@ static PetscErrorCode PCSetUp_Sumac(PC pc) {
   sumac->signature = signature;
   if (sumac->cycle) sumac->cycle->use = (CycleUse){0};
   pc->failedreason = sumac->inner ? sumac->inner->failedreason : PC_NOERROR;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCSetUp_Sumac(PC pc) { return SetUp(pc, NULL); }
+
+/* What Sumac does not support, such as the diagonal on a periodic mesh of one cell, is a reason to decline. */
+PetscErrorCode PCSumacSetUpIfSuited(PC pc, bool *suits) {
+  PluginFailure failure;
+
+  PetscFunctionBegin;
+  PluginTry(&failure, SetUp(pc, suits));
+  if (failure.code == PETSC_ERR_SUP)
+    *suits = false;
+  else
+    PetscCall(PluginRaiseDeferred(PetscObjectComm((PetscObject)pc), false, &failure));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

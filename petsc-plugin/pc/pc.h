@@ -9,6 +9,10 @@
 
 PetscErrorCode PCCreate_Sumac(PC pc);
 
+/** The set-up of a `sumac` that nobody asked for. It takes no other method and says nothing. The matrix `suits` only if
+ *  it is symmetric and definite, and multigrid converges on it. */
+PetscErrorCode PCSumacSetUpIfSuited(PC pc, bool *suits);
+
 /** The matrix that a method leaves to algebraic multigrid. */
 typedef struct {
   Mat pmat, A;
@@ -29,8 +33,8 @@ typedef struct {
  *  `diagonal` is created, and gets that of A. */
 PetscErrorCode PcDiagnose(Queue *queue, Mat A, bool is_new, PcDiagnosis *diagnosis, Arrays *diagonal);
 
-/** Tells whether GMRES converges on A with `pc`, at a rate that is worth multigrid. */
-PetscErrorCode PcTry(PC pc, Mat A, bool *converges);
+/** Tells whether GMRES converges on A with `pc`, by five digits in so many iterations. */
+PetscErrorCode PcTry(PC pc, Mat A, PetscInt most_iterations, bool *converges);
 
 /* coarsen.c */
 

@@ -1,5 +1,7 @@
 #include "sys/options.h"
 
+#include <strings.h>
+
 PluginOptions PluginOptionsDefault(void) {
   return (PluginOptions){
       .backend = PLUGIN_BACKEND_AUTO, .deterministic = PETSC_TRUE, .residual = PETSC_TRUE, .trace = PETSC_TRUE};
@@ -33,5 +35,25 @@ PetscErrorCode PluginOptionsRead(CompatOptionItems PetscOptionsObject, PluginOpt
   options->derives = (PetscBool)jacobian;
   PetscCall(PetscOptionsString("-mat_sumac_precompile", "Also fill the kernel cache for these targets, as sm_80,sm_90",
                                "MATSUMAC", options->targets, options->targets, sizeof options->targets, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const char *PluginSkipStart(const char name[], const char start[]) {
+  return name && strncasecmp(name, start, strlen(start)) == 0 ? name + strlen(start) : NULL;
+}
+
+PetscErrorCode PluginFindOption(const char prefix[], bool (*matches)(const char name[], const void *context),
+                                const void *context, char found[], size_t size) {
+  char *all, *rest;
+
+  PetscFunctionBegin;
+  *found = '\0';
+  PetscCall(PetscOptionsGetAll(NULL, &all));
+  for (const char *word = strtok_r(all, " ", &rest); word && !*found; word = strtok_r(NULL, " ", &rest)) {
+    const char *name = PluginSkipStart(PluginSkipStart(word, "-"), prefix ? prefix : "");
+
+    if (name && matches(name, context)) (void)snprintf(found, size, "%s", word);
+  }
+  PetscCall(PetscFree(all));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -20,4 +20,12 @@ PluginOptions PluginOptionsDefault(void);
 /** Reads the options, between PetscOptionsBegin() and PetscOptionsEnd(). */
 PetscErrorCode PluginOptionsRead(CompatOptionItems PetscOptionsObject, PluginOptions *options);
 
+/** Returns what follows `start` in an option's name, in either case, or NULL. `name` may be NULL too. */
+const char *PluginSkipStart(const char name[], const char start[]);
+
+/** Gives the first option of the database that has `prefix`, which may be NULL, and then a name that `matches`. Gives
+ * "" if there is none. */
+PetscErrorCode PluginFindOption(const char prefix[], bool (*matches)(const char name[], const void *context),
+                                const void *context, char found[], size_t size);
+
 #endif

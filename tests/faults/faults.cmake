@@ -5,7 +5,8 @@ add_executable(petsc-faults ../faults/faults.c ../faults/growth.c ../faults/inje
 target_include_directories(petsc-faults PRIVATE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/petsc-plugin"
                            "${PROJECT_SOURCE_DIR}/src")
 target_compile_options(petsc-faults PRIVATE ${SUMAC_SOURCE_OPTIONS})
-target_link_libraries(petsc-faults PRIVATE petsc-test-support ${CMAKE_DL_LIBS} ${SUMAC_DECODER_LIBRARY})
+target_link_libraries(petsc-faults PRIVATE petsc-test-support ${CMAKE_DL_LIBS} ${SUMAC_DECODER_LIBRARY}
+                      ${PETSC_LAPACK_LIBRARIES})
 foreach(name calloc malloc realloc free open_memstream fclose SumacDeviceCreate sumac_cache_fetch sumac_source_write
              sumac_rtc_compile OperatorApply)
   target_link_options(petsc-faults PRIVATE LINKER:--wrap=${name})
