@@ -1,5 +1,5 @@
 add_compile_options(${SUMAC_SOURCE_OPTIONS})
-add_library(bench-support STATIC support/problem.c support/sumac.c support/tetrahedra.c support/timing.c)
+add_library(bench-support STATIC support/application.c support/problem.c support/sumac.c support/tetrahedra.c support/timing.c)
 target_link_libraries(bench-support PUBLIC sumac)
 
 find_package(PkgConfig REQUIRED)
@@ -10,7 +10,7 @@ if(CEED_FOUND)
   target_link_libraries(bench-support PUBLIC PkgConfig::CEED)
 endif()
 
-foreach(name assembly bps first_run libceed_form scaling takeover)
+foreach(name assembly bps first_run libceed_form scaling solve takeover)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE bench-support)
 endforeach()

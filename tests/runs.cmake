@@ -21,6 +21,8 @@ set(GPU_QUICK_TESTS
   "/takeover_has_boundary_and_preconditioner_forms/1$" "/traced_function_takes_its_own_rare_paths/1$"
   # The essential values that change.
   "/essential_values_are_computed_only_when_they_change/1$"
+  # Sparse matrices, and the cycle with both its smoothers.
+  "^core[.]sparse[.]" "/cycle_takes_schwarz_on_distorted_cells/1$" "/sumaccg_follows_cg_with_the_cycle/3$"
   # The fused solvers, and the transfers and coarse matrices of both preconditioners.
   "/sumaccg_follows_cg/1$" "/sumacchebyshev_follows_chebyshev/2$" "/pc_takes_null_spaces/1$")
 

@@ -55,6 +55,13 @@ static PetscErrorCode CreateLevel(PC gamg, Mat A, PetscInt block_size, Mat *P, M
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode CoarseningSet(Coarsening coarsening, PC gamg) {
+  PetscFunctionBegin;
+  PetscCall(PCGAMGSetThreshold(gamg, &coarsening.threshold, 1));
+  PetscCall(CompatSetGamgFromOptions(gamg, coarsening.aggressive_levels));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode CycleAggregate(Cycle *cycle, Mat entries) {
   PLUGIN_SCOPED_OBJECT PC gamg = NULL;
 
@@ -63,9 +70,8 @@ PetscErrorCode CycleAggregate(Cycle *cycle, Mat entries) {
   PetscCall(PCSetOptionsPrefix(gamg, cycle->settings.gamg_prefix));
   PetscCall(PCSetOperators(gamg, entries, entries));
   PetscCall(PCSetType(gamg, PCGAMG));
-  PetscCall(PCGAMGSetThreshold(gamg, &cycle->settings.threshold, 1));
   PetscCall(PCGAMGSetCoarseEqLim(gamg, CYCLE_COARSE_ENOUGH));
-  PetscCall(CompatSetGamgFromOptions(gamg, cycle->settings.aggressive_levels));
+  PetscCall(CoarseningSet(cycle->settings.coarsening, gamg));
   PC_GAMG *data = ((PC_MG *)gamg->data)->innerctx;
   data->Nlevels = PetscMin(data->Nlevels, CYCLE_MOST_LEVELS - cycle->num_matrix_free);
   data->ops->createlevel = CreateLevel;

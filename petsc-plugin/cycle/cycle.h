@@ -22,12 +22,17 @@ typedef enum { CHOICE_AUTO, CHOICE_JACOBI, CHOICE_SCHWARZ } SmootherChoice;
 
 extern const SmootherSettings cycle_default_smoothers[NUM_SMOOTHERS];
 
+/** GAMG's defaults. */
+typedef struct {
+  PetscReal threshold;
+  PetscInt aggressive_levels;
+} Coarsening;
+
 typedef struct {
   SmootherSettings smoothers[NUM_SMOOTHERS];
   SmootherChoice choice;
   char gamg_prefix[512];
-  PetscInt aggressive_levels;
-  PetscReal threshold;
+  Coarsening coarsening;
 } CycleSettings;
 
 /** The Schwarz smoother is W S W, where S is a sum of cells' inverses, and the diagonal W scales it to the matrix.
@@ -107,6 +112,9 @@ PetscErrorCode CycleView(const Cycle *cycle, PetscViewer viewer);
 PetscErrorCode CycleDestroy(Cycle **cycle);
 
 /* aggregation.c */
+
+/** Gives them to a GAMG, and reads its options. */
+PetscErrorCode CoarseningSet(Coarsening coarsening, PC gamg);
 
 /** Has GAMG choose the levels below the cycle's last, whose matrix `entries` is. They get their values. */
 PetscErrorCode CycleAggregate(Cycle *cycle, Mat entries);

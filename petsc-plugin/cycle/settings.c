@@ -59,7 +59,7 @@ PetscErrorCode CycleReadSettings(MPI_Comm comm, const char prefix[], bool is_pmg
   PetscCall(PetscArraycpy(settings->smoothers, cycle_default_smoothers, NUM_SMOOTHERS));
   PetscCall(
       PetscSNPrintf(settings->gamg_prefix, sizeof settings->gamg_prefix, "%s%s", prefix, is_pmg ? "mg_coarse_" : ""));
-  PetscCall(PluginFindOption(prefix, IsForeign, &is_pmg, foreign, size));
+  PetscCall(PluginFindOption(NULL, prefix, IsForeign, &is_pmg, foreign, size));
   for (Smoother s = is_pmg ? SMOOTHER_JACOBI : SMOOTHER_SPARSE_FINEST; s < NUM_SMOOTHERS && !*foreign; s++)
     PetscCall(ReadSmoother(comm, s <= SMOOTHER_SCHWARZ ? prefix : settings->gamg_prefix, &settings->smoothers[s],
                            foreign, size));

@@ -158,7 +158,8 @@ static PetscErrorCode PCSetFromOptions_Default(PC pc, CompatOptionItems PetscOpt
 
   PetscFunctionBegin;
   PetscCall(GetDefault(pc, &d));
-  PetscCall(PluginFindOption(((PetscObject)pc)->prefix, ChoosesPreconditioner, NULL, found, sizeof found));
+  PetscCall(PluginFindOption(((PetscObject)pc)->options, ((PetscObject)pc)->prefix, ChoosesPreconditioner, NULL, found,
+                             sizeof found));
   PetscCall(GiveBack(pc));
   PetscUseTypeMethod(pc, setfromoptions, PetscOptionsObject);
   if (!*found) PetscCall(Watch(pc, d));

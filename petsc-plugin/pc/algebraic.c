@@ -3,23 +3,21 @@
 
 enum { MOST_MODES = 6 };
 
-/* The threshold lets aggregates follow stretched cells. With it, only aggressive coarsening keeps the levels sparse.
- * But the square of a high-order graph takes longer than all the rest, and soon overflows 32-bit indices. */
-void PcChooseCoarsening(bool is_linear, PetscReal *threshold, PetscInt *aggressive_levels) {
-  *threshold = is_linear ? 0.01 : -1;
-  *aggressive_levels = is_linear ? CYCLE_MOST_LEVELS : 0;
+/* The threshold lets aggregates follow stretched cells. With it, only aggressive coarsening keeps the levels sparse in
+ * 3D, while in 2D it would double the iterations. The square of a high-order graph takes longer than all the rest, and
+ * soon overflows 32-bit indices. */
+Coarsening PcChooseCoarsening(const PcAlgebraic *algebraic) {
+  if (!algebraic->is_linear) return (Coarsening){.threshold = -1};
+  const int dim = MatSumacGetForm(algebraic->pmat)->mesh->coordinates.fields->element.shape->dim;
+
+  return (Coarsening){.threshold = 0.01, .aggressive_levels = dim == 3 ? CYCLE_MOST_LEVELS : 0};
 }
 
-PetscErrorCode PcChooseAlgebraic(PC pc, bool is_linear) {
-  PetscInt aggressive_levels;
-  PetscReal threshold;
-
+PetscErrorCode PcChooseAlgebraic(PC pc, const PcAlgebraic *algebraic) {
   PetscFunctionBegin;
-  PcChooseCoarsening(is_linear, &threshold, &aggressive_levels);
   PetscCall(PCSetType(pc, PCGAMG));
-  PetscCall(PCGAMGSetThreshold(pc, &threshold, 1));
   PetscCall(PCGAMGSetReuseInterpolation(pc, PETSC_TRUE));
-  PetscCall(CompatSetGamgFromOptions(pc, aggressive_levels));
+  PetscCall(CoarseningSet(PcChooseCoarsening(algebraic), pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -76,7 +76,6 @@ static PetscErrorCode CreateCycleOrInner(PC pc) {
     PetscCall(
         CycleReadSettings(comm, prefix, sumac->method == METHOD_PMG, &settings, sumac->foreign, sizeof sumac->foreign));
   if (may_cycle && !*sumac->foreign) {
-    PcChooseCoarsening(sumac->method != METHOD_ASSEMBLED, &settings.threshold, &settings.aggressive_levels);
     PetscCall(PluginCallocSmall(1, &sumac->cycle));
     sumac->cycle->queue = &sumac->queue;
     sumac->cycle->settings = settings;
@@ -122,7 +121,7 @@ static PetscErrorCode SetUpInner(PC pc, bool is_new) {
     if (is_new && sumac->method != METHOD_LOR) PetscCall(PCSetDM(sumac->inner, pc->dm));
     if (is_new)
       PetscCall(sumac->method == METHOD_DEFAULT ? PCSetFromOptions(sumac->inner)
-                                                : PcChooseAlgebraic(sumac->inner, sumac->method == METHOD_LOR));
+                                                : PcChooseAlgebraic(sumac->inner, &sumac->algebraic));
   }
   PetscCall(PCSetUp(sumac->inner));
   PetscCall(PcAdaptAlgebraic(sumac->inner, &sumac->diagnosis));
@@ -139,6 +138,7 @@ static PetscErrorCode SetUpCycle(PC pc, const SumacReal *diagonal) {
   PetscFunctionBegin;
   PetscCall(MatGetNullSpace(pc->pmat, &null_space));
   if (null_space) PetscCall(MatNullSpaceGetVecs(null_space, &has_constant, &count, NULL));
+  sumac->cycle->settings.coarsening = PcChooseCoarsening(&sumac->algebraic);
   sumac->cycle->is_symmetric = sumac->diagnosis.asymmetry == 0 && GetMultiplied(pc) == pc->pmat;
   PetscCall(PmgSetCycle(&sumac->pmg, GetMultiplied(pc), pc->pmat,
                         sumac->cycle->is_symmetric && !sumac->diagnosis.has_zeros, sumac->cycle));
@@ -152,6 +152,7 @@ static PetscErrorCode SetUpMethod(PC pc, bool is_new, const SumacReal *diagonal)
 
   PetscFunctionBegin;
   sumac->algebraic.pmat = pc->pmat;
+  sumac->algebraic.is_linear = sumac->method == METHOD_PMG || sumac->method == METHOD_LOR;
   if (sumac->method != METHOD_LOR && sumac->pmg.count < 2) sumac->algebraic.A = pc->pmat;
   if (sumac->method == METHOD_PMG) PetscCall(PmgFill(&sumac->pmg, pc->pmat));
   if (sumac->method == METHOD_LOR) PetscCall(LorFill(&sumac->lor, pc->pmat));

@@ -18,6 +18,7 @@ typedef struct {
   Mat pmat, A;
   Space *space;       /* That of A, or NULL. */
   IS origin;          /* The entries of A among those of `pmat`, or NULL for all. */
+  bool is_linear;     /* A is of degree 1. */
   MatNullSpace rigid; /* The space's modes, once they have been needed. It owns only these. */
 } PcAlgebraic;
 
@@ -97,11 +98,11 @@ PetscErrorCode FrozenFormRefine(FrozenForm *form, const PlexElement *element, Sp
 
 /* algebraic.c */
 
-/** Gives GAMG's settings for a matrix of degree 1, or else for one of any degree. */
-void PcChooseCoarsening(bool is_linear, PetscReal *threshold, PetscInt *aggressive_levels);
+/** Gives GAMG's settings for the matrix. Not collective. */
+Coarsening PcChooseCoarsening(const PcAlgebraic *algebraic);
 
 /** Makes `pc` GAMG with those settings, and reads its options. */
-PetscErrorCode PcChooseAlgebraic(PC pc, bool is_linear);
+PetscErrorCode PcChooseAlgebraic(PC pc, const PcAlgebraic *algebraic);
 
 /** If `pc` is GAMG, or multigrid that ends with it, and is set up: replaces those of its default solvers that would
  *  fail on empty rows or on complex eigenvalues. */

@@ -253,7 +253,7 @@ PetscErrorCode PmgSetCycle(Pmg *pmg, Mat amat, Mat pmat, bool suits_schwarz, Cyc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ChooseSolvers(const Pmg *pmg, PC mg) {
+static PetscErrorCode ChooseSolvers(const Pmg *pmg, const PcAlgebraic *algebraic, PC mg) {
   const SmootherSettings *jacobi = &cycle_default_smoothers[SMOOTHER_JACOBI];
   const char *prefix;
   PetscInt count;
@@ -279,7 +279,7 @@ static PetscErrorCode ChooseSolvers(const Pmg *pmg, PC mg) {
   PetscCall(KSPAppendOptionsPrefix(ksp, "mg_coarse_"));
   PetscCall(KSPSetType(ksp, KSPPREONLY));
   PetscCall(KSPGetPC(ksp, &pc));
-  PetscCall(PcChooseAlgebraic(pc, true));
+  PetscCall(PcChooseAlgebraic(pc, algebraic));
   PetscCall(PCSetFromOptions(mg));
   PetscCall(PetscObjectTypeCompare((PetscObject)mg, PCMG, &is_mg));
   if (is_mg) PetscCall(PCMGGetLevels(mg, &count));
@@ -298,7 +298,7 @@ PetscErrorCode PmgSetInner(const Pmg *pmg, Mat amat, PcAlgebraic *algebraic, boo
   PetscFunctionBegin;
   PetscCall(PcGetEntries(algebraic, &entries));
   PetscCall(PCSetOperators(inner, amat, algebraic->pmat));
-  if (is_new) PetscCall(ChooseSolvers(pmg, inner));
+  if (is_new) PetscCall(ChooseSolvers(pmg, algebraic, inner));
   for (int l = 0; l <= last; l++) {
     const Level *level = &pmg->levels[l];
     Mat A = l == last ? entries : l == 0 ? algebraic->pmat : level->A;

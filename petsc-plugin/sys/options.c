@@ -42,13 +42,14 @@ const char *PluginSkipStart(const char name[], const char start[]) {
   return name && strncasecmp(name, start, strlen(start)) == 0 ? name + strlen(start) : NULL;
 }
 
-PetscErrorCode PluginFindOption(const char prefix[], bool (*matches)(const char name[], const void *context),
-                                const void *context, char found[], size_t size) {
+PetscErrorCode PluginFindOption(PetscOptions database, const char prefix[],
+                                bool (*matches)(const char name[], const void *context), const void *context,
+                                char found[], size_t size) {
   char *all, *rest;
 
   PetscFunctionBegin;
   *found = '\0';
-  PetscCall(PetscOptionsGetAll(NULL, &all));
+  PetscCall(PetscOptionsGetAll(database, &all));
   for (const char *word = strtok_r(all, " ", &rest); word && !*found; word = strtok_r(NULL, " ", &rest)) {
     const char *name = PluginSkipStart(PluginSkipStart(word, "-"), prefix ? prefix : "");
 

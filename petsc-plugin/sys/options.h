@@ -25,7 +25,8 @@ const char *PluginSkipStart(const char name[], const char start[]);
 
 /** Gives the first option of the database that has `prefix`, which may be NULL, and then a name that `matches`. Gives
  * "" if there is none. */
-PetscErrorCode PluginFindOption(const char prefix[], bool (*matches)(const char name[], const void *context),
-                                const void *context, char found[], size_t size);
+PetscErrorCode PluginFindOption(PetscOptions database, const char prefix[],
+                                bool (*matches)(const char name[], const void *context), const void *context,
+                                char found[], size_t size);
 
 #endif

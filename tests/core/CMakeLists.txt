@@ -59,6 +59,7 @@ foreach(program test-sharing test-sums) # These look into the library, and so ar
   target_include_directories(${program} PRIVATE "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")
 endforeach()
 target_link_options(test-sharing PRIVATE LINKER:--wrap=sumac_host_allocate)
+add_core_test(sparse cpu cuda hip nvrtc gfx90a)
 add_core_test(linearity cpu cuda hip nvrtc gfx90a)
 add_core_test(bad_input cpu cuda hip)
 set_tests_properties(core.bad_input.cuda core.bad_input.hip PROPERTIES RUN_SERIAL ON) # It takes all of the GPU's memory.

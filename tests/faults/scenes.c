@@ -141,6 +141,9 @@ static PetscErrorCode TakeOver(Stage *s) {
 static const char pmg[] = "-ksp_type preonly -pc_type sumac -sumac_mg_coarse_pc_type jacobi "
                           "-sumac_mg_levels_ksp_max_it 2 -sumac_mg_levels_ksp_chebyshev_esteig_steps 2";
 
+static const char cycle[] = "-ksp_type sumaccg -ksp_max_it 1 -pc_type sumac -pc_sumac_smoother schwarz "
+                            "-sumac_mg_levels_ksp_max_it 2 -sumac_mg_levels_ksp_chebyshev_esteig_steps 2";
+
 static const Scene scenes[] = {
     {"product", "", SetMatrixFree, FillAndMultiply, BOXES, true},
     {"assembly", "", SetAssembled, FillAndMultiply, SIMPLICES, true},
@@ -149,6 +152,7 @@ static const Scene scenes[] = {
     {"block", "", SetSolver, TakeBlock, BOXES, true},
     {"sumaccg", "-ksp_type sumaccg -pc_type jacobi -ksp_max_it 2", SetSolver, Solve, BOXES, true},
     {"pmg", pmg, SetSolver, Solve, BOXES, true},
+    {"cycle", cycle, SetSolver, Solve, BOXES, true},
     {"pmg_on_triangles", pmg, SetSolver, Solve, SIMPLICES, true},
     {"lor", "-ksp_type preonly -pc_type sumac -pc_sumac_type lor -sumac_pc_type jacobi", SetSolver, Solve, BOXES, true},
     /* It falls back to PETSc if a compiler fails. It samples on the CPU, where a launch is a plain call. */

@@ -10,7 +10,7 @@ if(NOT PETSC_HAVE_MPIUNI)
 endif()
 
 add_executable(petsc-tests main.c arguments.c assembly.c blocks.c closure.c elements.c errors.c fallback.c files.c forms.c geometry.c
-               essential.c pairs.c projection.c
+               cycle.c defaults.c essential.c pairs.c projection.c solving.c
                matrix.c mixed.c preconditioners.c solvers.c takeover.c
                chebyshev.c libceed.c properties.c species.c solver_types.c twin_checks.c twins.c values.c
                "${PROJECT_SOURCE_DIR}/petsc-plugin/space/plex/closure.c" "${PROJECT_SOURCE_DIR}/petsc-plugin/space/plex/shape.c")
@@ -210,6 +210,7 @@ if(NOT SUMAC_SANITIZE AND NOT PETSC_HAVE_MPIUNI)
 endif()
 
 add_plugin_test(sumaccg_follows_cg 1 2)
+add_plugin_test(sumaccg_follows_cg_with_the_cycle 1 3)
 add_plugin_test(sumaccg_breaks_down_as_cg 1 2)
 add_plugin_test(sumaccg_repeats_bit_for_bit 1 4)
 
@@ -278,11 +279,20 @@ add_plugin_test(pc_refreshes_only_values 1 2)
 add_plugin_test(pc_takes_null_spaces 1 2)
 add_plugin_test(pc_takes_fields_and_their_blocks 1 2)
 add_plugin_test(pc_takes_an_assembled_matrix 2)
-add_plugin_test(pc_repeats_bit_for_bit 2)
+add_plugin_test(pc_repeats_bit_for_bit 4)
 add_plugin_test(pc_converges_on_nonsymmetric_matrices 1 2)
 add_plugin_test(pc_takes_empty_rows_and_either_sign 2)
 add_plugin_test(pc_goes_on_as_assembled 1 2)
 add_plugin_test(pc_says_what_to_use_instead 2)
+add_plugin_test(cycle_inverts_a_small_matrix 1 3)
+add_plugin_test(cycle_has_a_transpose 1 3)
+add_plugin_test(cycle_ignores_units 1)
+add_plugin_test(cycle_takes_schwarz_on_distorted_cells 1 3)
+add_plugin_test(cycle_is_rebuilt_only_when_it_slows 2)
+add_plugin_test(cycle_leaves_other_options_to_petsc 2)
+add_plugin_test(cycle_takes_as_many_iterations_on_any_ranks 4)
+add_plugin_test(default_is_sumac_where_it_suits 1 2)
+add_plugin_test(default_yields_to_any_choice 1 2)
 
 add_plugin_test(libceed_form_matches_petsc 2)
 add_plugin_test(libceed_form_has_surfaces_and_faces 1)

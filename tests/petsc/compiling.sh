@@ -34,9 +34,8 @@ done
 exit 1
 COMPILER
   SUMAC_COMPILE_THREADS=8 "${poisson[@]}"
-  diff <(cut -d ' ' -f 2- "$work/compiled" | LC_ALL=C sort) - <<'KERNELS'
-ALONE from_zero
-ALONE onward
+  diff <(cut -d ' ' -f 2- "$work/compiled" | sed 's/ $//' | LC_ALL=C sort) - <<'KERNELS'
+ALONE
 CHECK laplacian
 DIAGONAL laplacian
 MATRIX laplacian

@@ -189,6 +189,10 @@ benchmarks_run() {
   expect_lines "$work/form" '^libceed,recomputed,' '^libceed,stored,'
   "$programs/takeover" -degree 2 -dofs 500 -samples 1 >"$work/takeover"
   expect_lines "$work/takeover" '^traced(,[0-9][0-9.e+-]*){4}$' '^host,' '^hand-written,'
+  "$programs/solve" -degree 2 -dofs 500 -samples 1 >"$work/solve"
+  expect_lines "$work/solve" '^sumac(,[0-9][0-9.e+-]*){8}$' '^aij,'
+  "$MPIEXEC" -n 2 "$programs/solve" -solid 0 -kershaw 0.3 -degree 2 -dofs 2200 -samples 1 -aij 0 >"$work/solve"
+  expect_lines "$work/solve" '^sumac,1331,'
   "$programs/projection" -dm_plex_box_faces 2,2,2 -petscspace_degree 2 >"$work/projection"
   expect_lines "$work/projection" '^rigid_body(,[0-9][0-9.e+-]*){3}$' '^new_insertion,'
   "$programs/scaling" -degree 2 -dofs 500 -samples 1 >"$work/scaling"

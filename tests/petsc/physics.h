@@ -104,3 +104,7 @@ SUMAC_QFUNCTION(layered)
  SumacReal flux[SUMAC_DIM]) {
   for (int d = 0; d < SUMAC_DIM; d++) flux[d] = exp(t[0] + w[0] + exponent[0]) * grad_u[d];
 }
+
+SUMAC_QFUNCTION(orthotropic)(const SumacReal *along_y, const SumacReal grad_u[SUMAC_DIM], SumacReal flux[SUMAC_DIM]) {
+  for (int d = 0; d < SUMAC_DIM; d++) flux[d] = (d == 1 ? *along_y : 1) * grad_u[d];
+}

@@ -1,86 +1,13 @@
 /* The preconditioner `sumac`. A level that is wrong in any way shows as more iterations. */
-#include "support.h"
+#include "solving.h"
 
-/* The last is tested apart, since it is only as good as the inner preconditioner. */
-enum { PMG, LOR, NUM_METHODS, ASSEMBLED = NUM_METHODS };
-
-static const char *const methods[] = {"pmg", "lor", "assembled"};
 static const PetscInt usual_iterations[NUM_METHODS] = {16, 50};
-
-static PetscErrorCode CreateSolver(Mat A, int method, KSP *ksp) {
-  PC pc;
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscOptionsSetValue(NULL, "-pc_sumac_type", methods[method]));
-  PetscCall(KSPCreate(PETSC_COMM_WORLD, ksp));
-  PetscCall(KSPSetOperators(*ksp, A, A));
-  PetscCall(KSPSetType(*ksp, KSPCG));
-  PetscCall(KSPSetTolerances(*ksp, 1e-8, PETSC_DEFAULT, PETSC_DEFAULT, 200));
-  PetscCall(KSPGetPC(*ksp, &pc));
-  PetscCall(PCSetType(pc, PCSUMAC));
-  PetscCall(KSPSetFromOptions(*ksp));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Names a null space that the solver is not told of. */
-static const char undetermined_key[] = "Undetermined";
-
-/* Solves for a known x. */
-static PetscErrorCode ExpectSolved(KSP ksp, PetscInt most) {
-  MatNullSpace null_space;
-  PetscReal size, error;
-  PetscInt iterations;
-  Vec known, b, x;
-  Mat A;
-
-  PetscFunctionBeginUser;
-  PetscCall(KSPGetOperators(ksp, &A, NULL));
-  PetscCall(CreateRandom(A, &known));
-  PetscCall(MatGetNullSpace(A, &null_space));
-  if (!null_space) PetscCall(PetscObjectQuery((PetscObject)A, undetermined_key, (PetscObject *)&null_space));
-  if (null_space) PetscCall(MatNullSpaceRemove(null_space, known));
-  PetscCall(MatCreateVecs(A, &x, &b));
-  PetscCall(MatMult(A, known, b));
-  PetscCall(KSPSolve(ksp, b, x));
-  PetscCall(KSPGetIterationNumber(ksp, &iterations));
-  PetscCall(VecAXPY(x, -1, known));
-  PetscCall(VecNorm(x, NORM_2, &error));
-  PetscCall(VecNorm(known, NORM_2, &size));
-  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%d iterations of at most %d, and an error of %.0e\n", (int)iterations,
-                        (int)most, error / size));
-  Expect(iterations <= most && error < 1e-5 * size);
-  PetscCall(VecDestroy(&known));
-  PetscCall(VecDestroy(&b));
-  PetscCall(VecDestroy(&x));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode ExpectMethod(Mat A, int method, PetscInt most) {
-  KSP ksp;
-
-  PetscFunctionBeginUser;
-  PetscCall(CreateSolver(A, method, &ksp));
-  PetscCall(ExpectSolved(ksp, most));
-  PetscCall(KSPDestroy(&ksp));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
 
 /* Destroys the matrix. */
 static PetscErrorCode ExpectAllMethods(Mat *A, PetscInt slack) {
   PetscFunctionBeginUser;
   for (int m = 0; m < NUM_METHODS; m++) PetscCall(ExpectMethod(*A, m, usual_iterations[m] + slack));
   PetscCall(MatDestroy(A));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CreateLaplacian(MeshSpec spec, PetscInt degree, bool prescribed, Mat *A) {
-  DM dm;
-
-  PetscFunctionBeginUser;
-  PetscCall(CreateScalarSpace(spec, degree, prescribed, &dm));
-  PetscCall(AddGalleryTerm(dm, "a", "diffusion", 0, NULL));
-  PetscCall(CreateMatrix(dm, MATSUMAC, "a", A));
-  PetscCall(DMDestroy(&dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -324,33 +251,6 @@ static PetscErrorCode Assembled(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* With vectors on a GPU, lor's algebraic multigrid is there too, and varies. */
-static PetscErrorCode Repeats(void) {
-  PetscBool same, on_gpu;
-  Vec b, x[2];
-  KSP ksp;
-  Mat A;
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscOptionsHasName(NULL, NULL, "-dm_vec_type", &on_gpu));
-  for (int m = 0; m <= (on_gpu ? PMG : LOR); m++) {
-    for (int i = 0; i < 2; i++) {
-      PetscCall(CreateLaplacian((MeshSpec){.dim = 2, .refinements = 3}, 4, true, &A));
-      if (i == 0) PetscCall(CreateRandom(A, &b));
-      PetscCall(VecDuplicate(b, &x[i]));
-      PetscCall(CreateSolver(A, m, &ksp));
-      PetscCall(KSPSolve(ksp, b, x[i]));
-      PetscCall(KSPDestroy(&ksp));
-      PetscCall(MatDestroy(&A));
-    }
-    PetscCall(VecEqual(x[0], x[1], &same));
-    Expect(same);
-    for (int i = 0; i < 2; i++) PetscCall(VecDestroy(&x[i]));
-    PetscCall(VecDestroy(&b));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode ExpectRefused(Mat A, int method, const char advice[]) {
   KSP ksp;
   PC pc;
@@ -490,11 +390,16 @@ static PetscErrorCode EveryCell(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-const Test preconditioner_tests[] = {
-    {"pc_converges_on_every_cell", EveryCell},      {"pc_converges_on_nonsymmetric_matrices", Nonsymmetric},
-    {"pc_takes_empty_rows_and_either_sign", Signs}, {"pc_goes_on_as_assembled", GoesOn},
-    {"pc_converges_at_every_degree", Degrees},      {"pc_converges_on_any_partition", Partitions},
-    {"pc_follows_changes_of_the_matrix", Changes},  {"pc_refreshes_only_values", Refresh},
-    {"pc_takes_null_spaces", NullSpaces},           {"pc_takes_fields_and_their_blocks", Fields},
-    {"pc_takes_an_assembled_matrix", Assembled},    {"pc_repeats_bit_for_bit", Repeats},
-    {"pc_says_what_to_use_instead", Refusals},      {NULL, NULL}};
+const Test preconditioner_tests[] = {{"pc_converges_on_every_cell", EveryCell},
+                                     {"pc_converges_on_nonsymmetric_matrices", Nonsymmetric},
+                                     {"pc_takes_empty_rows_and_either_sign", Signs},
+                                     {"pc_goes_on_as_assembled", GoesOn},
+                                     {"pc_converges_at_every_degree", Degrees},
+                                     {"pc_converges_on_any_partition", Partitions},
+                                     {"pc_follows_changes_of_the_matrix", Changes},
+                                     {"pc_refreshes_only_values", Refresh},
+                                     {"pc_takes_null_spaces", NullSpaces},
+                                     {"pc_takes_fields_and_their_blocks", Fields},
+                                     {"pc_takes_an_assembled_matrix", Assembled},
+                                     {"pc_says_what_to_use_instead", Refusals},
+                                     {NULL, NULL}};

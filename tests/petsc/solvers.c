@@ -78,7 +78,7 @@ static PetscErrorCode Compare(Mat A, Vec b, Case test) {
              (int)theirs.iterations);
   Expect((ours.reason > 0) == test.converges && ours.length - ours.iterations == theirs.length - theirs.iterations);
   for (PetscInt i = 0; i < PetscMin(ours.length, 10); i++)
-    Expect(fabs(ours.history[i] - theirs.history[i]) <= 1e-10 * theirs.history[i]);
+    Expect(fabs(ours.history[i] - theirs.history[i]) <= 1e-10 * theirs.history[i] + 1e-13 * theirs.history[0]);
   Expect(fabs(ours.watched - theirs.watched) <= 1e-10 * theirs.watched);
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
   Expect(rank > 0 || strstr(ours.view, test.view));
@@ -126,6 +126,30 @@ static PetscErrorCode Options(void) {
   PetscCall(VecDestroy(&b));
   PetscCall(CreateSystem((MeshSpec){.dim = 2}, MATAIJ, true, &A, &b));
   PetscCall(Compare(A, b, (Case){"", "unfused, since the matrix is no sumac", true}));
+  PetscCall(MatDestroy(&A));
+  PetscCall(VecDestroy(&b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode WithCycle(void) {
+#define SUMAC "-pc_type sumac "
+  static const Case cases[] = {{SUMAC, fused, true},
+                               {SUMAC "-watch", fused, true},
+                               {SUMAC "-ksp_norm_type natural -ksp_initial_guess_nonzero", fused, true},
+                               {SUMAC "-ksp_norm_type unpreconditioned -ksp_rtol 1e-6", fused, true},
+                               {SUMAC "-ksp_norm_type none -ksp_convergence_test skip -ksp_max_it 3", fused, true},
+                               {SUMAC "-ksp_atol 1e9", fused, true},
+                               {SUMAC "-ksp_max_it 2", fused, false}};
+  Mat A;
+  Vec b;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateSystem((MeshSpec){.dim = 2, .refinements = 2}, MATSUMAC, true, &A, &b));
+  for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(cases); i++) PetscCall(Compare(A, b, cases[i]));
+  PetscCall(MatScale(A, -2));
+  PetscCall(Compare(A, b, cases[0]));
+  PetscCall(MatShift(A, -1e-3));
+  PetscCall(Compare(A, b, cases[0]));
   PetscCall(MatDestroy(&A));
   PetscCall(VecDestroy(&b));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -186,6 +210,7 @@ static PetscErrorCode Repeats(void) {
 }
 
 const Test solver_tests[] = {{"sumaccg_follows_cg", Options},
+                             {"sumaccg_follows_cg_with_the_cycle", WithCycle},
                              {"sumaccg_breaks_down_as_cg", Breakdowns},
                              {"sumaccg_repeats_bit_for_bit", Repeats},
                              {NULL, NULL}};

@@ -106,7 +106,7 @@ ex45() {
 
 solvers() {
   local poisson=(ex13 -potential_petscspace_degree 2 -ksp_rtol 1e-10)
-  compare 1 "${poisson[@]}" "${square[@]}"
+  compare 1 "${poisson[@]}" "${square[@]}" -pc_type ilu
   expect '^sumac: an assembled copy of the matrix is made, in up to 1 MB, since the preconditioner ilu needs entries'
   compare 3 "${poisson[@]}" "${square[@]}" -dm_refine 1 -pc_type gamg
   compare 1 "${poisson[@]}" "${square[@]}" -pc_type icc
