@@ -153,21 +153,24 @@ static PetscErrorCode Watch(PC pc, Default *d);
 
 /* PETSc's own calls of the methods are no choice. */
 static PetscErrorCode PCSetFromOptions_Default(PC pc, CompatOptionItems PetscOptionsObject) {
-  char found[2];
   Default *d;
 
   PetscFunctionBegin;
   PetscCall(GetDefault(pc, &d));
-  PetscCall(PluginFindOption(((PetscObject)pc)->options, ((PetscObject)pc)->prefix, ChoosesPreconditioner, NULL, found,
-                             sizeof found));
   PetscCall(GiveBack(pc));
   PetscUseTypeMethod(pc, setfromoptions, PetscOptionsObject);
-  if (!*found) PetscCall(Watch(pc, d));
+  PetscCall(Watch(pc, d));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* It does nothing where an option shows a choice. */
 static PetscErrorCode Watch(PC pc, Default *d) {
+  PetscObject object = (PetscObject)pc;
+  char found[2];
+
   PetscFunctionBegin;
+  PetscCall(PluginFindOption(object->options, object->prefix, ChoosesPreconditioner, NULL, found, sizeof found));
+  if (*found) PetscFunctionReturn(PETSC_SUCCESS);
   d->ops = *pc->ops;
   pc->ops->setup = PCSetUp_Default;
   pc->ops->setfromoptions = PCSetFromOptions_Default;

@@ -8,6 +8,7 @@ static const char data_key[] = "SumacCG";
 
 typedef struct {
   PetscErrorCode (*solve)(KSP), (*view)(KSP, PetscViewer), (*set_up)(KSP), (*destroy)(KSP); /* PETSc's. */
+  bool has_vectors; /* Those of PETSc's set-up, which a solve on arrays does without. */
   CgSteps steps;
   Vec inverse_diagonal;
   CgOnArrays on_arrays;
@@ -114,6 +115,8 @@ static PetscErrorCode KSPSolve_SumacCG(KSP ksp) {
     cg->device = pc.queue->device;
     PetscFunctionReturn(CgSolveOnArrays(ksp, pc, &cg->on_arrays));
   }
+  if (!cg->has_vectors) PetscCall(cg->set_up(ksp));
+  cg->has_vectors = true;
   if (!cg->obstacle) {
     PetscCall(StartCg(ksp, cg));
     cg->device = cg->steps.device;
@@ -138,7 +141,7 @@ static PetscErrorCode KSPSetUp_SumacCG(KSP ksp) {
   PetscFunctionBegin;
   PetscCall(GetCgData(ksp, &cg));
   PetscCall(ReleaseCgSteps(cg));
-  PetscCall(cg->set_up(ksp));
+  cg->has_vectors = false;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -3,33 +3,32 @@
 
 #include <petsc/private/pcimpl.h>
 
-enum { SIGNS, INVERSE, FIRST_PROBE, SECOND_PROBE, PRODUCT, NUM_ARRAYS };
-
 typedef struct {
   Queue *queue;
   LinearMap A;
-  PetscInt first, length, size;
-  Arrays arrays;
+  PetscInt first, length;
+  const SumacReal *diagonal;
+  Arrays work; /* Two probes, and a product. */
 } Examination;
+
+enum { PRODUCT = 2 };
 
 static void FreeExamination(Examination *e) {
   (void)LinearMapReset(&e->A);
-  ArraysDestroy(&e->arrays);
+  ArraysDestroy(&e->work);
 }
 
-/* Gives the signs of `values` in SIGNS, and their squares in `marks`. */
+/* Gives 1 for each value that is not zero, and 0 for the others. */
 static PetscErrorCode MarkNonzeros(Examination *e, const SumacReal *values, SumacReal *marks) {
-  SumacReal *signs = ArraysGet(&e->arrays, SIGNS);
-
   PetscFunctionBegin;
-  QueueCall(e->queue, SumacVectorSign(e->queue->device->core, e->length, values, signs));
-  PetscCall(QueueCombine(e->queue, e->length, 1, signs, signs, 0, marks));
+  QueueCall(e->queue, SumacVectorSign(e->queue->device->core, e->length, values, marks));
+  PetscCall(QueueCombine(e->queue, e->length, 1, marks, marks, 0, marks));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Gives noise times |D|^-1/2, for the diagonal D, and leaves D⁻¹ in INVERSE. */
+/* Gives noise times |D|^-1/2, for the diagonal D, and leaves D⁻¹ in the product's array. */
 static PetscErrorCode MakeProbe(Examination *e, const SumacReal *diagonal, SumacSize seed, SumacReal *probe) {
-  SumacReal *inverse = ArraysGet(&e->arrays, INVERSE);
+  SumacReal *inverse = ArraysGet(&e->work, PRODUCT);
 
   PetscFunctionBegin;
   PetscCall(QueueCombine(e->queue, e->length, 1, diagonal, NULL, 0, inverse));
@@ -38,39 +37,35 @@ static PetscErrorCode MakeProbe(Examination *e, const SumacReal *diagonal, Sumac
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Tells whether a row that has entries has a zero on the diagonal. INVERSE is a diagonal with no zeros. */
-static PetscErrorCode FindZeroPivot(Examination *e, const SumacReal *diagonal, bool *found) {
-  SumacReal *probe = ArraysGet(&e->arrays, FIRST_PROBE), *product = ArraysGet(&e->arrays, PRODUCT);
+/* Tells whether a row that has entries has a zero on the diagonal. The probe is that of D⁻¹, which has no zeros. */
+static PetscErrorCode FindZeroPivot(Examination *e, bool *found) {
+  SumacReal *probe = e->work.first, *product = ArraysGet(&e->work, PRODUCT);
   SumacDots dots;
 
   PetscFunctionBegin;
-  PetscCall(MakeProbe(e, diagonal, 0, probe));
-  PetscCall(MakeProbe(e, ArraysGet(&e->arrays, INVERSE), 0, probe));
+  PetscCall(MakeProbe(e, e->diagonal, 0, probe));
+  PetscCall(MakeProbe(e, product, 0, probe));
   PetscCall(LinearMapApply(e->queue, &e->A, SUMAC_PRODUCT, SUMAC_OVERWRITE, probe, product));
   PetscCall(MarkNonzeros(e, product, product));
-  PetscCall(MarkNonzeros(e, diagonal, probe));
+  PetscCall(MarkNonzeros(e, e->diagonal, probe));
   PetscCall(QueueDot(e->queue, e->length, product, probe, &dots));
   *found = dots.uu > dots.uv;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* For two probes x and y, yᵀAx - xᵀAy is about the norm of the scaled matrix's skew part. */
-static PetscErrorCode MeasureAsymmetry(Examination *e, const SumacReal *diagonal, PetscReal *asymmetry) {
-  SumacReal *probes[] = {ArraysGet(&e->arrays, FIRST_PROBE), ArraysGet(&e->arrays, SECOND_PROBE)};
-  SumacReal *product = ArraysGet(&e->arrays, PRODUCT), *scaled = ArraysGet(&e->arrays, INVERSE);
-  SumacDots forms[2], dots;
+/* Scaled to a diagonal of ones, yᵀAx - xᵀAy for two probes is about the norm of the skew part. The diagonal's is the
+ * root of its `count` of nonzeros. */
+static PetscErrorCode MeasureAsymmetry(Examination *e, double count, PetscReal *asymmetry) {
+  SumacReal *product = ArraysGet(&e->work, PRODUCT);
+  SumacDots forms[2];
 
   PetscFunctionBegin;
-  for (int i = 0; i < 2; i++) PetscCall(MakeProbe(e, diagonal, i, probes[i]));
+  for (int i = 0; i < 2; i++) PetscCall(MakeProbe(e, e->diagonal, i, ArraysGet(&e->work, i)));
   for (int i = 0; i < 2; i++) {
-    PetscCall(LinearMapApply(e->queue, &e->A, SUMAC_PRODUCT, SUMAC_OVERWRITE, probes[i], product));
-    PetscCall(QueueDot(e->queue, e->length, product, probes[1 - i], &forms[i]));
+    PetscCall(LinearMapApply(e->queue, &e->A, SUMAC_PRODUCT, SUMAC_OVERWRITE, ArraysGet(&e->work, i), product));
+    PetscCall(QueueDot(e->queue, e->length, product, ArraysGet(&e->work, 1 - i), &forms[i]));
   }
-  PetscCall(MarkNonzeros(e, diagonal, probes[0]));
-  PetscCall(QueueCombine(e->queue, e->length, 1, scaled, ArraysGet(&e->arrays, SIGNS), 0, scaled));
-  PetscCall(QueueCombine(e->queue, e->length, 1, scaled, product, 0, scaled));
-  PetscCall(QueueDot(e->queue, e->length, scaled, product, &dots));
-  const PetscReal skew = fabs(forms[0].uv - forms[1].uv), size = sqrt(dots.uv);
+  const PetscReal skew = fabs(forms[0].uv - forms[1].uv), size = sqrt(count);
   *asymmetry = skew > 1e-10 * size ? skew / size : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -78,7 +73,8 @@ static PetscErrorCode MeasureAsymmetry(Examination *e, const SumacReal *diagonal
 PetscErrorCode PcDiagnose(Queue *queue, Mat A, bool is_new, PcDiagnosis *diagnosis, Arrays *diagonal) {
   PLUGIN_SCOPED_BY(FreeExamination) Examination e = {.queue = queue};
   PetscBool known, symmetric;
-  SumacDots dots;
+  SumacDots signs;
+  PetscInt size;
 
   PetscFunctionBegin;
   PetscCall(MatIsSymmetricKnown(A, &known, &symmetric));
@@ -86,17 +82,19 @@ PetscErrorCode PcDiagnose(Queue *queue, Mat A, bool is_new, PcDiagnosis *diagnos
   *diagnosis = (PcDiagnosis){0};
   PetscCall(MatGetOwnershipRange(A, &e.first, NULL));
   PetscCall(MatGetLocalSize(A, &e.length, NULL));
-  PetscCall(MatGetSize(A, &e.size, NULL));
+  PetscCall(MatGetSize(A, &size, NULL));
   PetscCall(LinearMapSetMat(&e.A, A));
   PetscCall(ArraysCreate(queue, 1, e.length, diagonal));
-  PetscCall(ArraysCreate(queue, NUM_ARRAYS, e.length, &e.arrays));
+  PetscCall(ArraysCreate(queue, PRODUCT + 1, e.length, &e.work));
+  e.diagonal = diagonal->first;
   PetscCall(LinearMapApply(queue, &e.A, SUMAC_DIAGONAL, SUMAC_OVERWRITE, NULL, diagonal->first));
-  PetscCall(MarkNonzeros(&e, diagonal->first, ArraysGet(&e.arrays, PRODUCT)));
-  PetscCall(QueueDot(queue, e.length, ArraysGet(&e.arrays, SIGNS), ArraysGet(&e.arrays, PRODUCT), &dots));
-  diagnosis->has_both_signs = fabs(dots.uv) < dots.uu;
-  diagnosis->has_zeros = dots.uu < (double)e.size;
-  if (diagnosis->has_zeros) PetscCall(FindZeroPivot(&e, diagonal->first, &diagnosis->has_zero_pivot));
-  if (!known || !symmetric) PetscCall(MeasureAsymmetry(&e, diagonal->first, &diagnosis->asymmetry));
+  QueueCall(queue, SumacVectorSign(queue->device->core, e.length, e.diagonal, e.work.first));
+  PetscCall(MarkNonzeros(&e, e.diagonal, ArraysGet(&e.work, 1)));
+  PetscCall(QueueDot(queue, e.length, e.work.first, ArraysGet(&e.work, 1), &signs));
+  diagnosis->has_both_signs = fabs(signs.uv) < signs.uu;
+  diagnosis->has_zeros = signs.uu < (double)size;
+  if (diagnosis->has_zeros) PetscCall(FindZeroPivot(&e, &diagnosis->has_zero_pivot));
+  if (!known || !symmetric) PetscCall(MeasureAsymmetry(&e, signs.uu, &diagnosis->asymmetry));
   PetscCall(QueueCheck(queue));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -27,7 +27,7 @@ typedef struct {
 typedef struct {
   bool has_both_signs, has_zeros; /* On the diagonal. */
   bool has_zero_pivot;            /* Such a zero is in a row that is not empty. */
-  PetscReal asymmetry;            /* About the ratio of the skew part to the whole, and 0 for a symmetric matrix. */
+  PetscReal asymmetry;            /* About the ratio of the skew part to the diagonal, and 0 for a symmetric matrix. */
 } PcDiagnosis;
 
 /** Unless A `is_new`, the last diagnosis stays if A was symmetric then and is known to be now. Otherwise

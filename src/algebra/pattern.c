@@ -23,17 +23,20 @@ SumacStatus sumac_pattern_transpose(SumacDevice device, const SumacEntries *patt
   return SUMAC_SUCCESS;
 }
 
-/* Counts the product's blocks, and lists them too once it has room. `seen` starts as zeros. */
-static void walk_product(const SumacEntries *left, const SumacEntries *right, SumacIndex *seen, SumacEntries *product) {
+/* Counts the product's blocks, and lists them too once it has room for one more. `seen` starts as zeros. Whether a
+ * block is new is no branch, since a processor could not predict that. */
+static void walk_product(const SumacEntries *left, const SumacEntries *right, SumacIndex *restrict seen,
+                         SumacEntries *product) {
+  SumacIndex *restrict found = product->indices;
   SumacSize count = 0;
   for (SumacIndex row = 0; row < left->rows.count; row++) {
     for (SumacSize k = left->starts[row]; k < left->starts[row + 1]; k++) {
-      for (SumacSize j = right->starts[left->indices[k]]; j < right->starts[left->indices[k] + 1]; j++) {
-        const SumacIndex column = right->indices[j];
-        if (column < 0 || seen[column] == row + 1) continue;
-        seen[column] = row + 1;
-        if (product->indices) product->indices[count] = column;
-        count++;
+      const SumacIndex *end = right->indices + right->starts[left->indices[k] + 1];
+      for (const SumacIndex *column = right->indices + right->starts[left->indices[k]]; column < end; column++) {
+        if (*column < 0) continue;
+        if (found) found[count] = *column;
+        count += seen[*column] != row + 1;
+        seen[*column] = row + 1;
       }
     }
     product->starts[row + 1] = count;
@@ -47,7 +50,7 @@ SumacStatus sumac_pattern_multiply(SumacDevice device, const SumacEntries *left,
   SUMAC_NEW(device, right->columns.count, seen);
   SUMAC_NEW(device, (SumacSize)left->rows.count + 1, product->starts);
   walk_product(left, right, seen, product);
-  SUMAC_NEW(device, product->starts[left->rows.count], product->indices);
+  SUMAC_NEW(device, product->starts[left->rows.count] + 1, product->indices);
   memset(seen, 0, (size_t)right->columns.count * sizeof *seen);
   walk_product(left, right, seen, product);
   return SUMAC_SUCCESS;
