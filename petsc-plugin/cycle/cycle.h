@@ -16,8 +16,16 @@ typedef struct {
   Spectrum spectrum;
 } SmootherSettings;
 
-/** The first two are for matrix-free levels. A sparse level takes more steps where it is a small part of the cycle. */
-typedef enum { SMOOTHER_JACOBI, SMOOTHER_SCHWARZ, SMOOTHER_SPARSE_FINEST, SMOOTHER_SPARSE, NUM_SMOOTHERS } Smoother;
+/** Those of matrix-free levels come first. A level of lower degree has as many points as the finest, and so takes fewer
+ *  steps of Jacobi. A sparse level takes more where it is a small part of the cycle. */
+typedef enum {
+  SMOOTHER_JACOBI_FINEST,
+  SMOOTHER_JACOBI,
+  SMOOTHER_SCHWARZ,
+  SMOOTHER_SPARSE_FINEST,
+  SMOOTHER_SPARSE,
+  NUM_SMOOTHERS
+} Smoother;
 typedef enum { CHOICE_AUTO, CHOICE_JACOBI, CHOICE_SCHWARZ } SmootherChoice;
 
 extern const SmootherSettings cycle_default_smoothers[NUM_SMOOTHERS];

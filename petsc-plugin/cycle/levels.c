@@ -44,7 +44,9 @@ PetscErrorCode CycleSetLevel(Cycle *cycle, int number, Mat A, Mat smoothed, cons
   cycle->num_matrix_free = PetscMax(cycle->num_matrix_free, number + 1);
   if (level->schwarz != schwarz) ArraysDestroy(&level->arrays);
   level->schwarz = schwarz;
-  level->settings = &cycle->settings.smoothers[schwarz ? SMOOTHER_SCHWARZ : SMOOTHER_JACOBI];
+  level->settings = &cycle->settings.smoothers[schwarz       ? SMOOTHER_SCHWARZ
+                                               : number == 0 ? SMOOTHER_JACOBI_FINEST
+                                                             : SMOOTHER_JACOBI];
   PetscCall(MeasureLevel(A, level));
   PetscCall(LinearMapSetMat(&level->A, A));
   PetscCall(PetscObjectReference((PetscObject)(smoothed != A ? smoothed : NULL)));

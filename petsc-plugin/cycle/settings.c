@@ -5,7 +5,8 @@
 #include <strings.h>
 
 const SmootherSettings cycle_default_smoothers[] = {
-    [SMOOTHER_JACOBI] = {.steps = 3, .spectrum.transform = {0, 0.08, 0, 1.1}},
+    [SMOOTHER_JACOBI_FINEST] = {.steps = 3, .spectrum.transform = {0, 0.08, 0, 1.1}},
+    [SMOOTHER_JACOBI] = {.steps = 2, .spectrum.transform = {0, 0.12, 0, 1.1}},
     [SMOOTHER_SCHWARZ] = {.steps = 4, .spectrum = {.kind = KIND_FOURTH, .transform = {0, 0.04, 0, 1.1}}},
     [SMOOTHER_SPARSE_FINEST] = {.steps = 2, .spectrum.transform = {0, 0.1, 0, 1.1}},
     [SMOOTHER_SPARSE] = {.steps = 4, .spectrum.transform = {0, 0.04, 0, 1.1}}};
@@ -60,7 +61,7 @@ PetscErrorCode CycleReadSettings(MPI_Comm comm, const char prefix[], bool is_pmg
   PetscCall(
       PetscSNPrintf(settings->gamg_prefix, sizeof settings->gamg_prefix, "%s%s", prefix, is_pmg ? "mg_coarse_" : ""));
   PetscCall(PluginFindOption(NULL, prefix, IsForeign, &is_pmg, foreign, size));
-  for (Smoother s = is_pmg ? SMOOTHER_JACOBI : SMOOTHER_SPARSE_FINEST; s < NUM_SMOOTHERS && !*foreign; s++)
+  for (Smoother s = is_pmg ? SMOOTHER_JACOBI_FINEST : SMOOTHER_SPARSE_FINEST; s < NUM_SMOOTHERS && !*foreign; s++)
     PetscCall(ReadSmoother(comm, s <= SMOOTHER_SCHWARZ ? prefix : settings->gamg_prefix, &settings->smoothers[s],
                            foreign, size));
   PetscFunctionReturn(PETSC_SUCCESS);

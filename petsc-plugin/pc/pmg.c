@@ -254,7 +254,6 @@ PetscErrorCode PmgSetCycle(Pmg *pmg, Mat amat, Mat pmat, bool suits_schwarz, Cyc
 }
 
 static PetscErrorCode ChooseSolvers(const Pmg *pmg, const PcAlgebraic *algebraic, PC mg) {
-  const SmootherSettings *jacobi = &cycle_default_smoothers[SMOOTHER_JACOBI];
   const char *prefix;
   PetscInt count;
   PetscBool is_mg;
@@ -265,6 +264,9 @@ static PetscErrorCode ChooseSolvers(const Pmg *pmg, const PcAlgebraic *algebraic
   PetscCall(PCSetType(mg, PCMG));
   PetscCall(PCMGSetLevels(mg, pmg->count, NULL));
   for (int l = 1; l < pmg->count; l++) {
+    const SmootherSettings *jacobi =
+        &cycle_default_smoothers[l + 1 == pmg->count ? SMOOTHER_JACOBI_FINEST : SMOOTHER_JACOBI];
+
     PetscCall(PCMGGetSmoother(mg, l, &ksp));
     PetscCall(KSPSetType(ksp, KSPSUMACCHEBYSHEV));
     PetscCall(KSPSetTolerances(ksp, PETSC_DEFAULT, PETSC_DEFAULT, PETSC_DEFAULT, jacobi->steps));
