@@ -65,6 +65,7 @@ typedef struct {
   const double *elements;
   const int *rows, *starts, *sources;
   const int *columns; /* The block column of each element's nodes, or a negative number. */
+  int *places;        /* On the CPU, room for each block column. */
   double scale;
   long long count;
   int row_nodes, column_nodes;

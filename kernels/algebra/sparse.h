@@ -94,13 +94,14 @@ SUMAC_KERNEL(sumac_sparse_transpose, SumacSparseProductArguments, p) {
 SUMAC_INLINE void sumac_assemble_rows(const SumacSparseAssembleArguments *a, int size, int item, int from, int to) {
   const SumacBlockRow row = sumac_block_row(&a->matrix, a->rows[item]);
   const int length = size * a->column_nodes;
+  for (int k = 0; !SUMAC_GPU && k < row.blocks; k++) a->places[row.indices[k]] = k;
   for (int s = a->starts[item]; s < a->starts[item + 1]; s++) {
     const long long element = a->sources[s] / a->row_nodes;
     const double *values = a->elements + (element * (size - 1) * a->row_nodes + a->sources[s]) * length;
     for (int node = 0; node < a->column_nodes; node++) {
       const int column = a->columns[element * a->column_nodes + node];
       if (column < 0) continue;
-      double *block = row.values + sumac_find_block(row, column) * size;
+      double *block = row.values + (SUMAC_GPU ? sumac_find_block(row, column) : a->places[column]) * size;
       for (int r = from; r < to; r++)
         for (int c = 0; c < size; c++)
           block[r * row.length + c] += a->scale * values[r * a->row_nodes * length + c * a->column_nodes + node];

@@ -9,8 +9,6 @@
 
 #include "mat/mat.h"
 
-#include <sumac/private/sparse.h>
-
 /* map.c */
 
 /** It is `mat` or `sparse`, and has a reference to all of its parts. */

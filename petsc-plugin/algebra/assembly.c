@@ -28,7 +28,8 @@ static PetscErrorCode PlanAssembly(Queue *queue, Mat A, Assembly *assembly, Line
   for (Side side = SIDE_X; side <= SIDE_Y; side++) map->exchanges[side] = ExchangeRetain(space->exchange);
   PetscCall(SpaceFindBlockSize(space, &size));
   assembly->block_size = (int)size;
-  QueueCallAgreed(queue, SumacAssemblyCreate(sumac->num_summands, cores, (int)size, &assembly->plan, &map->sparse));
+  QueueCallAgreed(queue,
+                  SumacAssemblyCreate(sumac->num_summands, cores, (int)size, true, &assembly->plan, &map->sparse));
   assembly->signature = MatSumacHashOperators(A);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

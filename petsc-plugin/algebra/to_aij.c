@@ -12,16 +12,6 @@ static PetscErrorCode CreateHostAij(MPI_Comm comm, PetscInt length, PetscInt blo
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Gives the global columns of a block row, and returns their number. */
-static PetscInt ListColumns(const SumacEntries *entries, const Exchange *exchange, SumacIndex row, PetscInt columns[]) {
-  const int size = entries->columns.size;
-  PetscInt count = 0;
-
-  for (SumacSize k = entries->starts[row]; k < entries->starts[row + 1]; k++)
-    for (int c = 0; c < size; c++) columns[count++] = ExchangeGlobalIndex(exchange, entries->indices[k] * size + c);
-  return count;
-}
-
 static PetscErrorCode DownloadShare(const LinearMap *map, SumacEntries *entries) {
   const SumacSize count = SumacSparseCount(map->sparse);
 
@@ -47,7 +37,7 @@ static PetscErrorCode InsertOwnRows(const SumacEntries *entries, const Exchange 
   PetscCall(MatMPIAIJSetPreallocation(A, 0, own, 0, others));
   for (SumacIndex row = 0; row < entries->rows.owned; row++) {
     for (int r = 0; r < size; r++) rows[r] = exchange->first + row * size + r;
-    PetscCall(MatSetValues(A, size, rows, ListColumns(entries, exchange, row, work), work,
+    PetscCall(MatSetValues(A, size, rows, ExchangeListColumns(exchange, entries, row, work), work,
                            entries->values + entries->starts[row] * size * size, INSERT_VALUES));
   }
   PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
@@ -66,7 +56,8 @@ static PetscErrorCode AddGhostRows(MPI_Comm comm, const SumacEntries *entries, c
   PetscCall(PluginCallocAgreed(comm, 2 * count + 1, &rows));
   PetscInt *columns = rows + count;
   for (PetscInt g = 0, at = 0; g < exchange->num_ghosts; g++)
-    for (PetscInt left = ListColumns(entries, exchange, (SumacIndex)((exchange->num_owned + g) / size), columns + at);
+    for (PetscInt left =
+             ExchangeListColumns(exchange, entries, (SumacIndex)((exchange->num_owned + g) / size), columns + at);
          left > 0; left--)
       rows[at++] = exchange->ghosts[g];
   PetscCall(MatSumacCreateLike(A, MATAIJ, &others));

@@ -206,7 +206,8 @@ static PetscErrorCode RenewOrDrop(Mat A, bool needs_whole_pattern, Entries *entr
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Element matrices overlap, so their entries bound the matrix's. The COO interface keeps up to two counts for each. */
+/* Element matrices overlap, so their entries bound the matrix's. The COO interface keeps two counts for each, and
+ * takes them from a second copy. */
 static PetscErrorCode AnnounceCopy(Mat A, EntriesUse use, const char why[]) {
   const Mat_Sumac *sumac = MatSumacGetData(A);
   const size_t entry = sizeof(PetscScalar) + sizeof(PetscInt);
@@ -222,7 +223,7 @@ static PetscErrorCode AnnounceCopy(Mat A, EntriesUse use, const char why[]) {
     PetscCount count = 0;
 
     PetscCall(OperatorCountEntries(summand->op, &count));
-    bytes += (double)count * (double)(entry + (has_maps ? 2 * sizeof count : 0));
+    bytes += (double)count * (double)(entry + (has_maps ? entry + 2 * sizeof count : 0));
   }
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_DOUBLE, MPI_SUM, PetscObjectComm((PetscObject)A)));
   if (sumac->num_summands > 0)

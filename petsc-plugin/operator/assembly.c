@@ -1,16 +1,18 @@
 /* From an operator's element matrices to the entries of a PETSc matrix.
  *
- * The COO interface keeps two indices for each entry of each element matrix, which is more than the matrix itself. So
- * it serves where it pays: on a GPU, whose values then never reach the host, and where there is no pattern yet. */
+ * The COO interface keeps two more indices for each entry, and Sumac a copy. So it serves where it pays: on a GPU,
+ * whose values then never reach the host, and where there is no pattern yet. It gets each entry once, summed and in the
+ * order of the rows, which on one rank spares it a sort. */
 #include "operator/operator.h"
 
 static const char pattern_key[] = "SumacPattern";
 
-/* What the COO pattern of a matrix was made for. */
+/* What the COO pattern of a matrix was made for, and the rank's share of its values. */
 typedef struct {
   int64_t op;
   PetscObjectState nonzero_state;
-  PetscCount count;
+  SumacAssembly plan;
+  SumacSparse share;
 } Pattern;
 
 typedef struct Walk {
@@ -23,7 +25,6 @@ typedef struct Walk {
   Mat A;
   const PetscInt *blocks;
   PetscCount count;
-  PetscInt *all_rows, *all_columns;
 } Walk;
 
 static PetscErrorCode VisitElement(Walk *walk, int num_rows, int num_columns, const SumacReal *values) {
@@ -62,14 +63,8 @@ static PetscErrorCode WalkElements(Walk *walk) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ListElement(Walk *walk, int num_rows, int num_columns, const SumacReal *values) {
+static PetscErrorCode CountElement(Walk *walk, int num_rows, int num_columns, const SumacReal *values) {
   (void)values;
-  for (PetscCount i = 0, at = walk->count; walk->all_rows && i < num_rows; i++) {
-    for (int j = 0; j < num_columns; j++, at++) {
-      walk->all_rows[at] = walk->indices[i];
-      walk->all_columns[at] = walk->indices[num_rows + j];
-    }
-  }
   walk->count += (PetscCount)num_rows * num_columns;
   return PETSC_SUCCESS;
 }
@@ -91,7 +86,7 @@ static PetscErrorCode InsertInBlocks(Walk *walk, int num_rows, int num_columns, 
 static PetscInt CountDiagonal(const Operator *op) { return op->x.space == op->y.space ? op->y.space->length : 0; }
 
 static PetscErrorCode CountElementEntries(Operator *op, PetscCount *count) {
-  Walk walk = {.op = op, .visit = ListElement};
+  Walk walk = {.op = op, .visit = CountElement};
 
   PetscFunctionBegin;
   PetscCall(WalkElements(&walk));
@@ -110,76 +105,89 @@ PetscErrorCode OperatorCountEntries(Operator *op, PetscCount *count) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ListEntries(Walk *walk, PetscCount count) {
-  const Operator *op = walk->op;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(count + 1, &walk->all_rows));
-  PetscCall(PetscMalloc1(count + 1, &walk->all_columns));
-  PetscCall(WalkElements(walk));
-  for (PetscInt i = 0; i < CountDiagonal(op); i++)
-    walk->all_rows[walk->count + i] = walk->all_columns[walk->count + i] = op->y.space->exchange->first + i;
-  PetscFunctionReturn(PETSC_SUCCESS);
+static void EmptyPattern(Pattern *pattern) {
+  SumacAssemblyDestroy(&pattern->plan);
+  SumacSparseDestroy(&pattern->share);
+  pattern->op = 0;
 }
 
-static PetscErrorCode PreallocateEntries(Walk *walk, PetscCount count, Mat A) {
+static PetscErrorCode DestroyPattern(CompatContents contents) {
+  EmptyPattern(CompatContentsPointer(contents));
+  return PluginFreeContents(contents);
+}
+
+/* Gives the rows of the share's values, and behind them their columns. */
+static PetscErrorCode PlanShare(Operator *op, int size, Pattern *pattern, PetscInt **indices) {
+  PLUGIN_SCOPED_BY(SumacEntriesFree) SumacEntries entries = {0};
+
   PetscFunctionBegin;
-  PluginCallAgreed(walk->op->comm, ListEntries(walk, count));
-  PetscCall(MatSetPreallocationCOO(A, count, walk->all_rows, walk->all_columns));
-  PetscCall(MatSetOption(A, MAT_NEW_NONZERO_LOCATIONS, PETSC_TRUE));
+  PluginCallCore(op->device,
+                 SumacAssemblyCreate(1, &op->core, size, op->x.space == op->y.space, &pattern->plan, &pattern->share));
+  PluginCallCore(op->device, SumacSparseGetEntries(pattern->share, false, &entries));
+  PetscCall(PetscMalloc1(2 * SumacSparseCount(pattern->share) + 1, indices));
+  PetscInt *rows = *indices, *columns = rows + SumacSparseCount(pattern->share);
+  for (SumacIndex i = 0; i < entries.rows.count * size; i++) {
+    const PetscInt row = ExchangeGlobalIndex(op->y.space->exchange, i);
+
+    for (PetscInt left = ExchangeListColumns(op->x.space->exchange, &entries, i / size, columns); left > 0;
+         left--, columns++)
+      *rows++ = row;
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* Whoever adds entries to the matrix spoils its pattern for the COO interface. */
 static PetscErrorCode GetPattern(Operator *op, Mat A, Pattern **pattern) {
-  Walk walk = {.op = op, .visit = ListElement};
+  PLUGIN_SCOPED PetscInt *indices = NULL;
   PetscObjectState state;
   PetscMPIInt stale;
+  PetscInt size = 1;
+  PetscCount count;
 
   PetscFunctionBegin;
   PetscCall(PluginGetAttached((PetscObject)A, pattern_key, (void **)pattern));
   if (!*pattern) {
     PetscCall(PluginCallocSmall(1, pattern));
-    PetscCall(PluginAttach((PetscObject)A, pattern_key, *pattern, PluginFreeContents));
+    PetscCall(PluginAttach((PetscObject)A, pattern_key, *pattern, DestroyPattern));
   }
   PetscCall(MatGetNonzeroState(A, &state));
   PetscCall(PluginFindRank(op->comm, (*pattern)->op != op->id || (*pattern)->nonzero_state != state, &stale));
   if (stale < 0) PetscFunctionReturn(PETSC_SUCCESS);
-  (*pattern)->op = 0;
-  PetscCall(OperatorCountEntries(op, &(*pattern)->count));
-  const PetscErrorCode code = PreallocateEntries(&walk, (*pattern)->count, A);
-  PetscCall(PetscFree(walk.all_rows));
-  PetscCall(PetscFree(walk.all_columns));
-  PetscCall(code);
+  EmptyPattern(*pattern);
+  PetscCall(PluginCompileAlgebra(op->comm, op->device));
+  PetscCall(OperatorCountEntries(op, &count));
+  if (op->x.space == op->y.space) PetscCall(SpaceFindBlockSize(op->x.space, &size));
+  PluginCallAgreed(op->comm, PlanShare(op, (int)size, *pattern, &indices));
+  count = SumacSparseCount((*pattern)->share);
+  PetscCall(MatSetPreallocationCOO(A, count, indices, indices + count));
+  PetscCall(MatSetOption(A, MAT_NEW_NONZERO_LOCATIONS, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-typedef struct {
-  SumacReal *on_device, *on_host;
-} Values;
-
-static PetscErrorCode ComputeElementMatrices(Operator *op, PetscCount count, bool for_gpu, Values *values) {
+/* `on_host` gets a copy of the values unless the matrix can take them where they are. */
+static PetscErrorCode ComputeShare(Operator *op, const Pattern *pattern, bool for_gpu, SumacReal **on_host) {
+  const SumacSize count = SumacSparseCount(pattern->share);
   SUMAC_HOLD_TRAPS(op->form->is_traced);
   PluginDevice *device = op->device;
 
   PetscFunctionBegin;
-  PluginCallCore(device, SumacDeviceAllocate(device->core, count + 1, &values->on_device));
-  PluginCallCore(device, SumacOperatorGetElementMatrices(op->core, values->on_device));
+  PluginCallCore(device, SumacAssemblyRun(pattern->plan, 0, 1, SUMAC_OVERWRITE, pattern->share));
   PluginCallCore(device, SumacDeviceSynchronize(device->core));
-  if (!device->is_gpu || (for_gpu && device->is_petscs)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscMalloc1(count + 1, &values->on_host));
-  PluginCallCore(device,
-                 SumacDeviceCopy(device->core, SUMAC_DEVICE_TO_HOST, count, values->on_device, values->on_host));
+  if (count > 0 && (!device->is_gpu || (for_gpu && device->is_petscs))) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscMalloc1(count + 1, on_host));
+  PluginCallCore(device, SumacDeviceCopy(device->core, SUMAC_DEVICE_TO_HOST, count,
+                                         SumacSparseGetValues(pattern->share), *on_host));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FillByCOO(Operator *op, bool for_gpu, Values *values, Mat A) {
+static PetscErrorCode FillByCOO(Operator *op, bool for_gpu, Mat A) {
+  PLUGIN_SCOPED SumacReal *on_host = NULL;
   Pattern *pattern;
 
   PetscFunctionBegin;
   PetscCall(GetPattern(op, A, &pattern));
-  PluginCallAgreed(op->comm, ComputeElementMatrices(op, pattern->count, for_gpu, values));
-  PetscCall(MatSetValuesCOO(A, values->on_host ? values->on_host : values->on_device, INSERT_VALUES));
+  PluginCallAgreed(op->comm, ComputeShare(op, pattern, for_gpu, &on_host));
+  PetscCall(MatSetValuesCOO(A, on_host ? on_host : SumacSparseGetValues(pattern->share), INSERT_VALUES));
   PetscCall(MatGetNonzeroState(A, &pattern->nonzero_state));
   pattern->op = op->id;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -205,17 +213,13 @@ static PetscErrorCode FillInPlace(Operator *op, const PetscInt blocks[], Mat A) 
 }
 
 PetscErrorCode OperatorAssemble(Operator *op, bool has_pattern, Mat A) {
-  Values values = {0};
   MatType type;
 
   PetscFunctionBegin;
   PetscCall(OperatorSetUp(op, SUMAC_ASSEMBLY));
   PetscCall(MatGetType(A, &type));
   const bool on_gpu = PluginIsGpuMatType(type);
-  const PetscErrorCode code = has_pattern && !on_gpu ? FillInPlace(op, NULL, A) : FillByCOO(op, on_gpu, &values, A);
-  SumacDeviceFree(op->device->core, &values.on_device);
-  PetscCall(PetscFree(values.on_host));
-  PetscCall(code);
+  PetscCall(has_pattern && !on_gpu ? FillInPlace(op, NULL, A) : FillByCOO(op, on_gpu, A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

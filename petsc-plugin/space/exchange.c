@@ -222,6 +222,16 @@ PetscInt ExchangeGlobalIndex(const Exchange *exchange, SumacIndex entry) {
   return entry < exchange->num_owned ? exchange->first + entry : exchange->ghosts[entry - exchange->num_owned];
 }
 
+PetscInt ExchangeListColumns(const Exchange *exchange, const SumacEntries *entries, SumacIndex row,
+                             PetscInt columns[]) {
+  const int size = entries->columns.size;
+  PetscInt count = 0;
+
+  for (SumacSize k = entries->starts[row]; k < entries->starts[row + 1]; k++)
+    for (int c = 0; c < size; c++) columns[count++] = ExchangeGlobalIndex(exchange, entries->indices[k] * size + c);
+  return count;
+}
+
 SumacIndex ExchangeFindEntry(const Exchange *exchange, PetscInt index) {
   PetscInt ghost = -1;
 

@@ -4,6 +4,8 @@
 
 #include "sys/access.h"
 
+#include <sumac/private/sparse.h>
+
 /** Moves ghost values between ranks. A rank numbers its own entries first, and then its ghosts. */
 typedef struct {
   PetscInt references;
@@ -48,7 +50,11 @@ PetscErrorCode ExchangeView(const Exchange *exchange, MPI_Comm comm, PetscViewer
 /** Gives the global index of a rank's entry, and -1 for SUMAC_NO_OFFSET. */
 PetscInt ExchangeGlobalIndex(const Exchange *exchange, SumacIndex entry);
 
-/** The reverse. It gives SUMAC_NO_OFFSET for an index that is neither the rank's own nor a ghost. */
+/** Gives those of the columns in a block row, and returns their number. */
+PetscInt ExchangeListColumns(const Exchange *exchange, const SumacEntries *entries, SumacIndex row, PetscInt columns[]);
+
+/** Gives a rank's entry for a global index. It gives SUMAC_NO_OFFSET for an index that is neither the rank's own nor a
+ * ghost. */
 SumacIndex ExchangeFindEntry(const Exchange *exchange, PetscInt index);
 
 #endif

@@ -6,6 +6,13 @@ static PetscErrorCode ListKernelsOfAlgebra(SumacKernelList list, void *device) {
   return PluginRaiseStatus(((PluginDevice *)device)->core, SumacKernelListAddAlgebra(list));
 }
 
+PetscErrorCode PluginCompileAlgebra(MPI_Comm comm, PluginDevice *device) {
+  PetscFunctionBegin;
+  PetscCall(PluginCompile(comm, device, ListKernelsOfAlgebra, device));
+  PluginCallAgreed(comm, PluginRaiseStatus(device->core, SumacDeviceLoadAlgebra(device->core)));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode QueueInitialize(MPI_Comm comm, PluginDevice *device, VecType type, Queue *queue) {
   const bool is_hip = device->backend == SUMAC_BACKEND_HIP && PetscDefined(HAVE_HIP);
 
@@ -14,8 +21,7 @@ PetscErrorCode QueueInitialize(MPI_Comm comm, PluginDevice *device, VecType type
   if (PluginIsGpuVecType(type) && PluginDeviceReaches(device, type))
     queue->memory = is_hip ? PETSC_MEMTYPE_HIP : PETSC_MEMTYPE_CUDA;
   PetscCall(PluginDeviceFollowStream(device));
-  PetscCall(PluginCompile(comm, device, ListKernelsOfAlgebra, device));
-  QueueCallAgreed(queue, SumacDeviceLoadAlgebra(device->core));
+  PetscCall(PluginCompileAlgebra(comm, device));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

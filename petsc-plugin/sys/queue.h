@@ -14,8 +14,10 @@ typedef struct {
   PluginFailure failure;
 } Queue;
 
-/** Compiles and loads the kernels of vectors and sparse matrices. `type` is that of the solver's vectors. Collective.
- */
+/** Compiles and loads the kernels of vectors and sparse matrices. Collective. */
+PetscErrorCode PluginCompileAlgebra(MPI_Comm comm, PluginDevice *device);
+
+/** It does that too. `type` is that of the solver's vectors. Collective. */
 PetscErrorCode QueueInitialize(MPI_Comm comm, PluginDevice *device, VecType type, Queue *queue);
 
 /** Returns where failures are kept, or NULL if there can be none. */

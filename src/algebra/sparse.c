@@ -42,6 +42,8 @@ void SumacSparseDestroy(SumacSparse *matrix) {
 
 SumacSize SumacSparseCount(SumacSparse matrix) { return matrix->num_blocks * matrix->rows.size * matrix->columns.size; }
 
+const SumacReal *SumacSparseGetValues(SumacSparse matrix) { return matrix->values.data; }
+
 SumacSparseView sumac_sparse_view(SumacSparse matrix) {
   return (SumacSparseView){.starts = matrix->starts.data,
                            .indices = matrix->indices.data,

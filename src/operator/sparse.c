@@ -19,7 +19,7 @@ typedef struct Run {
 struct SumacAssemblyData {
   SumacDevice device;
   Run *runs;
-  SumacBuffer elements;
+  SumacBuffer elements, places;
 };
 
 typedef struct {
@@ -114,23 +114,30 @@ static SumacStatus plan_part(Planner *planner, SumacOperator op, int number, con
   return SUMAC_SUCCESS;
 }
 
-/* Each owned block of the diagonal counts as one more element. */
-static SumacStatus begin_blocks(int num_operators, const SumacOperator operators[], SumacRole role, SumacBlocks all,
-                                SumacEntries *blocks) {
+/* Each of the first `diagonal` blocks of the diagonal counts as one more element. */
+static SumacStatus begin_blocks(int num_operators, const SumacOperator operators[], SumacRole role, int size,
+                                SumacIndex diagonal, SumacEntries *blocks) {
   SumacDevice device = operators[0]->device;
-  SumacSize elements = all.owned, nodes = all.owned;
+  const SumacExtent extent = operators[0]->extents[role];
+  SumacSize elements = diagonal, nodes = diagonal;
   for (int k = 0; k < num_operators; k++) {
+    const SumacExtent own = operators[k]->extents[role];
+    SUMAC_CHECK_ARGUMENT(operators[k]->device == device && own.length == extent.length && own.owned == extent.owned &&
+                             own.length % size == 0 && own.owned % size == 0,
+                         device, "operators that are assembled together need one device, and the same whole blocks");
+    SUMAC_TRY(sumac_operator_fix(operators[k]));
     for (const SumacPart *part = operators[k]->parts; part; part = part->next) {
       elements += part->count;
-      nodes += (SumacSize)part->count * (sumac_count_dofs(&part->description, role) / all.size);
+      nodes += (SumacSize)part->count * (sumac_count_dofs(&part->description, role) / size);
     }
   }
   SUMAC_CHECK(elements < INT32_MAX, device, SUMAC_ERROR_UNSUPPORTED,
               "an assembly is past the limit of 2147483647 elements and rows together. Use more ranks");
-  *blocks = (SumacEntries){.rows.count = all.owned, .columns = all};
+  *blocks = (SumacEntries){.rows.count = diagonal,
+                           .columns = {(SumacIndex)(extent.length / size), (SumacIndex)(extent.owned / size), size}};
   SUMAC_NEW(device, elements + 1, blocks->starts);
   SUMAC_NEW(device, nodes, blocks->indices);
-  for (SumacIndex i = 0; i < all.owned; i++) blocks->starts[i + 1] = 1 + (blocks->indices[i] = i);
+  for (SumacIndex i = 0; i < diagonal; i++) blocks->starts[i + 1] = 1 + (blocks->indices[i] = i);
   return SUMAC_SUCCESS;
 }
 
@@ -147,24 +154,22 @@ static SumacStatus create_matrix(Planner *planner, SumacSparse *matrix) {
   return SumacSparseCreate(device, &pattern, matrix);
 }
 
-SumacStatus SumacAssemblyCreate(int num_operators, const SumacOperator operators[], int size, SumacAssembly *assembly,
-                                SumacSparse *matrix) {
+SumacStatus SumacAssemblyCreate(int num_operators, const SumacOperator operators[], int size, bool with_diagonal,
+                                SumacAssembly *assembly, SumacSparse *matrix) {
   SumacDevice device = operators[0]->device;
-  const SumacExtent extent = operators[0]->extents[SUMAC_X];
-  const SumacBlocks all = {(SumacIndex)(extent.length / size), (SumacIndex)(extent.owned / size), size};
-  for (int k = 0; k < num_operators; k++) {
-    SUMAC_CHECK_ARGUMENT(operators[k]->device == device && extent.length % size == 0 && extent.owned % size == 0 &&
-                             memcmp(operators[k]->extents, (SumacExtent[]){extent, extent}, 2 * sizeof extent) == 0,
-                         device, "operators that are assembled together need one device, and the same whole blocks");
-    SUMAC_TRY(sumac_operator_fix(operators[k]));
-  }
+  const SumacExtent *extents = operators[0]->extents;
+  const SumacIndex diagonal =
+      with_diagonal ? (SumacIndex)(SUMAC_MIN(extents[SUMAC_X].owned, extents[SUMAC_Y].owned) / size) : 0;
   SUMAC_NEW(device, 1, *assembly);
   (*assembly)->device = sumac_device_retain(device);
   __attribute__((cleanup(free_planner)))
   Planner planner = {.assembly = *assembly, .link = &(*assembly)->runs, .size = size};
-  SUMAC_NEW(device, all.count, planner.places);
-  SUMAC_TRY(begin_blocks(num_operators, operators, SUMAC_ROLE_INPUT, all, &planner.blocks[SUMAC_X]));
-  SUMAC_TRY(begin_blocks(num_operators, operators, SUMAC_ROLE_OUTPUT, all, &planner.blocks[SUMAC_Y]));
+  for (SumacRole role = SUMAC_ROLE_INPUT; role <= SUMAC_ROLE_OUTPUT; role++)
+    SUMAC_TRY(begin_blocks(num_operators, operators, role, size, diagonal, &planner.blocks[role]));
+  SUMAC_NEW(device, planner.blocks[SUMAC_Y].columns.count, planner.places);
+  if (!sumac_target_is_gpu(sumac_device_target(device)))
+    SUMAC_TRY(sumac_buffer_reserve(device, planner.blocks[SUMAC_X].columns.count * (SumacSize)sizeof(int),
+                                   &(*assembly)->places));
   for (int k = 0; k < num_operators; k++)
     for (const SumacPart *part = operators[k]->parts; part; part = part->next)
       SUMAC_TRY(plan_part(&planner, operators[k], k, part));
@@ -182,6 +187,7 @@ void SumacAssemblyDestroy(SumacAssembly *assembly) {
     free(run);
   }
   sumac_buffer_free(a->device, &a->elements);
+  sumac_buffer_free(a->device, &a->places);
   SumacDeviceDestroy(&a->device);
   free(a);
 }
@@ -195,6 +201,7 @@ static SumacStatus assemble_run(SumacAssembly assembly, const Run *run, SumacRea
                                             .starts = rows + run->num_rows,
                                             .sources = sources,
                                             .columns = columns,
+                                            .places = assembly->places.data,
                                             .scale = scale,
                                             .count = run->num_rows,
                                             .row_nodes = run->nodes[SUMAC_Y],

@@ -38,7 +38,10 @@ SUMAC_API SumacStatus SumacSparseSetValues(SumacSparse matrix, const SumacReal *
 /** Copies the pattern to the host, and the values too or else zeros. Free the result even after a failure. */
 SUMAC_API SumacStatus SumacSparseGetEntries(SumacSparse matrix, bool with_values, SumacEntries *entries);
 
-/** Returns the number of values. */
+/** Returns the values, in the device's memory. */
+SUMAC_API const SumacReal *SumacSparseGetValues(SumacSparse matrix);
+
+/** Returns their number. */
 SUMAC_API SumacSize SumacSparseCount(SumacSparse matrix);
 
 /** Each computes the values of its result, after creating that with its pattern if it is NULL. */
@@ -58,11 +61,11 @@ SUMAC_API SumacStatus SumacSparseGetDiagonal(SumacSparse matrix, SumacReal *diag
 /** Adds to the diagonal of the owned rows, which the pattern must have. */
 SUMAC_API SumacStatus SumacSparseShift(SumacSparse matrix, const SumacReal *shifts);
 
-/** Plans the assembly of a sum of square operators with the same lengths and ghosts, and creates a matrix with their
- *  pattern and the whole diagonal. Blocks of `size` must be whole nodes of one field. The operators must outlive the
- *  plan, and their points must not move. Destroy both results even after a failure. */
+/** Plans the assembly of a sum of operators with the same lengths and ghosts, and creates a matrix with their pattern
+ * and perhaps the whole diagonal. Blocks of `size` must be whole nodes of one field. The plan can run for as long as
+ * the operators last and their points do not move. Destroy both results even after a failure. */
 SUMAC_API SumacStatus SumacAssemblyCreate(int num_operators, const SumacOperator operators[], int size,
-                                          SumacAssembly *assembly, SumacSparse *matrix);
+                                          bool with_diagonal, SumacAssembly *assembly, SumacSparse *matrix);
 SUMAC_API void SumacAssemblyDestroy(SumacAssembly *assembly);
 
 /** Sets that matrix to `scale` times one of the operators, or adds this to it. */
