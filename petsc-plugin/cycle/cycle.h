@@ -117,7 +117,7 @@ PetscErrorCode CycleSetUpSparse(Cycle *cycle, Mat A, PetscInt nullity, CycleMode
 /** Before a set-up, marks the interpolations as outdated if the solves since the last one were slow. Not collective. */
 void CycleReviewSolves(Cycle *cycle);
 PetscErrorCode CycleView(const Cycle *cycle, PetscViewer viewer);
-PetscErrorCode CycleDestroy(Cycle **cycle);
+PetscErrorCode CycleDestroy(Cycle **handle);
 
 /* aggregation.c */
 

@@ -25,7 +25,7 @@ static PetscErrorCode IntegrateLine(const PlexElement *line, PetscScalar stiffne
 }
 
 PetscErrorCode LineModesCompute(const PlexElement *element, LineModes *modes) {
-  PetscScalar mass[PLEX_MAX_NODES * PLEX_MAX_NODES], work[8 * PLEX_MAX_NODES];
+  PetscScalar mass[PLEX_MAX_NODES * PLEX_MAX_NODES] = {0}, work[8 * PLEX_MAX_NODES];
   PetscBLASInt size = element->line_size, problem = 1, room = PETSC_STATIC_ARRAY_LENGTH(work), info = 0;
   PlexElement line = *element;
 
