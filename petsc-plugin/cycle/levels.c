@@ -81,6 +81,7 @@ static PetscErrorCode ChooseLevels(Cycle *cycle, Mat A, CycleModesFn *get_modes,
     PetscCall(QueueCheck(cycle->queue));
     PetscCall(MatGetBlockSize(A, &block_size));
     PetscCall(SparseCreateAij(cycle->queue, &first->A, block_size, &entries));
+    PetscCall(MatPropagateSymmetryOptions(A, entries)); /* Or GAMG adds its graph's transpose, in two more copies. */
     PetscCall(get_modes(context, entries, &modes));
     PetscCall(MatSetNearNullSpace(entries, modes));
     PetscCall(CycleAggregate(cycle, entries));
