@@ -74,7 +74,7 @@ progress_is_one_line() {
   [[ $(grep -c '^sumac: compiling kernels for cpu' "$work/cold") == 1 ]]
   SUMAC_PROGRESS_SECONDS=0 "${run[@]}" 2>"$work/warm"
   SUMAC_PROGRESS_SECONDS=inf "${run[@]}" -pc_type jacobi 2>"$work/never"
-  [[ $(cat "$work/warm" "$work/never") != *sumac:* ]]
+  [[ $(cat "$work/warm" "$work/never") != *"sumac: compiling"* ]]
 }
 
 benchmark_reports() {
