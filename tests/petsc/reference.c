@@ -84,17 +84,24 @@ static void Robin(FACE_JACOBIAN) {
   for (PetscInt c = 0; c < dim; c++) g[c * dim + (c + 1) % dim] = 2 + n[c];
 }
 
-PetscErrorCode SetReferenceRobin(DM dm, PetscInt wall) {
-  PetscWeakForm form;
+PetscErrorCode AddNaturalBoundary(DM dm, DMLabel label, PetscInt value, PetscWeakForm *form) {
   PetscInt boundary;
-  DMLabel label;
   PetscDS ds;
 
   PetscFunctionBeginUser;
-  PetscCall(DMGetLabel(dm, "wall", &label));
-  PetscCall(DMAddBoundary(dm, DM_BC_NATURAL, "robin", label, 1, &wall, 0, 0, NULL, NULL, NULL, NULL, &boundary));
+  PetscCall(DMAddBoundary(dm, DM_BC_NATURAL, "load", label, 1, &value, 0, 0, NULL, NULL, NULL, NULL, &boundary));
   PetscCall(DMGetDS(dm, &ds));
-  PetscCall(PetscDSGetBoundary(ds, boundary, &form, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
+  PetscCall(PetscDSGetBoundary(ds, boundary, form, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SetReferenceRobin(DM dm, PetscInt wall) {
+  PetscWeakForm form;
+  DMLabel label;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMGetLabel(dm, "wall", &label));
+  PetscCall(AddNaturalBoundary(dm, label, wall, &form));
   PetscCall(PetscWeakFormSetIndexBdJacobian(form, label, wall, 0, 0, 0, 0, Robin, 0, NULL, 0, NULL, 0, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

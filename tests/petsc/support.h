@@ -159,6 +159,9 @@ PetscErrorCode SolveForBowl(DM *dm, bool on_disk, PetscReal *error);
 PetscErrorCode SetReferenceTransport(DM dm);
 PetscErrorCode SetReferenceStokes(DM dm);
 PetscErrorCode SetReferenceRobin(DM dm, PetscInt wall);
+
+/** Gives the weak form that takes the new boundary's functions. */
+PetscErrorCode AddNaturalBoundary(DM dm, DMLabel label, PetscInt value, PetscWeakForm *form);
 PetscErrorCode SetReferenceHeat(DM dm);
 PetscErrorCode SetReferenceLaplacian(DM dm);
 

@@ -164,7 +164,6 @@ static void Mass(JACOBIAN) { g[0] = 3 + x[0]; }
 static PetscErrorCode Boundaries(void) {
   const PetscInt wall = 2;
   PetscWeakForm form;
-  PetscInt boundary;
   Application app;
   DMLabel label;
   PetscDS ds;
@@ -173,9 +172,7 @@ static PetscErrorCode Boundaries(void) {
   PetscFunctionBeginUser;
   PetscCall(CreateHeat((MeshSpec){.dim = 2}, 1, &dm));
   PetscCall(DMGetLabel(dm, "wall", &label));
-  PetscCall(DMAddBoundary(dm, DM_BC_NATURAL, "hot", label, 1, &wall, 0, 0, NULL, NULL, NULL, NULL, &boundary));
-  PetscCall(DMGetDS(dm, &ds));
-  PetscCall(PetscDSGetBoundary(ds, boundary, &form, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
+  PetscCall(AddNaturalBoundary(dm, label, wall, &form));
   PetscCall(PetscWeakFormSetIndexBdResidual(form, label, wall, 0, 0, 0, Radiation, 0, NULL));
   PetscCall(
       PetscWeakFormSetIndexBdJacobian(form, label, wall, 0, 0, 0, 0, Radiation0, 0, Radiation1, 0, NULL, 0, NULL));

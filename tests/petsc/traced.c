@@ -52,17 +52,6 @@ PetscErrorCode StartReaction(ResidualFn *f0, JacobianFn *g0, Application *app) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode AddNaturalBoundary(DM dm, DMLabel label, PetscInt value, PetscWeakForm *form) {
-  PetscInt boundary;
-  PetscDS ds;
-
-  PetscFunctionBeginUser;
-  PetscCall(DMAddBoundary(dm, DM_BC_NATURAL, "load", label, 1, &value, 0, 0, NULL, NULL, NULL, NULL, &boundary));
-  PetscCall(DMGetDS(dm, &ds));
-  PetscCall(PetscDSGetBoundary(ds, boundary, form, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 double CountCopiedBytes(void) {
 #if defined(PETSC_HAVE_DEVICE) && defined(PETSC_USE_LOG)
   return petsc_ctog_sz + petsc_gtoc_sz;

@@ -12,7 +12,6 @@ JacobianFn Identity3;
 
 /** A Laplacian in 2D with a reaction. */
 PetscErrorCode StartReaction(ResidualFn *f0, JacobianFn *g0, Application *app);
-PetscErrorCode AddNaturalBoundary(DM dm, DMLabel label, PetscInt value, PetscWeakForm *form);
 
 /** The residual comes first, so that the Jacobian's view knows of it. */
 PetscErrorCode Compare(Application *app);
