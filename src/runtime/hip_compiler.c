@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <pthread.h>
 
 /* C allows an initializer to narrow, and so does NVRTC. kernels/amd.h sees to it that atomic adds are safe. */
 static const char *const options[] = {"-std=c++17",
@@ -85,12 +86,17 @@ static SumacStatus check_architecture(SumacDevice device, const Hiprtc *hiprtc, 
   return SUMAC_SUCCESS;
 }
 
+/* Two compiles at once corrupt the global state of ROCm 5's LLVM. Later releases take turns by a lock of their own. */
 static SumacStatus hip_compile(SumacDevice device, const SumacTarget *target, const SumacSource *source,
                                SumacCompilation *result) {
+  static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
   Hiprtc hiprtc;
   SUMAC_TRY(open_hiprtc(device, target, &hiprtc));
-  SUMAC_TRY(check_architecture(device, &hiprtc, target));
-  return sumac_rtc_compile(device, &hiprtc.rtc, target, source, result);
+  pthread_mutex_lock(&turn);
+  SumacStatus status = check_architecture(device, &hiprtc, target);
+  if (status == SUMAC_SUCCESS) status = sumac_rtc_compile(device, &hiprtc.rtc, target, source, result);
+  pthread_mutex_unlock(&turn);
+  return status;
 }
 
 const SumacCompiler sumac_hip_compiler = {.options = options, .identify = hip_identify, .compile = hip_compile};
