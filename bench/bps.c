@@ -246,6 +246,7 @@ int main(int argc, char **argv) {
   Options *o = &s.options;
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
+  PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_assembly", "none")); /* `products` times the other forms. */
   PetscCall(ChooseHardware(&s));
   PetscCall(ReadOptions(s.backend, o));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s", header));

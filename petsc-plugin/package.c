@@ -23,6 +23,7 @@ static PetscErrorCode RegisterTypes(void) {
   PetscCall(MatSumacRegisterFactors());
   PetscCall(InterceptPreconditioners());
   PetscCall(InterceptDefaultPreconditioner());
+  PetscCall(InterceptBddc());
   PetscCall(InterceptAijUsers());
   PetscCall(InterceptNewDMs());
   PetscCall(PluginRegisterEvents());

@@ -162,25 +162,64 @@ SUMAC_KERNEL(sumac_sparse_multiply, SumacSparseProductArguments, p) {
 SUMAC_KERNEL(sumac_sparse_assemble, SumacSparseAssembleArguments, a){
     SUMAC_WITH_SIZE(a.matrix.height, SUMAC_EACH_ITEM (i, a.count) sumac_assemble_rows(&a, size, (int)i, 0, size))}
 
-SUMAC_INLINE void sumac_multiply_rows(const SumacSparseApplyArguments *a, int size) {
-  for (int block = 0, i = 0; i < a->count; block++) {
-    const SumacBlockRow row = sumac_block_row(&a->matrix, block);
-    const double *values = row.values;
-    for (int r = 0; r < a->matrix.height; r++, i++) {
-      double sum = 0;
-      for (int k = 0; k < row.blocks; k++, values += size) {
-        const double *in = sumac_sparse_input(a, row.indices[k] * size);
-        double of_block = values[0] * in[0];
-        for (int c = 1; c < size; c++) of_block += values[c] * in[c];
-        sum += of_block;
-      }
-      sumac_sparse_output(a, i, sum);
+/* Adds the blocks from `first` up to `end`, in `height` rows, whose columns are all in the array `in`. The processor's
+ * own prefetching loses track of short rows that are read side by side. */
+SUMAC_INLINE void sumac_multiply_blocks(SumacBlockRow row, int height, int width, int first, int end, const double *in,
+                                        double *sums) {
+  enum { VALUES_AHEAD = 512 };
+  for (long long k = first; k < end; k++) {
+    const double *x = in + (long long)row.indices[k] * width;
+    if (height > 1) __builtin_prefetch(row.values + k * height * width + VALUES_AHEAD);
+    SUMAC_UNROLLED (r, height) {
+      const double *values = row.values + r * (long long)row.length + k * width;
+      double of_block = values[0] * x[0];
+      for (int c = 1; c < width; c++) of_block += values[c] * x[c];
+      sums[r] += of_block;
     }
   }
 }
 
-SUMAC_KERNEL(sumac_sparse_apply, SumacSparseApplyArguments,
-             a){SUMAC_WITH_SIZE(a.matrix.width, sumac_multiply_rows(&a, size))}
+/* It takes `at_once` of a block's rows together, so that they share their loads of the input. */
+SUMAC_INLINE void sumac_multiply_rows(const SumacSparseApplyArguments *a, int height, int width, int at_once) {
+  const SumacSparseView *m = &a->matrix;
+  const int owned_blocks = m->owned_columns / width;
+  for (int block = 0, i = 0; i < a->count; block++) {
+    const long long first = m->starts[block];
+    const int blocks = (int)(m->starts[block + 1] - first);
+    SumacBlockRow row = {m->indices + first, m->values + first * height * width, blocks, blocks * width};
+    int own = blocks;
+    while (a->in_ghosts && own > 0 && row.indices[own - 1] >= owned_blocks) own--;
+    for (int r = 0; r < height; r += at_once, row.values += at_once * (long long)row.length) {
+      double sums[3] = {0};
+      sumac_multiply_blocks(row, at_once, width, 0, own, a->in, sums);
+      if (own < blocks) sumac_multiply_blocks(row, at_once, width, own, blocks, a->in_ghosts - m->owned_columns, sums);
+      SUMAC_UNROLLED (k, at_once) sumac_sparse_output(a, i++, sums[k]);
+    }
+  }
+}
+
+/* gcc would gather the inputs into vectors, only to add them one by one. */
+#ifndef __clang__
+#pragma GCC push_options
+#pragma GCC optimize("no-tree-vectorize", "fp-contract=fast")
+#endif
+SUMAC_KERNEL(sumac_sparse_apply, SumacSparseApplyArguments, a) {
+  const int height = a.matrix.height, width = a.matrix.width;
+  const SumacSparseApplyArguments plain = {.matrix = a.matrix, .in = a.in, .out = a.out, .count = a.count};
+  if (height == 1 && width == 1 && !a.in_ghosts && !a.out_ghosts && !a.add)
+    sumac_multiply_rows(&plain, 1, 1, 1); /* Short rows feel each test that the compiler cannot drop. */
+  else if (height == 1 && width == 1)
+    sumac_multiply_rows(&a, 1, 1, 1);
+  else if (height == 2 && width == 2)
+    sumac_multiply_rows(&a, 2, 2, 2);
+  else if (height == 3 && width == 3)
+    sumac_multiply_rows(&a, 3, 3, 3);
+  else
+    SUMAC_WITH_SIZE(width, sumac_multiply_rows(&a, height, size, 1))
+}
+#ifndef __clang__
+#pragma GCC pop_options
+#endif
 
 SUMAC_INLINE void sumac_multiply_block_row(const SumacSparseProductArguments *p, int size, int row) {
   const SumacBlockRow left = sumac_block_row(&p->left, row), result = sumac_block_row(&p->result, row);

@@ -62,8 +62,8 @@ PetscErrorCode SparseCreateAij(Queue *queue, const LinearMap *map, PetscInt bloc
 /** How the sparse copy of a matrix gets its values. */
 typedef struct {
   int block_size;     /* Of the copy. */
-  SumacAssembly plan; /* NULL if they come through the host. */
-  uint64_t signature; /* Of the operators in the plan, */
+  uint64_t signature; /* Of the operators. 0 if the values come through the host. */
+  SumacAssembly plan; /* With the next, NULL where the copy is what the matrix's own products use. */
   Operator *ops[MAT_SUMAC_MOST_SUMMANDS];
 } Assembly;
 

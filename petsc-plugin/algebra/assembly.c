@@ -25,12 +25,10 @@ static PetscErrorCode PlanAssembly(Queue *queue, Mat A, Assembly *assembly, Line
     assembly->ops[k]->references++;
     cores[k] = assembly->ops[k]->core;
   }
-  for (Side side = SIDE_X; side <= SIDE_Y; side++) map->exchanges[side] = ExchangeRetain(space->exchange);
   PetscCall(SpaceFindBlockSize(space, &size));
   assembly->block_size = (int)size;
   QueueCallAgreed(queue,
                   SumacAssemblyCreate(sumac->num_summands, cores, (int)size, true, &assembly->plan, &map->sparse));
-  assembly->signature = MatSumacHashOperators(A);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -75,7 +73,7 @@ static PetscErrorCode CopyEntries(Queue *queue, Mat A, Assembly *assembly, Linea
   PetscFunctionBegin;
   if (MatIsSumac(A)) PetscCall(MatSumacGetEntries(A, FOR_ANY_USE, NULL, &A));
   PetscCall(MatGetBlockSize(A, &size));
-  if (map->sparse && !assembly->plan && size == assembly->block_size)
+  if (map->sparse && !assembly->signature && size == assembly->block_size)
     PetscCall(SparseRefillFromAij(queue, A, map, &fits));
   *is_new = !fits;
   if (fits) PetscFunctionReturn(PETSC_SUCCESS);
@@ -85,14 +83,37 @@ static PetscErrorCode CopyEntries(Queue *queue, Mat A, Assembly *assembly, Linea
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Gives the entries of the matrix's own products, if they are all of it. The map first lets go of the last ones, which
+ * can then be overwritten. */
+static PetscErrorCode BorrowEntries(Mat A, const Assembly *assembly, LinearMap *map, SumacSparse *entries) {
+  Mat_Sumac *sumac = MatSumacGetData(A);
+
+  PetscFunctionBegin;
+  *entries = NULL;
+  if (assembly->signature && !assembly->plan) SumacSparseDestroy(&map->sparse);
+  if (sumac->num_summands == 1 && sumac->summands->scale == 1 && !sumac->diagonal)
+    PetscCall(SummandGetEntries(A, sumac->summands, SUMAC_PRODUCT, entries));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode AssemblyRun(Queue *queue, Mat A, Assembly *assembly, LinearMap *map, bool *is_new) {
+  SumacSparse borrowed;
+
   PetscFunctionBegin;
   map->has_current_transpose = false;
   if (!AssemblesOnDevice(A, queue->device)) PetscFunctionReturn(CopyEntries(queue, A, assembly, map, is_new));
-  *is_new = assembly->signature != MatSumacHashOperators(A);
-  if (*is_new) PetscCall(StartAnew(assembly, map));
-  if (*is_new) PluginCallLogged(SUMAC_SetUp, PlanAssembly(queue, A, assembly, map));
-  PluginCallLogged(SUMAC_Assemble, AssembleOperators(queue, A, assembly, map));
+  PetscCall(BorrowEntries(A, assembly, map, &borrowed));
+  *is_new = assembly->signature != MatSumacHashOperators(A) || !borrowed == !assembly->plan;
+  if (*is_new) {
+    PetscCall(StartAnew(assembly, map));
+    for (Side side = SIDE_X; side <= SIDE_Y; side++)
+      map->exchanges[side] = ExchangeRetain(MatSumacGetData(A)->summands->op->x.space->exchange);
+    if (!borrowed) PluginCallLogged(SUMAC_SetUp, PlanAssembly(queue, A, assembly, map));
+    assembly->signature = MatSumacHashOperators(A);
+  }
+  if (borrowed) map->sparse = SumacSparseRetain(borrowed);
+  if (borrowed) assembly->block_size = MatSumacGetData(A)->summands->op->entries.block_size;
+  if (!borrowed) PluginCallLogged(SUMAC_Assemble, AssembleOperators(queue, A, assembly, map));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

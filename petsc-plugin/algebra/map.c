@@ -30,14 +30,18 @@ static PetscErrorCode ApplyOperators(Queue *queue, LinearMap *map, SumacAction a
   PetscFunctionBegin;
   PetscCall(MatSumacGetFilled(map->mat, &sumac));
   PetscCall(MatGetLocalSize(map->mat, &lengths[SIDE_Y], &lengths[SIDE_X]));
-  for (const Summand *s = sumac->summands; s < sumac->summands + sumac->num_summands; s++, mode = SUMAC_ADD) {
+  for (Summand *s = sumac->summands; s < sumac->summands + sumac->num_summands; s++, mode = SUMAC_ADD) {
     const bool is_direct = s->scale == 1;
+    const SumacMode own_mode = is_direct ? mode : SUMAC_OVERWRITE;
+    SumacSparse entries;
 
     if (!is_direct && !map->product.first)
       PetscCall(ArraysCreate(queue, 1, PetscMax(lengths[SIDE_X], lengths[SIDE_Y]), &map->product));
+    SumacReal *result = is_direct ? out : map->product.first;
+    PetscCall(SummandGetEntries(map->mat, s, action, &entries));
     PetscCall(FormValuesLoad(s->values));
-    PetscCall(OperatorApplyQueued(queue, s->op, action, is_direct ? mode : SUMAC_OVERWRITE, in,
-                                  is_direct ? out : map->product.first));
+    PetscCall(entries ? OperatorMultiplyQueued(queue, s->op, entries, own_mode, in, result)
+                      : OperatorApplyQueued(queue, s->op, action, own_mode, in, result));
     if (!is_direct)
       PetscCall(QueueCombine(queue, lengths[action == SUMAC_TRANSPOSE ? SIDE_X : SIDE_Y], s->scale, map->product.first,
                              NULL, mode == SUMAC_ADD, out));

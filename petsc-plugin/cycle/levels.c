@@ -147,7 +147,7 @@ static PetscErrorCode ViewLevel(const Cycle *cycle, const CycleLevel *level, Pet
   PetscCall(PolynomialView(level->polynomial, viewer));
   if (level->A.mat && !LinearMapTakesArrays(&level->A, cycle->queue->device))
     PetscCall(PetscViewerASCIIPrintf(viewer, "  each product is copied through PETSc's vectors\n"));
-  if (level == &cycle->levels[cycle->num_matrix_free] && !cycle->assembly.plan)
+  if (level == &cycle->levels[cycle->num_matrix_free] && !cycle->assembly.signature)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  each set-up copies its entries from AIJ, on the host\n"));
   PetscCall(PetscViewerASCIIPopTab(viewer));
   PetscFunctionReturn(PETSC_SUCCESS);

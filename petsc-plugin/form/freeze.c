@@ -337,6 +337,7 @@ PetscErrorCode FormFreeze(const Form *form, FormUse use, const PluginOptions *op
   const PlexMesh *cells = &(*frozen)->mesh->cells;
   (*frozen)->like_petsc = form->like_petsc;
   (*frozen)->is_traced = form->is_traced;
+  (*frozen)->has_particles = FormMatrixHasSwarm(form, NULL);
   (*frozen)->signed_measure = form->like_petsc && cells->dim > 1; /* PETSc takes a segment's length as positive. */
   PetscCall(FindDomains(&freezer));
   PetscCall(GetSpaces(&freezer));

@@ -15,6 +15,7 @@ typedef struct {
   FrozenForm *form; /* Outlives them. */
   PetscInt references;
   PetscInt num_readers; /* The matrices whose value they are. While there is one, nobody changes them. */
+  int64_t fill;         /* The number of the form's fill that wrote them, from 1. */
   PetscReal time;
   SumacReal **arrays; /* By slot, from 0. */
   struct {
@@ -37,7 +38,7 @@ struct FrozenForm {
   PluginDevice *device;
   bool gpu_vectors; /* The vectors that it is meant for are on a GPU. */
   bool deterministic;
-  bool like_petsc, is_traced;
+  bool like_petsc, is_traced, has_particles;
   bool signed_measure; /* A mirrored cell has a negative volume. */
   Mesh *mesh;
   int num_terms;
@@ -46,6 +47,7 @@ struct FrozenForm {
   uint64_t hash; /* Of all in the declared form that its structure depends on. */
   int num_slots;
   FormSlot *slots;
+  int64_t num_fills;
   FormValues *latest, *loaded; /* Those of the last fill, and those in use. A child has its parent's. */
 
   /* What the terms borrow. */

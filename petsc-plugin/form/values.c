@@ -55,6 +55,7 @@ PetscErrorCode FrozenFormFill(FrozenForm *form, PetscReal time) {
   PetscCall(PluginDeviceFollowStream(form->device));
   if (form->latest->num_readers > 0) PetscCall(FrozenFormRenewValues(form));
   FormValues *values = form->latest;
+  values->fill = ++form->num_fills;
   values->time = time;
   form->loaded = NULL;
   for (int q = 0; q < form->num_qfunctions; q++) PetscCall(TakeParameters(form->qfunctions[q].declared, values, q));

@@ -12,6 +12,11 @@ PetscErrorCode InterceptPreconditioners(void);
 /** Registers `replacement` for a type of PC, if PETSc has that, and keeps what was registered before in `own`. */
 PetscErrorCode InterceptConstructor(PCType type, PetscErrorCode (*replacement)(PC), PetscFunctionList *own);
 
+/* bddc.c */
+
+/** Gives BDDC a `sumac` matrix as MATIS. */
+PetscErrorCode InterceptBddc(void);
+
 /* default.c */
 
 /** Lets `sumac` stand in for PETSc's default preconditioner. It comes after InterceptPreconditioners(). */

@@ -3,12 +3,22 @@
 
 #include <petsc/private/matimpl.h>
 
-static PetscErrorCode ApplySummand(Mat A, const Summand *summand, SumacAction action, SumacMode mode, Vec x, Vec y) {
+static PetscErrorCode ApplyUnscaled(Mat A, Summand *summand, SumacAction action, SumacMode mode, Vec x, Vec y) {
+  SumacSparse entries;
+
+  PetscFunctionBegin;
+  PetscCall(SummandGetEntries(A, summand, action, &entries));
+  PetscCall(FormValuesLoad(summand->values));
+  PetscCall(entries ? OperatorMultiply(summand->op, entries, mode, x, y)
+                    : OperatorApply(summand->op, action, mode, x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ApplySummand(Mat A, Summand *summand, SumacAction action, SumacMode mode, Vec x, Vec y) {
   Vec before = action == SUMAC_TRANSPOSE ? summand->left : summand->right;
   Vec after = action == SUMAC_TRANSPOSE ? summand->right : summand->left, result = y;
 
   PetscFunctionBegin;
-  PetscCall(FormValuesLoad(summand->values));
   if (before && x) {
     Vec scaled;
 
@@ -18,11 +28,11 @@ static PetscErrorCode ApplySummand(Mat A, const Summand *summand, SumacAction ac
     before = NULL;
   }
   if (summand->scale == 1 && !before && !after) {
-    PetscCall(OperatorApply(summand->op, action, mode, x, y));
+    PetscCall(ApplyUnscaled(A, summand, action, mode, x, y));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   if (mode == SUMAC_ADD) PetscCall(MatSumacGetWork(A, action == SUMAC_TRANSPOSE ? SIDE_X : SIDE_Y, 1, &result));
-  PetscCall(OperatorApply(summand->op, action, SUMAC_OVERWRITE, x, result));
+  PetscCall(ApplyUnscaled(A, summand, action, SUMAC_OVERWRITE, x, result));
   if (before) PetscCall(VecPointwiseMult(result, result, before));
   if (after) PetscCall(VecPointwiseMult(result, result, after));
   PetscCall(mode == SUMAC_ADD ? VecAXPY(y, summand->scale, result) : VecScale(y, summand->scale));
@@ -42,12 +52,21 @@ static PetscErrorCode AddAssembled(Mat A, Mat assembled, SumacAction action, Vec
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ApplyCopy(Mat copy, SumacAction action, SumacMode mode, Vec x, Vec y) {
+  if (mode == SUMAC_ADD)
+    return (action == SUMAC_TRANSPOSE ? copy->ops->multtransposeadd : copy->ops->multadd)(copy, x, y, y);
+  return (action == SUMAC_TRANSPOSE ? copy->ops->multtranspose : copy->ops->mult)(copy, x, y);
+}
+
 /* For the diagonal, x is NULL. */
 static PetscErrorCode ApplyMatrix(Mat A, SumacAction action, SumacMode mode, Vec x, Vec y) {
   Mat_Sumac *sumac;
+  Mat copy;
 
   PetscFunctionBegin;
   PetscCall(MatSumacGetFilled(A, &sumac));
+  PetscCall(MatSumacGetMultipliedCopy(A, action, &copy));
+  if (copy) PetscFunctionReturn(ApplyCopy(copy, action, mode, x, y));
   if (sumac->num_summands == 0 && mode == SUMAC_OVERWRITE) PetscCall(VecZeroEntries(y));
   for (int k = 0; k < sumac->num_summands; k++)
     PetscCall(ApplySummand(A, &sumac->summands[k], action, k == 0 ? mode : SUMAC_ADD, x, y));

@@ -186,6 +186,7 @@ static PetscErrorCode RenewEntries(Mat A, bool needs_whole_pattern, Entries *ent
   PetscFunctionBegin;
   if (is_new) PetscCall(MatDestroy(&entries->matrix));
   if (is_new) PetscCall(CreateCopy(A, needs_whole_pattern, entries));
+  if (is_new) PetscCall(MatSumacDropRedundantEntries(A));
   PetscCall(AssembleSummands(A, is_new, entries));
   PetscCall(MatSetOption(entries->matrix, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   if (sumac->diagonal) PetscCall(MatDiagonalSet(entries->matrix, sumac->diagonal, ADD_VALUES));

@@ -24,6 +24,7 @@ typedef struct {
   bool follows_refills; /* It does not keep a refill from overwriting the values. For a preconditioner's matrices. */
   Pattern *pattern;     /* M lies within it, unless it is NULL, */
   bool spans_pattern;   /* and its element matrices fill all of it. */
+  SumacSparse entries;  /* Of M, once a product has used them. */
   PetscScalar scale;
   Vec left, right; /* NULL for ones. */
 } Summand;
@@ -160,6 +161,20 @@ const SwarmFollower *MatSumacGetSwarmFollowers(void);
 /** Tells whether the diagonal needs no entries, as it does where rows and columns have different spaces. */
 bool MatSumacHasDiagonalKernel(Mat A);
 PetscErrorCode MatSumacSetProductOperations(Mat A);
+
+/* form.c: whether products are matrix-free or assembled. All are collective. */
+
+/** Lends the entries by which the summand's `action` runs, or gives NULL where that is matrix-free. */
+PetscErrorCode SummandGetEntries(Mat A, Summand *summand, SumacAction action, SumacSparse *entries);
+
+/** Lends the matrix's assembled copy if that serves `action` in the place of all its parts, or else gives NULL. */
+PetscErrorCode MatSumacGetMultipliedCopy(Mat A, SumacAction action, Mat *copy);
+
+/** Frees the entries of the summands if the matrix's copy will serve their products. */
+PetscErrorCode MatSumacDropRedundantEntries(Mat A);
+
+/** Says which way the summand's products take, and why. */
+PetscErrorCode SummandViewForm(Mat A, const Summand *summand, PetscViewer viewer);
 
 /* view.c */
 
@@ -324,6 +339,14 @@ PetscErrorCode MatSumacCopyProperties(Mat A, Mat B);
 
 /** Creates a matrix with the sizes of A. */
 PetscErrorCode MatSumacCreateLike(Mat A, MatType type, Mat *B);
+
+/* subdomains.c */
+
+/** Tells whether the matrix is all cells' matrices of one space, and a diagonal. Not collective. */
+bool MatSumacHasSubdomains(Mat A);
+
+/** Gives such a matrix as MATIS. `B` is NULL, or an earlier result to refill. Collective. */
+PetscErrorCode MatSumacConvertToSubdomains(Mat A, Mat *B);
 
 /* aij.c: both are collective. */
 

@@ -207,6 +207,10 @@ static PetscErrorCode MatConvert_Sumac(Mat A, MatType type, MatReuse reuse, Mat 
   PetscFunctionBegin;
   if (strcmp(type, MATSUMAC) == 0 || strcmp(type, MATSAME) == 0)
     PetscFunctionReturn(MatCopy(A, *B, SAME_NONZERO_PATTERN));
+  if (strcmp(type, MATIS) == 0 && reuse != MAT_INPLACE_MATRIX && MatSumacHasSubdomains(A)) {
+    if (reuse == MAT_INITIAL_MATRIX) *B = NULL;
+    PetscFunctionReturn(MatSumacConvertToSubdomains(A, B));
+  }
   if (reuse == MAT_INPLACE_MATRIX) {
     PetscCall(MatSumacFallBack(A, NULL));
     PetscFunctionReturn(MatConvert(A, type, reuse, B));

@@ -6,6 +6,7 @@
 PetscErrorCode SummandDestroy(Summand *summand) {
   PetscFunctionBegin;
   if (summand->values && !summand->follows_refills) summand->values->num_readers--;
+  SumacSparseDestroy(&summand->entries);
   PetscCall(FormValuesDestroy(&summand->values));
   PetscCall(OperatorDestroy(&summand->op));
   PetscCall(PatternDestroy(&summand->pattern));
@@ -61,6 +62,7 @@ PetscErrorCode MatSumacAppend(Mat A, Summand summand) {
   for (int use = 0; use < NUM_USES; use++)
     if (!FitsEntries(sumac, &sumac->copies[use], &summand)) MatSumacChangePattern(A);
   summand.op->references++;
+  SumacSparseRetain(summand.entries);
   if (summand.pattern) summand.pattern->references++;
   if (summand.values) summand.values->references++;
   if (summand.values && !summand.follows_refills) summand.values->num_readers++;

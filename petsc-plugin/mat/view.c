@@ -4,8 +4,9 @@
 #include <petsc/private/matimpl.h>
 #include <unwind.h>
 
-static PetscErrorCode ViewSummand(const Summand *summand, PetscViewer viewer) {
+static PetscErrorCode ViewSummand(Mat A, const Summand *summand, PetscViewer viewer) {
   PetscFunctionBegin;
+  PetscCall(SummandViewForm(A, summand, viewer));
   PetscCall(OperatorView(summand->op, viewer));
   if (summand->scale != 1) PetscCall(PetscViewerASCIIPrintf(viewer, "scaled by %g\n", summand->scale));
   if (summand->left) PetscCall(PetscViewerASCIIPrintf(viewer, "with scaled or zeroed rows\n"));
@@ -13,13 +14,15 @@ static PetscErrorCode ViewSummand(const Summand *summand, PetscViewer viewer) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ViewParts(const Mat_Sumac *sumac, PetscViewer viewer) {
+static PetscErrorCode ViewParts(Mat A, PetscViewer viewer) {
+  const Mat_Sumac *sumac = MatSumacGetData(A);
+
   PetscFunctionBegin;
   if (sumac->num_summands == 0)
     PetscCall(PetscViewerASCIIPrintf(viewer, sumac->is_spoiled ? "not filled\n" : "zero\n"));
   for (int k = 0; k < sumac->num_summands; k++) {
     if (k > 0) PetscCall(PetscViewerASCIIPrintf(viewer, "plus\n"));
-    PetscCall(ViewSummand(&sumac->summands[k], viewer));
+    PetscCall(ViewSummand(A, &sumac->summands[k], viewer));
   }
   for (const char *line = sumac->notes; line && *line; line = strchr(line, '\n') + 1)
     PetscCall(PetscViewerASCIIPrintf(viewer, "%.*s\n", (int)strcspn(line, "\n"), line));
@@ -44,7 +47,7 @@ static PetscErrorCode MatView_Sumac(Mat A, PetscViewer viewer) {
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERSTRING, &is_string));
   PetscCall(PetscViewerGetFormat(viewer, &format));
   if (is_ascii && (format == PETSC_VIEWER_ASCII_INFO || format == PETSC_VIEWER_ASCII_INFO_DETAIL)) {
-    PetscCall(ViewParts(MatSumacGetData(A), viewer));
+    PetscCall(ViewParts(A, viewer));
   } else if (!is_string && format != PETSC_VIEWER_ASCII_FACTOR_INFO) {
     PetscCall(ExposureBegin(A, "its entries are viewed", false, &exposure));
     PetscUseTypeMethod(A, view, viewer);

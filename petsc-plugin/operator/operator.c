@@ -52,6 +52,7 @@ PetscErrorCode OperatorDestroy(Operator **handle) {
   *handle = NULL;
   if (!op || --op->references > 0) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PluginDeviceFollowStream(op->device));
+  OperatorDropEntries(op);
   SumacOperatorDestroy(&op->core);
   SumacDeviceFree(op->device->core, &op->x.staging);
   SumacDeviceFree(op->device->core, &op->y.staging);
@@ -100,18 +101,24 @@ PetscErrorCode OperatorSetUp(Operator *op, SumacAction action) {
 typedef struct {
   SumacAction action;
   SumacMode mode;
+  SumacSparse entries; /* Of an assembled product, or NULL. */
   Exchange *fetch, *sum;
   Access in, out;
 } Application;
 
 static PetscErrorCode RunPhase(Operator *op, const Application *run, SumacPhase phase) {
+  const SumacReal *in_ghosts = run->fetch ? run->fetch->in_ghosts : NULL;
+  SumacReal *out_ghosts = run->sum ? run->sum->out_ghosts : NULL;
   SUMAC_HOLD_TRAPS(op->form->is_traced && !op->device->is_gpu);
 
   PetscFunctionBegin;
+  if (run->entries && phase != SUMAC_PHASE_GHOSTS) PetscFunctionReturn(PETSC_SUCCESS);
   if (op->device->is_petscs) PetscCall(CompatLogGpuTimeBegin());
-  PluginCallCore(op->device, SumacOperatorApplyPhase(op->core, run->action, phase, run->mode, run->in.array,
-                                                     run->fetch ? run->fetch->in_ghosts : NULL, run->out.array,
-                                                     run->sum ? run->sum->out_ghosts : NULL));
+  PluginCallCore(op->device,
+                 run->entries
+                     ? SumacSparseApply(run->entries, run->mode, run->in.array, in_ghosts, run->out.array, out_ghosts)
+                     : SumacOperatorApplyPhase(op->core, run->action, phase, run->mode, run->in.array, in_ghosts,
+                                               run->out.array, out_ghosts));
   if (op->device->is_petscs) PetscCall(CompatLogGpuTimeEnd());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -131,19 +138,21 @@ static PetscErrorCode RunPhases(Operator *op, bool has_input, Application *run) 
   PetscCall(ExchangeSumBegin(run->sum, &run->out));
   PluginDefer(deferred, RunPhase(op, run, SUMAC_PHASE_AFTER_GHOSTS));
   PetscCall(ExchangeSumEnd(run->sum, &run->out));
-  if (run->action != SUMAC_DIAGONAL) PetscCall(CompatLogFlops(op->device->is_gpu, op->flops));
+  if (run->action != SUMAC_DIAGONAL)
+    PetscCall(
+        CompatLogFlops(op->device->is_gpu, run->entries ? 2 * (double)SumacSparseCount(run->entries) : op->flops));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A matrix's product cannot afford a reduction to tell all ranks of a failure, as a diagonal or a residual can. */
-static PetscErrorCode RunOnVectors(Operator *op, SumacAction action, SumacMode mode, Vec in, Vec out) {
-  OperatorSide *from = action == SUMAC_TRANSPOSE ? &op->y : &op->x, *to = action == SUMAC_TRANSPOSE ? &op->x : &op->y;
-  Application run = {.action = action, .mode = mode};
+static PetscErrorCode RunOnVectors(Operator *op, Application run, Vec in, Vec out) {
+  const bool is_transposed = run.action == SUMAC_TRANSPOSE;
+  OperatorSide *from = is_transposed ? &op->y : &op->x, *to = is_transposed ? &op->x : &op->y;
   PluginFailure failure = {0}, *deferred = op->device->may_fault ? &failure : NULL;
 
   PetscFunctionBegin;
   PetscCall(AccessBeginDeferring(op->device, in, ACCESS_READ, &from->staging, deferred, &run.in));
-  PetscCall(AccessBeginDeferring(op->device, out, mode == SUMAC_ADD ? ACCESS_UPDATE : ACCESS_WRITE, &to->staging,
+  PetscCall(AccessBeginDeferring(op->device, out, run.mode == SUMAC_ADD ? ACCESS_UPDATE : ACCESS_WRITE, &to->staging,
                                  deferred, &run.out));
   PetscCall(RunPhases(op, in != NULL, &run));
   PetscCall(AccessEnd(op->device, &run.out));
@@ -157,7 +166,7 @@ PetscErrorCode OperatorApply(Operator *op, SumacAction action, SumacMode mode, V
   PetscFunctionBegin;
   if (action == SUMAC_TRANSPOSE && op->symmetric) action = SUMAC_PRODUCT;
   PetscCall(OperatorSetUp(op, action));
-  PluginCallLogged(SUMAC_Apply, RunOnVectors(op, action, mode, in, out));
+  PluginCallLogged(SUMAC_Apply, RunOnVectors(op, (Application){.action = action, .mode = mode}, in, out));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -171,6 +180,23 @@ PetscErrorCode OperatorApplyQueued(Queue *queue, Operator *op, SumacAction actio
   PetscFunctionBegin;
   PetscCall(OperatorSetUp(op, run.action));
   PluginCallLogged(SUMAC_Apply, RunPhases(op, in != NULL, &run));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorMultiply(Operator *op, SumacSparse entries, SumacMode mode, Vec in, Vec out) {
+  PetscFunctionBegin;
+  PetscCall(PluginDeviceFollowStream(op->device));
+  PluginCallLogged(SUMAC_Apply, RunOnVectors(op, (Application){.mode = mode, .entries = entries}, in, out));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode OperatorMultiplyQueued(Queue *queue, Operator *op, SumacSparse entries, SumacMode mode,
+                                      const SumacReal *in, SumacReal *out) {
+  Application run = {.mode = mode, .entries = entries, .in = QueueAccess(queue, in), .out = QueueAccess(queue, out)};
+
+  PetscFunctionBegin;
+  PetscCall(PluginDeviceFollowStream(op->device));
+  PluginCallLogged(SUMAC_Apply, RunPhases(op, true, &run));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -189,6 +215,7 @@ static PetscErrorCode CountBytes(const Operator *op, double *total) {
 
   PetscFunctionBegin;
   PluginCallCore(op->device, SumacOperatorGetCost(op->core, NULL, &bytes));
+  if (op->entries.latest) bytes += SumacSparseCountBytes(op->entries.latest);
   if (op->x.staging) values += op->x.space->length;
   if (op->y.staging) values += op->y.space->length;
   if (exchange) values += 2 * (SumacSize)exchange->num_ghosts + exchange->num_received;

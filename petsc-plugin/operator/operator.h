@@ -15,6 +15,16 @@ typedef struct {
   SumacReal *staging;
 } OperatorSide;
 
+/** What an operator keeps for products by its assembled entries. */
+typedef struct {
+  bool is_predicted;
+  SumacProductTimes times; /* Of the slowest rank. */
+  int block_size;
+  SumacAssembly plan;
+  SumacSparse latest; /* The rank's share, with the values of */
+  int64_t fill;       /* this fill, or 0. */
+} OperatorEntries;
+
 typedef struct {
   PetscInt references;
   int64_t id; /* Unique in the process. */
@@ -28,6 +38,7 @@ typedef struct {
   OperatorSide x, y;
   bool ready[SUMAC_ASSEMBLY + 1];
   double flops;
+  OperatorEntries entries;
   char backend[256];
 } Operator;
 
@@ -53,6 +64,11 @@ PetscErrorCode OperatorApply(Operator *op, SumacAction action, SumacMode mode, V
 /** The same on the arrays of a queue that has the operator's device. */
 PetscErrorCode OperatorApplyQueued(Queue *queue, Operator *op, SumacAction action, SumacMode mode, const SumacReal *in,
                                    SumacReal *out);
+
+/** Each of those two as a product by `entries` from OperatorGetEntries(). */
+PetscErrorCode OperatorMultiply(Operator *op, SumacSparse entries, SumacMode mode, Vec in, Vec out);
+PetscErrorCode OperatorMultiplyQueued(Queue *queue, Operator *op, SumacSparse entries, SumacMode mode,
+                                      const SumacReal *in, SumacReal *out);
 
 /** Names the device, and says if vectors are copied to reach it. The operator owns the result. Not collective. */
 const char *OperatorGetBackend(Operator *op);
@@ -85,6 +101,20 @@ PetscErrorCode OperatorUpdateWithStep(const Form *form, FormUse use, const Plugi
 
 /** Gives the place of an operator that `object` keeps under that name until its end. */
 PetscErrorCode OperatorGetAttached(PetscObject object, const char key[], Operator ***op);
+
+/* entries.c: all are collective. */
+
+/** Tells whether the operator can keep its entries, as it cannot where its points move. Not collective. */
+bool OperatorTakesEntries(const Operator *op);
+
+/** For such an operator, finds the block size and the times in its `entries`, once. */
+PetscErrorCode OperatorPredictTimes(Operator *op);
+
+/** Gives a reference to its entries with these values. They never change while that lasts. */
+PetscErrorCode OperatorGetEntries(Operator *op, FormValues *values, SumacSparse *entries);
+
+/** Frees what the operator itself keeps of them. Not collective. */
+void OperatorDropEntries(Operator *op);
 
 /* assembly.c: both sides need an exchange, and all are collective. */
 

@@ -10,13 +10,18 @@ PluginOptions PluginOptionsDefault(void) {
 PetscErrorCode PluginOptionsRead(CompatOptionItems PetscOptionsObject, PluginOptions *options) {
   static const char *const backends[] = {"auto", "cpu", "cuda", "hip"};
   static const char *const jacobians[] = {"application", "derived"};
-  PetscInt backend = options->backend, jacobian = options->derives;
+  static const char *const assemblies[] = {"auto", "none", "full"};
+  PetscInt backend = options->backend, assembly = options->assembly, jacobian = options->derives;
 
   PetscFunctionBegin;
   PetscCall(PetscOptionsEList("-mat_sumac_backend", "Where kernels run; auto follows the DM's vectors", "MATSUMAC",
                               backends, (PetscInt)PETSC_STATIC_ARRAY_LENGTH(backends), backends[backend], &backend,
                               NULL));
   options->backend = (PluginBackend)backend;
+  PetscCall(PetscOptionsEList(
+      "-mat_sumac_assembly", "Whether products use assembled entries; auto takes the faster way", "MATSUMAC",
+      assemblies, (PetscInt)PETSC_STATIC_ARRAY_LENGTH(assemblies), assemblies[assembly], &assembly, NULL));
+  options->assembly = (PluginAssembly)assembly;
   PetscCall(PetscOptionsBool("-mat_sumac_deterministic", "Sum in a fixed order, so that runs repeat bit for bit",
                              "MATSUMAC", options->deterministic, &options->deterministic, NULL));
   PetscCall(PetscOptionsBool("-mat_sumac_strict", "Fail wherever a matrix would be assembled unasked", "MATSUMAC",

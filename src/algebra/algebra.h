@@ -16,6 +16,7 @@ SumacRelaxArguments sumac_relax_arguments(SumacSize length, const SumacRelaxatio
 /* sparse.c */
 
 struct SumacSparseData {
+  int references;
   SumacDevice device;
   SumacBlocks rows, columns;
   SumacSize num_blocks;

@@ -18,7 +18,8 @@ SumacStatus SumacSparseCreate(SumacDevice device, const SumacEntries *pattern, S
   SUMAC_TRY(check_pattern(device, pattern));
   SUMAC_NEW(device, 1, *matrix);
   SumacSparse m = *matrix;
-  *m = (struct SumacSparseData){.device = sumac_device_retain(device),
+  *m = (struct SumacSparseData){.references = 1,
+                                .device = sumac_device_retain(device),
                                 .rows = pattern->rows,
                                 .columns = pattern->columns,
                                 .num_blocks = pattern->starts[pattern->rows.count]};
@@ -31,7 +32,7 @@ SumacStatus SumacSparseCreate(SumacDevice device, const SumacEntries *pattern, S
 void SumacSparseDestroy(SumacSparse *matrix) {
   SumacSparse m = *matrix;
   *matrix = NULL;
-  if (!m) return;
+  if (!m || --m->references > 0) return;
   sumac_buffer_free(m->device, &m->starts);
   sumac_buffer_free(m->device, &m->indices);
   sumac_buffer_free(m->device, &m->values);
@@ -40,7 +41,16 @@ void SumacSparseDestroy(SumacSparse *matrix) {
   free(m);
 }
 
+SumacSparse SumacSparseRetain(SumacSparse matrix) {
+  if (matrix) matrix->references++;
+  return matrix;
+}
+
 SumacSize SumacSparseCount(SumacSparse matrix) { return matrix->num_blocks * matrix->rows.size * matrix->columns.size; }
+
+SumacSize SumacSparseCountBytes(SumacSparse matrix) {
+  return matrix->starts.bytes + matrix->indices.bytes + matrix->values.bytes;
+}
 
 const SumacReal *SumacSparseGetValues(SumacSparse matrix) { return matrix->values.data; }
 
@@ -65,6 +75,17 @@ static SumacStatus download_pattern(SumacSparse matrix, SumacEntries *pattern) {
   if (status == SUMAC_SUCCESS) status = sumac_buffer_download(matrix->device, &matrix->indices, &indices);
   *pattern = (SumacEntries){matrix->rows, matrix->columns, starts, indices, NULL};
   return status;
+}
+
+SumacStatus SumacSparseUnshare(SumacSparse *matrix) {
+  if ((*matrix)->references == 1) return SUMAC_SUCCESS;
+  SUMAC_SCOPED_ENTRIES pattern = {0};
+  __attribute__((cleanup(SumacSparseDestroy))) SumacSparse own = NULL;
+  SUMAC_TRY(download_pattern(*matrix, &pattern));
+  SUMAC_TRY(SumacSparseCreate((*matrix)->device, &pattern, &own));
+  SumacSparseDestroy(matrix);
+  *matrix = SumacSparseRetain(own);
+  return SUMAC_SUCCESS;
 }
 
 SumacStatus SumacSparseGetEntries(SumacSparse matrix, bool with_values, SumacEntries *entries) {

@@ -38,6 +38,9 @@ SumacStatus sumac_operator_plan_sum(SumacOperator op, SumacRole written);
 /* The device's memory that the operator holds. What it shares counts once, and in full. */
 SumacSize sumac_operator_count_bytes(SumacOperator op);
 
+/* Of a part of a term at points. */
+SumacSize sumac_part_count_points(const SumacPart *part);
+
 SumacKernelKind sumac_operator_kernel_kind(SumacOperator op, SumacAction action);
 
 /* Compiles or fetches one kernel of a part, and makes room for its work. */

@@ -14,7 +14,7 @@ int main(int argc, char **argv) {
   const Scene *scene;
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
-  PetscCall(SumacInitializePackage());
+  PetscCall(BeginTests());
   PetscCall(PetscOptionsGetEList(NULL, NULL, "-series", names, 4, &choice, NULL));
   PetscCall(ChooseScene(&scene));
   InjectionStart();

@@ -10,7 +10,7 @@ if(NOT PETSC_HAVE_MPIUNI)
 endif()
 
 add_executable(petsc-tests main.c arguments.c assembly.c blocks.c closure.c elements.c errors.c fallback.c files.c forms.c geometry.c
-               cycle.c defaults.c essential.c pairs.c projection.c solving.c
+               cycle.c defaults.c entries.c essential.c pairs.c projection.c solving.c
                matrix.c mixed.c preconditioners.c solvers.c takeover.c
                chebyshev.c libceed.c properties.c species.c solver_types.c twin_checks.c twins.c values.c
                "${PROJECT_SOURCE_DIR}/petsc-plugin/space/plex/closure.c" "${PROJECT_SOURCE_DIR}/petsc-plugin/space/plex/shape.c")
@@ -260,6 +260,21 @@ add_plugin_test(own_jacobian_routines_get_aij 1 2)
 add_plugin_test(preconditioners_get_an_assembled_copy 1 2)
 add_plugin_test(entries_are_on_the_host_unless_asked 2)
 add_plugin_test(conversion_carries_all_changes 2)
+
+add_plugin_test(entries_are_used_where_they_are_faster 2)
+add_plugin_test(entries_serve_products_and_preconditioners_once 1 2)
+add_plugin_test(entries_come_in_other_formats 1 3)
+add_plugin_test(entries_of_subdomains_serve_bddc 1 3)
+foreach(name random_operations_match_aij field_blocks_match_aij_and_cost_less products_repeat_bit_for_bit
+             pc_follows_changes_of_the_matrix sumaccg_follows_cg_with_the_cycle empty_ranks_match_petsc
+             takeover_has_boundary_and_preconditioner_forms)
+  foreach(way IN LISTS ways)
+    if(NOT PETSC_HAVE_MPIUNI)
+      add_petsc_test(${way} ${name}/assembled "${MPIEXEC_EXECUTABLE}" -n 3 $<TARGET_FILE:petsc-tests> -test ${name}
+                     -mat_sumac_assembly full)
+    endif()
+  endforeach()
+endforeach()
 
 add_plugin_test(field_blocks_match_aij_and_cost_less 1 3)
 add_plugin_test(any_block_matches_aij 1 2)

@@ -185,6 +185,8 @@ benchmarks_run() {
   expect_lines "$work/csv" '^bp3,curved_tets,2,.*,sumac,' '^bp3,curved_tets,2,.*,aij,'
   "$MPIEXEC" -n 2 "$programs/assembly" -degree 2 -dofs 500 -samples 1 >"$work/assembly"
   expect_lines "$work/assembly" '^sumac(,[0-9][0-9.e+-]*){3}$' '^petsc,'
+  "$programs/products" -dofs 500 -samples 1 >"$work/products"
+  expect_lines "$work/products" '^bp3,tets,1(,[0-9][0-9.e+-]*){6}$'
   "$programs/libceed_form" -degree 2 -dofs 500 -samples 1 >"$work/form"
   expect_lines "$work/form" '^libceed,recomputed,' '^libceed,stored,'
   "$programs/takeover" -degree 2 -dofs 500 -samples 1 >"$work/takeover"

@@ -8,6 +8,16 @@ static const double tolerance = 1e-12;
 
 static PetscOptions pushed;
 
+PetscErrorCode BeginTests(void) {
+  PetscBool is_given;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-mat_sumac_assembly", &is_given));
+  if (!is_given) PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_assembly", "none"));
+  PetscCall(SumacInitializePackage());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode RunChosenTests(const Test *const lists[]) {
   char prefix[256] = "";
   int count = 0;

@@ -18,6 +18,10 @@ typedef struct {
   PetscErrorCode (*run)(void);
 } Test;
 
+/** Registers Sumac. Products stay matrix-free unless the options say otherwise, since Sumac would assemble many of the
+ *  tests' operators and leave their kernels untried. */
+PetscErrorCode BeginTests(void);
+
 /** Runs the tests whose names start as -test says, or all. `lists` ends with NULL. */
 PetscErrorCode RunChosenTests(const Test *const lists[]);
 
@@ -25,7 +29,8 @@ PetscErrorCode RunChosenTests(const Test *const lists[]);
 extern const Test assembly_tests[], closure_tests[], form_tests[], matrix_tests[], solver_tests[], takeover_tests[],
     fallback_tests[], block_tests[], preconditioner_tests[], error_tests[], element_tests[], geometry_tests[],
     mixed_tests[], file_tests[], libceed_tests[], property_tests[], twin_tests[], value_tests[], solver_type_tests[],
-    chebyshev_tests[], argument_tests[], projection_tests[], essential_tests[], cycle_tests[], default_tests[];
+    chebyshev_tests[], argument_tests[], projection_tests[], essential_tests[], cycle_tests[], default_tests[],
+    entry_tests[];
 
 /* mesh.c and space.c */
 

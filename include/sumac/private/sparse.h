@@ -30,7 +30,13 @@ SUMAC_API void SumacEntriesFree(SumacEntries *entries);
 
 /** Creates a matrix with that pattern, and with no values yet. Destroy any new matrix even after a failure. */
 SUMAC_API SumacStatus SumacSparseCreate(SumacDevice device, const SumacEntries *pattern, SumacSparse *matrix);
+
+/** They drop a reference, and return a new one. The matrix may be NULL. */
 SUMAC_API void SumacSparseDestroy(SumacSparse *matrix);
+SUMAC_API SumacSparse SumacSparseRetain(SumacSparse matrix);
+
+/** If the matrix has other references, replaces this one by a new matrix with its pattern and no values yet. */
+SUMAC_API SumacStatus SumacSparseUnshare(SumacSparse *matrix);
 
 /** `values` is on the host. */
 SUMAC_API SumacStatus SumacSparseSetValues(SumacSparse matrix, const SumacReal *values);
@@ -41,8 +47,9 @@ SUMAC_API SumacStatus SumacSparseGetEntries(SumacSparse matrix, bool with_values
 /** Returns the values, in the device's memory. */
 SUMAC_API const SumacReal *SumacSparseGetValues(SumacSparse matrix);
 
-/** Returns their number. */
+/** They return the number of values, and the bytes of those with the pattern. */
 SUMAC_API SumacSize SumacSparseCount(SumacSparse matrix);
+SUMAC_API SumacSize SumacSparseCountBytes(SumacSparse matrix);
 
 /** Each computes the values of its result, after creating that with its pattern if it is NULL. */
 SUMAC_API SumacStatus SumacSparseMultiply(SumacSparse left, SumacSparse right, SumacSparse *product);
@@ -60,6 +67,14 @@ SUMAC_API SumacStatus SumacSparseGetDiagonal(SumacSparse matrix, SumacReal *diag
 
 /** Adds to the diagonal of the owned rows, which the pattern must have. */
 SUMAC_API SumacStatus SumacSparseShift(SumacSparse matrix, const SumacReal *shifts);
+
+/** Of one product, in nanoseconds. */
+typedef struct {
+  double matrix_free, assembled;
+} SumacProductTimes;
+
+/** Predicts both by a fixed model of the device, from the numbers of cells, nodes and points. Nothing is timed. */
+SUMAC_API SumacStatus SumacOperatorPredictTimes(SumacOperator op, int block_size, SumacProductTimes *times);
 
 /** Plans the assembly of a sum of operators with the same lengths and ghosts, and creates a matrix with their pattern
  * and perhaps the whole diagonal. Blocks of `size` must be whole nodes of one field. The plan can run for as long as
