@@ -1,11 +1,10 @@
 static const char help[] =
-    "Times the residual, the Jacobian and the product of a neo-Hookean solid that is written for PetscDS: traced, "
-    "called\n"
-    "on the host, and as the hand-written terms of the hyperelasticity example. -pressure adds a follower load.\n"
+    "Times the residual, the Jacobian and the product of a neo-Hookean solid: from PetscDS, traced or called on\n"
+    "the host, and as attached terms, derived by hand or from the energy. -pressure adds a follower load.\n"
     "  takeover -degree 2 -dofs 1e6 -dm_vec_type cuda\n\n";
 
-#include "../examples/hyperelasticity.h"
 #include "support/application.h"
+#include "support/tangent.h"
 
 static PetscErrorCode OwnResidual(void *context) {
   const Application *s = context;
@@ -41,6 +40,24 @@ static PetscErrorCode AddOwnTerms(DM dm) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode DerivedJacobian(void *context) {
+  const Application *s = context;
+
+  return DMSumacComputeJacobian(s->dm, "residual", 0, s->u, s->A);
+}
+
+static PetscErrorCode AddEnergy(DM dm) {
+  DMSumacTerm term;
+
+  PetscFunctionBeginUser;
+  PetscCall(
+      DMSumacAddTerm(dm, "residual", SUMAC_QFUNCTION_FILE(strain_energy), "strain_energy", SUMAC_NONLINEAR, &term));
+  PetscCall(DMSumacTermSetParameters(term, sizeof solid_material, &solid_material));
+  PetscCall(DMSumacTermAddInput(term, 0, SUMAC_GRADIENT));
+  PetscCall(DMSumacTermAddIntegral(term, 1));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* `norm` is that of a product, by which the contenders are compared. */
 static PetscErrorCode Run(const char name[], Application *s, Work *residual, Work *jacobian, PetscReal *norm) {
   double seconds[3];
@@ -67,7 +84,7 @@ static PetscErrorCode Run(const char name[], Application *s, Work *residual, Wor
 
 int main(int argc, char **argv) {
   Setting problem = {.is_solid = true, .degree = 3, .dofs = 1e5};
-  PetscReal norms[3];
+  PetscReal norms[4];
   Application solid;
 
   PetscCall(PetscInitialize(&argc, &argv, NULL, help));
@@ -75,7 +92,7 @@ int main(int argc, char **argv) {
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-degree", &problem.degree, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-dofs", &problem.dofs, NULL));
   PetscCall(PetscOptionsGetReal(NULL, NULL, "-pressure", &problem.pressure, NULL));
-  const int count = problem.pressure == 0 ? 3 : 2;
+  const int count = problem.pressure == 0 ? 4 : 2;
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "contender,dofs,residual_ms,jacobian_ms,product_ms\n"));
   for (int i = 0; i < count; i++) {
     PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_trace", i == 1 ? "0" : "1"));
@@ -83,6 +100,8 @@ int main(int argc, char **argv) {
     if (i < 2) PetscCall(Run(i == 0 ? "traced" : "host", &solid, ComputeResidual, ComputeJacobian, &norms[i]));
     if (i == 2) PetscCall(AddOwnTerms(solid.dm));
     if (i == 2) PetscCall(Run("hand-written", &solid, OwnResidual, OwnJacobian, &norms[i]));
+    if (i == 3) PetscCall(AddEnergy(solid.dm));
+    if (i == 3) PetscCall(Run("energy", &solid, OwnResidual, DerivedJacobian, &norms[i]));
     PetscCall(DestroyApplication(&solid));
     PetscCheck(fabs(norms[i] - norms[0]) <= 1e-12 * norms[0], PETSC_COMM_WORLD, PETSC_ERR_PLIB, "the products differ");
   }

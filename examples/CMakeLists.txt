@@ -11,6 +11,7 @@ set_tests_properties(core.example PROPERTIES
 
 if(SUMAC_WITH_PETSC)
   sumac_add_example(cavity sumac)
+  sumac_add_example(cylinder sumac)
   sumac_add_example(particles sumac)
   sumac_add_example(poisson sumac)
   sumac_add_example(elasticity sumac)

@@ -144,7 +144,7 @@ static inline PetscErrorCode Distort(DM dm, PetscReal distortion) {
 }
 
 /* Gives the DM one field, with the element that the options describe. */
-static PetscErrorCode CreateSpace(DM dm, PetscInt num_components, const char name[]) {
+static inline PetscErrorCode CreateSpace(DM dm, PetscInt num_components, const char name[]) {
   PetscInt dim, start, end;
   PetscMPIInt simplex = 0;
   PetscFE fe;
@@ -184,20 +184,24 @@ static inline PetscErrorCode Prescribe(DM dm, const char name[], KnownValues *va
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Gives u as a local vector with its essential values, and writes that if the options say so. */
-static PetscErrorCode Finish(DM dm, const Options *options, Vec u, Vec *local) {
+/* Gives u as a local vector with its essential values, and writes that to `path` unless it is empty. */
+static PetscErrorCode WriteSolution(DM dm, const char path[], PetscReal time, Vec u, Vec *local) {
   PetscViewer viewer;
 
   PetscFunctionBeginUser;
   PetscCall(DMCreateLocalVector(dm, local));
   PetscCall(PetscObjectSetName((PetscObject)*local, "solution"));
   PetscCall(DMGlobalToLocal(dm, u, INSERT_VALUES, *local));
-  PetscCall(DMPlexInsertBoundaryValues(dm, PETSC_TRUE, *local, 0, NULL, NULL, NULL));
-  if (!options->vtu[0]) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscViewerVTKOpen(PETSC_COMM_WORLD, options->vtu, FILE_MODE_WRITE, &viewer));
+  PetscCall(DMPlexInsertBoundaryValues(dm, PETSC_TRUE, *local, time, NULL, NULL, NULL));
+  if (!path[0]) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscViewerVTKOpen(PETSC_COMM_WORLD, path, FILE_MODE_WRITE, &viewer));
   PetscCall(VecView(*local, viewer));
   PetscCall(PetscViewerDestroy(&viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static inline PetscErrorCode Finish(DM dm, const Options *options, Vec u, Vec *local) {
+  return WriteSolution(dm, options->vtu, 0, u, local);
 }
 
 #endif

@@ -7,12 +7,6 @@ static const char help[] =
 
 #include <petscsnes.h>
 
-typedef struct {
-  DM dm;
-  PetscReal share; /* Of the load. */
-  Vec scratch;
-} Problem;
-
 static PetscErrorCode ReadLoad(Load *load, PetscInt *num_steps) {
   PetscInt count = 3;
 
@@ -28,55 +22,26 @@ static PetscErrorCode ReadLoad(Load *load, PetscInt *num_steps) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode AddTerms(DM dm, PetscInt dim, const Material *material, const Load *load) {
-  const char *file = SUMAC_QFUNCTION_FILE(stress);
-  const PetscInt one = 1;
+/* The solution makes the sum of these two energies least. */
+static PetscErrorCode AddTerms(DM dm, const Material *material, DMSumacTerm *load) {
+  const char *file = SUMAC_QFUNCTION_FILE(strain_energy);
   DMSumacTerm term;
-  Vec state;
 
   PetscFunctionBeginUser;
-  PetscCall(DMSumacAddTerm(dm, "residual", file, "stress", SUMAC_NONLINEAR, &term));
+  PetscCall(DMSumacAddTerm(dm, "solid", file, "strain_energy", SUMAC_NONLINEAR, &term));
   PetscCall(DMSumacTermSetParameters(term, sizeof *material, material));
   PetscCall(DMSumacTermAddInput(term, 0, SUMAC_GRADIENT));
-  PetscCall(DMSumacTermAddOutput(term, 0, SUMAC_GRADIENT));
-  PetscCall(DMSumacTermCreateStoredVector(term, dim * dim + 1, &state));
-  PetscCall(DMSumacTermAddStoredOutput(term, state));
+  PetscCall(DMSumacTermAddIntegral(term, 1));
 
-  PetscCall(DMSumacAddTerm(dm, "residual", file, "dead_load", SUMAC_NONLINEAR, &term));
-  PetscCall(DMSumacTermSetFaces(term, "loaded", 1, &one));
-  PetscCall(DMSumacTermSetParameters(term, sizeof *load, load));
-  PetscCall(DMSumacTermAddBuiltin(term, SUMAC_TIME));
-  PetscCall(DMSumacTermAddOutput(term, 0, SUMAC_VALUE));
-
-  PetscCall(DMSumacAddTerm(dm, "jacobian", file, "tangent", SUMAC_SYMMETRIC, &term));
-  PetscCall(DMSumacTermSetParameters(term, sizeof *material, material));
-  PetscCall(DMSumacTermAddInput(term, 0, SUMAC_GRADIENT));
-  PetscCall(DMSumacTermAddOutput(term, 0, SUMAC_GRADIENT));
-  PetscCall(DMSumacTermAddStoredInput(term, state));
-  PetscCall(VecDestroy(&state));
+  PetscCall(DMSumacAddTerm(dm, "solid", file, "dead_load", SUMAC_NONLINEAR, load));
+  PetscCall(DMSumacTermSetFaces(*load, "loaded", 1, (PetscInt[]){1}));
+  PetscCall(DMSumacTermAddInput(*load, 0, SUMAC_VALUE));
+  PetscCall(DMSumacTermAddIntegral(*load, 1));
+  PetscCall(DMSumacSetSNESForm(dm, "solid", NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Residual(SNES snes, Vec u, Vec F, void *context) {
-  const Problem *problem = context;
-
-  (void)snes;
-  return DMSumacComputeResidual(problem->dm, "residual", problem->share, u, F);
-}
-
-/* A solver's last residual need not have been at u, so the state is stored again. */
-static PetscErrorCode Jacobian(SNES snes, Vec u, Mat A, Mat B, void *context) {
-  const Problem *problem = context;
-
-  PetscFunctionBeginUser;
-  PetscCall(Residual(snes, u, problem->scratch, context));
-  PetscCall(DMSumacComputeMatrix(problem->dm, "jacobian", problem->share, B));
-  if (A != B) PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
-  if (A != B) PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CreateSolver(Problem *problem, SNES *snes) {
+static PetscErrorCode CreateSolver(DM dm, SNES *snes) {
   SNESLineSearch search;
   PetscBool is_sumac;
   KSP ksp;
@@ -84,13 +49,13 @@ static PetscErrorCode CreateSolver(Problem *problem, SNES *snes) {
   PC pc;
 
   PetscFunctionBeginUser;
-  PetscCall(DMCreateMatrix(problem->dm, &A));
+  PetscCall(DMCreateMatrix(dm, &A));
   PetscCall(PetscObjectTypeCompare((PetscObject)A, MATSUMAC, &is_sumac));
   PetscCall(SNESCreate(PETSC_COMM_WORLD, snes));
-  PetscCall(SNESSetFunction(*snes, NULL, Residual, problem));
-  PetscCall(SNESSetJacobian(*snes, A, A, Jacobian, problem));
+  PetscCall(SNESSetDM(*snes, dm));
+  PetscCall(SNESSetJacobian(*snes, A, A, NULL, NULL));
   PetscCall(MatDestroy(&A));
-  /* The solution minimizes an energy, along which the residual of a bending solid may well grow. */
+  /* As the energy of a bending solid falls, its residual may well grow. */
   PetscCall(SNESGetLineSearch(*snes, &search));
   PetscCall(SNESLineSearchSetType(search, SNESLINESEARCHCP));
   PetscCall(SNESGetKSP(*snes, &ksp));
@@ -102,19 +67,21 @@ static PetscErrorCode CreateSolver(Problem *problem, SNES *snes) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode Solve(DM dm, PetscInt num_steps, Vec u) {
+static PetscErrorCode Solve(DM dm, DMSumacTerm load_term, const Load *full, PetscInt num_steps, Vec u) {
   PetscInt size, newton, krylov;
-  Problem problem = {.dm = dm};
+  PetscScalar energy;
   PetscReal largest;
   SNES snes;
 
   PetscFunctionBeginUser;
   PetscCall(VecGetSize(u, &size));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "DoFs: %" PetscInt_FMT "\n", size));
-  PetscCall(VecDuplicate(u, &problem.scratch));
-  PetscCall(CreateSolver(&problem, &snes));
+  PetscCall(CreateSolver(dm, &snes));
   for (PetscInt step = 1; step <= num_steps; step++) {
-    problem.share = (PetscReal)step / (PetscReal)num_steps;
+    Load load = *full;
+
+    for (int i = 0; i < 3; i++) load.traction[i] *= (PetscReal)step / (PetscReal)num_steps;
+    PetscCall(DMSumacTermSetParameters(load_term, sizeof load, &load));
     PetscCall(SNESSolve(snes, NULL, u));
     PetscCall(SNESGetIterationNumber(snes, &newton));
     PetscCall(SNESGetLinearSolveIterations(snes, &krylov));
@@ -123,13 +90,15 @@ static PetscErrorCode Solve(DM dm, PetscInt num_steps, Vec u) {
   }
   PetscCall(VecNorm(u, NORM_INFINITY, &largest));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Largest component of the displacement: %.5e\n", largest));
+  PetscCall(DMSumacComputeIntegrals(dm, "solid", 0, u, 1, &energy));
+  PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Potential energy: %.5e\n", energy));
   PetscCall(SNESDestroy(&snes));
-  PetscCall(VecDestroy(&problem.scratch));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 int main(int argc, char **argv) {
   PetscInt dim, num_steps;
+  DMSumacTerm load_term;
   Material material;
   Options options;
   Vec u, solution;
@@ -146,9 +115,9 @@ int main(int argc, char **argv) {
   PetscCall(DMGetDimension(dm, &dim));
   PetscCall(CreateSpace(dm, dim, "displacement"));
   PetscCall(Prescribe(dm, "clamped", NULL));
-  PetscCall(AddTerms(dm, dim, &material, &load));
+  PetscCall(AddTerms(dm, &material, &load_term));
   PetscCall(DMCreateGlobalVector(dm, &u));
-  PetscCall(Solve(dm, num_steps, u));
+  PetscCall(Solve(dm, load_term, &load, num_steps, u));
   PetscCall(Finish(dm, &options, u, &solution));
   PetscCall(VecDestroy(&solution));
   PetscCall(VecDestroy(&u));

@@ -1,10 +1,7 @@
-/* A neo-Hookean solid at one point. With F = 1 + grad u, G = F⁻ᵀ and J = det F, its stress is
- * P = mu F + (lambda log J - mu) G. The residual stores G and that factor, and they are all that the Jacobian needs. */
+/* A neo-Hookean solid at one point, by its energy alone. Sumac derives the stress and the tangent. */
 #include "material.h"
 
-enum { FACTOR = SUMAC_DIM * SUMAC_DIM, STATE_SIZE };
-
-/* Beyond the dimension, F is the identity. */
+/* F = 1 + grad u, and beyond the dimension the identity. */
 static inline SumacReal Deformation(const SumacReal grad_u[SUMAC_DIM][SUMAC_DIM], int i, int j) {
   return (i % 3 == j % 3) + (i % 3 < SUMAC_DIM && j % 3 < SUMAC_DIM ? grad_u[i % 3][j % 3] : 0);
 }
@@ -14,45 +11,19 @@ static inline SumacReal Cofactor(const SumacReal grad_u[SUMAC_DIM][SUMAC_DIM], i
          Deformation(grad_u, i + 1, j + 2) * Deformation(grad_u, i + 2, j + 1);
 }
 
-SUMAC_QFUNCTION(stress)
-(const Material *material, const SumacReal grad_u[SUMAC_DIM][SUMAC_DIM], SumacReal p[SUMAC_DIM][SUMAC_DIM],
- SumacReal state[STATE_SIZE]) {
-  SumacReal det = 0;
+SUMAC_QFUNCTION(strain_energy)
+(const Material *material, const SumacReal grad_u[SUMAC_DIM][SUMAC_DIM], SumacReal energy[1]) {
+  SumacReal det = 0, squares = -3;
 
-  for (int j = 0; j < SUMAC_DIM; j++) det += Deformation(grad_u, 0, j) * Cofactor(grad_u, 0, j);
-  state[FACTOR] = material->lambda * log(det) - material->mu;
-  for (int i = 0; i < SUMAC_DIM; i++) {
-    for (int j = 0; j < SUMAC_DIM; j++) {
-      state[i * SUMAC_DIM + j] = Cofactor(grad_u, i, j) / det;
-      p[i][j] = material->mu * Deformation(grad_u, i, j) + state[FACTOR] * state[i * SUMAC_DIM + j];
-    }
-  }
-}
-
-/* dP = mu dF + lambda (G : dF) G - factor G dFᵀ G */
-SUMAC_QFUNCTION(tangent)
-(const Material *material, const SumacReal df[SUMAC_DIM][SUMAC_DIM], SumacReal dp[SUMAC_DIM][SUMAC_DIM],
- const SumacReal state[STATE_SIZE]) {
-  SumacReal turn[SUMAC_DIM][SUMAC_DIM] = {{0}}, swelling = 0;
-
-  for (int i = 0; i < SUMAC_DIM; i++) {
-    for (int j = 0; j < SUMAC_DIM; j++)
-      for (int k = 0; k < SUMAC_DIM; k++) turn[i][j] += state[i * SUMAC_DIM + k] * df[j][k];
-    swelling += turn[i][i];
-  }
-  for (int i = 0; i < SUMAC_DIM; i++) {
-    for (int j = 0; j < SUMAC_DIM; j++) {
-      dp[i][j] = material->mu * df[i][j] + material->lambda * swelling * state[i * SUMAC_DIM + j];
-      for (int k = 0; k < SUMAC_DIM; k++) dp[i][j] -= state[FACTOR] * turn[i][k] * state[k * SUMAC_DIM + j];
-    }
-  }
+  for (int j = 0; j < 3; j++) det += Deformation(grad_u, 0, j) * Cofactor(grad_u, 0, j);
+  for (int k = 0; k < 9; k++) squares += Deformation(grad_u, k / 3, k) * Deformation(grad_u, k / 3, k);
+  energy[0] = material->mu / 2 * squares - material->mu * log(det) + material->lambda / 2 * log(det) * log(det);
 }
 
 typedef struct {
   SumacReal traction[3];
 } Load;
 
-/* The time is the share of the load that has been applied. */
-SUMAC_QFUNCTION(dead_load)(const Load *load, const SumacReal time[1], SumacReal minus_t[SUMAC_DIM]) {
-  for (int i = 0; i < SUMAC_DIM; i++) minus_t[i] = -time[0] * load->traction[i];
+SUMAC_QFUNCTION(dead_load)(const Load *load, const SumacReal u[SUMAC_DIM], SumacReal energy[1]) {
+  for (int i = 0; i < SUMAC_DIM; i++) energy[0] -= load->traction[i] * u[i];
 }

@@ -84,6 +84,7 @@ typedef SUMAC_COMPUTE_TYPE SumacReal;
 /* Of every term. */
 #define SUMAC_TERM_CONSTANTS(X)                                                                                        \
   X(CELL_DIM)         /* Of the reference cell. */                                                                     \
+  X(SIMPLEX_DIM)      /* Its first so many directions are those of a simplex, for the metric. */                       \
   X(IS_TABULATED)     /* Whether the bases are applied by tables, as they are at points too. */                        \
   X(AT_POINTS)        /* Whether the points lie anywhere in the cells. */                                              \
   X(IS_DIAGONAL)      /* Whether SUMAC_KIND is that of a diagonal, for the preprocessor. */                            \
@@ -253,6 +254,8 @@ typedef enum {
   SUMAC_FIELD_NORMAL,
   SUMAC_FIELD_TIME,
   SUMAC_FIELD_DETERMINANT,
+  SUMAC_FIELD_CELL_SIZE,
+  SUMAC_FIELD_METRIC,
   SUMAC_FIELD_SKIPPED
 } SumacFieldKind;
 

@@ -19,15 +19,18 @@ add_library(sumac ${kind}
   ds/jacobian.c ds/mass.c
   ds/notes.c ds/outputs.c ds/physics.c ds/plan.c ds/refusals.c ds/residual.c ds/sampler.c ds/sites.c ds/structure.c
   ds/takeover.c ds/terms.c
-  form/cycles.c form/form.c form/freeze.c form/frozen.c form/hash.c form/term.c form/values.c
+  derive/derivatives.c derive/differences.c derive/linearize.c derive/trace.c derive/written.c
+  evaluate/explicit.c evaluate/gradient.c evaluate/integrals.c evaluate/jacobian.c evaluate/mass.c evaluate/reaction.c
+  evaluate/residual.c evaluate/snes.c evaluate/state.c evaluate/ts.c
+  form/attached.c form/cycles.c form/draft.c form/follow.c form/form.c form/freeze.c form/frozen.c form/hash.c form/term.c form/values.c
   intercept/aij_users.c intercept/bddc.c intercept/callbacks.c intercept/default.c intercept/dm.c intercept/mass.c
-  intercept/preconditioners.c intercept/projections.c
+  intercept/preconditioners.c intercept/projections.c intercept/steppers.c
   ksp/cg.c ksp/cg_on_arrays.c ksp/chebyshev.c ksp/fusion.c ksp/polynomial.c ksp/review.c ksp/spectrum.c ksp/steps.c
   lattice/cells.c lattice/kernel.c lattice/lattice.c lattice/links.c lattice/state.c lattice/step.c lattice/vectors.c
   mat/aij.c mat/apply.c mat/barrier.c mat/block.c mat/changes.c mat/derive.c mat/entries.c mat/exposure.c mat/factor.c
   mat/fallback.c mat/fill.c mat/followers.c mat/form.c mat/log.c mat/mat.c mat/matrix_product.c mat/operations.c mat/pattern.c
   mat/point_blocks.c mat/subdomains.c mat/sums.c mat/symmetry.c mat/view.c
-  operator/assembly.c operator/entries.c operator/operator.c operator/residual.c operator/terms.c operator/update.c
+  operator/assembly.c operator/entries.c operator/operator.c operator/terms.c operator/update.c
   pc/algebraic.c pc/coarsen.c pc/diagnose.c pc/lor.c pc/modes.c pc/pc.c pc/pmg.c pc/refine.c
   pc/schwarz.c pc/stretch.c pc/transfer.c
   project/coordinate_field.c project/difference.c project/entries.c project/essential.c project/formula.c

@@ -25,6 +25,7 @@ static PetscErrorCode RegisterTypes(void) {
   PetscCall(InterceptDefaultPreconditioner());
   PetscCall(InterceptBddc());
   PetscCall(InterceptAijUsers());
+  PetscCall(InterceptSteppers());
   PetscCall(InterceptNewDMs());
   PetscCall(PluginRegisterEvents());
   PetscCall(PetscRegisterFinalize(SumacFinalizePackage));

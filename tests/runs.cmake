@@ -19,6 +19,9 @@ set(GPU_QUICK_TESTS
   "/refill_keeps_the_coo_pattern/1$"
   # The terms of a PetscDS.
   "/takeover_has_boundary_and_preconditioner_forms/1$" "/traced_function_takes_its_own_rare_paths/1$"
+  # Derived Jacobians, exact and by differences, and integrals.
+  "/derived_jacobian_matches_petsc/1$" "/derived_jacobian_takes_differences_of_a_loop/2$"
+  "/integrals_show_the_size_and_the_metric_of_cells/2$"
   # The essential values that change.
   "/essential_values_are_computed_only_when_they_change/1$"
   # Sparse matrices, and the cycle with both its smoothers.

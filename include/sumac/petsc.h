@@ -1,24 +1,25 @@
 /** @file
  *  Sumac's PETSc plugin: terms on a DMPlex, and the matrix type `sumac`.
  *
- *  A form is a named sum of terms on a DM, and stands for a residual F(u). DMSumacComputeResidual() evaluates it, and
- *  DMSumacComputeMatrix() fills a Mat with the terms that depend on u. A DM can have many forms, such as a residual,
- *  its Jacobian and a simpler operator to precondition with.
+ *  A form is a named sum of terms on a DM, and stands for a residual F(u). Sumac evaluates it, derives its Jacobian,
+ * and hands both to SNES or TS. A DM can have many forms, such as a residual, a simpler operator to precondition with,
+ * and the integrals that are wanted as results.
  *
  *  Options of a `sumac` matrix, under its prefix:
  *  - `-mat_sumac_backend auto|cpu|cuda|hip`: where kernels run. `auto` follows the DM's vectors.
+ *  - `-mat_sumac_assembly auto|none|full`: whether products use assembled entries. `auto` takes the faster way.
  *  - `-mat_sumac_deterministic <true>`: sum in a fixed order, so that runs repeat bit for bit.
  *  - `-mat_sumac_strict`: fail wherever a matrix would be assembled unasked.
  *  - `-mat_sumac_precompile <target,...>`: fill the kernel cache for these targets too.
  *  - `-mat_sumac_residual <true>`: take over a PetscDS application's residual, and not only its Jacobian.
- *  - `-mat_sumac_check`: compare each Jacobian and residual that is taken over with PETSc's own.
+ *  - `-mat_sumac_check`: compare each Jacobian with PETSc's own, or with differences of the form's residual.
  *
  *  Residuals, and matrices of other types, take the same options under the DM's prefix. */
 #ifndef SUMAC_PETSC_H
 #define SUMAC_PETSC_H
 
 #include <petscdm.h>
-#include <petscmat.h>
+#include <petscsnes.h>
 #include <sumac.h>
 
 #define MATSUMAC "sumac"
@@ -71,9 +72,17 @@ SUMAC_API PetscErrorCode DMSumacTermSetFaces(DMSumacTerm term, const char label[
 /** Adds an input: `evaluation` of the DM's field number `field` of u. Logically collective. */
 SUMAC_API PetscErrorCode DMSumacTermAddInput(DMSumacTerm term, PetscInt field, SumacEvaluation evaluation);
 
+/** Adds an input: `evaluation` of the time derivative of a field. Only a TS has one. Logically collective. */
+SUMAC_API PetscErrorCode DMSumacTermAddRate(DMSumacTerm term, PetscInt field, SumacEvaluation evaluation);
+
 /** Adds an output, which is integrated against `evaluation` of the test functions of `field`. The term's quadrature is
  *  that of the PetscFE of its first output, or with no output that of its first field. Logically collective. */
 SUMAC_API PetscErrorCode DMSumacTermAddOutput(DMSumacTerm term, PetscInt field, SumacEvaluation evaluation);
+
+/** Adds an output of `size` values, each of which is integrated over the term's domain. A term can have one. To a
+ * residual such a term is an energy, and adds its derivative by u. It must then have the size 1, and no other output.
+ *  Logically collective. */
+SUMAC_API PetscErrorCode DMSumacTermAddIntegral(DMSumacTerm term, PetscInt size);
 
 /** Adds a passive input: `evaluation` of field number `field` of `local`, a local vector of any DM on the same mesh.
  *  The term keeps a reference, and each residual or fill takes the values of that moment. Logically collective. */
@@ -104,6 +113,35 @@ SUMAC_API PetscErrorCode DMSumacComputeResidual(DM dm, const char form[], PetscR
  *  A `sumac` matrix stays matrix-free, and one of any other type is assembled. Either way it keeps the parameters and
  *  passive values of this moment, and loses its earlier shifts, scalings and zeroed rows. Collective. */
 SUMAC_API PetscErrorCode DMSumacComputeMatrix(DM dm, const char form[], PetscReal time, Mat A);
+
+/** Fills A, as DMSumacComputeMatrix() does, with the derivative of the residual of `form` at U. Collective. */
+SUMAC_API PetscErrorCode DMSumacComputeJacobian(DM dm, const char form[], PetscReal time, Vec U, Mat A);
+
+/** Makes `residual` the equation F(u) = 0 of any SNES with this DM, at the time 0. Sumac derives the Jacobian if
+ *  `jacobian` is NULL. Otherwise it is the matrix of that form, which may read what the residual stores. Collective. */
+SUMAC_API PetscErrorCode DMSumacSetSNESForm(DM dm, const char residual[], const char jacobian[]);
+
+/** Makes two forms the equation F(t, u, u_t) + G(t, u) = 0 of any TS with this DM, implicit or explicit.
+ * `explicit_form` is G, and may be NULL. `-ts_type arkimex` treats it explicitly, and F implicitly. Collective. */
+SUMAC_API PetscErrorCode DMSumacSetTSForm(DM dm, const char form[], const char explicit_form[]);
+
+/** Gives all ranks the sum of the integrals of `form` at U. Each must have `count` values. Collective. */
+SUMAC_API PetscErrorCode DMSumacComputeIntegrals(DM dm, const char form[], PetscReal time, Vec U, PetscInt count,
+                                                 PetscScalar values[]);
+
+/** Gives all ranks the force that an essential condition exerts: the residual of `form` at U, summed over the nodes
+ * that it prescribes. `condition` is its name in DMAddBoundary(), and its field has `count` components. Collective. */
+SUMAC_API PetscErrorCode DMSumacComputeReaction(DM dm, const char form[], PetscReal time, Vec U, const char condition[],
+                                                PetscInt count, PetscScalar force[]);
+
+/** Gives the L2 projection of what the terms of `form` output as values. X is a global vector of the DM, which should
+ *  prescribe nothing. The terms take the solution as a passive input. Collective. */
+SUMAC_API PetscErrorCode DMSumacComputeProjection(DM dm, const char form[], PetscReal time, Vec X);
+
+/** Gives the derivative of the integral of the form `objective` by a passive vector, where U is the solution of `snes`
+ *  and changes with that vector. It takes one transposed solve by the solver's KSP. `gradient` is a global vector of
+ * the passive vector's DM. Collective. */
+SUMAC_API PetscErrorCode SNESSumacComputeGradient(SNES snes, const char objective[], Vec U, Vec passive, Vec gradient);
 
 /** Gives a line that names the device of a filled `sumac` matrix, and says if vectors are copied to reach it. It lasts
  *  until the matrix changes. Any other matrix gives NULL. Not collective. */

@@ -44,7 +44,16 @@ SUMAC_API SumacStatus SumacQFunctionCreateFromString(SumacDevice device, const c
  *  | mass       | ρ u·v                           | value, value       | ρ          | 1           |
  *  | diffusion  | κ ∇u:∇v                         | gradient, gradient | κ          | 1           |
  *  | elasticity | λ (∇·u)(∇·v) + 2μ ε(u):ε(v)     | gradient, gradient | λ, μ       | 1, 1        |
- *  | advection  | (b·∇u)·v, which is unsymmetric  | gradient, value    | b[3]       | 1, 0, 0     | */
+ *  | advection  | (b·∇u)·v, which is unsymmetric  | gradient, value    | b[3]       | 1, 0, 0     |
+ *
+ *  Two more are energy densities, with a gradient as their input and one value as their output. There F = 1 + ∇u,
+ *  and J = det F.
+ *
+ *  | Name          | Energy                                                              | Parameters | Default     |
+ *  |---------------|---------------------------------------------------------------------|------------|-------------|
+ *  | neo_hookean   | λ/2 ln²J + μ/2 (F:F − 3) − μ ln J                                   | λ, μ       | 1, 1        |
+ *  | mooney_rivlin | λ/2 ln²J + μ₁/2 (F:F − 3) + μ₂/2 (cof F:cof F − 3) − (μ₁ + 2μ₂) ln J | λ, μ₁, μ₂  | 1, 0.5, 0.5 |
+ */
 SUMAC_API SumacStatus SumacQFunctionCreateFromGallery(SumacDevice device, const char *name, SumacQFunction *qfunction);
 
 /** Creates a QFunction with the text and the present parameters of `model`, which may be another device's. It reads no

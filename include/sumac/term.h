@@ -31,7 +31,11 @@ typedef enum {
   SUMAC_WEIGHT = 4,      /**< w[1]: the point's weight on the reference cell or face, or at points its own. */
   /** dx[k][SUMAC_DIM]: the position's derivatives by the k reference coordinates of the cell, or by k orthonormal ones
    *  along the face. A face's are in the order that makes their cross product, or in 2D (dy, -dx), point outward. */
-  SUMAC_JACOBIAN = 5
+  SUMAC_JACOBIAN = 5,
+  /** h[1]: the edge of the cube that has the cell's det J at the point. On a face it is that of the cell behind it. */
+  SUMAC_CELL_SIZE = 6,
+  /** G[SUMAC_DIM][SUMAC_DIM]: the sum of ∇ξ ∇ξᵀ over the cell's reference coordinates, which is 4 / h² for a cube. */
+  SUMAC_METRIC = 7
 } SumacBuiltin;
 
 /** Creates a term over all the cells of `geometry`. */

@@ -115,6 +115,10 @@ SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, co
       values[own] = g->normal[c];
     } else if (field.kind == SUMAC_FIELD_DETERMINANT) {
       values[own] = g->det;
+    } else if (field.kind == SUMAC_FIELD_CELL_SIZE) {
+      values[own] = sumac_cell_size(g);
+    } else if (field.kind == SUMAC_FIELD_METRIC) {
+      values[own] = sumac_metric_entry(g, c / SUMAC_DIM, c % SUMAC_DIM);
     } else if (field.kind == SUMAC_FIELD_WEIGHT) {
       values[own] = g->weight;
     } else if (field.kind == SUMAC_FIELD_JACOBIAN) {

@@ -107,6 +107,28 @@ SUMAC_INLINE void sumac_orient(const SumacReal normal[3], SumacPointGeometry *p)
   if (SUMAC_NEEDS_TANGENTS) sumac_map_tangents(normal, sumac_dot(across, p->normal) / p->det, p);
 }
 
+/* The reference cell's edges have the length 2. */
+SUMAC_INLINE SumacLane sumac_cell_size(const SumacPointGeometry *p) {
+  SumacLane size;
+  SUMAC_EACH_LANE (l) {
+    const SumacReal det = 1 / fabs(SUMAC_LANE(p->inverse_det, l));
+    SUMAC_LANE(size, l) = 2 * (SUMAC_CELL_DIM == 1 ? det : SUMAC_CELL_DIM == 2 ? sqrt(det) : cbrt(det));
+  }
+  return size;
+}
+
+/* A simplex has one more coordinate, for its first vertex, which is minus the sum of the others. With half the weight
+ * on each, a regular simplex has the metric of the cube with its edge. */
+SUMAC_INLINE SumacLane sumac_metric_entry(const SumacPointGeometry *p, int i, int j) {
+  SumacLane sum = SUMAC_EMPTY_SUM, last_i = SUMAC_EMPTY_SUM, last_j = SUMAC_EMPTY_SUM;
+  SUMAC_UNROLLED (d, SUMAC_CELL_DIM) {
+    const SumacLane along_i = p->inverse_det * p->cofactors[d][i], along_j = p->inverse_det * p->cofactors[d][j];
+    sum += (SumacReal)(d < SUMAC_SIMPLEX_DIM ? 0.5 : 1) * along_i * along_j;
+    if (d < SUMAC_SIMPLEX_DIM) last_i += along_i, last_j += along_j;
+  }
+  return SUMAC_SIMPLEX_DIM > 0 ? sum + (SumacReal)0.5 * last_i * last_j : sum;
+}
+
 SUMAC_INLINE void sumac_weigh(SumacReal weight, SumacPointGeometry *p) {
   p->weight = sumac_splat(weight);
   p->measure = weight * p->det;

@@ -115,7 +115,7 @@ PetscErrorCode CoefficientsSample(Sampler *sampler, Structure structures[], Inte
 
 PetscErrorCode CoefficientsSet(const Integral *integral, Term *term) {
   const Structure *structure = integral->structure;
-  SumacReal constants[DS_MAX_PARAMETERS] = {0};
+  SumacReal constants[TERM_MAX_PARAMETERS] = {0};
 
   PetscFunctionBegin;
   for (int k = 0; k < structure->count; k++) {

@@ -6,7 +6,7 @@
 
 #include <petscds.h>
 
-enum { DS_MAX_FIELDS = 8, DS_MAX_PARAMETERS = 256 };
+enum { DS_MAX_FIELDS = 8 };
 
 /** The arguments of one of PETSc's local callbacks. */
 typedef struct {

@@ -19,7 +19,6 @@ typedef struct {
   Jacobian *jacobian;
   Integrals *integrals;
   Operator *matrix;
-  SumacAction action;
 } Fill;
 
 static PetscErrorCode FreeStructures(Jacobian *jacobian) {
@@ -77,25 +76,6 @@ static PetscErrorCode BindStoringTerms(const Fill *fill) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-typedef struct {
-  const Fill *fill;
-  Operator *storing;
-} BothOperators;
-
-static PetscErrorCode ListKernelsOfBoth(SumacKernelList list, void *context) {
-  const BothOperators *both = context;
-
-  PetscFunctionBegin;
-  PetscCall(OperatorListKernels(both->fill->matrix, both->fill->action, list));
-  PetscCall(OperatorListKernels(both->storing, SUMAC_PRODUCT, list));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CompileSideBySide(Operator *storing, SumacAction action, void *fill) {
-  if (storing->ready[action]) return PETSC_SUCCESS;
-  return PluginCompile(storing->comm, storing->device, ListKernelsOfBoth, &(BothOperators){fill, storing});
-}
-
 static PetscErrorCode StoreState(Operator *matrix, SumacAction action, void *context) {
   Fill *fill = context;
   const State *state = fill->integrals->at->state;
@@ -104,10 +84,8 @@ static PetscErrorCode StoreState(Operator *matrix, SumacAction action, void *con
   PetscFunctionBegin;
   if (!plan->storing->terms) PetscFunctionReturn(PETSC_SUCCESS);
   fill->matrix = matrix;
-  fill->action = action;
   PluginCallAgreed(matrix->comm, BindStoringTerms(fill));
-  PetscCall(OperatorUpdateWithStep(plan->storing, FORM_STORING, fill->options, state->time, SUMAC_PRODUCT,
-                                   &(OperatorStep){CompileSideBySide, fill}, &plan->op));
+  PetscCall(OperatorUpdateBeside(plan->storing, fill->options, state->time, matrix, action, &plan->op));
   PetscCall(OperatorApply(plan->op, SUMAC_PRODUCT, SUMAC_OVERWRITE, state->u, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

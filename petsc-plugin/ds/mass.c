@@ -1,18 +1,6 @@
 /* The mass matrix of a DM's own fields, consistent and lumped, which explicit time stepping takes. */
 #include "ds/ds.h"
 
-static void WriteMassSource(const Term *term, const void *unused, FILE *source) {
-  (void)unused;
-  fputs("SUMAC_QFUNCTION(petscds_mass)(", source);
-  for (int i = 0; i < term->num_arguments; i += 2)
-    fprintf(source, "%sconst SumacReal u%d[SUMAC_SIZE(%d)], SumacReal v%d[SUMAC_SIZE(%d)]", i > 0 ? ", " : "", i, i, i,
-            i);
-  fputs(") {\n", source);
-  for (int i = 0; i < term->num_arguments; i += 2)
-    fprintf(source, "  for (int c = 0; c < SUMAC_SIZE(%d); c++) v%d[c] = u%d[c];\n", i, i, i);
-  fputs("}\n", source);
-}
-
 /* PETSc sets g0 in a copy of the PetscDS, and keeps the boundaries' Jacobians. For a lumped matrix it keeps all. */
 static PetscErrorCode AddMassTerm(DM dm, bool is_lumped, Form *form) {
   const DsWanted wanted = {.part = DS_JACOBIAN, .boundary_parts = {false, !is_lumped, !is_lumped}};
@@ -27,11 +15,7 @@ static PetscErrorCode AddMassTerm(DM dm, bool is_lumped, Form *form) {
   for (int i = is_lumped ? 0 : 1; i < integrals.count; i++)
     PluginCheck(integrals.at[i].num_entries == 0, PETSC_ERR_SUP, "it adds the application's Jacobian to the mass.");
   PetscCall(IntegralAddTerm(region, form, "petscds_mass", SUMAC_SYMMETRIC, &term));
-  for (PetscInt f = 0; f < CompatCountMassFields(region->num_fields); f++) {
-    PetscCall(DMSumacTermAddInput(term, f, SUMAC_VALUE));
-    PetscCall(DMSumacTermAddOutput(term, f, SUMAC_VALUE));
-  }
-  PetscCall(TermWriteSource(term, WriteMassSource, NULL));
+  PetscCall(TermMakeMass(term, CompatCountMassFields(region->num_fields)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

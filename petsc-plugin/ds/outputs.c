@@ -126,41 +126,6 @@ static PetscErrorCode TakeEntries(Linearization *l) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-typedef struct {
-  int64_t fingerprint;
-  int number;
-} Fingerprinted;
-
-static int CompareFingerprints(const void *first, const void *second) {
-  const Fingerprinted *a = first, *b = second;
-
-  if (llabs(a->fingerprint) != llabs(b->fingerprint)) return llabs(a->fingerprint) < llabs(b->fingerprint) ? -1 : 1;
-  return a->number - b->number;
-}
-
-/* Entries that are the same function up to the sign become one node, as the halves of a symmetric tangent do. */
-static PetscErrorCode MergeEntries(Linearization *l) {
-  const int count = l->size * l->size;
-  PLUGIN_SCOPED int64_t *fingerprints = NULL;
-  PLUGIN_SCOPED Fingerprinted *sorted = NULL;
-  SumacGraph graph = l->physics->graph;
-
-  PetscFunctionBegin;
-  PetscCall(PetscMalloc1(count, &fingerprints));
-  PetscCall(PetscMalloc1(count, &sorted));
-  SumacGraphFingerprint(graph, (SumacNodes){count, l->entries}, fingerprints);
-  for (int k = 0; k < count; k++) sorted[k] = (Fingerprinted){fingerprints[k], k};
-  qsort(sorted, (size_t)count, sizeof *sorted, CompareFingerprints);
-  for (const Fingerprinted *entry = sorted, *leader = sorted; entry < sorted + count; entry++) {
-    if (llabs(entry->fingerprint) != llabs(leader->fingerprint)) leader = entry;
-    SumacNode node = entry->fingerprint == 0 ? SUMAC_ZERO : l->entries[leader->number];
-    if (entry->fingerprint != leader->fingerprint)
-      node = SumacGraphApply(graph, SUMAC_OP_NEGATE, node, SUMAC_NO_NODE, SUMAC_NO_NODE);
-    l->entries[entry->number] = node;
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* The derivative serves for each row in which it is the product, unless it can fail where that does not. */
 static PetscErrorCode FindWays(Linearization *l, bool *is_derivative) {
   const Physics *physics = l->physics;
@@ -227,7 +192,7 @@ static PetscErrorCode Linearize(Physics *physics, const Integral *integral) {
     SumacGraphSubstitute(physics->graph, false, (SumacNodes){0}, NULL,
                          (SumacNodes){n, physics->results + 2 * integral->num_entries}, l.residual);
   PetscCall(integral->derives ? DeriveEntries(&l) : TakeEntries(&l));
-  PetscCall(MergeEntries(&l));
+  PetscCall(GraphMergeEqual(physics->graph, n * n, l.entries));
   physics->is_symmetric = !IntegralIsOnFaces(integral) || !integral->derives;
   for (int k = 0; k < n * n; k++) physics->is_symmetric &= l.entries[k] == l.entries[k % n * n + k / n];
   PetscCall(FindWays(&l, &has_derivative));

@@ -3,6 +3,7 @@
 #define SUMAC_PLUGIN_DS_PHYSICS_H
 
 #include "ds/integral.h"
+#include "form/draft.h"
 
 #include <sumac/private/trace.h>
 
@@ -39,12 +40,6 @@ PetscErrorCode RefusalsAgree(Refusals *refusals, const Integrals *integrals, boo
 void RefusalsApply(const Refusals *refusals, Integrals *integrals);
 
 /* physics.c */
-
-/** A list of nodes that is released by free(). */
-typedef struct {
-  int count;
-  SumacNode *at;
-} NodeList;
 
 /** What an argument of a term is given at each evaluation. */
 typedef enum { FROM_NOTHING, FROM_RATE, FROM_AUX, FROM_FACES, FROM_STORED, FROM_ESCAPES } Source;
@@ -111,9 +106,6 @@ PetscErrorCode PhysicsAddTerm(Physics *physics, const Integral *integral, GraphT
 /** Gives a term the values of this evaluation. `stored` is the matrix's array, for a term that fills it. */
 PetscErrorCode PhysicsBindTerm(const Physics *physics, const Integral *integral, const GraphTerm *which,
                                SumacReal *stored, Term *term);
-
-/** Creates a vector of the type of a local one. It has no DM, so a DM may keep it. */
-PetscErrorCode PhysicsCreateVector(Vec like, PetscInt length, Vec *vec);
 
 /** Returns a term's argument that has this source, or NULL. */
 Argument *GraphTermFindArgument(const GraphTerm *which, Source source, Term *term);

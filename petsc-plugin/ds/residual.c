@@ -10,7 +10,7 @@ static PetscErrorCode RenewWork(Takeover *takeover, Vec F) {
   PetscCall(VecGetLocalSize(F, &lengths[1]));
   if (lengths[0] == lengths[1]) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecDestroy(&takeover->work));
-  PetscCall(PhysicsCreateVector(F, lengths[1], &takeover->work));
+  PetscCall(AccessCreateVector(F, lengths[1], &takeover->work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -115,7 +115,7 @@ void StructurePlace(Structure *structure) {
     Entry *entry = &structure->entries[k];
 
     if (entry->leader != k) continue;
-    if (structure->num_parameters == DS_MAX_PARAMETERS) entry->varies = true;
+    if (structure->num_parameters == TERM_MAX_PARAMETERS) entry->varies = true;
     entry->place = entry->varies ? structure->num_stored++ : structure->num_parameters++;
   }
 }

@@ -1,15 +1,7 @@
-/* The forms of a DM. */
+/* A form, as it is declared. */
 #include "form/form.h"
 
 #include <string.h>
-
-static const char forms_key[] = "SumacForms";
-
-typedef struct {
-  Form *first;
-  bool has_options;
-  PluginOptions options;
-} Forms;
 
 void FormMarkChanged(Form *form) {
   static int64_t revisions;
@@ -20,7 +12,7 @@ void FormMarkChanged(Form *form) {
 PetscErrorCode FormCreate(DM dm, const char name[], bool like_petsc, Form **form) {
   PetscFunctionBegin;
   PetscCall(PluginCallocSmall(1, form));
-  **form = (Form){.dm = dm, .like_petsc = like_petsc};
+  **form = (Form){.dm = dm, .like_petsc = like_petsc, .borrows = true};
   FormMarkChanged(*form);
   (*form)->id = (*form)->revision;
   PetscCall(PetscStrallocpy(name, &(*form)->name));
@@ -51,83 +43,6 @@ PetscErrorCode FormDestroy(Form **form) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode DestroyForms(CompatContents contents) {
-  Forms *forms = CompatContentsPointer(contents);
-
-  PetscFunctionBegin;
-  while (forms->first) {
-    Form *form = forms->first;
-
-    forms->first = form->next;
-    PetscCall(FormDestroy(&form));
-  }
-  PetscCall(PetscFree(forms));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FormGetFirst(DM dm, Form **form) {
-  Forms *forms;
-
-  PetscFunctionBegin;
-  PetscCall(PluginGetAttached((PetscObject)dm, forms_key, (void **)&forms));
-  *form = forms ? forms->first : NULL;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static Form *FindForm(const Forms *forms, const char name[]) {
-  Form *form = forms ? forms->first : NULL;
-
-  while (form && strcmp(form->name, name) != 0) form = form->next;
-  return form;
-}
-
-PetscErrorCode FormGet(DM dm, const char name[], Form **form) {
-  void *forms;
-
-  PetscFunctionBegin;
-  PluginCheckObject(dm, DM_CLASSID, "the DM");
-  PluginCheckPointer(name, "the form's name");
-  PetscCall(PluginGetAttached((PetscObject)dm, forms_key, &forms));
-  *form = FindForm(forms, name);
-  PetscCheck(*form, PetscObjectComm((PetscObject)dm), PETSC_ERR_ARG_WRONG,
-             "sumac: the DM has no form \"%s\". Add a term to it by DMSumacAddTerm().", name);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FormGetOrCreate(DM dm, const char name[], Form **form) {
-  Forms *forms;
-
-  PetscFunctionBegin;
-  PetscCall(PluginGetAttached((PetscObject)dm, forms_key, (void **)&forms));
-  if (!forms) {
-    PetscCall(PetscNew(&forms));
-    PetscCall(PluginAttach((PetscObject)dm, forms_key, forms, DestroyForms));
-  }
-  *form = FindForm(forms, name);
-  if (*form) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(FormCreate(dm, name, false, form));
-  (*form)->next = forms->first;
-  forms->first = *form;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode FormGetOptions(const Form *form, const PluginOptions **options) {
-  const char *prefix;
-  Forms *forms;
-
-  PetscFunctionBegin;
-  PetscCall(PluginGetAttached((PetscObject)form->dm, forms_key, (void **)&forms));
-  *options = &forms->options;
-  if (forms->has_options) PetscFunctionReturn(PETSC_SUCCESS);
-  forms->options = PluginOptionsDefault();
-  PetscCall(DMGetOptionsPrefix(form->dm, &prefix));
-  PetscOptionsBegin(PetscObjectComm((PetscObject)form->dm), prefix, "Sumac options for residuals and assembly", "DM");
-  PetscCall(PluginOptionsRead(PetscOptionsObject, &forms->options));
-  PetscOptionsEnd();
-  forms->has_options = true;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode FormCheckLength(const Form *form, const char what[], PetscInt length) {
   PetscSection section;
   PetscInt expected;
@@ -145,6 +60,19 @@ bool FormMatrixHasSwarm(const Form *form, DM swarm) {
   for (const Term *term = form->terms; term; term = term->next)
     if (term->swarm && (!swarm || term->swarm->dm == swarm) && TermHasArgument(term, ARGUMENT_INPUT)) return true;
   return false;
+}
+
+const Term *FormFindRate(const Form *form) {
+  const Term *term = form->terms;
+
+  while (term && !TermHasRate(term)) term = term->next;
+  return term;
+}
+
+void FormBindRates(Form *form, Vec rate) {
+  for (Term *term = form->terms; term; term = term->next)
+    for (Argument *a = term->arguments; a < term->arguments + term->num_arguments; a++)
+      if (a->is_rate) a->vec = rate;
 }
 
 static bool AreArgumentsAlike(const Argument *a, const Argument *b) {

@@ -6,13 +6,14 @@
 #include "space/particles.h"
 #include "sys/compile.h"
 
-enum { TERM_MAX_ARGUMENTS = 32 };
+enum { TERM_MAX_ARGUMENTS = 32, TERM_MAX_PARAMETERS = 256 /* Doubles. */ };
 
 typedef enum {
   ARGUMENT_INPUT,
   ARGUMENT_OUTPUT,
   ARGUMENT_PASSIVE,
   ARGUMENT_BUILTIN,
+  ARGUMENT_INTEGRAL, /* Freezing makes it an output, against a constant in each cell. */
   ARGUMENT_STORED_OUTPUT,
   /* Freezing makes these passive. */
   ARGUMENT_STORED_INPUT,
@@ -29,8 +30,9 @@ typedef struct {
   int size; /* At a point. Unless the values are stored ones, freezing finds it. */
 
   /* As declared: where a fill finds the values. */
-  DM dm;                   /* Of the field, or NULL. Referenced like `vec`, unless it is the term's own. */
-  Vec vec;                 /* Passive or stored values. Referenced, unless the form is like PETSc's. */
+  DM dm;        /* Of the field, or NULL. Referenced like `vec`, unless it is the term's own. */
+  Vec vec;      /* Passive or stored values. Referenced, unless the form borrows. */
+  bool is_rate; /* It is passive, and has the time derivative of u as `vec` for the length of an evaluation. */
   const SumacReal *values; /* Of a stored input that has no vector. On the host, and needed only during a fill. */
   char *swarm_field;       /* Of the term's swarm. */
   SumacReal *lent;         /* Stored values in the device's memory, which are used in place. It may change at a fill. */
@@ -63,8 +65,9 @@ typedef struct _n_DMSumacTerm {
   size_t parameter_size;
   void *parameters;
   PlexSelection selection;
-  Swarm *swarm;  /* Of a term at particles, */
-  char *weights; /* and the field that weighs them, or NULL. */
+  Argument leader; /* Unless its DM is NULL, the field whose quadrature the term has. */
+  Swarm *swarm;    /* Of a term at particles, */
+  char *weights;   /* and the field that weighs them, or NULL. */
   struct _n_DMSumacTerm *next;
 
   /* Once frozen. */
@@ -77,18 +80,18 @@ typedef struct _n_DMSumacTerm {
 struct Form {
   DM dm; /* Outlives the form. */
   char *name;
-  /* It integrates as PETSc does: over the overlap too, and with signed volumes. Its terms borrow their vectors and DMs,
-   * which are set anew before each fill. */
-  bool like_petsc;
-  bool is_traced; /* It has terms that were printed from graphs. */
+  bool like_petsc; /* It integrates as PETSc does: over the overlap too, and with signed volumes. */
+  bool borrows;    /* Sumac wrote it. Its terms hold no reference to their vectors and DMs. */
+  bool is_traced;  /* It has terms that were printed from graphs. */
   Term *terms;
   int64_t id, revision; /* Each is unique in the process. The second is new with each change to a term's structure. */
+  int64_t origin, origin_revision; /* Of the form of another DM that it follows, or 0. */
   Form *next;
 };
 
 /* form.c */
 
-/** Creates a form that no DM lists. */
+/** Creates a form that no DM lists, and that borrows. */
 PetscErrorCode FormCreate(DM dm, const char name[], bool like_petsc, Form **form);
 PetscErrorCode FormDestroy(Form **form);
 
@@ -100,27 +103,57 @@ void FormMarkChanged(Form *form);
  *  is built anew. Empties `draft`. */
 PetscErrorCode FormTakeTerms(Form *form, Form *draft, bool *has_changed);
 
-/** Gives the first of the forms that the user has attached to the DM, or NULL. */
-PetscErrorCode FormGetFirst(DM dm, Form **form);
-PetscErrorCode FormGetOrCreate(DM dm, const char name[], Form **form);
-
-/** Finds a form, and fails if the DM has none of that name. Logically collective. */
-PetscErrorCode FormGet(DM dm, const char name[], Form **form);
-
-/** Gives the options under the DM's prefix, which are read once. Collective. */
-PetscErrorCode FormGetOptions(const Form *form, const PluginOptions **options);
-
 /** Fails unless `what` has the local length of the DM's global vectors. */
 PetscErrorCode FormCheckLength(const Form *form, const char what[], PetscInt length);
 
 /** Tells whether the form's matrix has a term at that swarm, or with NULL at any. */
 bool FormMatrixHasSwarm(const Form *form, DM swarm);
 
+/** Returns the first term with a rate, or NULL. */
+const Term *FormFindRate(const Form *form);
+
+/** Gives each rate this local vector, or with NULL takes that back. */
+void FormBindRates(Form *form, Vec rate);
+
+/* attached.c: the forms that the user has attached to a DM. */
+
+/** Gives the first of them, or NULL. */
+PetscErrorCode FormGetFirst(DM dm, Form **form);
+PetscErrorCode FormGetOrCreate(DM dm, const char name[], Form **form);
+
+/** Finds a form of the DM, or else of one with the same elements, which the DM then follows. It fails if there is none
+ * of that name. Collective. */
+PetscErrorCode FormGet(DM dm, const char name[], Form **form);
+
+/** What a solver takes a form for. */
+typedef enum { ROLE_RESIDUAL, ROLE_JACOBIAN, ROLE_IMPLICIT, ROLE_EXPLICIT, NUM_ROLES } FormRole;
+
+/** `name` may be NULL for none. */
+PetscErrorCode FormSetRole(DM dm, FormRole role, const char name[]);
+
+/** As FormGet(), but it gives NULL if no form has the role. */
+PetscErrorCode FormGetByRole(DM dm, FormRole role, Form **form);
+
+/** Gives the options under the DM's prefix, which are read once. Collective. */
+PetscErrorCode FormGetOptions(const Form *form, const PluginOptions **options);
+
+/* follow.c */
+
+/** Gives `form` the terms of `origin` if those have changed, and in any case their parameters and passive values.
+ *  `mesh_lives` says whether the origin still has its DM. Collective. */
+PetscErrorCode FormFollow(Form *form, const Form *origin, bool mesh_lives);
+
 /* term.c */
 
 PetscErrorCode FormAddTerm(Form *form, const char name[], SumacLinearity linearity, Term **term);
 PetscErrorCode TermDestroy(Term *term);
 PetscErrorCode TermAddArgument(Term *term, Argument argument);
+
+/** Gives a term the domain of another. */
+PetscErrorCode TermCopySelection(const Term *from, Term *to);
+
+/** Makes a term with no arguments the mass of the first so many fields. */
+PetscErrorCode TermMakeMass(Term *term, PetscInt num_fields);
 
 /** Restricts the term to the cells or the faces with one value of a label. */
 PetscErrorCode TermSelectPoints(Term *term, bool faces, DMLabel label, PetscInt value);
@@ -130,6 +163,10 @@ PetscErrorCode TermWriteSource(Term *term, void (*write)(const Term *term, const
                                const void *context);
 
 bool TermHasArgument(const Term *term, ArgumentKind kind);
+bool TermHasRate(const Term *term);
+
+/** Returns the number of values of a builtin. `cell_dim` is that of the reference cell or face. */
+int TermCountBuiltin(SumacBuiltin builtin, int cell_dim, int space_dim);
 
 /** Tells whether the term's matrix is certainly symmetric, where its inputs and outputs have one space. */
 bool TermIsSymmetric(const Term *term);

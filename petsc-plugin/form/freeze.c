@@ -12,7 +12,8 @@ typedef struct {
 } Freezer;
 
 static bool IsUsed(const Freezer *freezer, const Term *term) {
-  return freezer->use != FORM_MATRIX || TermHasArgument(term, ARGUMENT_INPUT);
+  if (freezer->use == FORM_MATRIX) return TermHasArgument(term, ARGUMENT_INPUT);
+  return TermHasArgument(term, ARGUMENT_INTEGRAL) == (freezer->use == FORM_INTEGRAL);
 }
 
 static PetscErrorCode CheckTerms(Freezer *freezer) {
@@ -24,10 +25,14 @@ static PetscErrorCode CheckTerms(Freezer *freezer) {
   for (const Term *term = form->terms; term; term = term->next, count++) {
     if (!IsUsed(freezer, term)) continue;
     num_used++;
-    PluginCheck(freezer->use != FORM_MATRIX || term->linearity != SUMAC_NONLINEAR, PETSC_ERR_ARG_WRONG,
-                "QFunction %s of the form \"%s\" is nonlinear, so it has no matrix. Put its linearization in a form of "
-                "its own.",
+    PluginCheck(freezer->use != FORM_MATRIX ||
+                    (term->linearity != SUMAC_NONLINEAR && !TermHasArgument(term, ARGUMENT_INTEGRAL)),
+                PETSC_ERR_ARG_WRONG,
+                "QFunction %s of the form \"%s\" is nonlinear, so it has no matrix. DMSumacComputeJacobian() gives its "
+                "derivative.",
                 term->name, form->name);
+    PluginCheck(freezer->use != FORM_MATRIX || !TermHasRate(term), PETSC_ERR_ARG_WRONG,
+                "QFunction %s takes a rate, which only a TS has. Give its form to DMSumacSetTSForm().", term->name);
     for (const Argument *a = term->arguments; a < term->arguments + term->num_arguments; a++)
       if (a->dm) PetscCall(PlexGetFE(a->dm, a->field, &fe));
   }
@@ -85,7 +90,7 @@ static PetscErrorCode GetSpaces(Freezer *freezer) {
   }
   if (use == FORM_RESIDUAL) PetscCall(GetGlobalSpace(freezer, ARGUMENT_OUTPUT, ARGUMENT_OUTPUT, &spaces[SIDE_Y]));
   if (use == FORM_MATRIX || use == FORM_LOCAL) spaces[SIDE_Y] = SpaceRetain(spaces[SIDE_X]);
-  if (use == FORM_STORING) PetscCall(SpaceCreateEmpty(freezer->frozen->device, 1, 0, &spaces[SIDE_Y]));
+  if (use >= FORM_STORING) PetscCall(SpaceCreateEmpty(freezer->frozen->device, 1, 0, &spaces[SIDE_Y]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -111,7 +116,7 @@ static PetscErrorCode FindSlot(FrozenForm *frozen, FormSlot wanted, int *slot) {
 }
 
 static PetscErrorCode GetField(Freezer *freezer, const Argument *argument, int shape, const PlexField **field) {
-  Space *space = freezer->spaces[argument->kind == ARGUMENT_OUTPUT && freezer->spaces[SIDE_Y] ? SIDE_Y : SIDE_X],
+  Space *space = freezer->spaces[argument->kind == ARGUMENT_OUTPUT && freezer->use == FORM_RESIDUAL ? SIDE_Y : SIDE_X],
         **kept;
 
   PetscFunctionBegin;
@@ -156,8 +161,7 @@ static int CountArgumentValues(const PlexMesh *mesh, const Term *term, const Arg
 
   if (field) return PlexElementCountValues(&field->element, argument->evaluation, dim);
   if (argument->kind != ARGUMENT_BUILTIN) return argument->kind >= ARGUMENT_ITEM_NUMBER ? 1 : argument->size;
-  if (argument->builtin == SUMAC_JACOBIAN) return (mesh->dim - (term->domain.faces != NULL)) * mesh->space_dim;
-  return argument->builtin >= SUMAC_TIME ? 1 : mesh->space_dim;
+  return TermCountBuiltin(argument->builtin, mesh->dim - (term->domain.faces != NULL), mesh->space_dim);
 }
 
 /* A stored vector has the points of the term's domains one after another. */
@@ -214,6 +218,27 @@ static PetscErrorCode FreezeNumbers(FrozenForm *frozen, const Term *term, bool o
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A tensor product with one node is the constant 1, on any shape. */
+static PetscErrorCode FreezeIntegral(Freezer *freezer, const Term *term, Argument *argument) {
+  const SumacIndex num_cells = freezer->cells.num_cells;
+  const SumacSize length = (SumacSize)num_cells * argument->size;
+  FrozenForm *frozen = freezer->frozen;
+  PlexElement *constant = &frozen->constants[term->domain.shape];
+  SumacRestriction *restriction;
+
+  PetscFunctionBegin;
+  PluginCheck(length <= INT32_MAX, PETSC_ERR_SUP,
+              "a rank's cells have more than 2147483647 integrals. Use more ranks.");
+  *constant = (PlexElement){.shape = term->rule.shape, .num_components = 1, .width = 1, .num_nodes = 1, .line_size = 1};
+  PetscCall(FrozenFormAddRestriction(frozen, &restriction));
+  PluginCallCore(frozen->device, SumacRestrictionCreateStrided(frozen->device->core, num_cells, 1, argument->size, 1,
+                                                               num_cells, 1, length, restriction));
+  *argument =
+      (Argument){.kind = ARGUMENT_OUTPUT, .size = argument->size, .element = constant, .restriction = *restriction};
+  freezer->spaces[SIDE_Y]->length = (PetscInt)length;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Appends the next argument of `declared` to `term`. */
 static PetscErrorCode FreezeArgument(Freezer *freezer, const Term *declared, StoredPoints points, Term *term) {
   const Argument *given = &declared->arguments[term->num_arguments];
@@ -234,8 +259,11 @@ static PetscErrorCode FreezeArgument(Freezer *freezer, const Term *declared, Sto
     argument->element = &field->element;
     argument->restriction = field->restriction;
     PetscCall(FindSlot(frozen, (FormSlot){declared, given, field->length, false}, &argument->slot));
-  } else if (kind == ARGUMENT_STORED_INPUT || (kind == ARGUMENT_STORED_OUTPUT && freezer->use != FORM_MATRIX)) {
+  } else if (kind == ARGUMENT_STORED_INPUT ||
+             (kind == ARGUMENT_STORED_OUTPUT && freezer->use != FORM_MATRIX && freezer->use != FORM_INTEGRAL)) {
     PetscCall(FreezeStored(frozen, (FormSlot){declared, given, 0, given->lent != NULL}, points, term, argument));
+  } else if (kind == ARGUMENT_INTEGRAL) {
+    PetscCall(FreezeIntegral(freezer, term, argument));
   } else if (kind >= ARGUMENT_ITEM_NUMBER) {
     PetscCall(FreezeNumbers(frozen, term, kind == ARGUMENT_ITEM_NUMBER, argument));
   } else if (kind == ARGUMENT_OUTPUT && freezer->use == FORM_INTERPOLATION) {
@@ -247,6 +275,7 @@ static PetscErrorCode FreezeArgument(Freezer *freezer, const Term *declared, Sto
 /* A product's kernel may rely on linearity, which then has to be checked whenever the term's data change. Where those
  * vary in space that is a pass over the mesh, so a residual does without. */
 static SumacLinearity ChooseLinearity(FormUse use, const Term *term) {
+  if (use == FORM_INTEGRAL || TermHasRate(term)) return SUMAC_NONLINEAR;
   for (const Argument *a = term->arguments; use == FORM_RESIDUAL && a < term->arguments + term->num_arguments; a++)
     if (a->kind == ARGUMENT_PASSIVE || a->kind == ARGUMENT_STORED_INPUT ||
         (a->kind == ARGUMENT_BUILTIN && a->builtin != SUMAC_TIME))

@@ -43,6 +43,7 @@ struct FrozenForm {
   Mesh *mesh;
   int num_terms;
   Term *terms;
+  PlexElement constants[PLEX_MAX_SHAPES]; /* The functions that integrals are tested with. */
 
   uint64_t hash; /* Of all in the declared form that its structure depends on. */
   int num_slots;
@@ -96,8 +97,9 @@ PetscErrorCode FrozenFormForgetMesh(FrozenForm *form);
 
 /** A residual reads a local vector, with its essential values, and writes a global one. A matrix reads a global one,
  *  and leaves out the terms that have no input. So does an interpolation, whose output is an array at the particles.
- * The last two read a local vector, and write another or only their stored outputs. */
-typedef enum { FORM_RESIDUAL, FORM_MATRIX, FORM_INTERPOLATION, FORM_LOCAL, FORM_STORING } FormUse;
+ * The last three read a local vector, and write another, or only their stored outputs, or their integrals as
+ * [value][cell]. Only that last use has the terms with an integral, and it has no others. */
+typedef enum { FORM_RESIDUAL, FORM_MATRIX, FORM_INTERPOLATION, FORM_LOCAL, FORM_STORING, FORM_INTEGRAL } FormUse;
 
 /** Gives a copy of the form whose values are zeros, and by side its two spaces. Destroy all three even on failure.
  *  Collective. */

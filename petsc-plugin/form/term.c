@@ -17,7 +17,7 @@ static PetscErrorCode ClearSelection(PlexSelection *selection) {
 static PetscErrorCode DestroyArgument(const Form *form, Argument *argument) {
   PetscFunctionBegin;
   PetscCall(PetscFree(argument->swarm_field));
-  if (form->like_petsc) PetscFunctionReturn(PETSC_SUCCESS);
+  if (form->borrows || argument->is_rate) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(VecDestroy(&argument->vec));
   if (argument->dm != form->dm) PetscCall(DMDestroy(&argument->dm));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -95,6 +95,13 @@ static PetscErrorCode SetSelection(Term *term, bool faces, const char label[], P
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode TermCopySelection(const Term *from, Term *to) {
+  const PlexSelection *selection = &from->selection;
+
+  if (!selection->label) return PETSC_SUCCESS;
+  return SetSelection(to, selection->faces, selection->label, selection->num_values, selection->values);
+}
+
 PetscErrorCode TermSelectPoints(Term *term, bool faces, DMLabel label, PetscInt value) {
   PetscFunctionBegin;
   PetscCall(SetSelection(term, faces, "", 1, &value));
@@ -117,15 +124,16 @@ PetscErrorCode TermAddArgument(Term *term, Argument argument) {
   PluginCheckPointer(term, "the term");
   PluginCheck((unsigned)argument.evaluation <= SUMAC_CURL, PETSC_ERR_ARG_OUTOFRANGE, "%d is no SumacEvaluation.",
               (int)argument.evaluation);
-  PluginCheck((unsigned)argument.builtin <= SUMAC_JACOBIAN, PETSC_ERR_ARG_OUTOFRANGE, "%d is no SumacBuiltin.",
+  PluginCheck((unsigned)argument.builtin <= SUMAC_METRIC, PETSC_ERR_ARG_OUTOFRANGE, "%d is no SumacBuiltin.",
               (int)argument.builtin);
   PluginCheck(argument.field >= 0, PETSC_ERR_ARG_OUTOFRANGE, "there is no field %d.", (int)argument.field);
   PluginCheck(term->num_arguments < TERM_MAX_ARGUMENTS, PETSC_ERR_SUP, "QFunction %s has more than %d arrays.",
               term->name, TERM_MAX_ARGUMENTS);
   DM own = term->form->dm;
-  if (argument.kind == ARGUMENT_INPUT || argument.kind == ARGUMENT_OUTPUT) argument.dm = own;
-  if (!term->form->like_petsc) {
-    PetscValidLogicalCollectiveInt(own, argument.field, 2);
+  if (argument.kind == ARGUMENT_INPUT || argument.kind == ARGUMENT_OUTPUT || argument.is_rate) argument.dm = own;
+  if (argument.is_rate) argument.vec = NULL;
+  if (!term->form->borrows) PetscValidLogicalCollectiveInt(own, argument.field, 2);
+  if (!term->form->borrows && !argument.is_rate) {
     if (argument.kind == ARGUMENT_PASSIVE) PetscCall(PassiveAvoidCycle(own, argument.vec, &argument.dm));
     if (argument.dm != own) PetscCall(PetscObjectReference((PetscObject)argument.dm));
     PetscCall(PetscObjectReference((PetscObject)argument.vec));
@@ -143,6 +151,22 @@ PetscErrorCode DMSumacTermAddOutput(DMSumacTerm term, PetscInt field, SumacEvalu
   return TermAddArgument(term, (Argument){.kind = ARGUMENT_OUTPUT, .field = field, .evaluation = evaluation});
 }
 
+PetscErrorCode DMSumacTermAddRate(DMSumacTerm term, PetscInt field, SumacEvaluation evaluation) {
+  return TermAddArgument(
+      term, (Argument){.kind = ARGUMENT_PASSIVE, .field = field, .evaluation = evaluation, .is_rate = true});
+}
+
+PetscErrorCode DMSumacTermAddIntegral(DMSumacTerm term, PetscInt size) {
+  PetscFunctionBegin;
+  PluginCheckPointer(term, "the term");
+  PluginCheck(size > 0 && size <= INT16_MAX, PETSC_ERR_ARG_OUTOFRANGE,
+              "QFunction %s cannot have an integral of %" PetscInt_FMT " values.", term->name, size);
+  PluginCheck(!TermHasArgument(term, ARGUMENT_INTEGRAL), PETSC_ERR_ARG_WRONG,
+              "QFunction %s has an integral already. Give one array all its values.", term->name);
+  PetscCall(TermAddArgument(term, (Argument){.kind = ARGUMENT_INTEGRAL, .size = (int)size}));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode DMSumacTermAddBuiltin(DMSumacTerm term, SumacBuiltin builtin) {
   return TermAddArgument(term, (Argument){.kind = ARGUMENT_BUILTIN, .builtin = builtin});
 }
@@ -158,6 +182,28 @@ PetscErrorCode DMSumacTermAddPassiveInput(DMSumacTerm term, Vec local, PetscInt 
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)local), &size));
   PluginCheck(argument.dm && size == 1, PETSC_ERR_ARG_WRONG, "a passive vector must come from DMCreateLocalVector().");
   PetscCall(TermAddArgument(term, argument));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static void WriteMassSource(const Term *term, const void *unused, FILE *source) {
+  (void)unused;
+  fprintf(source, "SUMAC_QFUNCTION(%s)(", term->name);
+  for (int i = 0; i < term->num_arguments; i += 2)
+    fprintf(source, "%sconst SumacReal u%d[SUMAC_SIZE(%d)], SumacReal v%d[SUMAC_SIZE(%d)]", i > 0 ? ", " : "", i, i, i,
+            i);
+  fputs(") {\n", source);
+  for (int i = 0; i < term->num_arguments; i += 2)
+    fprintf(source, "  for (int c = 0; c < SUMAC_SIZE(%d); c++) v%d[c] = u%d[c];\n", i, i, i);
+  fputs("}\n", source);
+}
+
+PetscErrorCode TermMakeMass(Term *term, PetscInt num_fields) {
+  PetscFunctionBegin;
+  for (PetscInt f = 0; f < num_fields; f++) {
+    PetscCall(DMSumacTermAddInput(term, f, SUMAC_VALUE));
+    PetscCall(DMSumacTermAddOutput(term, f, SUMAC_VALUE));
+  }
+  PetscCall(TermWriteSource(term, WriteMassSource, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -225,6 +271,18 @@ bool TermHasArgument(const Term *term, ArgumentKind kind) {
   return false;
 }
 
+bool TermHasRate(const Term *term) {
+  for (int i = 0; i < term->num_arguments; i++)
+    if (term->arguments[i].is_rate) return true;
+  return false;
+}
+
+int TermCountBuiltin(SumacBuiltin builtin, int cell_dim, int space_dim) {
+  if (builtin == SUMAC_JACOBIAN || builtin == SUMAC_METRIC)
+    return (builtin == SUMAC_METRIC ? space_dim : cell_dim) * space_dim;
+  return builtin >= SUMAC_TIME ? 1 : space_dim;
+}
+
 /* A symmetric QFunction makes a symmetric matrix only if each output is tested as its input is taken. */
 bool TermIsSymmetric(const Term *term) {
   const Argument *input = term->arguments, *output = input, *end = input + term->num_arguments;
@@ -241,6 +299,7 @@ bool TermIsSymmetric(const Term *term) {
 const Argument *TermGetLeadingField(const Term *term) {
   const Argument *first = NULL;
 
+  if (term->leader.dm) return &term->leader;
   for (int i = 0; i < term->num_arguments; i++) {
     if (term->arguments[i].kind == ARGUMENT_OUTPUT) return &term->arguments[i];
     if (term->arguments[i].dm && !first) first = &term->arguments[i];

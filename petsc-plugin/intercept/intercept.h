@@ -27,6 +27,11 @@ PetscErrorCode InterceptDefaultPreconditioner(void);
 /** The same for its colorings, its orderings and its implicit Runge-Kutta methods. */
 PetscErrorCode InterceptAijUsers(void);
 
+/* steppers.c */
+
+/** Lets explicit and split time steppers take the callbacks of DMSumacSetTSForm(). */
+PetscErrorCode InterceptSteppers(void);
+
 /* dm.c */
 
 /** From now on the DM builds no sparsity graph for a `sumac` matrix, and is taken over once it has chosen Sumac. */

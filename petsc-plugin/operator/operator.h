@@ -99,6 +99,11 @@ PetscErrorCode OperatorUpdate(const Form *form, FormUse use, const PluginOptions
 PetscErrorCode OperatorUpdateWithStep(const Form *form, FormUse use, const PluginOptions *options, PetscReal time,
                                       SumacAction action, const OperatorStep *step, Operator **op);
 
+/** The same for the form that stores what a matrix reads. The kernels of that one's `action` are compiled with its own.
+ */
+PetscErrorCode OperatorUpdateBeside(const Form *storing, const PluginOptions *options, PetscReal time, Operator *matrix,
+                                    SumacAction action, Operator **op);
+
 /** Gives the place of an operator that `object` keeps under that name until its end. */
 PetscErrorCode OperatorGetAttached(PetscObject object, const char key[], Operator ***op);
 

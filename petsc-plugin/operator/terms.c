@@ -1,7 +1,7 @@
 /* From a frozen form and two spaces to the core's terms. */
 #include "operator/operator.h"
 
-#include <sumac/private/modes.h>
+#include <sumac/private/terms.h>
 
 /* One term of the core, while it is put together. */
 typedef struct {
@@ -107,7 +107,7 @@ static SumacStatus AddArgument(const Operator *op, const Term *term, const Argum
     return (a->kind == ARGUMENT_INPUT ? SumacTermAddInput : SumacTermAddOutput)(core, a->evaluation, field->restriction,
                                                                                 basis);
   if (!a->restriction) return SumacTermSkipArgument(core, a->size, a->kind != ARGUMENT_INPUT);
-  if (a->kind == ARGUMENT_OUTPUT) return SumacTermAddOutput(core, SUMAC_VALUE, a->restriction, NULL);
+  if (a->kind == ARGUMENT_OUTPUT) return SumacTermAddOutput(core, SUMAC_VALUE, a->restriction, basis);
   if (a->kind == ARGUMENT_PASSIVE) return SumacTermAddPassiveInput(core, a->evaluation, a->restriction, basis, array);
   return SumacTermAddStoredOutput(core, a->restriction, array);
 }
@@ -143,7 +143,11 @@ static PetscErrorCode AddCoreTerm(Operator *op, const Term *term) {
   op->couples_all |= !term->points && HasAllCells(op, term) && TakesAllFields(op->x.space, term, ARGUMENT_INPUT) &&
                      TakesAllFields(op->y.space, term, ARGUMENT_OUTPUT);
   op->has_term[term - op->form->terms] = true;
-  PetscCall(BeginTerm(op, term, is_whole || is_symmetric ? term->linearity : SUMAC_LINEAR, &built));
+  PetscCall(BeginTerm(op, term,
+                      is_whole || is_symmetric || term->linearity == SUMAC_NONLINEAR ? term->linearity : SUMAC_LINEAR,
+                      &built));
+  const PlexShape *shape = term->rule.shape;
+  if (!shape->is_box) SumacTermSetSimplexDim(built.core, shape->type == DM_POLYTOPE_TRI_PRISM ? 2 : shape->dim);
   if (term->modes) SumacTermSetModes(built.core, term->rule.size, term->modes);
   for (const Argument *a = term->arguments; a < term->arguments + term->num_arguments; a++) {
     SumacBasis basis = NULL;

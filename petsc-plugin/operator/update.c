@@ -54,6 +54,32 @@ PetscErrorCode OperatorUpdateWithStep(const Form *form, FormUse use, const Plugi
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+typedef struct {
+  Operator *matrix, *storing;
+  SumacAction action; /* Of the matrix. */
+} BothOperators;
+
+static PetscErrorCode ListKernelsOfBoth(SumacKernelList list, void *context) {
+  const BothOperators *both = context;
+
+  PetscFunctionBegin;
+  PetscCall(OperatorListKernels(both->matrix, both->action, list));
+  PetscCall(OperatorListKernels(both->storing, SUMAC_PRODUCT, list));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CompileSideBySide(Operator *storing, SumacAction action, void *both) {
+  ((BothOperators *)both)->storing = storing;
+  return storing->ready[action] ? PETSC_SUCCESS
+                                : PluginCompile(storing->comm, storing->device, ListKernelsOfBoth, both);
+}
+
+PetscErrorCode OperatorUpdateBeside(const Form *storing, const PluginOptions *options, PetscReal time, Operator *matrix,
+                                    SumacAction action, Operator **op) {
+  return OperatorUpdateWithStep(storing, FORM_STORING, options, time, SUMAC_PRODUCT,
+                                &(OperatorStep){CompileSideBySide, &(BothOperators){matrix, NULL, action}}, op);
+}
+
 static PetscErrorCode ReleaseAttachedOperator(CompatContents contents) {
   Operator **op = CompatContentsPointer(contents);
 

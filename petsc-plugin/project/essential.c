@@ -11,11 +11,13 @@ static const char essential_key[] = "SumacEssential";
 typedef struct {
   Nodes nodes;
   Formula formulas[ESSENTIAL_NUM_KINDS];
+  Vec differences[2]; /* The derived rates, and the first values that they come from. */
 } Condition;
 
 typedef struct {
   PluginOptions options; /* For as long as the DM has not chosen Sumac. */
-  bool is_for_terms;     /* During EssentialInsertForTerms(). */
+  bool is_for_terms;     /* During an insertion for terms. */
+  PetscReal time_step;   /* For derived rates. */
   uint64_t key;
   PetscInt length; /* Of a local vector. */
   PluginDevice *device;
@@ -29,6 +31,7 @@ static PetscErrorCode DropConditions(Essential *essential) {
     Condition *condition = &essential->conditions[essential->count - 1];
 
     for (int kind = 0; kind < ESSENTIAL_NUM_KINDS; kind++) PetscCall(FormulaDestroy(&condition->formulas[kind]));
+    for (int i = 0; i < 2; i++) PetscCall(VecDestroy(&condition->differences[i]));
     PetscCall(NodesDestroy(&condition->nodes));
   }
   PetscCall(PetscFree(essential->conditions));
@@ -59,6 +62,7 @@ static PetscErrorCode GetEssential(DM dm, Essential **essential) {
 }
 
 static PlexFunctionFn *ChooseFunction(const PlexBoundary *boundary, EssentialKind kind) {
+  if (kind == ESSENTIAL_DERIVED_RATES) return boundary->rate ? boundary->rate : boundary->function;
   return kind == ESSENTIAL_VALUES ? boundary->function : kind == ESSENTIAL_RATES ? boundary->rate : NULL;
 }
 
@@ -161,6 +165,28 @@ static PetscErrorCode PrepareConditions(DM dm, const PluginOptions *options, Ess
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Differences of second order at three later times. They are exactly zero for constant values, and do not see a jump at
+ * the present time, as where a load is switched on. */
+static PetscErrorCode DeriveRates(Condition *condition, const PlexBoundary *boundary, Occasion occasion,
+                                  PetscReal time_step) {
+  const PetscReal step = 1e-4 * time_step, now = occasion.time;
+  Formula *formula = &condition->formulas[ESSENTIAL_DERIVED_RATES];
+  Vec *rates = &condition->differences[0], *first = &condition->differences[1];
+
+  PetscFunctionBegin;
+  for (int i = 0; i < 2; i++)
+    if (!condition->differences[i]) PetscCall(NodesCreateValues(&condition->nodes, &condition->differences[i]));
+  for (int k = 0; k < 3; k++) {
+    occasion.time = now + (k + 1) * step;
+    PetscCall(FormulaUpdate(formula, boundary->function, boundary->context, &occasion));
+    if (k == 0) PetscCall(VecCopy(formula->values, *first));
+    if (k == 1) PetscCall(VecWAXPY(*rates, -1, *first, formula->values));
+  }
+  PetscCall(VecAYPX(*first, -1, formula->values));
+  PetscCall(VecAXPBY(*rates, -1.5 / step, 4 / step, *first));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Where conditions meet, the last wins. */
 static PetscErrorCode InsertConditions(DM dm, const PluginOptions *options, EssentialKind kind,
                                        const Essential *essential, PetscReal time, Vec local) {
@@ -175,10 +201,12 @@ static PetscErrorCode InsertConditions(DM dm, const PluginOptions *options, Esse
 
     PetscCall(PlexGetBoundary(dm, b, &boundary));
     if (!InsertsValues(&boundary, kind)) continue;
-    PetscCall(FormulaUpdate(formula, ChooseFunction(&boundary, kind), boundary.context,
-                            &(Occasion){dm, nodes, options, essential->device, time}));
+    const Occasion occasion = {dm, nodes, options, essential->device, time};
+    const bool derives = kind == ESSENTIAL_DERIVED_RATES && !boundary.rate;
+    PetscCall(derives ? DeriveRates(&essential->conditions[b], &boundary, occasion, essential->time_step)
+                      : FormulaUpdate(formula, ChooseFunction(&boundary, kind), boundary.context, &occasion));
     AccessOrderMessages(essential->device, nodes->sf);
-    PetscCall(NodesInsert(nodes, formula->values, local));
+    PetscCall(NodesInsert(nodes, derives ? essential->conditions[b].differences[0] : formula->values, local));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -222,5 +250,20 @@ PetscErrorCode EssentialInsertForTerms(DM dm, PetscReal time, Vec local) {
   const PetscErrorCode code = DMPlexInsertBoundaryValues(dm, PETSC_TRUE, local, time, NULL, NULL, NULL);
   essential->is_for_terms = false;
   PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode EssentialInsertRatesForTerms(DM dm, PetscReal time, PetscReal time_step, Vec local) {
+  Essential *essential;
+  bool is_done = false;
+
+  PetscFunctionBegin;
+  PetscCall(GetEssential(dm, &essential));
+  essential->is_for_terms = true;
+  essential->time_step = time_step;
+  const PetscErrorCode code = EssentialInsert(dm, ESSENTIAL_DERIVED_RATES, time, local, &is_done);
+  essential->is_for_terms = false;
+  PetscCall(code);
+  if (!is_done) PetscCall(DMPlexInsertTimeDerivativeBoundaryValues(dm, PETSC_TRUE, local, time, NULL, NULL, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

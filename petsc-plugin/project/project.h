@@ -35,8 +35,15 @@ PetscErrorCode DifferenceCompute(DM dm, const Functions *functions, Vec u, bool 
 
 /* essential.c */
 
-/** The zeros take the place of both others in a vector that PETSc has marked as a correction. */
-typedef enum { ESSENTIAL_VALUES, ESSENTIAL_RATES, ESSENTIAL_ZEROS, ESSENTIAL_NUM_KINDS } EssentialKind;
+/** A condition with no function for its rate has none, and as a derived rate that of its values. The zeros take the
+ * place of all others in a vector that PETSc has marked as a correction. */
+typedef enum {
+  ESSENTIAL_VALUES,
+  ESSENTIAL_RATES,
+  ESSENTIAL_DERIVED_RATES,
+  ESSENTIAL_ZEROS,
+  ESSENTIAL_NUM_KINDS
+} EssentialKind;
 
 /** Writes the values of the DM's essential conditions, or their rates, into a local vector where it lives. It also
  *  serves a DM with the section of DMSumacSetUpSection(), whether or not that has chosen Sumac. */
@@ -44,6 +51,9 @@ PetscErrorCode EssentialInsert(DM dm, EssentialKind kind, PetscReal time, Vec lo
 
 /** Calls DMPlexInsertBoundaryValues(), which may be the user's, as though the DM had chosen Sumac. */
 PetscErrorCode EssentialInsertForTerms(DM dm, PetscReal time, Vec local);
+
+/** Likewise inserts the derived rates. `time_step` is the scale on which the values change. */
+PetscErrorCode EssentialInsertRatesForTerms(DM dm, PetscReal time, PetscReal time_step, Vec local);
 
 /* coordinate_field.c */
 

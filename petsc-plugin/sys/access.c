@@ -11,6 +11,20 @@ PetscErrorCode AccessAwaitUpload(Vec vec) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode AccessCreateVector(Vec like, PetscInt length, Vec *vec) {
+  PLUGIN_SCOPED_OBJECT Vec created = NULL;
+  VecType type;
+
+  PetscFunctionBegin;
+  PetscCall(VecGetType(like, &type));
+  PetscCall(VecCreate(PETSC_COMM_SELF, &created));
+  PetscCall(VecSetSizes(created, length, length));
+  PetscCall(VecSetType(created, type));
+  *vec = created;
+  created = NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode AccessSetNoise(Vec vec, int seed) {
   PetscInt start, end;
   PetscScalar *values;

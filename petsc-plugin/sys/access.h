@@ -25,6 +25,9 @@ typedef struct {
  */
 PetscErrorCode AccessAwaitUpload(Vec vec);
 
+/** Creates a vector of this rank alone, with the type of a local one. It has no DM, so a DM may keep it. */
+PetscErrorCode AccessCreateVector(Vec like, PetscInt length, Vec *vec);
+
 /** Fills a vector with numbers between -1 and 1 that depend only on the seed and on their global index. */
 PetscErrorCode AccessSetNoise(Vec vec, int seed);
 

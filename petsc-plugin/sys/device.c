@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sumac/private/qfunctions.h>
 
-static PluginDevice devices[SUMAC_BACKEND_HIP + 1];
+enum { PORTABLE = SUMAC_BACKEND_HIP + 1 };
+static PluginDevice devices[PORTABLE + 1];
 
 static bool IsKokkos(VecType type) { return strstr(type, "kokkos"); }
 
@@ -134,6 +136,17 @@ PetscErrorCode PluginDeviceGet(MPI_Comm comm, const PluginOptions *options, VecT
   if (unopened >= 0) PetscCall(GetRankOnNode(comm, &rank_on_node));
   PluginCallAgreed(comm, PrepareDevice(backend, rank_on_node, *options));
   *device = &devices[backend];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PluginDeviceGetPortable(PluginDevice **device) {
+  PetscFunctionBegin;
+  *device = &devices[PORTABLE];
+  if ((*device)->core) PetscFunctionReturn(PETSC_SUCCESS);
+  const SumacStatus status = SumacDeviceCreatePortable(&(*device)->core);
+  const PetscErrorCode code = PluginRaiseStatus((*device)->core, status);
+  if (code) SumacDeviceDestroy(&(*device)->core);
+  PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -38,6 +38,9 @@ bool PluginDeviceReaches(const PluginDevice *device, VecType type);
 /** Gives the device that `options` choose for vectors of `type`. Collective. */
 PetscErrorCode PluginDeviceGet(MPI_Comm comm, const PluginOptions *options, VecType type, PluginDevice **device);
 
+/** Gives the device of SumacDeviceCreatePortable(). */
+PetscErrorCode PluginDeviceGetPortable(PluginDevice **device);
+
 /** Queues the device's later work behind PETSc's. Call it on each way into the plugin. */
 PetscErrorCode PluginDeviceFollowStream(PluginDevice *device);
 

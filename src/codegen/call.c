@@ -82,7 +82,7 @@ static void write_libceed_call(const SumacCall *call, FILE *out) {
   write_pointers(call, false, out);
   write_pointers(call, true, out);
   fprintf(out, "#define SUMAC_WANTED %s\n#include \"libceed.h\"\n", call->name);
-  fprintf(out, "#include \"" SUMAC_USER_FILE_FORMAT "\"\n", 0);
+  fprintf(out, "#include \"" SUMAC_USER_FILE_FORMAT "\"\n", call->file);
 }
 
 static void write_own_arrays(const SumacCall *call, bool of_results, FILE *out) {
@@ -113,7 +113,7 @@ static void write_check_of_bounds(const SumacCall *call, FILE *out) {
 
 static void write_native_call(const SumacCall *call, FILE *out) {
   write_checks(call, out);
-  fprintf(out, "#include \"" SUMAC_USER_FILE_FORMAT "\"\n", 0);
+  fprintf(out, "#include \"" SUMAC_USER_FILE_FORMAT "\"\n", call->file);
   fprintf(out, "typedef sumac_needs_SUMAC_QFUNCTION_%s SumacFound;\n", call->name);
   fputs("SUMAC_INLINE void sumac_call_qfunction(const void *sumac_parameters, SumacReal *sumac_values) {\n", out);
   fprintf(out, "  %s(%s", call->name, call->parameter_bytes > 0 ? "SUMAC_PASS(sumac_parameters), " : "");
@@ -145,4 +145,11 @@ void sumac_write_pointwise(const void *call, const SumacTarget *target, FILE *ou
   }
   fputs("#include \"pointwise.h\"\n", out);
   sumac_write_call_definition(c, out);
+}
+
+void sumac_write_scalar(const void *call, const SumacTarget *target, FILE *out) {
+  (void)target;
+  sumac_write_call_declaration(call, out);
+  fputs("#include \"scalar.h\"\n", out);
+  sumac_write_call_definition(call, out);
 }

@@ -27,6 +27,7 @@ typedef struct {
   const char *name;
   bool is_libceeds; /* It has libCEED's form, and works in reference space. */
   bool is_trusted;  /* Its text is Sumac's own, so that its indices need no check. */
+  int file;         /* The number of the user's file that has it, or includes it. */
   int parameter_bytes, dim, num_arguments;
   SumacArgument arguments[SUMAC_MAX_FIELDS];
 } SumacCall;
@@ -45,5 +46,8 @@ void sumac_write_call_definition(const SumacCall *call, FILE *out);
 /* The generator of a QFunction applied alone. Its subject is a SumacCall, whose stored outputs are the sums and whose
  * passive arguments are the uniform ones. */
 void sumac_write_pointwise(const void *call, const SumacTarget *target, FILE *out);
+
+/* The same for a SumacScalarFn. */
+void sumac_write_scalar(const void *call, const SumacTarget *target, FILE *out);
 
 #endif

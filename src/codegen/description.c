@@ -127,11 +127,15 @@ int sumac_count_held_jets(const SumacKernelDescription *kernel) {
   return SUMAC_MAX(read, sumac_count_jets(term, sumac_role_written(kernel->kind)));
 }
 
+static bool measures_cell(const SumacTermDescription *term) {
+  return sumac_term_takes(term, SUMAC_FIELD_CELL_SIZE) || sumac_term_takes(term, SUMAC_FIELD_METRIC);
+}
+
 bool sumac_needs_jacobian(const SumacKernelDescription *kernel) {
   const SumacTermDescription *term = kernel->term;
   for (int f = 0; f < term->call.num_arguments; f++)
     if (is_mapped_derivative(&term->fields[f]) || has_piola_map(&term->fields[f])) return true;
-  return kernel->face != SUMAC_NONE || sumac_term_takes(term, SUMAC_FIELD_JACOBIAN) ||
+  return kernel->face != SUMAC_NONE || sumac_term_takes(term, SUMAC_FIELD_JACOBIAN) || measures_cell(term) ||
          (term->rule && kernel->geometry == SUMAC_GEOMETRY_AFFINE && sumac_term_takes(term, SUMAC_FIELD_POSITION));
 }
 
@@ -173,5 +177,5 @@ bool sumac_scales_once(const SumacKernelDescription *kernel) {
     if (role == SUMAC_ROLE_STORED_OUTPUT || has_piola_map(field) || has_factor != (role != SUMAC_ROLE_PASSIVE))
       return false;
   }
-  return kernel->term->linearity != SUMAC_NONLINEAR;
+  return kernel->term->linearity != SUMAC_NONLINEAR && !measures_cell(kernel->term);
 }

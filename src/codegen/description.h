@@ -29,6 +29,7 @@ typedef struct {
   SumacCall call;
   SumacLinearity linearity;
   int cell_dim;                 /* The call has the dimension of the space. */
+  int simplex_dim;              /* As for SumacTermSetSimplexDim(). */
   bool undoes_mirrors;          /* Some cells have a negative det J, and are treated as their mirror images. */
   SumacSamples points, weights; /* Of a tensor term. */
   SumacTabulation *rule;        /* Of a tabulated term: its geometry's basis. */

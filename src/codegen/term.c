@@ -19,7 +19,8 @@ static const char *const matrix_kinds[] = {
 static const char *const field_kinds[] = {
   NAMED(SUMAC_FIELD_VALUE), NAMED(SUMAC_FIELD_GRADIENT), NAMED(SUMAC_FIELD_DIVERGENCE), NAMED(SUMAC_FIELD_CURL),
   NAMED(SUMAC_FIELD_STORED), NAMED(SUMAC_FIELD_WEIGHT), NAMED(SUMAC_FIELD_POSITION), NAMED(SUMAC_FIELD_JACOBIAN),
-  NAMED(SUMAC_FIELD_NORMAL), NAMED(SUMAC_FIELD_TIME), NAMED(SUMAC_FIELD_DETERMINANT), NAMED(SUMAC_FIELD_SKIPPED)};
+  NAMED(SUMAC_FIELD_NORMAL), NAMED(SUMAC_FIELD_TIME), NAMED(SUMAC_FIELD_DETERMINANT), NAMED(SUMAC_FIELD_CELL_SIZE),
+  NAMED(SUMAC_FIELD_METRIC), NAMED(SUMAC_FIELD_SKIPPED)};
 // clang-format on
 
 static const char *truth(bool condition) { return condition ? "true" : "false"; }
@@ -40,6 +41,7 @@ static void write_term_constants(const SumacKernelDescription *kernel, const Sum
   // clang-format off
   SUMAC_WRITE_CONSTANTS(out, SUMAC_TERM_CONSTANTS,
     .CELL_DIM = term->cell_dim,
+    .SIMPLEX_DIM = term->simplex_dim,
     .IS_TABULATED = kernel->tables != NULL,
     .AT_POINTS = term->at_points,
     .IS_DIAGONAL = kernel->kind == SUMAC_KERNEL_DIAGONAL,

@@ -3,7 +3,7 @@
 #include "basis/basis.h"
 #include "operator/at_points.h"
 
-#include <sumac/private/modes.h>
+#include <sumac/private/terms.h>
 
 SumacStatus SumacTermCreate(SumacGeometry geometry, SumacQFunction qfunction, SumacLinearity linearity,
                             SumacTerm *term) {
@@ -14,7 +14,7 @@ SumacStatus SumacTermCreate(SumacGeometry geometry, SumacQFunction qfunction, Su
   SUMAC_CHECK_ARGUMENT(linearity == SUMAC_NONLINEAR || linearity == SUMAC_LINEAR || linearity == SUMAC_SYMMETRIC,
                        device, "%d is not a linearity", (int)linearity);
   SUMAC_NEW(device, 1, *term);
-  (*term)->qfunction = sumac_qfunction_retain(qfunction);
+  (*term)->qfunction = SumacQFunctionRetain(qfunction);
   (*term)->geometry = sumac_geometry_retain(geometry);
   (*term)->count = geometry->restriction->num_elements;
   (*term)->description.call = sumac_qfunction_begin_call(qfunction, geometry->dim);
@@ -92,6 +92,8 @@ void SumacTermSetModes(SumacTerm term, int size, const SumacReal *matrix) {
   term->description.has_modes = true;
   memcpy(term->description.modes, matrix, (size_t)(size * size) * sizeof *matrix);
 }
+
+void SumacTermSetSimplexDim(SumacTerm term, int simplex_dim) { term->description.simplex_dim = simplex_dim; }
 
 static SumacStatus check_basis(SumacTerm term, SumacRestriction restriction, SumacBasis basis) {
   const SumacTermDescription *d = &term->description;
@@ -234,11 +236,16 @@ SumacStatus SumacTermAddBuiltin(SumacTerm term, SumacBuiltin builtin) {
                   [SUMAC_TIME] = {SUMAC_FIELD_TIME, "the time"},
                   [SUMAC_DETERMINANT] = {SUMAC_FIELD_DETERMINANT, "the determinant"},
                   [SUMAC_WEIGHT] = {SUMAC_FIELD_WEIGHT, "the weight"},
-                  [SUMAC_JACOBIAN] = {SUMAC_FIELD_JACOBIAN, "the Jacobian"}};
+                  [SUMAC_JACOBIAN] = {SUMAC_FIELD_JACOBIAN, "the Jacobian"},
+                  [SUMAC_CELL_SIZE] = {SUMAC_FIELD_CELL_SIZE, "the size of the cell"},
+                  [SUMAC_METRIC] = {SUMAC_FIELD_METRIC, "the metric"}};
   SumacTermDescription *d = &term->description;
   SumacDevice device = term->qfunction->device;
-  SUMAC_CHECK_ARGUMENT((unsigned)builtin <= SUMAC_JACOBIAN, device, "%d is not a built-in input", (int)builtin);
-  const int size = builtin == SUMAC_JACOBIAN ? d->cell_dim * d->call.dim : builtin >= SUMAC_TIME ? 1 : d->call.dim;
+  SUMAC_CHECK_ARGUMENT((unsigned)builtin <= SUMAC_METRIC, device, "%d is not a built-in input", (int)builtin);
+  const int size = builtin == SUMAC_JACOBIAN ? d->cell_dim * d->call.dim
+                   : builtin == SUMAC_METRIC ? d->call.dim * d->call.dim
+                   : builtin >= SUMAC_TIME   ? 1
+                                             : d->call.dim;
   SUMAC_TRY(sumac_call_add(device, &d->call, (SumacArgument){SUMAC_ROLE_PASSIVE, size, builtins[builtin].what}));
   d->fields[d->call.num_arguments - 1] =
       (SumacFieldDescription){.kind = builtins[builtin].kind, .components = size, .width = 1};

@@ -1,4 +1,4 @@
-/* A QFunction applied alone. */
+/* A QFunction with no term around it: applied to arrays, or built as a plain function. */
 #include "qfunction/qfunction.h"
 
 static bool same_call(const SumacCall *a, const SumacCall *b) {
@@ -77,4 +77,26 @@ SumacStatus SumacQFunctionApply(SumacQFunction qfunction, int dim, SumacSize num
   const SumacGrid grid = {.blocks = (int)SUMAC_MAX(1, SUMAC_MIN(blocks, most)), .threads = SUMAC_POINTWISE_THREADS};
   arguments.work = qfunction->alone_work.data;
   return device->runtime->launch(device, qfunction->alone_kernel, grid, (void *[]){&arguments, qfunction->parameters});
+}
+
+SumacStatus SumacKernelListAddScalar(SumacKernelList list, SumacQFunction qfunction, int dim, int num_arrays,
+                                     const SumacArray *arrays) {
+  SumacCall call;
+  SUMAC_TRY(describe_call(qfunction, dim, num_arrays, arrays, &call));
+  return sumac_kernel_list_add(list, (SumacGenerator){sumac_write_scalar, &call, qfunction->files}, NULL);
+}
+
+SumacStatus SumacQFunctionLoadScalar(SumacQFunction qfunction, int dim, int num_arrays, const SumacArray *arrays,
+                                     SumacScalarFn **function) {
+  SumacDevice device = qfunction->device;
+  SumacCall call;
+  void *symbol;
+  SUMAC_TRY(describe_call(qfunction, dim, num_arrays, arrays, &call));
+  qfunction->alone_kernel = NULL;
+  SUMAC_TRY(
+      sumac_module_load(device, (SumacGenerator){sumac_write_scalar, &call, qfunction->files}, &qfunction->alone));
+  qfunction->size_is_fixed = true;
+  SUMAC_TRY(sumac_module_find(device, qfunction->alone, "sumac_scalar", 0, &symbol));
+  memcpy(function, &symbol, sizeof symbol);
+  return SUMAC_SUCCESS;
 }

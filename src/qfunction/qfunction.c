@@ -85,7 +85,9 @@ SumacStatus SumacQFunctionCreateFromGallery(SumacDevice device, const char *name
   } gallery[] = {{"mass", "gallery/mass.h", SUMAC_SYMMETRIC, 1, {1}},
                  {"diffusion", "gallery/diffusion.h", SUMAC_SYMMETRIC, 1, {1}},
                  {"elasticity", "gallery/elasticity.h", SUMAC_SYMMETRIC, 2, {1, 1}},
-                 {"advection", "gallery/advection.h", SUMAC_LINEAR, 3, {1, 0, 0}}};
+                 {"advection", "gallery/advection.h", SUMAC_LINEAR, 3, {1, 0, 0}},
+                 {"neo_hookean", "gallery/hyperelasticity.h", SUMAC_NONLINEAR, 2, {1, 1}},
+                 {"mooney_rivlin", "gallery/hyperelasticity.h", SUMAC_NONLINEAR, 3, {1, 0.5, 0.5}}};
   *qfunction = NULL;
   for (size_t i = 0; name && i < sizeof gallery / sizeof *gallery; i++) {
     if (strcmp(name, gallery[i].name) != 0) continue;
@@ -95,8 +97,10 @@ SumacStatus SumacQFunctionCreateFromGallery(SumacDevice device, const char *name
     (*qfunction)->known_linearity = gallery[i].linearity;
     return SUMAC_SUCCESS;
   }
-  return SUMAC_ERROR(device, SUMAC_ERROR_ARGUMENT,
-                     "the gallery has no '%s'. It has mass, diffusion, elasticity and advection", name ? name : "");
+  return SUMAC_ERROR(
+      device, SUMAC_ERROR_ARGUMENT,
+      "the gallery has no '%s'. It has mass, diffusion, elasticity, advection, neo_hookean and mooney_rivlin",
+      name ? name : "");
 }
 
 SumacStatus SumacQFunctionCreateCopy(SumacDevice device, SumacQFunction model, SumacQFunction *qfunction) {
@@ -107,6 +111,7 @@ SumacStatus SumacQFunctionCreateCopy(SumacDevice device, SumacQFunction model, S
   q->references = 1;
   q->device = sumac_device_retain(device);
   memcpy(q->name, model->name, sizeof q->name);
+  q->file = model->file;
   q->is_libceeds = model->is_libceeds;
   q->is_trusted = model->is_trusted;
   q->known_linearity = model->known_linearity;
@@ -117,6 +122,30 @@ SumacStatus SumacQFunctionCreateCopy(SumacDevice device, SumacQFunction model, S
   if (status != SUMAC_SUCCESS) SumacQFunctionDestroy(&q);
   *qfunction = q;
   return status;
+}
+
+static SumacStatus append_file(SumacQFunction q, const char *source) {
+  char **texts = realloc(q->files.texts, (size_t)(q->files.count + 1) * sizeof *texts);
+  if (texts) q->files.texts = texts;
+  SUMAC_CHECK(texts && (texts[q->files.count] = strdup(source)), q->device, SUMAC_ERROR_MEMORY,
+              "the host has no memory left for the source of %s", q->name);
+  q->file = q->files.count++;
+  return SUMAC_SUCCESS;
+}
+
+SumacStatus SumacQFunctionCreateWrapper(SumacQFunction wrapped, const char *source, const char *name,
+                                        SumacQFunction *wrapper) {
+  SUMAC_TRY(SumacQFunctionCreateCopy(wrapped->device, wrapped, wrapper));
+  snprintf((*wrapper)->name, sizeof(*wrapper)->name, "%s", name);
+  (*wrapper)->is_trusted = true;
+  const SumacStatus status = append_file(*wrapper, source);
+  if (status != SUMAC_SUCCESS) SumacQFunctionDestroy(wrapper);
+  return status;
+}
+
+SumacQFunction SumacQFunctionRetain(SumacQFunction qfunction) {
+  qfunction->references++;
+  return qfunction;
 }
 
 void SumacQFunctionDestroy(SumacQFunction *qfunction) {
@@ -144,6 +173,11 @@ SumacStatus SumacQFunctionSetParameters(SumacQFunction qfunction, size_t size, c
   return SUMAC_SUCCESS;
 }
 
+size_t SumacQFunctionGetParameters(SumacQFunction qfunction, const void **parameters) {
+  *parameters = qfunction->parameters;
+  return qfunction->parameter_bytes;
+}
+
 void SumacQFunctionTrustLinearity(SumacQFunction qfunction) { qfunction->is_trusted = true; }
 
 bool SumacQFunctionUsesReferenceSpace(SumacQFunction qfunction) { return qfunction->is_libceeds; }
@@ -152,6 +186,7 @@ SumacCall sumac_qfunction_begin_call(SumacQFunction qfunction, int dim) {
   return (SumacCall){.name = qfunction->name,
                      .is_libceeds = qfunction->is_libceeds,
                      .is_trusted = qfunction->is_trusted || qfunction->known_linearity != SUMAC_NONLINEAR,
+                     .file = qfunction->file,
                      .parameter_bytes = (int)qfunction->parameter_bytes,
                      .dim = dim};
 }

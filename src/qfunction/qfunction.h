@@ -4,6 +4,7 @@
 #include "codegen/call.h"
 #include "runtime/device.h"
 
+#include <sumac/private/qfunctions.h>
 #include <sumac/term.h>
 
 struct SumacQFunctionData {
@@ -11,6 +12,7 @@ struct SumacQFunctionData {
   SumacDevice device;
   char name[SUMAC_NAME_SIZE];
   SumacUserFiles files;
+  int file; /* The one to include, which is the first unless it is a wrapper. */
   bool is_libceeds;
   bool is_trusted;                /* Its terms are not checked for their linearity. */
   SumacLinearity known_linearity; /* Of one from the gallery. Any other has SUMAC_NONLINEAR. */
@@ -24,11 +26,6 @@ struct SumacQFunctionData {
   void *alone_kernel;
   SumacBuffer alone_work;
 };
-
-static inline SumacQFunction sumac_qfunction_retain(SumacQFunction qfunction) {
-  qfunction->references++;
-  return qfunction;
-}
 
 /* A call with no arguments yet. */
 SumacCall sumac_qfunction_begin_call(SumacQFunction qfunction, int dim);

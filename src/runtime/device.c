@@ -1,5 +1,7 @@
 #include "runtime/device.h"
 
+#include <sumac/private/qfunctions.h>
+
 static const SumacRuntime *runtime_of(SumacBackend backend) {
   if (backend == SUMAC_BACKEND_CPU) return &sumac_cpu_runtime;
   return backend == SUMAC_BACKEND_CUDA || backend == SUMAC_BACKEND_HIP ? &sumac_gpu_runtime : NULL;
@@ -22,6 +24,11 @@ SumacStatus SumacDeviceCreate(SumacBackend backend, int ordinal, SumacDevice *de
   if (d->targets[0].is_unoptimized)
     snprintf(d->name + length, sizeof d->name - length, ", with slow kernels for SUMAC_OPTIMIZE=0");
   return SUMAC_SUCCESS;
+}
+
+SumacStatus SumacDeviceCreatePortable(SumacDevice *device) {
+  SUMAC_TRY(SumacDeviceCreate(SUMAC_BACKEND_CPU, 0, device));
+  return sumac_target_find(*device, sumac_target_of_any_host(), (*device)->targets);
 }
 
 void SumacDeviceDestroy(SumacDevice *device) {

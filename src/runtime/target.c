@@ -25,8 +25,10 @@ const char *sumac_target_of_host(void) {
     return "x86-64-v4";
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return "x86-64-v3";
 #endif
-  return cpu_targets[0].name;
+  return sumac_target_of_any_host();
 }
+
+const char *sumac_target_of_any_host(void) { return cpu_targets[0].name; }
 
 /* An architecture that is not listed gets the 48 KiB that all of them offer. */
 static int cuda_shared_kibibytes(long capability) {

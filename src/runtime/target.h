@@ -38,7 +38,8 @@ static inline int sumac_target_most_blocks(const SumacTarget *target, int thread
 
 SumacStatus sumac_target_find(SumacDevice device, const char *name, SumacTarget *target);
 
-/* The best target that this machine's CPU can run. */
+/* The best target that this machine's CPU can run, and the one that all of its kind can. */
 const char *sumac_target_of_host(void);
+const char *sumac_target_of_any_host(void);
 
 #endif

@@ -10,7 +10,8 @@ if(NOT PETSC_HAVE_MPIUNI)
 endif()
 
 add_executable(petsc-tests main.c arguments.c assembly.c blocks.c closure.c elements.c errors.c fallback.c files.c forms.c geometry.c
-               cycle.c defaults.c entries.c essential.c pairs.c projection.c solving.c
+               cycle.c defaults.c derivatives.c form_solvers.c nonlinear_terms.c results.c
+               entries.c essential.c pairs.c projection.c solving.c
                matrix.c mixed.c preconditioners.c solvers.c takeover.c
                chebyshev.c libceed.c properties.c species.c solver_types.c twin_checks.c twins.c values.c
                "${PROJECT_SOURCE_DIR}/petsc-plugin/space/plex/closure.c" "${PROJECT_SOURCE_DIR}/petsc-plugin/space/plex/shape.c")
@@ -108,7 +109,7 @@ function(add_plugin_test name)
 endfunction()
 
 add_run(petsc/cpu/layers_depend_downward cpu cpu "${PROJECT_SOURCE_DIR}/tests/layers.sh"
-        "sys space project form operator mat algebra ksp cycle pc ds swarm lattice intercept top" "$<TARGET_OBJECTS:sumac>")
+        "sys space project form operator mat derive evaluate algebra ksp cycle pc ds swarm lattice intercept top" "$<TARGET_OBJECTS:sumac>")
 add_petsc_test(cpu closures_match_petsc $<TARGET_FILE:petsc-tests> -test closures_match_petsc)
 add_plugin_test(segments_match_petsc 1 2)
 add_plugin_test(quadrilaterals_match_petsc 1 4)
@@ -164,6 +165,25 @@ add_plugin_test(dms_with_each_others_passive_vectors_are_freed 1 2)
 add_plugin_test(terms_on_labels_share_the_geometry 1)
 add_plugin_test(closures_of_the_dm_are_kept 1)
 add_plugin_test(only_assembled_types_get_a_graph 2)
+
+add_plugin_test(derived_jacobian_matches_petsc 1 4)
+add_plugin_test(derived_jacobian_follows_parameters 2)
+add_plugin_test(derived_jacobian_takes_differences_of_a_loop 2)
+add_plugin_test(derived_jacobian_has_several_fields 3)
+add_plugin_test(derived_stress_and_tangent_of_an_energy 2)
+add_plugin_test(derived_terms_refuse_bad_input 2)
+add_plugin_test(snes_form_converges_quadratically 1 4)
+add_plugin_test(snes_form_takes_a_jacobian_by_hand 2)
+add_plugin_test(snes_form_serves_hierarchies 1 2)
+add_plugin_test(forms_follow_the_discretization 2)
+add_plugin_test(ts_form_has_the_order_of_each_stepper 1 2)
+add_plugin_test(ts_form_lumps_its_mass 2)
+add_plugin_test(ts_form_refuses_a_bad_mass 2)
+add_plugin_test(integrals_have_their_closed_forms 1 3)
+add_plugin_test(integrals_show_the_size_and_the_metric_of_cells 2)
+add_plugin_test(reaction_balances_the_load 1 4)
+add_plugin_test(projection_of_a_form_recovers_a_gradient 2)
+add_plugin_test(gradient_passes_the_taylor_test 1 3)
 
 add_plugin_test(projection_matches_petsc 1 3)
 add_petsc_test(cpu large_projection_matches_petsc $<TARGET_FILE:petsc-tests> -test large_projection_matches_petsc)
@@ -348,6 +368,7 @@ if(NOT PETSC_HAVE_MPIUNI)
     add_petsc_test(${way} preconditioners_take_few_iterations ${run_example} few_iterations)
     add_petsc_test(${way} hyperelasticity_bends_a_beam ${run_example} bends_a_beam)
     add_petsc_test(${way} heat_sink_gives_the_air_all_heat ${run_example} cools_a_chip)
+    add_petsc_test(${way} cylinder_has_its_drag_and_lift ${run_example} flows_past_a_cylinder)
     set_tests_properties(petsc/${way}/heat_sink_gives_the_air_all_heat PROPERTIES SKIP_REGULAR_EXPRESSION "is no Gmsh")
   endforeach()
   add_petsc_test(cpu poisson_reads_a_mesh_and_writes_vtu ${run_example} reads_and_writes)

@@ -110,6 +110,22 @@ cools_a_chip() {
   awk '/^Hottest/ { t[n++] = $2 } END { exit !(t[1] > t[0] + 1) }' "$work/copper" "$work/aluminium"
 }
 
+# Straight cells cut the cylinder's corners, which shows in the drag's fourth digit.
+flows_past_a_cylinder() {
+  local order
+  command -v gmsh >/dev/null || { echo "There is no Gmsh." && exit 1; }
+  for order in 1 2; do
+    gmsh -v 2 -2 -order $order -setnumber size 0.03 "$(dirname "${BASH_SOURCE[0]}")/../../examples/cylinder.geo" \
+      -o "$work/$order.msh"
+    run $((2 * order - 1)) cylinder -dm_plex_filename "$work/$order.msh" >"$work/$order"
+  done
+  expect_lines "$work/1" '^Newton steps: [4-6]$' '^Drag: 5[.]57[0-6]' '^Lift: 0[.]010[4-7]'
+  expect_lines "$work/2" '^Newton steps: [4-6]$' '^Drag: 5[.]579' '^Lift: 0[.]0106'
+  run 2 cylinder -dm_plex_filename "$work/2.msh" -periodic -ts_max_steps 4 -interval 2 -vtu "$work/flow.vtu" >"$work/out"
+  expect_lines "$work/out" '^Time 0[.]020: drag 1[.][0-9]+, lift'
+  expect_lines "$work/flow-0002.vtu" 'Name="solution.*velocity'
+}
+
 # expect_failure <pattern> <arguments of run>
 expect_failure() {
   if run "${@:2}" >"$work/out" 2>&1; then cat "$work/out" && exit 1; fi
@@ -190,7 +206,7 @@ benchmarks_run() {
   "$programs/libceed_form" -degree 2 -dofs 500 -samples 1 >"$work/form"
   expect_lines "$work/form" '^libceed,recomputed,' '^libceed,stored,'
   "$programs/takeover" -degree 2 -dofs 500 -samples 1 >"$work/takeover"
-  expect_lines "$work/takeover" '^traced(,[0-9][0-9.e+-]*){4}$' '^host,' '^hand-written,'
+  expect_lines "$work/takeover" '^traced(,[0-9][0-9.e+-]*){4}$' '^host,' '^hand-written,' '^energy,'
   "$programs/solve" -degree 2 -dofs 500 -samples 1 >"$work/solve"
   expect_lines "$work/solve" '^sumac(,[0-9][0-9.e+-]*){8}$' '^aij,'
   "$MPIEXEC" -n 2 "$programs/solve" -solid 0 -kershaw 0.3 -degree 2 -dofs 2200 -samples 1 -aij 0 >"$work/solve"

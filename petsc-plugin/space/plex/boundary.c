@@ -15,8 +15,8 @@ PetscErrorCode PlexGetBoundary(DM dm, PetscInt number, PlexBoundary *b) {
 
   PetscFunctionBegin;
   PetscCall(DMGetDS(dm, &ds));
-  PetscCall(PetscDSGetBoundary(ds, number, &b->form, &b->type, NULL, &b->label, &b->num_values, &b->values, &b->field,
-                               &b->num_components, &b->components, (void *)&b->function, (void *)&b->rate,
+  PetscCall(PetscDSGetBoundary(ds, number, &b->form, &b->type, &b->name, &b->label, &b->num_values, &b->values,
+                               &b->field, &b->num_components, &b->components, (void *)&b->function, (void *)&b->rate,
                                (void *)&b->context));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

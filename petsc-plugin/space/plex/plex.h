@@ -230,6 +230,7 @@ typedef PetscErrorCode PlexFunctionFn(PetscInt dim, PetscReal time, const PetscR
 typedef struct {
   PetscWeakForm form;
   DMBoundaryConditionType type;
+  const char *name;
   DMLabel label;
   PetscInt num_values, field, num_components;
   const PetscInt *values, *components;
