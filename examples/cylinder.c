@@ -56,19 +56,15 @@ static PetscErrorCode Inflow(PetscInt dim, PetscReal time, const PetscReal x[], 
 
 static PetscErrorCode CreateTaylorHood(DM dm) {
   PetscFE elements[2];
-  PetscMPIInt simplex = 0;
-  PetscInt dim, num_cells;
-  DMPolytopeType type;
+  PetscBool simplex;
+  PetscInt dim;
 
   PetscFunctionBeginUser;
   PetscCall(DMGetDimension(dm, &dim));
   PetscCheck(dim == 2, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "the mesh must be two-dimensional");
-  PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));
-  if (num_cells > 0) PetscCall(DMPlexGetCellType(dm, 0, &type));
-  if (num_cells > 0) simplex = type == DM_POLYTOPE_TRIANGLE;
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &simplex, 1, MPI_INT, MPI_MAX, PETSC_COMM_WORLD));
+  PetscCall(HasSimplices(dm, &simplex));
   for (int field = VELOCITY; field <= PRESSURE; field++) {
-    PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, 2, 2 - field, (PetscBool)simplex, 2 - field, 2, &elements[field]));
+    PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, 2, 2 - field, simplex, 2 - field, 2, &elements[field]));
     PetscCall(PetscObjectSetName((PetscObject)elements[field], field == VELOCITY ? "velocity" : "pressure"));
     PetscCall(DMAddField(dm, NULL, (PetscObject)elements[field]));
     PetscCall(PetscFEDestroy(&elements[field]));

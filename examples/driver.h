@@ -3,6 +3,7 @@
 #define DRIVER_H
 
 #include "gmsh.h"
+#include "vtu.h"
 
 #include <petscdmplex.h>
 #include <petscksp.h>
@@ -145,21 +146,14 @@ static inline PetscErrorCode Distort(DM dm, PetscReal distortion) {
 
 /* Gives the DM one field, with the element that the options describe. */
 static inline PetscErrorCode CreateSpace(DM dm, PetscInt num_components, const char name[]) {
-  PetscInt dim, start, end;
-  PetscMPIInt simplex = 0;
+  PetscBool simplex;
+  PetscInt dim;
   PetscFE fe;
 
   PetscFunctionBeginUser;
   PetscCall(DMGetDimension(dm, &dim));
-  PetscCall(DMPlexGetHeightStratum(dm, 0, &start, &end));
-  if (end > start) {
-    DMPolytopeType type;
-
-    PetscCall(DMPlexGetCellType(dm, start, &type));
-    simplex = type == DM_POLYTOPE_TRIANGLE || type == DM_POLYTOPE_TETRAHEDRON;
-  }
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &simplex, 1, MPI_INT, MPI_MAX, PETSC_COMM_WORLD));
-  PetscCall(PetscFECreateDefault(PETSC_COMM_SELF, dim, num_components, (PetscBool)simplex, NULL, PETSC_DETERMINE, &fe));
+  PetscCall(HasSimplices(dm, &simplex));
+  PetscCall(PetscFECreateDefault(PETSC_COMM_SELF, dim, num_components, simplex, NULL, PETSC_DETERMINE, &fe));
   PetscCall(PetscObjectSetName((PetscObject)fe, name));
   PetscCall(DMAddField(dm, NULL, (PetscObject)fe));
   PetscCall(PetscFEDestroy(&fe));
@@ -186,17 +180,11 @@ static inline PetscErrorCode Prescribe(DM dm, const char name[], KnownValues *va
 
 /* Gives u as a local vector with its essential values, and writes that to `path` unless it is empty. */
 static PetscErrorCode WriteSolution(DM dm, const char path[], PetscReal time, Vec u, Vec *local) {
-  PetscViewer viewer;
-
   PetscFunctionBeginUser;
   PetscCall(DMCreateLocalVector(dm, local));
-  PetscCall(PetscObjectSetName((PetscObject)*local, "solution"));
   PetscCall(DMGlobalToLocal(dm, u, INSERT_VALUES, *local));
   PetscCall(DMPlexInsertBoundaryValues(dm, PETSC_TRUE, *local, time, NULL, NULL, NULL));
-  if (!path[0]) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscViewerVTKOpen(PETSC_COMM_WORLD, path, FILE_MODE_WRITE, &viewer));
-  PetscCall(VecView(*local, viewer));
-  PetscCall(PetscViewerDestroy(&viewer));
+  if (path[0]) PetscCall(WriteVtu(*local, path));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

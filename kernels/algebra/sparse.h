@@ -167,6 +167,12 @@ SUMAC_KERNEL(sumac_sparse_assemble, SumacSparseAssembleArguments, a){
 SUMAC_INLINE void sumac_multiply_blocks(SumacBlockRow row, int height, int width, int first, int end, const double *in,
                                         double *sums) {
   enum { VALUES_AHEAD = 512 };
+  if (height == 1 && width == 1) { /* One sum alone would wait for each multiply-add. */
+    double parts[4] = {0};
+    for (; first + 4 <= end; first += 4)
+      SUMAC_UNROLLED (j, 4) parts[j] += row.values[first + j] * in[row.indices[first + j]];
+    sums[0] += (parts[0] + parts[1]) + (parts[2] + parts[3]);
+  }
   for (long long k = first; k < end; k++) {
     const double *x = in + (long long)row.indices[k] * width;
     if (height > 1) __builtin_prefetch(row.values + k * height * width + VALUES_AHEAD);

@@ -71,7 +71,7 @@ PetscErrorCode DMSumacTermSetParameters(DMSumacTerm term, size_t size, const voi
   if (size > 0) PluginCheckPointer(parameters, "the parameters");
   if (size != term->parameter_size) {
     PetscCall(PetscFree(term->parameters));
-    PetscCall(PetscMalloc(size, &term->parameters));
+    PetscCall(PluginAllocateSmall(size, &term->parameters));
     term->parameter_size = size;
     FormMarkChanged(term->form);
   }

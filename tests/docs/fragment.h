@@ -6,7 +6,7 @@
 
 extern DM dm, da, swarm;
 extern Mat A;
-extern Vec b, density, velocity;
+extern Vec b, u, density, velocity;
 extern DMSumacTerm term;
 extern PetscInt copper;
 extern PetscReal conductivity;

@@ -42,8 +42,12 @@ static PetscErrorCode Begin(const Series *series, Stage *stage) {
 
 /* The devices go too, so that the next trial has to find and load its kernels again. */
 static PetscErrorCode End(const Series *series, Stage *stage) {
+  PetscObject element;
+
   PetscFunctionBeginUser;
   PetscCall(ClearStage(stage));
+  PetscCall(DMGetField(series->model, 0, NULL, &element));
+  PetscCall(PetscObjectCompose(element, "SumacForms", NULL)); /* A DM leaves them to its first element. */
   if (!series->only_device) PluginDevicesDestroy();
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -44,6 +44,20 @@ static PetscErrorCode SetResidual(Stage *s) {
 
 static PetscErrorCode ComputeResidual(Stage *s) { return DMSumacComputeResidual(s->dm, "a", 1, s->x, s->y); }
 
+static PetscErrorCode Derive(Stage *s) {
+  PetscFunctionBeginUser;
+  PetscCall(DMSumacComputeJacobian(s->dm, "a", 1, s->x, s->A));
+  PetscCall(MatMult(s->A, s->x, s->y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetDerived(Stage *s) {
+  PetscFunctionBeginUser;
+  PetscCall(SetResidual(s));
+  PetscCall(CreateMatrix(s->dm, MATSUMAC, NULL, &s->A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SetEssential(Stage *s) {
   PetscFunctionBeginUser;
   PetscCall(DMSetMatType(s->dm, MATSUMAC));
@@ -148,6 +162,7 @@ static const Scene scenes[] = {
     {"product", "", SetMatrixFree, FillAndMultiply, BOXES, true},
     {"assembly", "", SetAssembled, FillAndMultiply, SIMPLICES, true},
     {"residual", "", SetResidual, ComputeResidual, BOXES, true},
+    {"derived", "", SetDerived, Derive, BOXES, true},
     {"essential", "", SetEssential, ProjectAndInsert, BOXES, true},
     {"block", "", SetSolver, TakeBlock, BOXES, true},
     {"sumaccg", "-ksp_type sumaccg -pc_type jacobi -ksp_max_it 2", SetSolver, Solve, BOXES, true},

@@ -124,6 +124,9 @@ flows_past_a_cylinder() {
   run 2 cylinder -dm_plex_filename "$work/2.msh" -periodic -ts_max_steps 4 -interval 2 -vtu "$work/flow.vtu" >"$work/out"
   expect_lines "$work/out" '^Time 0[.]020: drag 1[.][0-9]+, lift'
   expect_lines "$work/flow-0002.vtu" 'Name="solution.*velocity'
+  run 1 cylinder -dm_plex_filename "$work/2.msh" -vtu "$work/steady.vtu" >"$work/out"
+  python3 "$(dirname "${BASH_SOURCE[0]}")/vtu_area.py" "$work/steady.vtu" >"$work/area"
+  expect_lines "$work/area" '^0[.]8942$'
 }
 
 # expect_failure <pattern> <arguments of run>
