@@ -10,7 +10,7 @@ if(CEED_FOUND)
   target_link_libraries(bench-support PUBLIC PkgConfig::CEED)
 endif()
 
-foreach(name assembly bps first_run libceed_form products scaling solve takeover)
+foreach(name assembly bps first_run interior_penalty libceed_form products scaling solve takeover)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE bench-support)
 endforeach()

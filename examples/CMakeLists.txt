@@ -12,6 +12,8 @@ set_tests_properties(core.example PROPERTIES
 if(SUMAC_WITH_PETSC)
   sumac_add_example(cavity sumac)
   sumac_add_example(cylinder sumac)
+  sumac_add_example(dg sumac)
+  sumac_add_example(vortex sumac)
   sumac_add_example(particles sumac)
   sumac_add_example(poisson sumac)
   sumac_add_example(elasticity sumac)

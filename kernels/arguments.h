@@ -18,6 +18,7 @@ typedef struct {
   const SumacStored *in, *in_ghosts;
   SumacStored *out, *out_beyond; /* Offsets from out_owned on go beyond: to the ghosts, or to be summed later. */
   const SumacStored *geometry;   /* [batch][number][lane] */
+  const SumacStored *outside;    /* The same, of the second cell of each face. */
   const SumacStored *tables;     /* Of a tabulated term. */
   const int *items;              /* The place of each item in the term's domain. */
   const unsigned char *regular;  /* For each batch on the CPU: it is full, with no ghost and no missing value. */

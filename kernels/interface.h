@@ -105,6 +105,7 @@ typedef SUMAC_COMPUTE_TYPE SumacReal;
   X(NEEDS_TANGENTS)   /* Whether it takes the Jacobian, which on a face is the tangents. */                            \
   X(SCALES_ONCE)      /* Whether the outputs' factor from the geometry joins that of the inputs. */                    \
   X(FACE_SIDE)        /* 0 on cells. On faces it is the sign of the outward normal along direction 0. */               \
+  X(HAS_OUTSIDE)      /* Whether each face has a second cell, with geometry numbers of its own. */                     \
   X(ORIENTATION)      /* -1 if the directions are an odd permutation of the reference coordinates, or else 1. */       \
   X(UNDOES_MIRRORS)   /* Whether cells with a negative det J are treated as their mirror images. */                    \
   X(COORDINATE_0)     /* The reference coordinate that each direction stands for. */                                   \
@@ -256,6 +257,7 @@ typedef enum {
   SUMAC_FIELD_DETERMINANT,
   SUMAC_FIELD_CELL_SIZE,
   SUMAC_FIELD_METRIC,
+  SUMAC_FIELD_FACE_SIZE,
   SUMAC_FIELD_SKIPPED
 } SumacFieldKind;
 
@@ -266,6 +268,7 @@ typedef struct {
   SumacFieldKind kind;
   int first_value; /* Among all the QFunction's values: active inputs, then outputs, then the rest. */
   int size;
+  int sides; /* With 2, its components are [component][side], and its values [side][value]. */
   bool mapped, weighted;
   SumacPiola piola; /* Unless the field is mapped, the QFunction applies it. */
   SumacJets jets;

@@ -20,7 +20,8 @@ add_library(sumac ${kind}
   ds/notes.c ds/outputs.c ds/physics.c ds/plan.c ds/refusals.c ds/residual.c ds/sampler.c ds/sites.c ds/structure.c
   ds/takeover.c ds/terms.c
   derive/derivatives.c derive/differences.c derive/linearize.c derive/trace.c derive/written.c
-  evaluate/explicit.c evaluate/gradient.c evaluate/integrals.c evaluate/jacobian.c evaluate/mass.c evaluate/reaction.c
+  evaluate/explicit.c evaluate/gradient.c evaluate/integrals.c evaluate/inverse_mass.c
+  evaluate/jacobian.c evaluate/mass.c evaluate/reaction.c
   evaluate/residual.c evaluate/snes.c evaluate/state.c evaluate/ts.c
   form/attached.c form/cycles.c form/draft.c form/follow.c form/form.c form/freeze.c form/frozen.c form/hash.c form/term.c form/values.c
   intercept/aij_users.c intercept/bddc.c intercept/callbacks.c intercept/default.c intercept/dm.c intercept/mass.c
@@ -30,12 +31,12 @@ add_library(sumac ${kind}
   mat/aij.c mat/apply.c mat/barrier.c mat/block.c mat/changes.c mat/derive.c mat/entries.c mat/exposure.c mat/factor.c
   mat/fallback.c mat/fill.c mat/followers.c mat/form.c mat/log.c mat/mat.c mat/matrix_product.c mat/operations.c mat/pattern.c
   mat/point_blocks.c mat/subdomains.c mat/sums.c mat/symmetry.c mat/view.c
-  operator/assembly.c operator/entries.c operator/operator.c operator/terms.c operator/update.c
-  pc/algebraic.c pc/coarsen.c pc/diagnose.c pc/lor.c pc/modes.c pc/pc.c pc/pmg.c pc/refine.c
+  operator/assembly.c operator/elements.c operator/entries.c operator/operator.c operator/terms.c operator/update.c
+  pc/algebraic.c pc/coarsen.c pc/continuous.c pc/diagnose.c pc/hanging.c pc/lor.c pc/modes.c pc/pc.c pc/pmg.c pc/refine.c
   pc/schwarz.c pc/stretch.c pc/transfer.c
   project/coordinate_field.c project/difference.c project/entries.c project/essential.c project/formula.c
   project/host_mesh.c project/nodes.c project/placer.c project/projection.c project/traced.c
-  space/cache.c space/exchange.c space/locate.c space/mesh.c space/particles.c space/space.c
+  space/cache.c space/constraint.c space/renumber.c space/sides.c space/plex/interior.c space/exchange.c space/locate.c space/mesh.c space/particles.c space/space.c
   space/plex/basis.c space/plex/boundary.c space/plex/closure.c space/plex/domain.c space/plex/element.c
   space/plex/field.c space/plex/geometry.c space/plex/mesh.c space/plex/mixed.c space/plex/numbering.c
   space/plex/orientation.c space/plex/rule.c space/plex/section.c space/plex/shape.c

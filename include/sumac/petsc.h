@@ -69,6 +69,11 @@ SUMAC_API PetscErrorCode DMSumacTermSetCells(DMSumacTerm term, const char label[
 SUMAC_API PetscErrorCode DMSumacTermSetFaces(DMSumacTerm term, const char label[], PetscInt num_values,
                                              const PetscInt values[]);
 
+/** The same for faces between two cells, or with a NULL `label` for all of them. Each array of a field then has a first
+ *  index for the side, as in `u[2][n]`, and the normal points from side 0 to side 1. Logically collective. */
+SUMAC_API PetscErrorCode DMSumacTermSetInteriorFaces(DMSumacTerm term, const char label[], PetscInt num_values,
+                                                     const PetscInt values[]);
+
 /** Adds an input: `evaluation` of the DM's field number `field` of u. Logically collective. */
 SUMAC_API PetscErrorCode DMSumacTermAddInput(DMSumacTerm term, PetscInt field, SumacEvaluation evaluation);
 

@@ -35,7 +35,9 @@ typedef enum {
   /** h[1]: the edge of the cube that has the cell's det J at the point. On a face it is that of the cell behind it. */
   SUMAC_CELL_SIZE = 6,
   /** G[SUMAC_DIM][SUMAC_DIM]: the sum of ∇ξ ∇ξᵀ over the cell's reference coordinates, which is 4 / h² for a cube. */
-  SUMAC_METRIC = 7
+  SUMAC_METRIC = 7,
+  /** h[1]: the cell's extent along the normal, or between two cells the smaller one. Only on faces. */
+  SUMAC_FACE_SIZE = 8
 } SumacBuiltin;
 
 /** Creates a term over all the cells of `geometry`. */

@@ -16,6 +16,13 @@ typedef struct {
   SumacLane *cube, *plane;         /* Work arrays. A tabulated term has all of its own in the first. */
 } SumacBatch;
 
+/* The same batch, with the geometry of its faces' second cells. */
+SUMAC_INLINE SumacBatch sumac_batch_outside(const SumacBatch *batch) {
+  SumacBatch outside = *batch;
+  outside.geometry = (const SumacStoredLane *)batch->launch->outside + (long long)batch->index * SUMAC_GEOMETRY_NUMBERS;
+  return outside;
+}
+
 /* Lanes past the end repeat the last item, so that they compute on sound numbers. Their results are dropped. */
 SUMAC_INLINE int sumac_lanes_in_use(const SumacBatch *batch) {
   const int left = batch->launch->end - batch->index * SUMAC_LANES;

@@ -4,9 +4,19 @@
 
 typedef struct {
   const SumacBatch *batch;
-  SumacPointGeometry geometry;
+  SumacPointGeometry geometry, outside; /* The second is set where SUMAC_HAS_OUTSIDE. */
   int index;
 } SumacPoint;
+
+/* The geometry of the cell that has component c of a field. */
+SUMAC_INLINE const SumacPointGeometry *sumac_side(const SumacPoint *point, SumacField field, int c) {
+  return c % field.sides ? &point->outside : &point->geometry;
+}
+
+/* Where that cell's values begin. */
+SUMAC_INLINE int sumac_side_values(SumacField field, int c) {
+  return field.first_value + c % field.sides * (field.size / field.sides);
+}
 
 /* The coordinate of the reference cell that a direction stands for. */
 SUMAC_INLINE int sumac_reference_coordinate(int direction) {
@@ -26,23 +36,25 @@ SUMAC_INLINE SumacLane sumac_jacobian_entry(const SumacPointGeometry *g, int row
 }
 
 /* What multiplies a field's derivatives by coordinate i, after the cofactors. */
-SUMAC_INLINE SumacLane sumac_derivative_scale(const SumacPoint *point, SumacField field, int i) {
-  const SumacPointGeometry *g = &point->geometry;
+SUMAC_INLINE SumacLane sumac_derivative_scale(const SumacPointGeometry *g, SumacField field, int i) {
   if (!field.mapped) return sumac_coordinate_sign(g, i) * (field.weighted ? g->measure : sumac_splat(1));
   return field.weighted ? g->measure_over_det : g->inverse_det;
 }
 
 /* Which of a field's values takes the derivative of component c by coordinate i, and with what sign. */
 SUMAC_INLINE int sumac_derivative_sign(SumacField field, int c, int i) {
+  c /= field.sides;
   if (field.kind == SUMAC_FIELD_GRADIENT) return !SUMAC_IN_REFERENCE_SPACE || i < SUMAC_CELL_DIM;
   if (field.kind == SUMAC_FIELD_DIVERGENCE) return c == i;
   return c == i ? 0 : c == (i + 1) % 3 ? 1 : -1;
 }
 
 SUMAC_INLINE int sumac_derivative_value(SumacField field, int c, int i) {
+  const int first = sumac_side_values(field, c);
+  c /= field.sides;
   if (field.kind == SUMAC_FIELD_GRADIENT)
-    return field.first_value + (SUMAC_IN_REFERENCE_SPACE ? i * field.jets.components + c : c * SUMAC_DIM + i);
-  return field.first_value + (field.kind == SUMAC_FIELD_CURL && SUMAC_DIM == 3 ? 3 - c - i : 0);
+    return first + (SUMAC_IN_REFERENCE_SPACE ? i * field.jets.components + c : c * SUMAC_DIM + i);
+  return first + (field.kind == SUMAC_FIELD_CURL && SUMAC_DIM == 3 ? 3 - c - i : 0);
 }
 
 /* What component e in the reference cell adds to component c, under a Piola map. */
@@ -104,11 +116,11 @@ SUMAC_INLINE void sumac_stored_write(const SumacPoint *point, SumacField field, 
 /* Sets a field's values. Unless they are stored, they are empty sums on entry. */
 SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, const SumacLane *jets,
                                    SumacLane *values) {
-  const SumacPointGeometry *g = &point->geometry;
   if (field.kind == SUMAC_FIELD_STORED) sumac_stored_read(point, field, values);
   if (field.kind == SUMAC_FIELD_STORED || field.kind == SUMAC_FIELD_SKIPPED) return;
   SUMAC_UNROLLED (c, field.jets.components) {
-    const int own = field.first_value + c;
+    const SumacPointGeometry *g = sumac_side(point, field, c);
+    const int own = sumac_side_values(field, c) + c / field.sides;
     if (field.kind == SUMAC_FIELD_POSITION) {
       values[own] = g->position[c];
     } else if (field.kind == SUMAC_FIELD_NORMAL) {
@@ -117,6 +129,8 @@ SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, co
       values[own] = g->det;
     } else if (field.kind == SUMAC_FIELD_CELL_SIZE) {
       values[own] = sumac_cell_size(g);
+    } else if (field.kind == SUMAC_FIELD_FACE_SIZE) {
+      values[own] = sumac_face_size(g, &point->outside);
     } else if (field.kind == SUMAC_FIELD_METRIC) {
       values[own] = sumac_metric_entry(g, c / SUMAC_DIM, c % SUMAC_DIM);
     } else if (field.kind == SUMAC_FIELD_WEIGHT) {
@@ -139,8 +153,7 @@ SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, co
             sum = jet;
         }
         const SumacReal sign = sumac_derivative_sign(field, c, i);
-        if (sign != 0)
-          values[sumac_derivative_value(field, c, i)] += sign * sumac_derivative_scale(point, field, i) * sum;
+        if (sign != 0) values[sumac_derivative_value(field, c, i)] += sign * sumac_derivative_scale(g, field, i) * sum;
       }
     }
   }
@@ -149,11 +162,11 @@ SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, co
 /* The transpose of that: adds a field's values to the jets. */
 SUMAC_INLINE void sumac_field_write(const SumacPoint *point, SumacField field, const SumacLane *values,
                                     SumacLane *jets) {
-  const SumacPointGeometry *g = &point->geometry;
   if (field.kind == SUMAC_FIELD_STORED) sumac_stored_write(point, field, values);
   if (field.kind == SUMAC_FIELD_STORED || field.kind == SUMAC_FIELD_SKIPPED) return;
   SUMAC_UNROLLED (c, field.jets.components) {
-    const int own = field.first_value + c;
+    const SumacPointGeometry *g = sumac_side(point, field, c);
+    const int own = sumac_side_values(field, c) + c / field.sides;
     if (field.kind == SUMAC_FIELD_VALUE) {
       sumac_add_to_jet(point, field, (field.weighted ? g->measure : sumac_splat(1)) * values[own], c,
                        sumac_value_jet(field.jets, c), jets);
@@ -162,7 +175,7 @@ SUMAC_INLINE void sumac_field_write(const SumacPoint *point, SumacField field, c
         const SumacReal sign = sumac_derivative_sign(field, c, i);
         if (sign == 0) continue;
         const SumacLane scaled =
-            sign * sumac_derivative_scale(point, field, i) * values[sumac_derivative_value(field, c, i)];
+            sign * sumac_derivative_scale(g, field, i) * values[sumac_derivative_value(field, c, i)];
         SUMAC_UNROLLED (d, SUMAC_CELL_DIM) {
           if (field.mapped)
             sumac_add_to_jet(point, field, g->cofactors[d][i] * scaled, c, sumac_derivative_jet(field.jets, c, d),

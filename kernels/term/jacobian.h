@@ -11,6 +11,7 @@ typedef struct {
   SumacLane mirror;                    /* -1 in a mirrored cell where SUMAC_UNDOES_MIRRORS, and otherwise 1. */
   SumacLane measure, measure_over_det; /* With the quadrature weight. */
   SumacLane tangents[2][3];            /* Of a face, as SUMAC_JACOBIAN gives them. */
+  SumacLane thinness;                  /* Of a face: 1 over the cell's extent along the normal. */
   SumacLane weight;
 } SumacPointGeometry;
 
@@ -103,6 +104,9 @@ SUMAC_INLINE void sumac_orient(const SumacReal normal[3], SumacPointGeometry *p)
     outward[i] = p->inverse_det * across[i];
   }
   sumac_normalize(outward, p->normal);
+  /* A reference cell's extent along a face's normal is 2 over that normal's 1-norm. */
+  p->thinness =
+      (SumacReal)(0.5 * (fabs(normal[0]) + fabs(normal[1]) + fabs(normal[2]))) * sumac_dot(outward, p->normal);
   p->det = sumac_lanes_sqrt(sumac_dot(across, across));
   if (SUMAC_NEEDS_TANGENTS) sumac_map_tangents(normal, sumac_dot(across, p->normal) / p->det, p);
 }
@@ -127,6 +131,23 @@ SUMAC_INLINE SumacLane sumac_metric_entry(const SumacPointGeometry *p, int i, in
     if (d < SUMAC_SIMPLEX_DIM) last_i += along_i, last_j += along_j;
   }
   return SUMAC_SIMPLEX_DIM > 0 ? sum + (SumacReal)0.5 * last_i * last_j : sum;
+}
+
+SUMAC_INLINE SumacLane sumac_face_size(const SumacPointGeometry *inside, const SumacPointGeometry *outside) {
+  SumacLane thinness = inside->thinness;
+  if (SUMAC_HAS_OUTSIDE) {
+    SUMAC_EACH_LANE (l) {
+      const SumacReal a = SUMAC_LANE(thinness, l), b = SUMAC_LANE(outside->thinness, l);
+      SUMAC_LANE(thinness, l) = a > b ? a : b;
+    }
+  }
+  return sumac_reciprocal(thinness);
+}
+
+/* Both sides of a face take the same measure, so that what leaves one cell enters the other to the last bit. */
+SUMAC_INLINE void sumac_weigh_outside(const SumacPointGeometry *inside, SumacPointGeometry *outside) {
+  outside->measure = inside->measure;
+  outside->measure_over_det = inside->measure * outside->inverse_det;
 }
 
 SUMAC_INLINE void sumac_weigh(SumacReal weight, SumacPointGeometry *p) {

@@ -162,14 +162,20 @@ SUMAC_INLINE void sumac_point_line(const SumacBatch *batch, int i0, int i1) {
 #define SUMAC_EVALUATE_AXIS_2(space) sumac_evaluate_axis_2(space, line);
   SUMAC_READ_SPACES(SUMAC_EVALUATE_AXIS_2)
 
-  SumacLineGeometry geometry;
+  const SumacBatch other = sumac_batch_outside(batch);
+  SumacLineGeometry geometry, outside;
   sumac_line_geometry(batch, i0, i1, &geometry);
+  if (SUMAC_HAS_OUTSIDE) sumac_line_geometry(&other, i0, i1, &outside);
   SUMAC_ALONG_LINE (q, SUMAC_POINTS_2) {
     SumacLane in[SUMAC_ROOM(SUMAC_READ_JETS)], out[SUMAC_ROOM(SUMAC_WRITTEN_JETS)];
     SumacPoint point;
     point.batch = batch;
     point.index = q * SUMAC_POINT_LINES + geometry.line;
     sumac_point_geometry(batch, &geometry, q, &point.geometry);
+    if (SUMAC_HAS_OUTSIDE) {
+      sumac_point_geometry(&other, &outside, q, &point.outside);
+      sumac_weigh_outside(&point.geometry, &point.outside);
+    }
     SUMAC_UNROLLED (j, SUMAC_READ_JETS) in[j] = line.jets[j * line.jet_stride + q * line.point_stride];
     sumac_apply_physics(&point, in, out);
     SUMAC_UNROLLED (j, SUMAC_WRITTEN_JETS) line.jets[j * line.jet_stride + q * line.point_stride] = out[j];

@@ -177,6 +177,11 @@ SUMAC_INLINE void sumac_run_point(const SumacChunk *chunk, const SumacPointGeome
             (SumacReal)tables[SUMAC_PLACES_AT + point.index * SUMAC_CELL_DIM + d] * affine->jacobian[d][i];
   }
   sumac_weigh(SUMAC_IS_CONDENSED ? 1 : tables[SUMAC_WEIGHTS_AT + point.index], &point.geometry);
+  if (SUMAC_HAS_OUTSIDE) {
+    const SumacBatch other = sumac_batch_outside(chunk->batch);
+    sumac_table_geometry(&other, point.index, &point.outside);
+    sumac_weigh_outside(&point.geometry, &point.outside);
+  }
   SUMAC_UNROLLED (j, SUMAC_READ_JETS) in[j] = chunk->jets[j * SUMAC_CHUNK + q];
   sumac_apply_physics(&point, in, out);
   SUMAC_UNROLLED (j, SUMAC_WRITTEN_JETS) chunk->jets[j * SUMAC_CHUNK + q] = out[j];

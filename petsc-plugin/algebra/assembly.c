@@ -27,8 +27,8 @@ static PetscErrorCode PlanAssembly(Queue *queue, Mat A, Assembly *assembly, Line
   }
   PetscCall(SpaceFindBlockSize(space, &size));
   assembly->block_size = (int)size;
-  QueueCallAgreed(queue,
-                  SumacAssemblyCreate(sumac->num_summands, cores, (int)size, true, &assembly->plan, &map->sparse));
+  PluginCallAgreed(queue->comm, OperatorsPlanAssembly(assembly->ops[0], sumac->num_summands, cores, (int)size,
+                                                      &assembly->plan, &map->sparse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -22,6 +22,7 @@ static PetscErrorCode CountValues(const Term *term, int dim, const Argument *arg
   PetscCall(PetscFEGetNumComponents(fe, &num_components));
   *size = PlexElementCountValues(&(PlexElement){.num_components = (int)num_components, .width = 1},
                                  argument->evaluation, dim);
+  *size *= 1 + term->selection.are_interior;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

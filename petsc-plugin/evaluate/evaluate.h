@@ -67,6 +67,23 @@ PetscErrorCode MassMatrixCreate(const Form *form, Mat *M);
  *  `sumac_mass_`. */
 PetscErrorCode MassSolverCreate(PetscObject owner, Mat M, KSP *ksp);
 
+/* inverse_mass.c */
+
+/** It starts as zeros. */
+typedef struct {
+  int64_t mass;         /* The operator that it was made for, or 0 if that is not discontinuous. */
+  bool is_exact;        /* Otherwise it is a preconditioner. */
+  Operator *op, *plain; /* The inverse, and the mass, with no coefficient. */
+  Vec scaling, work;
+} InverseMass;
+
+/** For a mass matrix that has just been filled. */
+PetscErrorCode InverseMassUpdate(Mat M, InverseMass *inverse);
+
+/** The two vectors may be the same. */
+PetscErrorCode InverseMassApply(const InverseMass *inverse, Vec b, Vec x);
+PetscErrorCode InverseMassReset(InverseMass *inverse);
+
 /* explicit.c */
 
 /** Replaces r by M⁻¹ r, where M is the derivative of the form by the rate. It may overwrite the state's rate. */

@@ -10,6 +10,7 @@ typedef struct {
   bool is_lumped; /* As the options ask. */
   uint64_t key;   /* Of all that the matrix was computed from, or 0. */
   Mat matrix;
+  InverseMass inverse;
   KSP ksp;
   Vec diagonal, solution;
 } Mass;
@@ -18,6 +19,7 @@ static PetscErrorCode ResetMass(Mass *mass) {
   PetscFunctionBegin;
   mass->key = 0;
   PetscCall(KSPDestroy(&mass->ksp));
+  PetscCall(InverseMassReset(&mass->inverse));
   PetscCall(MatDestroy(&mass->matrix));
   PetscCall(VecDestroy(&mass->diagonal));
   PetscCall(VecDestroy(&mass->solution));
@@ -85,6 +87,35 @@ static PetscErrorCode SumRows(Form *form, const LocalState *state, Vec sums) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode ApplyInverseMass(PC pc, Vec b, Vec x) {
+  InverseMass *inverse;
+
+  PetscFunctionBegin;
+  PetscCall(PCShellGetContext(pc, &inverse));
+  PetscCall(InverseMassApply(inverse, b, x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode RenewMassSolver(TS ts, Mass *mass) {
+  PC pc;
+
+  PetscFunctionBegin;
+  PetscCall(InverseMassUpdate(mass->matrix, &mass->inverse));
+  if (mass->inverse.is_exact) PetscFunctionReturn(PETSC_SUCCESS);
+  if (mass->ksp) PetscFunctionReturn(KSPSetOperators(mass->ksp, mass->matrix, mass->matrix));
+  PetscCall(MassSolverCreate((PetscObject)ts, mass->matrix, &mass->ksp));
+  if (!mass->inverse.mass) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PluginAnnounce(PetscObjectComm((PetscObject)ts), false,
+                           "a discontinuous mass matrix is solved by iteration",
+                           "its cells are curved, or its coefficient varies within them"));
+  PetscCall(KSPGetPC(mass->ksp, &pc));
+  PetscCall(PCSetType(pc, PCSHELL));
+  PetscCall(PCShellSetContext(pc, &mass->inverse));
+  PetscCall(PCShellSetApply(pc, ApplyInverseMass));
+  PetscCall(PCSetFromOptions(pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A row of quadratic triangles sums to zero but for rounding, which only its diagonal entry can show. */
 static PetscErrorCode RenewMass(TS ts, Form *form, Linearization *linearization, const LocalState *state,
                                 bool is_lumped, Mass *mass) {
@@ -103,9 +134,7 @@ static PetscErrorCode RenewMass(TS ts, Form *form, Linearization *linearization,
              "sumac: some equations of the form \"%s\" have no rate, so it has no explicit stage. Use an implicit time "
              "stepper.",
              form->name);
-  if (!is_lumped)
-    PetscFunctionReturn(mass->ksp ? KSPSetOperators(mass->ksp, mass->matrix, mass->matrix)
-                                  : MassSolverCreate((PetscObject)ts, mass->matrix, &mass->ksp));
+  if (!is_lumped) PetscFunctionReturn(RenewMassSolver(ts, mass));
   PetscCall(SumRows(form, state, mass->diagonal));
   PetscCall(VecPointwiseDivide(mass->solution, mass->diagonal, mass->solution));
   PetscCall(VecMin(mass->solution, NULL, &least));
@@ -142,6 +171,7 @@ PetscErrorCode ExplicitSolveMass(TS ts, Form *form, const LocalState *state, boo
     mass->key = key + is_lumped;
   }
   if (is_lumped) PetscFunctionReturn(VecPointwiseDivide(r, r, mass->diagonal));
+  if (mass->inverse.is_exact) PetscFunctionReturn(InverseMassApply(&mass->inverse, r, r));
   PetscCall(KSPSolve(mass->ksp, r, mass->solution));
   PetscCall(KSPGetConvergedReason(mass->ksp, &reason));
   /* A stepper takes NaN for a reason to shorten its step. */

@@ -82,6 +82,21 @@ static PetscErrorCode SumEntries(DM dm, const PlexBoundary *boundary, Vec residu
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* On its way, DMLocalToGlobal() moves the values of hanging nodes to their anchors, in the local vector itself. */
+static PetscErrorCode ApplyConstraints(DM dm, Vec residual) {
+  PLUGIN_SCOPED_OBJECT Vec global = NULL;
+  PetscBool is_transformed;
+  PetscSection anchors;
+
+  PetscFunctionBegin;
+  PetscCall(DMPlexGetAnchors(dm, &anchors, NULL));
+  PetscCall(DMHasBasisTransform(dm, &is_transformed));
+  if (anchors) PetscCall(DMCreateGlobalVector(dm, &global));
+  if (anchors) PetscCall(DMLocalToGlobal(dm, residual, ADD_VALUES, global));
+  if (is_transformed) PetscCall(DMPlexLocalToGlobalBasis(dm, residual));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode DMSumacComputeReaction(DM dm, const char form[], PetscReal time, Vec U, const char condition[],
                                       PetscInt count, PetscScalar force[]) {
   PLUGIN_SCOPED_OBJECT Vec residual = NULL;
@@ -97,6 +112,7 @@ PetscErrorCode DMSumacComputeReaction(DM dm, const char form[], PetscReal time, 
   PetscCall(LocalStateCreateSteady(found, time, U, &state));
   PetscCall(DMCreateLocalVector(dm, &residual));
   PetscCall(EvaluateResidual(found, FORM_LOCAL, &state, SUMAC_OVERWRITE, residual));
+  PetscCall(ApplyConstraints(dm, residual));
   PluginCallAgreed(comm, SumEntries(dm, &boundary, residual, count, force));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, force, (int)count, MPIU_SCALAR, MPI_SUM, comm));
   PetscFunctionReturn(PETSC_SUCCESS);

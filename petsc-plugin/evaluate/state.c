@@ -20,20 +20,39 @@ PetscErrorCode FormCheckVector(const Form *form, Vec vec, const char name[]) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ScatterToLocal(DM dm, Vec global, Vec *local) {
+/* Anchors and basis transforms act in DMGlobalToLocal(), on the essential values too. So those then come first. */
+static PetscErrorCode FillLocal(const LocalState *state, Vec global,
+                                PetscErrorCode (*insert)(const LocalState *, PetscReal), PetscReal time_step,
+                                Vec *local) {
+  PLUGIN_SCOPED_OBJECT Vec zeros = NULL;
+  MPI_Comm comm = PetscObjectComm((PetscObject)state->dm);
+  bool is_constrained = false;
+
   PetscFunctionBegin;
-  if (!*local) PetscCall(DMGetLocalVector(dm, local));
+  PetscCall(PlexIsConstrained(state->dm, &is_constrained));
+  if (!*local) PetscCall(DMGetLocalVector(state->dm, local));
   PetscCall(VecZeroEntries(*local));
-  if (global) PetscCall(DMGlobalToLocal(dm, global, INSERT_VALUES, *local));
+  if (insert && is_constrained) PluginCallAgreed(comm, insert(state, time_step));
+  if (!global && is_constrained) PetscCall(DMCreateGlobalVector(state->dm, &zeros));
+  if (global || zeros) PetscCall(DMGlobalToLocal(state->dm, global ? global : zeros, INSERT_VALUES, *local));
+  if (insert && !is_constrained) PluginCallAgreed(comm, insert(state, time_step));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode InsertEssentialValues(const LocalState *state, PetscReal time_step) {
+  (void)time_step;
+  return EssentialInsertForTerms(state->dm, state->time, state->u);
+}
+
+static PetscErrorCode InsertEssentialRates(const LocalState *state, PetscReal time_step) {
+  return EssentialInsertRatesForTerms(state->dm, state->time, time_step, state->rate);
 }
 
 PetscErrorCode LocalStateCreate(DM dm, PetscReal time, Vec U, LocalState *state) {
   PetscFunctionBegin;
   *state = (LocalState){.dm = dm, .time = time};
   PetscCall(PlexPrepare(dm));
-  PetscCall(ScatterToLocal(dm, U, &state->u));
-  PluginCallAgreed(PetscObjectComm((PetscObject)dm), EssentialInsertForTerms(dm, time, state->u));
+  PetscCall(FillLocal(state, U, InsertEssentialValues, 0, &state->u));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -57,12 +76,7 @@ PetscErrorCode LocalStateCreateSteady(const Form *form, PetscReal time, Vec U, L
 }
 
 PetscErrorCode LocalStateSetRate(LocalState *state, Vec U_t, PetscReal time_step) {
-  PetscFunctionBegin;
-  PetscCall(ScatterToLocal(state->dm, U_t, &state->rate));
-  if (time_step != 0)
-    PluginCallAgreed(PetscObjectComm((PetscObject)state->dm),
-                     EssentialInsertRatesForTerms(state->dm, state->time, time_step, state->rate));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return FillLocal(state, U_t, time_step != 0 ? InsertEssentialRates : NULL, time_step, &state->rate);
 }
 
 PetscErrorCode LocalStateDestroy(LocalState *state) {

@@ -74,6 +74,7 @@ typedef struct _n_DMSumacTerm {
   PlexRule rule;
   PlexDomain domain;      /* With no list, all cells. */
   SumacPoints points;     /* Of a term at particles, which uses only the shape of its rule. */
+  bool has_dual_bases;    /* As from PlexElementCreateDualBasis(). */
   const SumacReal *modes; /* As for SumacTermSetModes(), or NULL. They are read when an operator is made. */
 } Term;
 
@@ -163,6 +164,7 @@ PetscErrorCode TermWriteSource(Term *term, void (*write)(const Term *term, const
                                const void *context);
 
 bool TermHasArgument(const Term *term, ArgumentKind kind);
+bool TermWritesField(const Term *term, PetscInt field);
 bool TermHasRate(const Term *term);
 
 /** Returns the number of values of a builtin. `cell_dim` is that of the reference cell or face. */

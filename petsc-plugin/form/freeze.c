@@ -7,13 +7,30 @@ typedef struct {
   FrozenForm *frozen;
   Space **spaces;
   PlexMesh cells; /* Borrowed from the mesh, with the overlap if any term takes that. */
+  bool has_interior;
   int num_terms;
-  PlexDomains *domains; /* Of each declared term, until the frozen ones take them. */
+  PlexDomains *domains;                      /* Of each declared term, until the frozen ones take them. */
+  const Space *(*halos)[TERM_MAX_ARGUMENTS]; /* Of the passive fields of each declared term on interior faces. */
+  int number;                                /* Of the declared term in hand. */
 } Freezer;
 
 static bool IsUsed(const Freezer *freezer, const Term *term) {
   if (freezer->use == FORM_MATRIX) return TermHasArgument(term, ARGUMENT_INPUT);
   return TermHasArgument(term, ARGUMENT_INTEGRAL) == (freezer->use == FORM_INTEGRAL);
+}
+
+/* Which cell is the first side depends on the partition, so nothing may be taken of that cell alone. */
+static PetscErrorCode CheckInteriorTerm(const Term *term) {
+  PetscFunctionBegin;
+  PluginCheck(!term->swarm && !(term->qfunction && SumacQFunctionUsesReferenceSpace(term->qfunction)), PETSC_ERR_SUP,
+              "QFunction %s is at particles or has libCEED's form, so it cannot be on interior faces.", term->name);
+  for (const Argument *a = term->arguments; a < term->arguments + term->num_arguments; a++)
+    PluginCheck(a->kind != ARGUMENT_BUILTIN || a->builtin < SUMAC_JACOBIAN || a->builtin == SUMAC_FACE_SIZE,
+                PETSC_ERR_SUP,
+                "QFunction %s is on interior faces, which have no one cell's Jacobian, size or metric. Take "
+                "SUMAC_FACE_SIZE.",
+                term->name);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode CheckTerms(Freezer *freezer) {
@@ -33,12 +50,14 @@ static PetscErrorCode CheckTerms(Freezer *freezer) {
                 term->name, form->name);
     PluginCheck(freezer->use != FORM_MATRIX || !TermHasRate(term), PETSC_ERR_ARG_WRONG,
                 "QFunction %s takes a rate, which only a TS has. Give its form to DMSumacSetTSForm().", term->name);
+    if (term->selection.are_interior) PetscCall(CheckInteriorTerm(term));
     for (const Argument *a = term->arguments; a < term->arguments + term->num_arguments; a++)
       if (a->dm) PetscCall(PlexGetFE(a->dm, a->field, &fe));
   }
   PluginCheck(num_used > 0, PETSC_ERR_ARG_WRONG, "no term of the form \"%s\" has an input, so it has no matrix.",
               form->name);
   PetscCall(PetscCalloc1(count, &freezer->domains));
+  PetscCall(PetscCalloc1(count, &freezer->halos));
   freezer->num_terms = count;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -54,63 +73,112 @@ static PetscErrorCode FindDomains(Freezer *freezer) {
     cells.with_overlap = freezer->form->like_petsc || term->swarm;
     freezer->cells.with_overlap |= cells.with_overlap;
     PetscCall(PlexDomainsCreate(&cells, &term->selection, domains));
+    if (!term->selection.are_interior) continue;
+    PetscCall(MeshAddSides(freezer->frozen->mesh));
+    freezer->has_interior = true;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Gives the global space of the fields that some term takes as an argument of one of two kinds. Collective. */
-static PetscErrorCode GetGlobalSpace(Freezer *freezer, ArgumentKind one, ArgumentKind other, Space **space) {
-  const int num_shapes = freezer->cells.num_shapes;
-  const PlexDomains *domains = freezer->domains;
-  PLUGIN_SCOPED bool *wanted = NULL;
+static PetscErrorCode WantField(const Freezer *freezer, PetscInt field, const PlexDomain *domain,
+                                SpaceRequest *request) {
   PetscInt num_fields;
 
   PetscFunctionBegin;
-  PetscCall(DMGetNumFields(freezer->form->dm, &num_fields));
-  PetscCall(PluginCallocSmall(SpaceNumberField(num_shapes, num_fields, 0), &wanted));
+  PetscCall(DMGetNumFields(request->dm, &num_fields));
+  request->wanted[SpaceNumberField(freezer->cells.num_shapes, field, domain->shape)] = true;
+  if (domain->is_interior) request->wanted[num_fields + field] = true;
+  if (domain->is_interior) request->interior = freezer->frozen->mesh->interior;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives the space of the fields that some term takes as an argument of one of two kinds. Collective. */
+static PetscErrorCode GetSpaceOfKinds(Freezer *freezer, bool is_local, ArgumentKind one, ArgumentKind other,
+                                      Space **space) {
+  PLUGIN_SCOPED_BY(SpaceRequestDestroy) SpaceRequest request = {0};
+  const PlexDomains *domains = freezer->domains;
+
+  PetscFunctionBegin;
+  PetscCall(SpaceRequestCreate(&freezer->cells, freezer->form->dm, &request));
+  request.is_local = is_local;
   for (const Term *term = freezer->form->terms; term; term = term->next, domains++)
     for (const Argument *a = term->arguments; a < term->arguments + term->num_arguments; a++)
       for (int d = 0; (a->kind == one || a->kind == other) && d < domains->count; d++)
-        wanted[SpaceNumberField(num_shapes, a->field, domains->at[d].shape)] = true;
-  PetscCall(SpaceGetGlobal(&freezer->cells, freezer->frozen->device, wanted, space));
+        PetscCall(WantField(freezer, a->field, &domains->at[d], &request));
+  PetscCall(SpaceGet(&freezer->cells, freezer->frozen->device, &request, space));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Collective. */
+static PetscErrorCode GetHalo(Freezer *freezer, const Argument *passive, const PlexDomain *domain, const Space **halo) {
+  PLUGIN_SCOPED_BY(SpaceRequestDestroy) SpaceRequest request = {0};
+  FrozenForm *frozen = freezer->frozen;
+  Space **kept;
+
+  PetscFunctionBegin;
+  PetscCall(SpaceRequestCreate(&freezer->cells, passive->dm, &request));
+  request.is_local = frozen->has_halos = true;
+  PetscCall(WantField(freezer, passive->field, domain, &request));
+  PluginCallAgreed(frozen->comm, FrozenFormAddSpace(frozen, &kept));
+  PetscCall(SpaceGet(&freezer->cells, frozen->device, &request, kept));
+  PluginCallAgreed(frozen->comm, SpaceSeal(*kept));
+  *halo = *kept;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Collective. */
+static PetscErrorCode GetHalos(Freezer *freezer) {
+  int t = 0;
+
+  PetscFunctionBegin;
+  for (const Term *term = freezer->form->terms; term; term = term->next, t++)
+    for (int i = 0; freezer->domains[t].at->is_interior && i < term->num_arguments; i++)
+      if (term->arguments[i].kind == ARGUMENT_PASSIVE)
+        PetscCall(GetHalo(freezer, &term->arguments[i], freezer->domains[t].at, &freezer->halos[t][i]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* An interpolation gets the space of its rows once the particles are known. Collective. */
 static PetscErrorCode GetSpaces(Freezer *freezer) {
   const FormUse use = freezer->use;
+  const bool is_local = use == FORM_RESIDUAL || use >= FORM_LOCAL;
   Space **spaces = freezer->spaces;
 
   PetscFunctionBegin;
-  if (use == FORM_RESIDUAL || use >= FORM_LOCAL) {
+  if (is_local && !freezer->has_interior) {
     PluginCallAgreed(freezer->frozen->comm,
                      SpaceGetLocal(&freezer->cells, freezer->form->dm, freezer->frozen->device, &spaces[SIDE_X]));
   } else {
-    PetscCall(GetGlobalSpace(freezer, ARGUMENT_INPUT, ARGUMENT_OUTPUT, &spaces[SIDE_X]));
+    PetscCall(GetSpaceOfKinds(freezer, is_local, ARGUMENT_INPUT, ARGUMENT_OUTPUT, &spaces[SIDE_X]));
   }
-  if (use == FORM_RESIDUAL) PetscCall(GetGlobalSpace(freezer, ARGUMENT_OUTPUT, ARGUMENT_OUTPUT, &spaces[SIDE_Y]));
+  if (use == FORM_RESIDUAL)
+    PetscCall(GetSpaceOfKinds(freezer, false, ARGUMENT_OUTPUT, ARGUMENT_OUTPUT, &spaces[SIDE_Y]));
   if (use == FORM_MATRIX || use == FORM_LOCAL) spaces[SIDE_Y] = SpaceRetain(spaces[SIDE_X]);
   if (use >= FORM_STORING) PetscCall(SpaceCreateEmpty(freezer->frozen->device, 1, 0, &spaces[SIDE_Y]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static bool ShareValues(const Argument *a, const Argument *b) {
-  return a->vec && a->vec == b->vec && (a->kind == ARGUMENT_STORED_OUTPUT) == (b->kind == ARGUMENT_STORED_OUTPUT);
+static bool ShareValues(const FormSlot *one, const FormSlot *other) {
+  const Argument *a = one->argument, *b = other->argument;
+
+  return a->vec && a->vec == b->vec && one->halo == other->halo &&
+         (a->kind == ARGUMENT_STORED_OUTPUT) == (b->kind == ARGUMENT_STORED_OUTPUT);
 }
 
 /* Gives the number, from 1, of the device's copy of an argument's values. */
 static PetscErrorCode FindSlot(FrozenForm *frozen, FormSlot wanted, int *slot) {
   const Argument *argument = wanted.argument;
+  const SumacSize length = wanted.halo ? wanted.halo->length : wanted.length;
   PetscInt actual = 0;
 
   PetscFunctionBegin;
   if (argument->vec) PetscCall(VecGetLocalSize(argument->vec, &actual));
-  PluginCheck(!argument->vec || actual == wanted.length, PETSC_ERR_ARG_SIZ,
+  PluginCheck(!argument->vec || actual == length, PETSC_ERR_ARG_SIZ,
               "the vector of array %d of QFunction %s has %" PetscInt_FMT " entries, but %lld are needed. %s",
-              (int)(argument - wanted.term->arguments), wanted.term->name, actual, (long long)wanted.length,
+              (int)(argument - wanted.term->arguments), wanted.term->name, actual, (long long)length,
               argument->dm ? "It must be a local vector." : "It was made for another domain or quadrature.");
   *slot = 1;
-  while (*slot <= frozen->num_slots && !ShareValues(frozen->slots[*slot - 1].argument, argument)) ++*slot;
+  while (*slot <= frozen->num_slots && !ShareValues(&frozen->slots[*slot - 1], &wanted)) ++*slot;
   if (*slot > frozen->num_slots) PetscCall(FrozenFormAddSlot(frozen, wanted));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -130,6 +198,24 @@ static PetscErrorCode GetField(Freezer *freezer, const Argument *argument, int s
   } else {
     PetscCall(SpaceGetLocalField(space, &freezer->cells, argument->dm, argument->field, shape, field));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives a field in a term's cells, and on the sides of its interior faces. */
+static PetscErrorCode GetSides(const Freezer *freezer, const Term *declared, const Argument *argument,
+                               const PlexDomain *domain, const PlexField **field, const PlexField **sides) {
+  const Space *halo = freezer->halos[freezer->number][argument - declared->arguments];
+  const Space *space = halo ? halo : freezer->spaces[SIDE_X];
+
+  PetscFunctionBegin;
+  *field = &space->fields[argument->field];
+  *sides = SpaceGetSides(space, (int)argument->field);
+  for (const SumacIndex *face = domain->cells; face < domain->cells + domain->count; face++)
+    PluginCheck(PlexFieldCoversCell(*sides, *face), PETSC_ERR_ARG_INCOMP,
+                "QFunction %s needs field %d on both sides of face %" PetscInt_FMT
+                ", but one side lacks it. Keep the term "
+                "to the faces between the field's cells, by a label.",
+                declared->name, (int)argument->field, space->interior->points[*face]);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -159,7 +245,7 @@ static int CountArgumentValues(const PlexMesh *mesh, const Term *term, const Arg
                                const PlexField *field) {
   const int dim = SumacQFunctionUsesReferenceSpace(term->qfunction) ? mesh->dim : mesh->space_dim;
 
-  if (field) return PlexElementCountValues(&field->element, argument->evaluation, dim);
+  if (field) return (1 + term->domain.is_interior) * PlexElementCountValues(&field->element, argument->evaluation, dim);
   if (argument->kind != ARGUMENT_BUILTIN) return argument->kind >= ARGUMENT_ITEM_NUMBER ? 1 : argument->size;
   return TermCountBuiltin(argument->builtin, mesh->dim - (term->domain.faces != NULL), mesh->space_dim);
 }
@@ -218,6 +304,19 @@ static PetscErrorCode FreezeNumbers(FrozenForm *frozen, const Term *term, bool o
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode RestrictToFirstSides(FrozenForm *frozen, int size, SumacSize num_cells,
+                                           SumacRestriction *restriction) {
+  const PlexInterior *interior = frozen->mesh->interior;
+  PLUGIN_SCOPED SumacIndex *cells = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(PetscMalloc1(interior->count + 1, &cells));
+  for (SumacSize i = 0; i < interior->count; i++) cells[i] = interior->sides[2 * i].cell;
+  PluginCallCore(frozen->device, SumacRestrictionCreate(frozen->device->core, interior->count, 1, size, num_cells,
+                                                        num_cells * size, cells, restriction));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A tensor product with one node is the constant 1, on any shape. */
 static PetscErrorCode FreezeIntegral(Freezer *freezer, const Term *term, Argument *argument) {
   const SumacIndex num_cells = freezer->cells.num_cells;
@@ -231,8 +330,11 @@ static PetscErrorCode FreezeIntegral(Freezer *freezer, const Term *term, Argumen
               "a rank's cells have more than 2147483647 integrals. Use more ranks.");
   *constant = (PlexElement){.shape = term->rule.shape, .num_components = 1, .width = 1, .num_nodes = 1, .line_size = 1};
   PetscCall(FrozenFormAddRestriction(frozen, &restriction));
-  PluginCallCore(frozen->device, SumacRestrictionCreateStrided(frozen->device->core, num_cells, 1, argument->size, 1,
-                                                               num_cells, 1, length, restriction));
+  PetscCall(term->domain.is_interior
+                ? RestrictToFirstSides(frozen, argument->size, num_cells, restriction)
+                : PluginRaiseStatus(frozen->device->core,
+                                    SumacRestrictionCreateStrided(frozen->device->core, num_cells, 1, argument->size, 1,
+                                                                  num_cells, 1, length, restriction)));
   *argument =
       (Argument){.kind = ARGUMENT_OUTPUT, .size = argument->size, .element = constant, .restriction = *restriction};
   freezer->spaces[SIDE_Y]->length = (PetscInt)length;
@@ -245,11 +347,16 @@ static PetscErrorCode FreezeArgument(Freezer *freezer, const Term *declared, Sto
   Argument *argument = &term->arguments[term->num_arguments++];
   FrozenForm *frozen = freezer->frozen;
   const ArgumentKind kind = given->kind;
-  const PlexField *field = NULL;
+  const PlexField *field = NULL, *restricted = NULL;
 
   PetscFunctionBegin;
-  if (given->dm) PetscCall(GetField(freezer, given, term->domain.shape, &field));
-  if (field) PetscCall(CheckArgumentField(freezer, declared, given, field, &term->domain));
+  if (given->dm && term->domain.is_interior) {
+    PetscCall(GetSides(freezer, declared, given, &term->domain, &field, &restricted));
+  } else if (given->dm) {
+    PetscCall(GetField(freezer, given, term->domain.shape, &field));
+    PetscCall(CheckArgumentField(freezer, declared, given, field, &term->domain));
+    restricted = field;
+  }
   *argument = (Argument){.kind = kind >= ARGUMENT_STORED_INPUT ? ARGUMENT_PASSIVE : kind,
                          .field = given->field,
                          .evaluation = given->evaluation,
@@ -257,11 +364,12 @@ static PetscErrorCode FreezeArgument(Freezer *freezer, const Term *declared, Sto
                          .size = CountArgumentValues(&freezer->cells, term, given, field)};
   if (field && kind == ARGUMENT_PASSIVE) {
     argument->element = &field->element;
-    argument->restriction = field->restriction;
-    PetscCall(FindSlot(frozen, (FormSlot){declared, given, field->length, false}, &argument->slot));
+    argument->restriction = restricted->restriction;
+    const Space *halo = freezer->halos[freezer->number][given - declared->arguments];
+    PetscCall(FindSlot(frozen, (FormSlot){declared, given, field->length, false, halo}, &argument->slot));
   } else if (kind == ARGUMENT_STORED_INPUT ||
              (kind == ARGUMENT_STORED_OUTPUT && freezer->use != FORM_MATRIX && freezer->use != FORM_INTEGRAL)) {
-    PetscCall(FreezeStored(frozen, (FormSlot){declared, given, 0, given->lent != NULL}, points, term, argument));
+    PetscCall(FreezeStored(frozen, (FormSlot){declared, given, 0, given->lent != NULL, NULL}, points, term, argument));
   } else if (kind == ARGUMENT_INTEGRAL) {
     PetscCall(FreezeIntegral(freezer, term, argument));
   } else if (kind >= ARGUMENT_ITEM_NUMBER) {
@@ -326,7 +434,7 @@ static PetscErrorCode FreezeTerms(Freezer *freezer) {
   PlexDomains *domains = freezer->domains;
 
   PetscFunctionBegin;
-  for (const Term *term = freezer->form->terms; term; term = term->next, domains++)
+  for (const Term *term = freezer->form->terms; term; term = term->next, domains++, freezer->number++)
     if (IsUsed(freezer, term)) PetscCall(FreezeTerm(freezer, term, domains));
   PetscCall(FrozenFormRenewValues(freezer->frozen));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -348,6 +456,7 @@ static PetscErrorCode FreezerDestroy(Freezer *freezer) {
   PetscFunctionBegin;
   for (int t = 0; t < freezer->num_terms; t++) PetscCall(PlexDomainsDestroy(&freezer->domains[t]));
   PetscCall(PetscFree(freezer->domains));
+  PetscCall(PetscFree(freezer->halos));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -370,6 +479,7 @@ PetscErrorCode FormFreeze(const Form *form, FormUse use, const PluginOptions *op
   (*frozen)->signed_measure = form->like_petsc && cells->dim > 1; /* PETSc takes a segment's length as positive. */
   PetscCall(FindDomains(&freezer));
   PetscCall(GetSpaces(&freezer));
+  PetscCall(GetHalos(&freezer));
   PluginCallAgreed(comm, FreezeTerms(&freezer));
   if (use == FORM_INTERPOLATION) PetscCall(CreateRowsOfInterpolation(&freezer));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -30,6 +30,7 @@ typedef struct {
   const Argument *argument; /* The first that has the array. */
   SumacSize length;
   bool is_lent;
+  const Space *halo; /* Of a passive vector whose array ends with the values of other ranks' sides, or NULL. */
 } FormSlot;
 
 struct FrozenForm {
@@ -38,7 +39,7 @@ struct FrozenForm {
   PluginDevice *device;
   bool gpu_vectors; /* The vectors that it is meant for are on a GPU. */
   bool deterministic;
-  bool like_petsc, is_traced, has_particles;
+  bool like_petsc, is_traced, has_particles, has_halos;
   bool signed_measure; /* A mirrored cell has a negative volume. */
   Mesh *mesh;
   int num_terms;
@@ -119,6 +120,9 @@ PetscErrorCode FrozenFormRenewValues(FrozenForm *form);
 /** Takes the declared form's parameters and arrays into the latest values, or into new ones if a matrix reads those,
  *  and loads them. */
 PetscErrorCode FrozenFormFill(FrozenForm *form, PetscReal time);
+
+/** After that, fetches the values of other ranks' sides. Collective. */
+PetscErrorCode FrozenFormFetchHalos(FrozenForm *form);
 
 /** Returns the latest values' array of a declared argument. A stored input with no source is filled through this. */
 SumacReal *FrozenFormFindArray(const FrozenForm *form, const Argument *declared);

@@ -98,8 +98,12 @@ static PetscErrorCode SetSelection(Term *term, bool faces, const char label[], P
 PetscErrorCode TermCopySelection(const Term *from, Term *to) {
   const PlexSelection *selection = &from->selection;
 
-  if (!selection->label) return PETSC_SUCCESS;
-  return SetSelection(to, selection->faces, selection->label, selection->num_values, selection->values);
+  PetscFunctionBegin;
+  if (selection->label)
+    PetscCall(SetSelection(to, selection->faces, selection->label, selection->num_values, selection->values));
+  to->selection.faces = selection->faces;
+  to->selection.are_interior = selection->are_interior;
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode TermSelectPoints(Term *term, bool faces, DMLabel label, PetscInt value) {
@@ -119,12 +123,21 @@ PetscErrorCode DMSumacTermSetFaces(DMSumacTerm term, const char label[], PetscIn
   return SetSelection(term, true, label, num_values, values);
 }
 
+PetscErrorCode DMSumacTermSetInteriorFaces(DMSumacTerm term, const char label[], PetscInt num_values,
+                                           const PetscInt values[]) {
+  PetscFunctionBegin;
+  PetscCall(SetSelection(term, true, label ? label : "", label ? num_values : 0, values));
+  if (!label) PetscCall(PetscFree(term->selection.label));
+  term->selection.are_interior = true;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TermAddArgument(Term *term, Argument argument) {
   PetscFunctionBegin;
   PluginCheckPointer(term, "the term");
   PluginCheck((unsigned)argument.evaluation <= SUMAC_CURL, PETSC_ERR_ARG_OUTOFRANGE, "%d is no SumacEvaluation.",
               (int)argument.evaluation);
-  PluginCheck((unsigned)argument.builtin <= SUMAC_METRIC, PETSC_ERR_ARG_OUTOFRANGE, "%d is no SumacBuiltin.",
+  PluginCheck((unsigned)argument.builtin <= SUMAC_FACE_SIZE, PETSC_ERR_ARG_OUTOFRANGE, "%d is no SumacBuiltin.",
               (int)argument.builtin);
   PluginCheck(argument.field >= 0, PETSC_ERR_ARG_OUTOFRANGE, "there is no field %d.", (int)argument.field);
   PluginCheck(term->num_arguments < TERM_MAX_ARGUMENTS, PETSC_ERR_SUP, "QFunction %s has more than %d arrays.",
@@ -268,6 +281,12 @@ PetscErrorCode DMSumacTermCreateStoredVector(DMSumacTerm term, PetscInt size, Ve
 bool TermHasArgument(const Term *term, ArgumentKind kind) {
   for (int i = 0; i < term->num_arguments; i++)
     if (term->arguments[i].kind == kind) return true;
+  return false;
+}
+
+bool TermWritesField(const Term *term, PetscInt field) {
+  for (int i = 0; i < term->num_arguments; i++)
+    if (term->arguments[i].kind == ARGUMENT_OUTPUT && term->arguments[i].field == field) return true;
   return false;
 }
 

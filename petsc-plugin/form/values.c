@@ -64,6 +64,29 @@ PetscErrorCode FrozenFormFill(FrozenForm *form, PetscReal time) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode FrozenFormFetchHalos(FrozenForm *form) {
+  PluginDevice *device = form->device;
+  PluginFailure failure = {0};
+  Access access;
+
+  PetscFunctionBegin;
+  for (int s = 0; s < form->num_slots; s++) {
+    Exchange *exchange = form->slots[s].halo ? form->slots[s].halo->exchange : NULL;
+    SumacReal *array = form->latest->arrays[s];
+
+    if (!exchange || !exchange->owners) continue;
+    PetscCall(AccessBeginDeferring(device, form->slots[s].argument->vec, ACCESS_READ, &array, &failure, &access));
+    PetscCall(ExchangeFetchBegin(exchange, &access));
+    PetscCall(ExchangeFetchEnd(exchange, &access));
+    PetscCall(AccessEnd(device, &access));
+    PluginDefer(&failure, PluginRaiseStatus(device->core,
+                                            SumacDeviceCopy(device->core, SUMAC_DEVICE_TO_DEVICE, exchange->num_ghosts,
+                                                            exchange->in_ghosts, array + exchange->num_owned)));
+  }
+  PetscCall(PluginRaiseDeferred(form->comm, device->may_fault, &failure));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 SumacReal *FrozenFormFindArray(const FrozenForm *form, const Argument *declared) {
   int s = 0;
 

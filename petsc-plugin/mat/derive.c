@@ -23,7 +23,7 @@ static DM GetDM(const Summand *summand) { return summand->pattern ? summand->pat
 static PetscErrorCode UniteSpaces(const Mat_Sumac *sumac, Space **space) {
   const Summand *first = sumac->summands, *end = first + sumac->num_summands;
   PLUGIN_SCOPED_BY(MeshDestroy) Mesh *mesh = NULL;
-  PLUGIN_SCOPED bool *wanted = NULL;
+  PLUGIN_SCOPED_BY(SpaceRequestDestroy) SpaceRequest request = {0};
   uint64_t layout = 0;
   PetscMPIInt unlike;
   bool are_alike = true;
@@ -36,12 +36,16 @@ static PetscErrorCode UniteSpaces(const Mat_Sumac *sumac, Space **space) {
     are_alike &= GetDM(s) == GetDM(first) && s->op->device == first->op->device && s->op->x.space->layout == layout;
   PetscCall(PluginFindRank(first->op->comm, !are_alike, &unlike));
   if (unlike >= 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PluginCallocSmall(first->op->x.space->num_fields, &wanted));
-  for (const Summand *s = first; s < end; s++)
-    for (int f = 0; f < s->op->x.space->num_fields; f++) wanted[f] |= PlexFieldExists(&s->op->x.space->fields[f]);
+  PetscCall(SpaceRequestCreate(&mesh->cells, GetDM(first), &request));
+  for (const Summand *s = first; s < end; s++) {
+    const Space *own = s->op->x.space;
+
+    for (int f = 0; f < 2 * own->num_fields; f++) request.wanted[f] |= PlexFieldExists(&own->fields[f]);
+    if (own->interior) request.interior = own->interior;
+  }
   PlexMesh cells = mesh->cells;
   cells.with_overlap = true;
-  PetscCall(SpaceGetGlobal(&cells, first->op->device, wanted, space));
+  PetscCall(SpaceGet(&cells, first->op->device, &request, space));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -162,7 +162,7 @@ static PetscErrorCode AssembleSummands(Mat A, bool is_new, Entries *entries) {
   PetscFunctionBegin;
   if (!is_new) PetscCall(MatZeroEntries(entries->matrix));
   for (const Summand *summand = sumac->summands; summand < sumac->summands + sumac->num_summands; summand++) {
-    const bool is_within = entries->has_whole_pattern && summand->pattern == sumac->pattern;
+    const bool is_within = entries->has_whole_pattern && summand->pattern == sumac->pattern && !summand->op->has_sides;
     const bool by_coo = summand->op->id == entries->coo_op, in_place = is_within && is_plain;
     PLUGIN_SCOPED_OBJECT Mat part = NULL;
 

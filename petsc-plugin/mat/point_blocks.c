@@ -178,7 +178,7 @@ static PetscErrorCode AddSummand(Mat A, const Summand *summand, PointBlocks *blo
 
   PetscFunctionBegin;
   PetscCall(FormValuesLoad(summand->values));
-  if (blocks->components) {
+  if (blocks->components && OperatorIsPlain(summand->op)) {
     PetscCall(MatSumacGetWork(A, SIDE_Y, 0, &column));
     PetscCall(FillByColumns(blocks, summand->op, column, part));
   } else {

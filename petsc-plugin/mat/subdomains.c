@@ -37,7 +37,7 @@ static PetscErrorCode CreateLocalMatrix(const Operator *op, SumacSparse share, M
 }
 
 static PetscErrorCode CreateSubdomainMap(const Operator *op, ISLocalToGlobalMapping *map) {
-  const PetscInt size = op->entries.block_size, count = (PetscInt)SpaceCountWithGhosts(op->x.space) / size;
+  const PetscInt size = op->entries.block_size, count = (PetscInt)SpaceCountIndependent(op->x.space) / size;
   PetscInt *blocks;
 
   PetscFunctionBegin;

@@ -15,70 +15,37 @@ typedef struct {
   SumacSparse share;
 } Pattern;
 
-typedef struct Walk {
+typedef struct {
   const Operator *op;
-  PetscErrorCode (*visit)(struct Walk *walk, int num_rows, int num_columns, const SumacReal *values);
-  PetscErrorCode code;
-  const SumacIndex *rows, *columns;
-  PetscInt capacity, *indices; /* The global ones of the rows, and then of the columns. */
-
   Mat A;
   const PetscInt *blocks;
-  PetscCount count;
-} Walk;
+  PetscInt capacity, *indices; /* The global ones of an element's rows, and then of its columns. */
+} Insertion;
 
-static PetscErrorCode VisitElement(Walk *walk, int num_rows, int num_columns, const SumacReal *values) {
-  PetscFunctionBegin;
-  if (walk->capacity < num_rows + num_columns) {
-    walk->capacity = num_rows + num_columns;
-    PetscCall(PetscRealloc((size_t)walk->capacity * sizeof *walk->indices, &walk->indices));
-  }
-  for (int i = 0; i < num_rows; i++) walk->indices[i] = ExchangeGlobalIndex(walk->op->y.space->exchange, walk->rows[i]);
-  for (int j = 0; j < num_columns; j++)
-    walk->indices[num_rows + j] = ExchangeGlobalIndex(walk->op->x.space->exchange, walk->columns[j]);
-  PetscCall(walk->visit(walk, num_rows, num_columns, values));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static int ReceiveElement(void *context, int num_rows, const SumacIndex *rows, int num_columns,
-                          const SumacIndex *columns, const SumacReal *values) {
-  Walk *walk = context;
-
-  walk->rows = rows;
-  walk->columns = columns;
-  walk->code = VisitElement(walk, num_rows, num_columns, values);
-  return walk->code != PETSC_SUCCESS;
-}
-
-/* The values are computed only for a matrix to take them. */
-static PetscErrorCode WalkElements(Walk *walk) {
-  SUMAC_HOLD_TRAPS(walk->op->form->is_traced);
-
-  PetscFunctionBegin;
-  const SumacStatus status =
-      (walk->A ? SumacOperatorAssemble : SumacOperatorListElements)(walk->op->core, ReceiveElement, walk);
-  PetscCall(PetscFree(walk->indices));
-  PetscCall(walk->code);
-  PluginCallCore(walk->op->device, status);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode CountElement(Walk *walk, int num_rows, int num_columns, const SumacReal *values) {
-  (void)values;
-  walk->count += (PetscCount)num_rows * num_columns;
+static PetscErrorCode CountElement(const ElementMatrix *element, void *count) {
+  *(PetscCount *)count += (PetscCount)element->num_rows * element->num_columns;
   return PETSC_SUCCESS;
 }
 
-static PetscErrorCode InsertElement(Walk *walk, int num_rows, int num_columns, const SumacReal *values) {
-  return MatSetValues(walk->A, num_rows, walk->indices, num_columns, walk->indices + num_rows, values, ADD_VALUES);
-}
+static PetscErrorCode InsertElement(const ElementMatrix *element, void *context) {
+  const int num_rows = element->num_rows, num_columns = element->num_columns;
+  const SumacReal *values = element->values;
+  Insertion *in = context;
 
-static PetscErrorCode InsertInBlocks(Walk *walk, int num_rows, int num_columns, const SumacReal *values) {
   PetscFunctionBegin;
+  if (in->capacity < num_rows + num_columns) {
+    in->capacity = num_rows + num_columns;
+    PetscCall(PetscRealloc((size_t)in->capacity * sizeof *in->indices, &in->indices));
+  }
+  PetscInt *rows = in->indices, *columns = rows + num_rows;
+  for (int i = 0; i < num_rows; i++) rows[i] = ExchangeGlobalIndex(in->op->y.space->exchange, element->rows[i]);
+  for (int j = 0; j < num_columns; j++)
+    columns[j] = ExchangeGlobalIndex(in->op->x.space->exchange, element->columns[j]);
+  if (!in->blocks) PetscFunctionReturn(MatSetValues(in->A, num_rows, rows, num_columns, columns, values, ADD_VALUES));
   for (int i = 0; i < num_rows; i++, values += num_columns)
-    for (int j = 0; j < num_columns && walk->rows[i] >= 0; j++)
-      if (walk->columns[j] >= 0 && walk->blocks[walk->rows[i]] == walk->blocks[walk->columns[j]])
-        PetscCall(MatSetValues(walk->A, 1, &walk->indices[i], 1, &walk->indices[num_rows + j], &values[j], ADD_VALUES));
+    for (int j = 0; j < num_columns && rows[i] >= 0; j++)
+      if (columns[j] >= 0 && in->blocks[element->rows[i]] == in->blocks[element->columns[j]])
+        PetscCall(MatSetValues(in->A, 1, &rows[i], 1, &columns[j], &values[j], ADD_VALUES));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -86,11 +53,9 @@ static PetscErrorCode InsertInBlocks(Walk *walk, int num_rows, int num_columns, 
 static PetscInt CountDiagonal(const Operator *op) { return op->x.space == op->y.space ? op->y.space->length : 0; }
 
 static PetscErrorCode CountElementEntries(Operator *op, PetscCount *count) {
-  Walk walk = {.op = op, .visit = CountElement};
-
   PetscFunctionBegin;
-  PetscCall(WalkElements(&walk));
-  *count = walk.count + CountDiagonal(op);
+  *count = CountDiagonal(op);
+  PetscCall(OperatorVisitElements(op, false, CountElement, count));
   PluginCheck(
       (PetscInt)*count == *count, PETSC_ERR_SUP,
       "the element matrices have %lld entries, which only a PETSc with 64-bit indices can assemble on one rank. "
@@ -121,8 +86,7 @@ static PetscErrorCode PlanShare(Operator *op, int size, Pattern *pattern, PetscI
   PLUGIN_SCOPED_BY(SumacEntriesFree) SumacEntries entries = {0};
 
   PetscFunctionBegin;
-  PluginCallCore(op->device,
-                 SumacAssemblyCreate(1, &op->core, size, op->x.space == op->y.space, &pattern->plan, &pattern->share));
+  PetscCall(OperatorsPlanAssembly(op, 1, &op->core, size, &pattern->plan, &pattern->share));
   PluginCallCore(op->device, SumacSparseGetEntries(pattern->share, false, &entries));
   PetscCall(PetscMalloc1(2 * SumacSparseCount(pattern->share) + 1, indices));
   PetscInt *rows = *indices, *columns = rows + SumacSparseCount(pattern->share);
@@ -193,19 +157,20 @@ static PetscErrorCode FillByCOO(Operator *op, bool for_gpu, Mat A) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RunOnAllRanks(Walk *walk) {
+static PetscErrorCode InsertOnAllRanks(Insertion *insertion) {
   PetscFunctionBegin;
-  PluginCallAgreed(walk->op->comm, WalkElements(walk));
+  PluginCallAgreed(insertion->op->comm, OperatorVisitElements(insertion->op, true, InsertElement, insertion));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A matrix with values that wait for assembly would refuse the next fill. */
 static PetscErrorCode FillInPlace(Operator *op, const PetscInt blocks[], Mat A) {
-  Walk walk = {.op = op, .visit = blocks ? InsertInBlocks : InsertElement, .A = A, .blocks = blocks};
+  Insertion insertion = {.op = op, .A = A, .blocks = blocks};
 
   PetscFunctionBegin;
   PetscCall(MatZeroEntries(A));
-  const PetscErrorCode code = RunOnAllRanks(&walk);
+  const PetscErrorCode code = InsertOnAllRanks(&insertion);
+  PetscCall(PetscFree(insertion.indices));
   PetscCall(MatAssemblyBegin(A, code ? MAT_FLUSH_ASSEMBLY : MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(A, code ? MAT_FLUSH_ASSEMBLY : MAT_FINAL_ASSEMBLY));
   PetscCall(code);
@@ -219,7 +184,7 @@ PetscErrorCode OperatorAssemble(Operator *op, bool has_pattern, Mat A) {
   PetscCall(OperatorSetUp(op, SUMAC_ASSEMBLY));
   PetscCall(MatGetType(A, &type));
   const bool on_gpu = PluginIsGpuMatType(type);
-  PetscCall(has_pattern && !on_gpu ? FillInPlace(op, NULL, A) : FillByCOO(op, on_gpu, A));
+  PetscCall(has_pattern && !on_gpu && !op->has_sides ? FillInPlace(op, NULL, A) : FillByCOO(op, on_gpu, A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

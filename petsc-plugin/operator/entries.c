@@ -25,10 +25,9 @@ static PetscErrorCode ComputeEntries(Operator *op) {
   SUMAC_HOLD_TRAPS(op->form->is_traced);
 
   PetscFunctionBegin;
-  PluginCallCore(op->device, entries->plan
-                                 ? SumacSparseUnshare(&entries->latest)
-                                 : SumacAssemblyCreate(1, &op->core, entries->block_size, op->x.space == op->y.space,
-                                                       &entries->plan, &entries->latest));
+  PetscCall(entries->plan
+                ? PluginRaiseStatus(op->device->core, SumacSparseUnshare(&entries->latest))
+                : OperatorsPlanAssembly(op, 1, &op->core, entries->block_size, &entries->plan, &entries->latest));
   PluginCallCore(op->device, SumacAssemblyRun(entries->plan, 0, 1, SUMAC_OVERWRITE, entries->latest));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

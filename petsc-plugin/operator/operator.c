@@ -64,8 +64,20 @@ PetscErrorCode OperatorDestroy(Operator **handle) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static bool DiagonalNeedsElements(const Operator *op, SumacAction action) {
+  return action == SUMAC_DIAGONAL && (op->sides_share_entries || op->x.space->constraint);
+}
+
+static bool HasKernel(const Operator *op, SumacAction action) {
+  return action != SUMAC_DIAGONAL || !op->sides_share_entries;
+}
+
 PetscErrorCode OperatorListKernels(Operator *op, SumacAction action, SumacKernelList list) {
-  return PluginRaiseStatus(op->device->core, SumacKernelListAddOperator(list, op->core, action));
+  PetscFunctionBegin;
+  if (HasKernel(op, action)) PluginCallCore(op->device, SumacKernelListAddOperator(list, op->core, action));
+  if (DiagonalNeedsElements(op, action))
+    PluginCallCore(op->device, SumacKernelListAddOperator(list, op->core, SUMAC_ASSEMBLY));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 typedef struct {
@@ -81,7 +93,8 @@ static PetscErrorCode ListKernelsOfAction(SumacKernelList list, void *context) {
 
 static PetscErrorCode SetUpCore(Operator *op, SumacAction action) {
   PetscFunctionBegin;
-  PluginCallCore(op->device, SumacOperatorSetUp(op->core, action));
+  if (HasKernel(op, action)) PluginCallCore(op->device, SumacOperatorSetUp(op->core, action));
+  if (DiagonalNeedsElements(op, action)) PluginCallCore(op->device, SumacOperatorSetUp(op->core, SUMAC_ASSEMBLY));
   PluginCallCore(op->device, SumacOperatorGetCost(op->core, &op->flops, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -103,16 +116,17 @@ typedef struct {
   SumacMode mode;
   SumacSparse entries; /* Of an assembled product, or NULL. */
   Exchange *fetch, *sum;
+  const Constraint *of_in, *of_out;
   Access in, out;
 } Application;
 
 static PetscErrorCode RunPhase(Operator *op, const Application *run, SumacPhase phase) {
-  const SumacReal *in_ghosts = run->fetch ? run->fetch->in_ghosts : NULL;
-  SumacReal *out_ghosts = run->sum ? run->sum->out_ghosts : NULL;
+  const SumacReal *in_ghosts = run->of_in ? run->of_in->in : run->fetch ? run->fetch->in_ghosts : NULL;
+  SumacReal *out_ghosts = run->of_out ? run->of_out->out : run->sum ? run->sum->out_ghosts : NULL;
   SUMAC_HOLD_TRAPS(op->form->is_traced && !op->device->is_gpu);
 
   PetscFunctionBegin;
-  if (run->entries && phase != SUMAC_PHASE_GHOSTS) PetscFunctionReturn(PETSC_SUCCESS);
+  if ((run->entries && phase != SUMAC_PHASE_GHOSTS) || !HasKernel(op, run->action)) PetscFunctionReturn(PETSC_SUCCESS);
   if (op->device->is_petscs) PetscCall(CompatLogGpuTimeBegin());
   PluginCallCore(op->device,
                  run->entries
@@ -123,20 +137,59 @@ static PetscErrorCode RunPhase(Operator *op, const Application *run, SumacPhase 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A rank whose device fails still sends and receives, or its neighbours would wait for ever. */
-static PetscErrorCode RunPhases(Operator *op, bool has_input, Application *run) {
-  const bool is_transposed = run->action == SUMAC_TRANSPOSE;
+/* The rest of such a diagonal is added on the host. */
+static PetscErrorCode FinishDiagonal(Operator *op, const Application *run) {
+  const SumacSize owned = run->sum->num_owned, ghosts = run->sum->num_ghosts;
+  const bool has_part = HasKernel(op, SUMAC_DIAGONAL);
+  PLUGIN_SCOPED SumacReal *sums = NULL;
+  SumacDevice core = op->device->core;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1(owned + ghosts + 1, &sums));
+  if (has_part || run->mode == SUMAC_ADD)
+    PluginCallCore(op->device, SumacDeviceCopy(core, SUMAC_DEVICE_TO_HOST, owned, run->out.array, sums));
+  if (run->of_out)
+    PluginCallCore(op->device, SumacDeviceCopy(core, SUMAC_DEVICE_TO_HOST, ghosts, run->of_out->out, sums + owned));
+  PetscCall(OperatorCompleteDiagonal(op, sums));
+  PluginCallCore(op->device, SumacDeviceCopy(core, SUMAC_HOST_TO_DEVICE, owned, sums, run->out.array));
+  PluginCallCore(op->device, SumacDeviceCopy(core, SUMAC_HOST_TO_DEVICE, ghosts, sums + owned, run->sum->out_ghosts));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Dependent entries add to owned ones, which the last phase may overwrite. So it cannot hide the messages. Collective.
+ */
+static PetscErrorCode FinishBeforeSum(Operator *op, const Application *run) {
   PluginFailure *deferred = run->out.failure;
 
   PetscFunctionBegin;
-  run->fetch = has_input ? (is_transposed ? op->y : op->x).space->exchange : NULL;
-  run->sum = (is_transposed ? op->x : op->y).space->exchange;
+  PluginDefer(deferred, RunPhase(op, run, SUMAC_PHASE_AFTER_GHOSTS));
+  if (run->action == SUMAC_DIAGONAL)
+    PluginCallAgreed(op->comm, FinishDiagonal(op, run));
+  else
+    PluginDefer(deferred, ConstraintReduce(run->of_out, run->out.array));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A rank whose device fails still sends and receives, or its neighbours would wait for ever. */
+static PetscErrorCode RunPhases(Operator *op, bool has_input, Application *run) {
+  const bool is_transposed = run->action == SUMAC_TRANSPOSE;
+  const Space *from = (is_transposed ? op->y : op->x).space, *to = (is_transposed ? op->x : op->y).space;
+  PluginFailure *deferred = run->out.failure;
+
+  PetscFunctionBegin;
+  run->fetch = has_input ? from->exchange : NULL;
+  run->sum = to->exchange;
+  run->of_in = has_input && !run->entries ? from->constraint : NULL;
+  run->of_out = run->entries ? NULL : to->constraint;
+  const bool overlaps = !run->of_out && !DiagonalNeedsElements(op, run->action);
   PetscCall(ExchangeFetchBegin(run->fetch, &run->in));
   PluginDefer(deferred, RunPhase(op, run, SUMAC_PHASE_BEFORE_GHOSTS));
   PetscCall(ExchangeFetchEnd(run->fetch, &run->in));
+  if (run->of_in) PluginDefer(deferred, ConstraintExpand(run->of_in, run->in.array));
   PluginDefer(deferred, RunPhase(op, run, SUMAC_PHASE_GHOSTS));
+  if (!overlaps) PetscCall(FinishBeforeSum(op, run));
   PetscCall(ExchangeSumBegin(run->sum, &run->out));
-  PluginDefer(deferred, RunPhase(op, run, SUMAC_PHASE_AFTER_GHOSTS));
+  if (overlaps) PluginDefer(deferred, RunPhase(op, run, SUMAC_PHASE_AFTER_GHOSTS));
   PetscCall(ExchangeSumEnd(run->sum, &run->out));
   if (run->action != SUMAC_DIAGONAL)
     PetscCall(
@@ -253,6 +306,10 @@ PetscErrorCode OperatorView(Operator *op, PetscViewer viewer) {
   PetscCall(PetscViewerASCIIPrintf(viewer, "sums: %s\n", op->form->deterministic ? "deterministic" : "in any order"));
   PetscCall(PetscViewerASCIIPrintf(viewer, "memory: %.3f MB, %.1f bytes a row\n", sums[BYTES] / 1e6,
                                    sums[BYTES] / PetscMax(sums[ROWS], 1)));
+  if (DiagonalNeedsElements(op, SUMAC_DIAGONAL))
+    PetscCall(PetscViewerASCIIPrintf(viewer, "slower diagonal: the host takes %s from element matrices\n",
+                                     op->sides_share_entries ? "that of continuous fields on interior faces"
+                                                             : "the part of constrained nodes"));
   if (size > 1) PetscCall(ExchangeView(op->y.space->exchange, op->comm, viewer));
   PetscCall(PetscViewerASCIIPrintf(viewer, "terms on rank %d%s:\n", busiest, size > 1 ? ", the busiest" : ""));
   PetscCall(PetscViewerASCIIPushSynchronized(viewer));

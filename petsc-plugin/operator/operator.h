@@ -33,7 +33,8 @@ typedef struct {
   PluginDevice *device;
   bool symmetric;   /* Certainly so. */
   bool couples_all; /* One term couples all the fields of its two spaces, in all of the rank's cells. */
-  bool *has_term;   /* For each of the form's terms, whether the core operator has it. */
+  bool has_sides, sides_share_entries; /* It has a term on interior faces, and one of those a continuous field. */
+  bool *has_term;                      /* For each of the form's terms, whether the core operator has it. */
   SumacOperator core;
   OperatorSide x, y;
   bool ready[SUMAC_ASSEMBLY + 1];
@@ -51,6 +52,11 @@ PetscErrorCode OperatorDestroy(Operator **handle);
 
 /** An unchanged application's matrix keeps the flags that it has without Sumac, by which PETSc chooses its solvers. */
 static inline bool OperatorShowsSymmetry(const Operator *op) { return op->symmetric && !op->form->like_petsc; }
+
+/** Tells whether each entry of the matrix is a sum of entries of cells' matrices, as PETSc's own pattern has them. */
+static inline bool OperatorIsPlain(const Operator *op) {
+  return !op->has_sides && !op->x.space->constraint && !op->y.space->constraint;
+}
 
 /** Adds the kernels of `action` to a list of PluginCompile(). Not collective. */
 PetscErrorCode OperatorListKernels(Operator *op, SumacAction action, SumacKernelList list);
@@ -121,13 +127,35 @@ PetscErrorCode OperatorGetEntries(Operator *op, FormValues *values, SumacSparse 
 /** Frees what the operator itself keeps of them. Not collective. */
 void OperatorDropEntries(Operator *op);
 
+/* elements.c: none communicates. */
+
+/** An element's matrix, as `values[row][column]`. Rows and columns are the rank's entries, or SUMAC_NO_OFFSET. */
+typedef struct {
+  int num_rows, num_columns;
+  const SumacIndex *rows, *columns;
+  const SumacReal *values;
+} ElementMatrix;
+
+typedef PetscErrorCode ElementVisitFn(const ElementMatrix *element, void *context);
+
+/** Visits the matrix of each cell and face, between independent entries. Its values are NULL unless asked for. */
+PetscErrorCode OperatorVisitElements(const Operator *op, bool with_values, ElementVisitFn *visit, void *context);
+
+/** Adds what the diagonal's kernel misses to `sums`, which is on the host and has the independent entries. That is all
+ *  of it where sides share entries. */
+PetscErrorCode OperatorCompleteDiagonal(const Operator *op, SumacReal sums[]);
+
+/** SumacAssemblyCreate() for operators with the same spaces, with their constraints. */
+PetscErrorCode OperatorsPlanAssembly(const Operator *first, int count, const SumacOperator cores[], int size,
+                                     SumacAssembly *plan, SumacSparse *matrix);
+
 /* assembly.c: both sides need an exchange, and all are collective. */
 
 /** Counts the entries of the rank's element matrices, and refuses more than PETSc can index. */
 PetscErrorCode OperatorCountEntries(Operator *op, PetscCount *count);
 
 /** Replaces the entries of A by those of the operator. Unless it `has_pattern`, A gets one. A matrix for a GPU always
- * does. */
+ * does, and so does that of interior faces, for which a DM's pattern has no room. */
 PetscErrorCode OperatorAssemble(Operator *op, bool has_pattern, Mat A);
 
 /** The same for the entries between a row and a column with the same number in `blocks`, which has the ghosts too. */

@@ -15,12 +15,18 @@ static void CoreTermDestroy(CoreTerm *term) {
   SumacTermDestroy(&term->core);
 }
 
-/* Returns the field of an input or an output, or NULL if its space lacks it. */
-static const PlexField *FindField(const Operator *op, const Term *term, const Argument *argument) {
+/* Returns the field of an input or an output, or its `sides`. It is NULL if its space lacks what the term needs. */
+static const PlexField *FindFieldOrSides(const Operator *op, const Term *term, const Argument *argument, bool sides) {
   const Space *space = (argument->kind == ARGUMENT_INPUT ? op->x : op->y).space;
   const int number = SpaceNumberField(space->num_shapes, argument->field, term->domain.shape);
 
-  return number < space->num_fields && PlexFieldExists(&space->fields[number]) ? &space->fields[number] : NULL;
+  if (number >= space->num_fields || !PlexFieldExists(&space->fields[number])) return NULL;
+  if (term->domain.is_interior && !PlexFieldExists(SpaceGetSides(space, number))) return NULL;
+  return sides ? SpaceGetSides(space, number) : &space->fields[number];
+}
+
+static const PlexField *FindField(const Operator *op, const Term *term, const Argument *argument) {
+  return FindFieldOrSides(op, term, argument, false);
 }
 
 /* Counts the term's inputs or outputs that their space has, or lacks. */
@@ -62,9 +68,9 @@ static const PlexElement *FindArgumentElement(const Operator *op, const Term *te
 
 /* One part that is no tensor product makes the whole term tabulated. A tensor geometry's points matter only to a term
  * that has no basis. */
-static PetscErrorCode ChooseGeometry(const Operator *op, const Term *term, PlexBasisKind *kind,
+static PetscErrorCode ChooseGeometry(const Operator *op, const Term *term, int side, PlexBasisKind *kind,
                                      SumacGeometry *geometry) {
-  Mesh *mesh = op->form->mesh;
+  Mesh *mesh = term->domain.is_interior ? op->form->mesh->sides[side] : op->form->mesh;
   bool is_tensor = term->rule.size > 0 && mesh->coordinates.fields[term->domain.shape].element.line_size > 0;
   bool has_basis = false;
 
@@ -92,16 +98,26 @@ static PetscErrorCode GetBasis(const Operator *op, const Term *term, const Argum
                                FindArgumentElement(op, term, first)->fe == element->fe))
     first++;
   SumacBasis *place = &built->bases[first - term->arguments];
+  if (!*place && term->has_dual_bases && built->kind == PLEX_TABULATED)
+    PetscCall(PlexElementCreateDualBasis(element, &term->rule, op->device, place));
   if (!*place) PetscCall(PlexElementCreateBasis(element, &term->rule, built->kind, op->device, place));
+  if (term->has_dual_bases && built->kind == PLEX_TENSOR) {
+    SumacReal dual[PLEX_MAX_NODES * PLEX_MAX_NODES];
+
+    PetscCall(PlexElementTabulateDualLine(element, &term->rule, dual));
+    SumacTermSetModes(built->core, term->rule.size, dual);
+  }
   *basis = *place;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static SumacStatus AddArgument(const Operator *op, const Term *term, const Argument *a, SumacBasis basis,
                                SumacTerm core) {
-  const PlexField *field = ArgumentIsActive(a) ? FindField(op, term, a) : NULL;
+  const PlexField *field = ArgumentIsActive(a) ? FindFieldOrSides(op, term, a, term->domain.is_interior) : NULL;
   SumacReal *array = FrozenFormGetArray(op->form, a);
 
+  /* An integral is the one output with a restriction of its own. */
+  SumacTermSetSides(core, term->domain.is_interior && (field || a->kind == ARGUMENT_PASSIVE) ? 2 : 1);
   if (a->kind == ARGUMENT_BUILTIN) return SumacTermAddBuiltin(core, a->builtin);
   if (field)
     return (a->kind == ARGUMENT_INPUT ? SumacTermAddInput : SumacTermAddOutput)(core, a->evaluation, field->restriction,
@@ -122,14 +138,26 @@ static PetscErrorCode BeginTerm(const Operator *op, const Term *term, SumacLinea
     PluginCallCore(op->device, SumacTermCreateAtPoints(term->points, term->qfunction, linearity, &built->core));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(ChooseGeometry(op, term, &built->kind, &geometry));
+  PetscCall(ChooseGeometry(op, term, 0, &built->kind, &geometry));
   PluginCallCore(op->device, SumacTermCreate(geometry, term->qfunction, linearity, &built->core));
+  if (domain->is_interior) {
+    PetscCall(ChooseGeometry(op, term, 1, &built->kind, &geometry));
+    SumacTermSetOutside(built->core, geometry);
+  }
   if (domain->faces) {
     PluginCallCore(op->device, SumacTermSetFaces(built->core, domain->count, domain->cells, domain->faces));
   } else if (!HasAllCells(op, term)) {
     PluginCallCore(op->device, SumacTermSetCells(built->core, domain->count, domain->cells));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A continuous field has the same entries on both sides of a face. */
+static bool SidesShareEntries(const Operator *op, const Term *term) {
+  for (const Argument *a = term->arguments; term->domain.is_interior && a < term->arguments + term->num_arguments; a++)
+    if (a->kind == ARGUMENT_INPUT && FindField(op, term, a) && !FindField(op, term, a)->element.is_discontinuous)
+      return true;
+  return false;
 }
 
 static PetscErrorCode AddCoreTerm(Operator *op, const Term *term) {
@@ -142,6 +170,8 @@ static PetscErrorCode AddCoreTerm(Operator *op, const Term *term) {
   op->symmetric &= is_symmetric;
   op->couples_all |= !term->points && HasAllCells(op, term) && TakesAllFields(op->x.space, term, ARGUMENT_INPUT) &&
                      TakesAllFields(op->y.space, term, ARGUMENT_OUTPUT);
+  op->has_sides |= term->domain.is_interior;
+  op->sides_share_entries |= SidesShareEntries(op, term);
   op->has_term[term - op->form->terms] = true;
   PetscCall(BeginTerm(op, term,
                       is_whole || is_symmetric || term->linearity == SUMAC_NONLINEAR ? term->linearity : SUMAC_LINEAR,
@@ -167,6 +197,7 @@ PetscErrorCode OperatorAddTerms(Operator *op) {
   PetscCall(PetscCalloc1(form->num_terms, &op->has_term));
   for (const Term *term = form->terms; term < form->terms + form->num_terms; term++)
     if (!TermVanishes(op, term)) PetscCall(AddCoreTerm(op, term));
+  op->couples_all &= OperatorIsPlain(op);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -18,7 +18,7 @@ static PetscErrorCode BuildOperator(const Form *form, FormUse use, const PluginO
 
 static PetscErrorCode FillOperator(Operator *op, PetscReal time, bool check) {
   PetscFunctionBegin;
-  PetscCall(FrozenFormFill(op->form, time));
+  if (!op->form->has_halos) PetscCall(FrozenFormFill(op->form, time));
   PetscCall(OperatorBindValues(op));
   if (check) PluginCallCore(op->device, SumacOperatorCheck(op->core));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -44,6 +44,10 @@ PetscErrorCode OperatorUpdateWithStep(const Form *form, FormUse use, const Plugi
     PetscCall(OperatorDestroy(&own));
     PluginCallLogged(SUMAC_SetUp, BuildOperator(form, use, options, &own));
     own->form->hash = hash;
+  }
+  if (own->form->has_halos) {
+    PluginCallAgreed(comm, FrozenFormFill(own->form, time));
+    PetscCall(FrozenFormFetchHalos(own->form));
   }
   /* A new operator is checked by its set-up. */
   PluginCallAgreed(comm, FillOperator(own, time, stale < 0));

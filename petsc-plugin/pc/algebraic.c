@@ -89,35 +89,43 @@ static PetscErrorCode CreateNullSpace(Mat A, PetscBool has_constant, PetscInt co
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The first `dim` modes are translations. Each later one turns a component towards the next. */
+/* The first `dim` modes are translations. Each later one turns a component towards the next. Under a basis
+ * transform, `turned` gets the dependent entries. */
 static void SetMode(const Space *space, const PlexField *field, const PetscScalar positions[], int mode,
-                    PetscScalar values[]) {
+                    PetscScalar values[], PetscScalar turned[]) {
   const SumacSize dim = field->element.num_components, nodes = field->element.num_nodes;
   const SumacSize from = mode % dim, to = (from + 1) % dim;
 
   for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++) {
     const SumacSize component = i / nodes % dim, entry = field->offsets[i];
     const PetscScalar *x = &positions[i - component * nodes];
+    PetscScalar value = component == from ? 1 : 0;
 
-    if (entry < 0 || entry >= space->length) continue;
-    if (component == from) values[entry] = mode < dim ? 1 : -x[to * nodes];
-    if (component == to && mode >= dim) values[entry] = x[from * nodes];
+    if (mode >= dim) value = component == from ? -x[to * nodes] : component == to ? x[from * nodes] : 0;
+    if (entry >= 0 && entry < space->length) values[entry] = value;
+    if (turned && entry >= SpaceCountIndependent(space)) turned[entry - SpaceCountIndependent(space)] = value;
   }
 }
 
 static PetscErrorCode SetModes(const FrozenForm *form, const Space *space, const PlexField *sealed, int count,
                                Vec modes[]) {
   PLUGIN_SCOPED_BY(PlexFieldDestroy) PlexField field = {0};
+  const PlexRows *rows = space->constraint ? &space->constraint->rows : NULL;
   PLUGIN_SCOPED PetscScalar *positions = NULL;
+  PLUGIN_SCOPED PetscScalar *turned = NULL;
   PetscScalar *values;
 
   PetscFunctionBegin;
   if (!PlexFieldExists(sealed)) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PlexCoordinatesLocate(&form->mesh->coordinates, &sealed->element, &positions));
   PetscCall(PlexFieldCopy(sealed, &field));
+  if (rows && rows->are_pointwise) PetscCall(PetscCalloc1(rows->count + 1, &turned));
   for (int mode = 0; mode < count; mode++) {
     PetscCall(VecGetArray(modes[mode], &values));
-    SetMode(space, &field, positions, mode, values);
+    SetMode(space, &field, positions, mode, values, turned);
+    for (PetscInt row = 0; turned && row < rows->count; row++)
+      for (const PlexRowTerm *term = PlexRowBegin(rows, row); term < PlexRowBegin(rows, row + 1); term++)
+        if (term->column < space->length) values[term->column] += term->weight * turned[row];
     PetscCall(VecRestoreArray(modes[mode], &values));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -95,32 +95,51 @@ static PetscErrorCode ChooseElement(const PlexElement *fine, bool is_mixed, Plex
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CoarsenField(const PlexField *sealed, bool is_mixed, PlexField *coarse) {
-  const PlexElement *element = &sealed->element;
+PetscErrorCode FieldBorrowEntries(const PlexField *lender, const int nodes[], PlexField *field) {
+  const SumacSize count = field->element.num_nodes, fine_count = lender->element.num_nodes;
   PLUGIN_SCOPED_BY(PlexFieldDestroy) PlexField fine = {0};
+
+  PetscFunctionBegin;
+  PetscCall(PlexFieldCopy(lender, &fine));
+  PetscCall(PlexFieldAllocate(fine.num_cells, fine.length, field));
+  for (SumacSize row = 0; row < (SumacSize)fine.num_cells * fine.element.num_components; row++)
+    for (SumacSize node = 0; node < count; node++)
+      field->offsets[row * count + node] = fine.offsets[row * fine_count + nodes[node]];
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode CoarsenField(const PlexField *fine, bool is_mixed, PlexField *coarse) {
   PLUGIN_SCOPED int *lenders = NULL;
 
   PetscFunctionBegin;
-  PetscCall(PetscMalloc1(element->num_nodes, &lenders));
-  PetscCall(ChooseElement(element, is_mixed, &coarse->element, lenders));
-  const int num_nodes = coarse->element.num_nodes;
-  if (num_nodes == 0) PetscFunctionReturn(PlexFieldCopy(sealed, coarse));
-  PetscCall(PlexFieldCopy(sealed, &fine));
-  PetscCall(PlexFieldAllocate(fine.num_cells, fine.length, coarse));
-  for (SumacSize row = 0; row < (SumacSize)fine.num_cells * element->num_components; row++)
-    for (int node = 0; node < num_nodes; node++)
-      coarse->offsets[row * num_nodes + node] = fine.offsets[row * element->num_nodes + lenders[node]];
+  PetscCall(PetscMalloc1(fine->element.num_nodes, &lenders));
+  PetscCall(ChooseElement(&fine->element, is_mixed, &coarse->element, lenders));
+  if (!PlexFieldExists(coarse)) PetscFunctionReturn(PlexFieldCopy(fine, coarse));
+  coarse->element.is_discontinuous = fine->element.is_discontinuous;
+  PetscCall(FieldBorrowEntries(fine, lenders, coarse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode CoarsenFields(const Space *fine, Space *coarse, bool *has_lower) {
   PetscFunctionBegin;
-  for (int f = 0; f < fine->num_fields; f++) {
+  for (int f = 0; f < 2 * fine->num_fields; f++) {
     if (PlexFieldExists(&fine->fields[f]))
       PetscCall(CoarsenField(&fine->fields[f], fine->num_shapes > 1, &coarse->fields[f]));
     *has_lower |= coarse->fields[f].element.num_nodes < fine->fields[f].element.num_nodes;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A turned node lends the entries that it is made of. */
+static void MarkLent(const Space *space, PetscInt marks[]) {
+  const PlexRows *rows = space->constraint ? &space->constraint->rows : NULL;
+
+  for (const PlexField *field = space->fields; field < space->fields + space->num_fields; field++)
+    for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++)
+      if (field->offsets[i] != SUMAC_NO_OFFSET) marks[field->offsets[i]] = 1;
+  for (PetscInt row = 0; rows && rows->are_pointwise && row < rows->count; row++)
+    for (const PlexRowTerm *term = PlexRowBegin(rows, row); term < PlexRowBegin(rows, row + 1); term++)
+      marks[term->column] |= marks[SpaceCountIndependent(space) + row];
 }
 
 PetscErrorCode SpaceCoarsen(Space *fine, Space **coarse) {
@@ -131,14 +150,14 @@ PetscErrorCode SpaceCoarsen(Space *fine, Space **coarse) {
 
   PetscFunctionBegin;
   *coarse = NULL;
+  if (SpaceHasJumps(fine)) PetscFunctionReturn(SpaceMakeContinuous(fine, coarse));
   PetscCall(SpaceCreateLike(fine, &space));
   PluginCallAgreed(fine->comm, CoarsenFields(fine, space, &has_lower));
   if (!has_lower) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PluginCallocAgreed(fine->comm, SpaceCountWithGhosts(fine) + 1, &entries));
-  for (const PlexField *field = space->fields; field < space->fields + fine->num_fields; field++)
-    for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++)
-      if (field->offsets[i] != SUMAC_NO_OFFSET) entries[field->offsets[i]] = 1;
-  PetscCall(ExchangeAgreeOnLargest(fine->exchange, entries));
+  if (fine->constraint && !fine->constraint->rows.are_pointwise) PetscCall(SpaceCoarsenHangingNodes(fine, space));
+  PetscCall(PluginCallocAgreed(fine->comm, SpaceCountWithGhosts(space) + 1, &entries));
+  MarkLent(space, entries);
+  PetscCall(ExchangeAgreeOnLargest(space->exchange, entries));
   for (PetscInt i = 0; i < fine->length; i++)
     if (entries[i]) entries[count++] = fine->exchange->first + i;
   PetscCall(ISCreateGeneral(fine->comm, count, entries, PETSC_COPY_VALUES, &lent));

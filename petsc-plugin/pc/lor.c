@@ -4,6 +4,8 @@
 static PetscErrorCode FindCommonElement(const Space *space, const PlexElement **element) {
   PetscFunctionBegin;
   *element = NULL;
+  PetscCheck(!space->interior, space->comm, PETSC_ERR_SUP,
+             "sumac: lor takes no terms on interior faces. Use -pc_sumac_type pmg.");
   for (const PlexField *field = space->fields; field < space->fields + space->num_fields; field++) {
     const PlexElement *own = &field->element;
 

@@ -39,8 +39,23 @@ PetscErrorCode PcTry(PC pc, Mat A, PetscInt most_iterations, bool *converges);
 
 /* coarsen.c */
 
-/** Gives the space of about half the degree, or NULL if there is none or it has no entries. */
+/** Gives the continuous space if `fine` has jumps, and otherwise that of about half the degree. It gives NULL if there
+ * is none or it has no entries. */
 PetscErrorCode SpaceCoarsen(Space *fine, Space **coarse);
+
+/** Gives each node of a field that has its element the entry of one node of `lender`. Not collective. */
+PetscErrorCode FieldBorrowEntries(const PlexField *lender, const int nodes[], PlexField *field);
+
+/* continuous.c */
+
+/** Tells whether interior faces couple the cells of a discontinuous Lagrange field. Not collective. */
+bool SpaceHasJumps(const Space *space);
+PetscErrorCode SpaceMakeContinuous(Space *broken, Space **continuous);
+
+/* hanging.c */
+
+/** Gives a new space that has borrowed the entries of `fine` a constraint for its own hanging nodes. */
+PetscErrorCode SpaceCoarsenHangingNodes(const Space *fine, Space *coarse);
 
 /* transfer.c */
 

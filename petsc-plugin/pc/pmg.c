@@ -5,7 +5,8 @@
 enum { MOST_LEVELS = 8 };
 
 struct Level {
-  int degree;            /* The highest of its fields. */
+  int degree; /* The highest of its fields. */
+  bool has_jumps;
   Derivation derivation; /* The rest is empty on the finest level. */
   Mat A;
   Operator *transfer;
@@ -112,8 +113,8 @@ static PetscErrorCode ChooseSmoother(Pmg *pmg, Mat pmat, Space *space, const Cyc
 
   PetscFunctionBegin;
   PetscCheck(!is_schwarz || SpaceTakesSchwarz(space), space->comm, PETSC_ERR_SUP,
-             "sumac: the smoother schwarz needs continuous Lagrange elements on quadrilaterals or hexahedra. Use "
-             "-pc_sumac_smoother jacobi.");
+             "sumac: the smoother schwarz needs continuous Lagrange elements on quadrilaterals or hexahedra, with no "
+             "constraints or interior faces. Use -pc_sumac_smoother jacobi.");
   if (settings->choice == CHOICE_AUTO && settings->smoothers[SMOOTHER_JACOBI].spectrum.given[1] == 0 &&
       SpaceTakesSchwarz(space))
     PetscCall(FormHasDistortedCells(MatSumacGetForm(pmat), &is_schwarz));
@@ -135,7 +136,7 @@ PetscErrorCode PmgCreateLevels(Pmg *pmg, Mat pmat, Space *space, const Cycle *cy
 
   PetscFunctionBegin;
   PetscCall(PluginCallocSmall(MOST_LEVELS, &pmg->levels));
-  pmg->levels[pmg->count++].degree = FindDegree(fine);
+  pmg->levels[pmg->count++] = (Level){.degree = FindDegree(fine), .has_jumps = SpaceHasJumps(fine)};
   PetscCall(SpaceCoarsen(fine, &coarse));
   while (coarse) {
     Level *level = &pmg->levels[pmg->count++];
@@ -328,7 +329,8 @@ PetscErrorCode PmgNoteRefill(Pmg *pmg, Mat pmat, Cycle *cycle) {
 PetscErrorCode PmgView(const Pmg *pmg, PetscViewer viewer) {
   PetscFunctionBegin;
   for (int l = 0; l < pmg->count; l++)
-    PetscCall(PetscViewerASCIIPrintf(viewer, "  level %d: degree %d, %s\n", pmg->count - 1 - l, pmg->levels[l].degree,
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  level %d: degree %d%s, %s\n", pmg->count - 1 - l, pmg->levels[l].degree,
+                                     pmg->levels[l].has_jumps ? ", discontinuous" : "",
                                      l + 1 < pmg->count ? "matrix-free" : "assembled"));
   if (pmg->ends_on_host)
     PetscCall(

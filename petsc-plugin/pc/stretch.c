@@ -2,7 +2,7 @@
 #include "pc/pc.h"
 
 bool SpaceTakesSchwarz(const Space *space) {
-  bool takes = space->num_shapes == 1;
+  bool takes = space->num_shapes == 1 && !space->interior && !space->constraint;
 
   for (const PlexField *field = space->fields; field < space->fields + space->num_fields; field++) {
     const PlexElement *element = &field->element;

@@ -1,32 +1,47 @@
 /* The interpolation from a space of lower degree. */
 #include "pc/pc.h"
 
+/* Returns the independent entry by which an entry is claimed. A hanging node is written by nobody. */
+static PetscInt FindClaimed(const Space *space, SumacIndex entry) {
+  const PetscInt row = (PetscInt)(entry - SpaceCountIndependent(space));
+
+  if (row < 0) return entry;
+  return space->constraint->rows.are_pointwise ? PlexRowBegin(&space->constraint->rows, row)->column : -1;
+}
+
 /* Gives the space in which one cell of one rank has each entry: of its owner, if that has any. */
 static PetscErrorCode CreateUnshared(Space *space, Space **unshared) {
   const SumacSize size = SpaceCountWithGhosts(space);
+  PLUGIN_SCOPED PetscInt *claims = NULL;
+  PLUGIN_SCOPED bool *is_taken = NULL;
   PetscMPIInt rank, num_ranks;
-  PetscInt *claims;
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_rank(space->comm, &rank));
   PetscCallMPI(MPI_Comm_size(space->comm, &num_ranks));
   PetscCall(SpaceCreateCopy(space, unshared));
   PetscCall(PluginCallocAgreed(space->comm, size + 1, &claims));
-  for (const PlexField *field = (*unshared)->fields; field < (*unshared)->fields + space->num_fields; field++)
-    for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++)
-      if (field->offsets[i] >= 0)
-        claims[field->offsets[i]] = 1 + (field->offsets[i] < space->length ? num_ranks : rank);
+  PetscCall(PluginCallocAgreed(space->comm, size + 1, &is_taken));
+  for (int f = 0; f < space->num_fields; f++) PetscCall(PlexFieldDestroy(SpaceGetSides(*unshared, f)));
+  for (const PlexField *field = (*unshared)->fields; field < (*unshared)->fields + space->num_fields; field++) {
+    for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++) {
+      const PetscInt claimed = FindClaimed(space, field->offsets[i]);
+
+      if (claimed >= 0) claims[claimed] = 1 + (claimed < space->length ? num_ranks : rank);
+    }
+  }
   PetscCall(ExchangeAgreeOnLargest(space->exchange, claims));
   for (PlexField *field = (*unshared)->fields; field < (*unshared)->fields + space->num_fields; field++) {
     for (SumacSize i = 0; i < PlexFieldCountOffsets(field); i++) {
       const SumacIndex entry = field->offsets[i];
+      const PetscInt claimed = FindClaimed(space, entry);
 
-      if (entry < 0) continue;
-      if (claims[entry] != 1 + (entry < space->length ? num_ranks : rank)) field->offsets[i] = SUMAC_NO_OFFSET;
-      claims[entry] = 0;
+      if (claimed < 0 || is_taken[entry] || claims[claimed] != 1 + (claimed < space->length ? num_ranks : rank))
+        field->offsets[i] = SUMAC_NO_OFFSET;
+      else
+        is_taken[entry] = true;
     }
   }
-  PetscCall(PetscFree(claims));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -86,7 +101,8 @@ static PetscErrorCode AddTransferTerms(const Space *coarse, const Space *fine, F
   PluginCallCore(form->device, SumacQFunctionCreateFromGallery(form->device->core, "mass", copy));
   for (int f = 0; f < fine->num_fields; f++) {
     const PlexElement *element = &fine->fields[f].element;
-    const bool is_kept = coarse->fields[f].element.num_nodes == element->num_nodes;
+    const bool is_kept = coarse->fields[f].element.num_nodes == element->num_nodes &&
+                         coarse->fields[f].element.is_discontinuous == element->is_discontinuous;
 
     if (!PlexFieldExists(&fine->fields[f])) continue;
     PetscCall(FrozenFormAddTerm(form, &term));

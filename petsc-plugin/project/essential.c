@@ -253,6 +253,25 @@ PetscErrorCode EssentialInsertForTerms(DM dm, PetscReal time, Vec local) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Where PETSc inserts the values, it gives no rate to a condition that has no function for one. These are the
+ * differences of DeriveRates(). */
+static PetscErrorCode AddDifferenceOfValues(DM dm, PetscReal time, PetscReal time_step, Vec local) {
+  const PetscReal step = 1e-4 * time_step;
+  PLUGIN_SCOPED_OBJECT Vec first = NULL;
+  PLUGIN_SCOPED_OBJECT Vec later = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(DMCreateLocalVector(dm, &first));
+  PetscCall(DMCreateLocalVector(dm, &later));
+  PetscCall(DMPlexInsertBoundaryValues(dm, PETSC_TRUE, first, time + step, NULL, NULL, NULL));
+  for (int k = 2; k <= 3; k++) {
+    PetscCall(DMPlexInsertBoundaryValues(dm, PETSC_TRUE, later, time + k * step, NULL, NULL, NULL));
+    PetscCall(VecAXPY(later, -1, first));
+    PetscCall(VecAXPY(local, (k == 2 ? 4 : -1.5) / step, later));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode EssentialInsertRatesForTerms(DM dm, PetscReal time, PetscReal time_step, Vec local) {
   Essential *essential;
   bool is_done = false;
@@ -264,6 +283,7 @@ PetscErrorCode EssentialInsertRatesForTerms(DM dm, PetscReal time, PetscReal tim
   const PetscErrorCode code = EssentialInsert(dm, ESSENTIAL_DERIVED_RATES, time, local, &is_done);
   essential->is_for_terms = false;
   PetscCall(code);
+  if (!is_done) PetscCall(AddDifferenceOfValues(dm, time, time_step, local));
   if (!is_done) PetscCall(DMPlexInsertTimeDerivativeBoundaryValues(dm, PETSC_TRUE, local, time, NULL, NULL, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

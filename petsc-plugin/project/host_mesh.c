@@ -37,12 +37,15 @@ PetscErrorCode HostMeshCheckDM(DM dm) {
   const DM_Plex *plex = dm->data;
   PetscInt cell_height, projection_height;
   PetscBool is_transformed;
+  bool is_isoperiodic = false;
   PetscSection anchors;
   unsigned own_types = 0;
 
   PetscFunctionBegin;
   PetscCall(DMHasBasisTransform(dm, &is_transformed));
   PluginCheck(!is_transformed, PETSC_ERR_SUP, "the DM has a basis transform.");
+  PetscCall(CompatIsIsoperiodic(dm, &is_isoperiodic));
+  PluginCheck(!is_isoperiodic, PETSC_ERR_SUP, "the mesh is isoperiodic.");
   PetscCall(PlexGetSectionTypes(dm, &own_types));
   if (own_types) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(DMPlexGetAnchors(dm, &anchors, NULL));

@@ -1,6 +1,8 @@
 /* The spaces that a DM keeps. Each has a name for what was asked, and is replaced once the DM's layout has changed. */
 #include "space/space.h"
 
+#include <petsc/private/dmimpl.h>
+
 /* Gives where the last point's values end. PetscSectionGetStorageSize() would visit all points at every residual. */
 static PetscErrorCode FindEndOfSection(PetscSection section, PetscInt *length) {
   PetscInt start, end, size;
@@ -49,6 +51,7 @@ PetscErrorCode SpaceMixLayout(uint64_t *hash, DM dm, bool global) {
   PetscCall(PluginMixIdentity(hash, section));
   PetscCall(DMGetSectionSF(dm, &sf));
   PetscCall(PluginMixIdentity(hash, sf));
+  PetscCall(PluginMixIdentity(hash, dm->transform));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -58,10 +61,10 @@ typedef struct {
   Space *space; /* The DM's, or NULL if it has none that is current. */
 } Lookup;
 
-/* A local space is given `wanted` as NULL. */
+/* A plain local space is given `wanted` as NULL. */
 static PetscErrorCode LookUpSpace(const PlexMesh *mesh, DM dm, const PluginDevice *device, int count,
-                                  const bool wanted[], Lookup *lookup) {
-  uint64_t request = 1;
+                                  const bool wanted[], bool is_global, Lookup *lookup) {
+  uint64_t request = 1 + is_global;
   PetscSF sf = NULL;
 
   PetscFunctionBegin;
@@ -72,7 +75,7 @@ static PetscErrorCode LookUpSpace(const PlexMesh *mesh, DM dm, const PluginDevic
   PetscCall(PluginMixIdentity(&request, sf));
   for (int f = 0; f < count; f++) PluginMix(&request, wanted[f]);
   PetscCall(PetscSNPrintf(lookup->name, sizeof lookup->name, "SumacSpace%016llx", (unsigned long long)request));
-  PetscCall(SpaceMixLayout(&lookup->layout, dm, wanted != NULL));
+  PetscCall(SpaceMixLayout(&lookup->layout, dm, is_global));
   PetscCall(PluginGetAttached((PetscObject)dm, lookup->name, (void **)&lookup->space));
   if (lookup->space && lookup->space->layout != lookup->layout) lookup->space = NULL;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -106,7 +109,7 @@ PetscErrorCode SpaceGetLocal(const PlexMesh *mesh, DM dm, PluginDevice *device, 
   Lookup lookup = {0};
 
   PetscFunctionBegin;
-  PetscCall(LookUpSpace(mesh, dm, device, 0, NULL, &lookup));
+  PetscCall(LookUpSpace(mesh, dm, device, 0, NULL, false, &lookup));
   if (!lookup.space) {
     PetscCall(CreateLocalSpace(mesh, dm, device, &fresh));
     PetscCall(CacheSpace(dm, fresh, &lookup));
@@ -132,34 +135,59 @@ PetscErrorCode SpaceGetLocalField(Space *space, const PlexMesh *mesh, DM dm, Pet
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CreateWantedFields(const PlexMesh *mesh, const bool wanted[], Space *space) {
+PetscErrorCode SpaceRequestCreate(const PlexMesh *mesh, DM dm, SpaceRequest *request) {
+  PetscInt num_fields;
+
   PetscFunctionBegin;
-  for (int f = 0; f < space->num_fields; f++)
-    if (wanted[f])
-      PetscCall(PlexFieldCreate(mesh, mesh->dm, f / mesh->num_shapes, f % mesh->num_shapes, &space->fields[f]));
+  PetscCall(DMGetNumFields(dm, &num_fields));
+  *request = (SpaceRequest){.dm = dm};
+  PetscCall(PluginCallocSmall(2 * SpaceNumberField(mesh->num_shapes, num_fields, 0), &request->wanted));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SpaceGetGlobal(const PlexMesh *mesh, PluginDevice *device, bool wanted[], Space **space) {
+PetscErrorCode SpaceRequestDestroy(SpaceRequest *request) { return PetscFree(request->wanted); }
+
+static PetscErrorCode CreateWantedFields(const PlexMesh *mesh, const SpaceRequest *request, Space *space) {
+  PetscFunctionBegin;
+  for (int f = 0; f < space->num_fields; f++)
+    if (request->wanted[f])
+      PetscCall(PlexFieldCreate(mesh, request->dm, f / mesh->num_shapes, f % mesh->num_shapes, &space->fields[f]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The local vectors of all ranks count as one global vector. Collective. */
+static PetscErrorCode NumberLocalValues(MPI_Comm comm, PetscInt length, PlexNumbering *numbering) {
+  PetscFunctionBegin;
+  PetscCall(PetscLayoutCreateFromSizes(comm, length, PETSC_DECIDE, 1, &numbering->layout));
+  PetscCall(PluginCallocAgreed(comm, length + 1, &numbering->numbers));
+  for (; numbering->count < length; numbering->count++)
+    numbering->numbers[numbering->count] = numbering->layout->rstart + numbering->count;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode SpaceGet(const PlexMesh *mesh, PluginDevice *device, SpaceRequest *request, Space **space) {
   MPI_Comm comm = PetscObjectComm((PetscObject)mesh->dm);
   PLUGIN_SCOPED_BY(PlexNumberingDestroy) PlexNumbering numbering = {0};
   PLUGIN_SCOPED_BY(SpaceDestroy) Space *fresh = NULL;
+  DM dm = request->dm;
   PetscInt num_fields;
   Lookup lookup = {0};
   PetscMPIInt stale;
 
   PetscFunctionBegin;
-  PetscCall(DMGetNumFields(mesh->dm, &num_fields));
+  PetscCall(DMGetNumFields(dm, &num_fields));
   const int count = SpaceNumberField(mesh->num_shapes, num_fields, 0);
-  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, wanted, count, MPI_C_BOOL, MPI_LOR, comm));
-  PluginCallAgreed(comm, LookUpSpace(mesh, mesh->dm, device, count, wanted, &lookup));
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, request->wanted, 2 * count, MPI_C_BOOL, MPI_LOR, comm));
+  PluginCallAgreed(comm, LookUpSpace(mesh, dm, device, 2 * count, request->wanted, !request->is_local, &lookup));
   PetscCall(PluginFindRank(comm, !lookup.space, &stale));
   if (!lookup.space || stale >= 0) {
-    PetscCall(CreateLocalSpace(mesh, mesh->dm, device, &fresh));
-    PluginCallAgreed(comm, CreateWantedFields(mesh, wanted, fresh));
-    PetscCall(PlexNumberingCreate(mesh->dm, count, fresh->fields, &numbering));
+    PetscCall(CreateLocalSpace(mesh, dm, device, &fresh));
+    PluginCallAgreed(comm, CreateWantedFields(mesh, request, fresh));
+    PetscCall(request->is_local ? NumberLocalValues(comm, fresh->length, &numbering)
+                                : PlexNumberingCreate(dm, &numbering));
     PetscCall(SpaceRenumber(fresh, &numbering));
-    PetscCall(CacheSpace(mesh->dm, fresh, &lookup));
+    if (request->interior) PetscCall(SpaceAddSides(fresh, request->interior, request->wanted + count));
+    PetscCall(CacheSpace(dm, fresh, &lookup));
   }
   *space = SpaceRetain(lookup.space);
   PetscFunctionReturn(PETSC_SUCCESS);

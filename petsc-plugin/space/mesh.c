@@ -15,6 +15,7 @@ PetscErrorCode MeshCreateEmpty(Mesh **mesh) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): a side has no sides. */
 PetscErrorCode MeshDestroy(Mesh **handle) {
   Mesh *mesh = *handle;
 
@@ -28,6 +29,8 @@ PetscErrorCode MeshDestroy(Mesh **handle) {
     SumacGeometryDestroy(&geometry->core);
     PetscCall(PetscFree(geometry));
   }
+  for (int side = 0; side < 2; side++) PetscCall(MeshDestroy(&mesh->sides[side]));
+  PetscCall(PlexInteriorDestroy(&mesh->interior));
   PetscCall(PlexCoordinatesDestroy(&mesh->coordinates));
   PetscCall(PlexMeshDestroy(&mesh->cells));
   PetscCall(PetscFree(mesh));

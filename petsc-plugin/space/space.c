@@ -1,23 +1,12 @@
-/* New spaces, and those that take some of another's entries. */
+/* New spaces, and what can be told of one. */
 #include "space/space.h"
 
 PetscErrorCode SpaceCreateEmpty(PluginDevice *device, int num_shapes, int num_fields, Space **space) {
   PetscFunctionBegin;
   PetscCall(PluginCallocSmall(1, space));
   **space = (Space){.references = 1, .device = device, .comm = MPI_COMM_NULL, .num_shapes = num_shapes};
-  PetscCall(PluginCallocSmall(num_fields, &(*space)->fields));
+  PetscCall(PluginCallocSmall(2 * num_fields, &(*space)->fields));
   (*space)->num_fields = num_fields;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode SpaceRenumber(Space *space, const PlexNumbering *numbering) {
-  PetscFunctionBegin;
-  if (space->comm == MPI_COMM_NULL) PetscCall(PetscCommDuplicate(numbering->layout->comm, &space->comm, NULL));
-  for (int f = 0; f < space->num_fields; f++) PlexNumberingTranslate(numbering, &space->fields[f]);
-  space->length = numbering->layout->n;
-  PetscCall(ExchangeDestroy(&space->exchange));
-  PetscCall(
-      ExchangeCreate(space->device, numbering->layout, numbering->num_ghosts, numbering->ghosts, &space->exchange));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -34,79 +23,24 @@ PetscErrorCode SpaceCreateLike(Space *model, Space **space) {
   PetscCall(PetscCommDuplicate(model->comm, &(*space)->comm, NULL));
   (*space)->length = model->length;
   (*space)->exchange = ExchangeRetain(model->exchange);
+  (*space)->constraint = model->constraint;
+  if (model->constraint) model->constraint->references++;
+  (*space)->interior = model->interior;
+  if (model->interior) model->interior->references++;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SpaceCreateCopy(Space *model, Space **space) {
   PetscFunctionBegin;
   PetscCall(SpaceCreateLike(model, space));
-  for (int f = 0; f < model->num_fields; f++)
+  for (int f = 0; f < (model->interior ? 2 : 1) * model->num_fields; f++)
     PluginCallAgreed(model->comm, PlexFieldCopy(&model->fields[f], &(*space)->fields[f]));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Entries keep their owners, so the new ghosts are among the old ones. */
-static PetscErrorCode NumberChosen(const Space *space, IS chosen, PlexNumbering *numbering) {
-  const SumacSize size = SpaceCountWithGhosts(space);
-  PLUGIN_SCOPED PetscInt *numbers = NULL;
-  PetscInt count;
-  const PetscInt *indices;
-
-  PetscFunctionBegin;
-  PetscCall(ISGetLocalSize(chosen, &count));
-  PetscCall(PetscLayoutCreateFromSizes(space->comm, count, PETSC_DECIDE, 1, &numbering->layout));
-  const PetscInt first = numbering->layout->rstart;
-  PetscCall(PluginCallocAgreed(space->comm, size + 1, &numbers));
-  for (PetscInt i = 0; i < space->length; i++) numbers[i] = -1;
-  PetscCall(ISGetIndices(chosen, &indices));
-  for (PetscInt i = 0; i < count; i++) numbers[indices[i] - space->exchange->first] = first + i;
-  PetscCall(ISRestoreIndices(chosen, &indices));
-  PetscCall(ExchangeSpread(space->exchange, numbers));
-
-  PetscCall(PluginCallocAgreed(space->comm, size + 1, &numbering->entries));
-  PetscCall(PluginCallocAgreed(space->comm, size + 1 - space->length, &numbering->ghosts));
-  for (SumacSize i = space->length; i < size; i++)
-    if (numbers[i] >= 0) numbering->ghosts[numbering->num_ghosts++] = numbers[i];
-  PetscCall(PetscSortInt(numbering->num_ghosts, numbering->ghosts));
-  for (SumacSize i = 0; i < size; i++) {
-    PetscInt ghost = 0;
-
-    if (i >= space->length) PetscCall(PetscFindInt(numbers[i], numbering->num_ghosts, numbering->ghosts, &ghost));
-    numbering->entries[i] = (SumacIndex)(i < space->length ? numbers[i] - first : count + ghost);
-    if (numbers[i] < 0) numbering->entries[i] = SUMAC_NO_OFFSET;
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode DropEmptyFields(Space *space) {
-  PetscFunctionBegin;
-  for (PlexField *field = space->fields; field < space->fields + space->num_fields; field++) {
-    const SumacSize count = PlexFieldCountOffsets(field);
-    SumacSize empty = 0;
-    PetscMPIInt holder;
-
-    while (empty < count && field->offsets[empty] == SUMAC_NO_OFFSET) empty++;
-    PetscCall(PluginFindRank(space->comm, empty < count, &holder));
-    if (holder < 0) PetscCall(PlexFieldDestroy(field));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode SpaceKeepEntries(Space *space, IS chosen) {
-  PLUGIN_SCOPED_BY(PlexNumberingDestroy) PlexNumbering numbering = {0};
-
-  PetscFunctionBegin;
-  PetscCall(PetscObjectReference((PetscObject)chosen));
-  space->origin = chosen;
-  PetscCall(NumberChosen(space, chosen, &numbering));
-  PetscCall(SpaceRenumber(space, &numbering));
-  PetscCall(DropEmptyFields(space));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode SpaceSeal(Space *space) {
   PetscFunctionBegin;
-  for (int f = 0; f < space->num_fields; f++) PetscCall(PlexFieldSeal(&space->fields[f], space->device));
+  for (int f = 0; f < 2 * space->num_fields; f++) PetscCall(PlexFieldSeal(&space->fields[f], space->device));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -117,7 +51,9 @@ PetscErrorCode SpaceDestroy(Space **handle) {
   *handle = NULL;
   if (!space || --space->references > 0) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PluginDeviceFollowStream(space->device));
-  for (int f = 0; f < space->num_fields; f++) PetscCall(PlexFieldDestroy(&space->fields[f]));
+  for (int f = 0; f < 2 * space->num_fields; f++) PetscCall(PlexFieldDestroy(&space->fields[f]));
+  PetscCall(PlexInteriorDestroy(&space->interior));
+  PetscCall(ConstraintDestroy(&space->constraint));
   PetscCall(PetscFree(space->fields));
   PetscCall(ExchangeDestroy(&space->exchange));
   PetscCall(ISDestroy(&space->origin));
@@ -156,6 +92,18 @@ static PetscErrorCode FindBrokenNode(const Space *space, const PlexField *sealed
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* A constraint may need ghosts that are in none of the rank's cells, and a transform hides which values are essential.
+ */
+static bool ConstraintBreaksNodes(const Constraint *constraint, PetscInt size) {
+  const Exchange *exchange = constraint->exchange;
+  bool breaks = exchange->num_ghosts % size != 0 || constraint->rows.count % size != 0;
+
+  for (PetscInt i = 0; i < exchange->num_ghosts; i++) breaks |= exchange->ghosts[i] % size != i % size;
+  for (PetscInt row = 0; constraint->rows.are_pointwise && row < constraint->rows.count; row++)
+    breaks |= constraint->rows.starts[row + 1] != (row + 1) * size;
+  return breaks;
+}
+
 PetscErrorCode SpaceFindBlockSize(const Space *space, PetscInt *size) {
   const PlexField *field = SpaceGetOnlyField(space);
   bool is_broken = false;
@@ -164,6 +112,7 @@ PetscErrorCode SpaceFindBlockSize(const Space *space, PetscInt *size) {
   PetscFunctionBegin;
   for (int f = 0; field && f < space->num_fields; f++)
     PluginCallAgreed(space->comm, FindBrokenNode(space, &space->fields[f], &is_broken));
+  if (field && space->constraint) is_broken |= ConstraintBreaksNodes(space->constraint, field->element.num_components);
   PetscCall(PluginFindRank(space->comm, is_broken, &broken));
   *size = field && broken < 0 ? field->element.num_components : 1;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -111,13 +111,13 @@ static SumacStatus create_product(SumacSparse left, SumacSparse right, SumacSpar
   SUMAC_TRY(sumac_pattern_transpose(device, &unordered, &first));
   SumacEntriesFree(&unordered);
   SUMAC_TRY(sumac_pattern_transpose(device, &first, &second));
-  SUMAC_TRY(SumacSparseCreate(device, &second, product));
-  if (sumac_target_is_gpu(sumac_device_target(device))) return SUMAC_SUCCESS;
-  return sumac_buffer_reserve(device, right->columns.count * (SumacSize)sizeof(int), &(*product)->places);
+  return SumacSparseCreate(device, &second, product);
 }
 
 SumacStatus SumacSparseMultiply(SumacSparse left, SumacSparse right, SumacSparse *product) {
   if (!*product) SUMAC_TRY(create_product(left, right, product));
+  if (!sumac_target_is_gpu(sumac_device_target(left->device)))
+    SUMAC_TRY(sumac_buffer_reserve(left->device, right->columns.count * (SumacSize)sizeof(int), &(*product)->places));
   SumacSparseProductArguments arguments = {sumac_sparse_view(left), sumac_sparse_view(right),
                                            sumac_sparse_view(*product), (*product)->places.data,
                                            SumacSparseCount(*product)};

@@ -177,5 +177,5 @@ bool sumac_scales_once(const SumacKernelDescription *kernel) {
     if (role == SUMAC_ROLE_STORED_OUTPUT || has_piola_map(field) || has_factor != (role != SUMAC_ROLE_PASSIVE))
       return false;
   }
-  return kernel->term->linearity != SUMAC_NONLINEAR && !measures_cell(kernel->term);
+  return kernel->term->linearity != SUMAC_NONLINEAR && !measures_cell(kernel->term) && !kernel->term->has_outside;
 }

@@ -17,7 +17,8 @@ typedef struct {
   SumacMapping mapping,
       own_mapping; /* What the kernel applies, and the basis's, which libCEED's form applies itself. */
   bool is_signed;
-  int space; /* SUMAC_NONE for a stored or built-in field. */
+  bool has_both_sides; /* Its components count twice, as for SumacTermSetSides(). */
+  int space;           /* SUMAC_NONE for a stored or built-in field. */
 
   SumacSamples nodes;          /* Of a tensor basis. */
   SumacTabulation *tabulation; /* Of any other. */
@@ -31,6 +32,7 @@ typedef struct {
   int cell_dim;                 /* The call has the dimension of the space. */
   int simplex_dim;              /* As for SumacTermSetSimplexDim(). */
   bool undoes_mirrors;          /* Some cells have a negative det J, and are treated as their mirror images. */
+  bool has_outside;             /* Each of its faces has a second cell. */
   SumacSamples points, weights; /* Of a tensor term. */
   SumacTabulation *rule;        /* Of a tabulated term: its geometry's basis. */
   bool at_points;               /* It is a sum over points that lie anywhere, and the next two are set. */

@@ -20,7 +20,7 @@ static const char *const field_kinds[] = {
   NAMED(SUMAC_FIELD_VALUE), NAMED(SUMAC_FIELD_GRADIENT), NAMED(SUMAC_FIELD_DIVERGENCE), NAMED(SUMAC_FIELD_CURL),
   NAMED(SUMAC_FIELD_STORED), NAMED(SUMAC_FIELD_WEIGHT), NAMED(SUMAC_FIELD_POSITION), NAMED(SUMAC_FIELD_JACOBIAN),
   NAMED(SUMAC_FIELD_NORMAL), NAMED(SUMAC_FIELD_TIME), NAMED(SUMAC_FIELD_DETERMINANT), NAMED(SUMAC_FIELD_CELL_SIZE),
-  NAMED(SUMAC_FIELD_METRIC), NAMED(SUMAC_FIELD_SKIPPED)};
+  NAMED(SUMAC_FIELD_METRIC), NAMED(SUMAC_FIELD_FACE_SIZE), NAMED(SUMAC_FIELD_SKIPPED)};
 // clang-format on
 
 static const char *truth(bool condition) { return condition ? "true" : "false"; }
@@ -62,6 +62,7 @@ static void write_term_constants(const SumacKernelDescription *kernel, const Sum
     .NEEDS_TANGENTS = sumac_term_takes(term, SUMAC_FIELD_JACOBIAN),
     .SCALES_ONCE = sumac_scales_once(kernel),
     .FACE_SIDE = kernel->face == SUMAC_NONE ? 0 : kernel->tables ? 1 : kernel->face % 2 * 2 - 1,
+    .HAS_OUTSIDE = term->has_outside,
     .ORIENTATION = frame.coordinate[0] == 1 ? -1 : 1,
     .UNDOES_MIRRORS = term->undoes_mirrors,
     .COORDINATE_0 = frame.coordinate[0], .COORDINATE_1 = frame.coordinate[1], .COORDINATE_2 = frame.coordinate[2]);
@@ -195,9 +196,10 @@ static void write_field(const SumacKernelDescription *kernel, int f, FILE *out) 
                       : field->own_mapping == SUMAC_MAPPING_CONTRAVARIANT ? "SUMAC_PIOLA_CONTRAVARIANT"
                                                                           : "SUMAC_PIOLA_NONE";
   fprintf(out, "SUMAC_CONSTANT SumacField sumac_field_%d = {\n", f);
-  fprintf(out, "  .kind = %s, .first_value = %d, .size = %d, .mapped = %s, .weighted = %s, .piola = %s,\n",
+  fprintf(out, "  .kind = %s, .first_value = %d, .size = %d, .sides = %d, .mapped = %s, .weighted = %s, .piola = %s,\n",
           field_kinds[field->kind], sumac_call_first_value(&kernel->term->call, f),
-          kernel->term->call.arguments[f].size, truth(field->mapping != SUMAC_MAPPING_NONE), truth(weighted), piola);
+          kernel->term->call.arguments[f].size, 1 + field->has_both_sides, truth(field->mapping != SUMAC_MAPPING_NONE),
+          truth(weighted), piola);
   write_jets(kernel, f, out);
   fputs("};\n", out);
 }

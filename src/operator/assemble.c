@@ -1,12 +1,15 @@
 /* Element matrices, a column at a time, by the product's own stages on unit vectors. */
 #include "operator/operator.h"
 
+#include <sumac/private/terms.h>
+
 /* About this many entries are held at once. */
 enum { CHUNK_ENTRIES = 1 << 21 };
 
 typedef struct {
   SumacElementMatrixFn *function;
   void *context;
+  bool only_by_ghosts;
 } Receiver;
 
 /* With no buffer for the matrices, only their rows and columns are handed over. */
@@ -17,6 +20,7 @@ static SumacStatus hand_over(SumacOperator op, const SumacPart *part, SumacBuffe
   SUMAC_TRY(sumac_host_offsets_create(part, SUMAC_ROLE_INPUT, &x));
   SUMAC_TRY(sumac_host_offsets_create(part, SUMAC_ROLE_OUTPUT, &y));
   const SumacSize size = (SumacSize)x.size * y.size, lanes = sumac_device_target(device)->lanes;
+  const SumacIndex first = receiver.only_by_ghosts ? part->begin[SUMAC_PHASE_GHOSTS] : 0;
   if (size == 0) return SUMAC_SUCCESS;
   const SumacSize chunk = SUMAC_MIN(sumac_divide_up(CHUNK_ENTRIES, size * lanes) * lanes, part->count);
   SUMAC_SCOPED SumacIndex *columns = NULL;
@@ -29,7 +33,7 @@ static SumacStatus hand_over(SumacOperator op, const SumacPart *part, SumacBuffe
     SUMAC_TRY(sumac_buffer_reserve(device, chunk * size * (SumacSize)sizeof *values, matrices));
   }
 
-  for (SumacSize begin = 0; begin < part->count; begin += chunk) {
+  for (SumacSize begin = first; begin < part->count; begin += chunk) {
     const int end = (int)SUMAC_MIN(begin + chunk, part->count);
     if (matrices) {
       const SumacLaunch launch = {.out = matrices->data, .begin = (int)begin, .end = end};
@@ -59,17 +63,25 @@ static SumacStatus set_up(SumacOperator op) {
   return sumac_operator_check_arrays(op, false);
 }
 
-SumacStatus SumacOperatorAssemble(SumacOperator op, SumacElementMatrixFn *receive, void *context) {
+static SumacStatus assemble(SumacOperator op, Receiver receiver) {
   SUMAC_TRY(set_up(op));
   SumacBuffer matrices = {0};
-  const SumacStatus status = hand_over_all(op, &matrices, (Receiver){receive, context});
+  const SumacStatus status = hand_over_all(op, &matrices, receiver);
   sumac_buffer_free(op->device, &matrices);
   return status;
 }
 
+SumacStatus SumacOperatorAssemble(SumacOperator op, SumacElementMatrixFn *receive, void *context) {
+  return assemble(op, (Receiver){receive, context, false});
+}
+
+SumacStatus SumacOperatorAssembleByGhosts(SumacOperator op, SumacElementMatrixFn *receive, void *context) {
+  return assemble(op, (Receiver){receive, context, true});
+}
+
 SumacStatus SumacOperatorListElements(SumacOperator op, SumacElementMatrixFn *receive, void *context) {
   SUMAC_TRY(sumac_operator_fix(op));
-  return hand_over_all(op, NULL, (Receiver){receive, context});
+  return hand_over_all(op, NULL, (Receiver){receive, context, false});
 }
 
 SumacStatus SumacOperatorGetElementMatrices(SumacOperator op, SumacReal *values) {

@@ -102,6 +102,9 @@ static double predict_matrix_free(const SumacPart *part, Prices prices) {
 static double count_distinct_entries(const SumacPart *part) {
   const SumacKernelDescription *kernel = &part->description;
   const SumacTermDescription *d = kernel->term;
+  const double entries =
+      (double)part->count * sumac_count_dofs(kernel, SUMAC_ROLE_INPUT) * sumac_count_dofs(kernel, SUMAC_ROLE_OUTPUT);
+  if (d->has_outside) return entries / 2; /* Those between its two cells. */
   double nodes = 2, along_line = 2;
   for (int f = 0; f < d->call.num_arguments; f++) {
     if (sumac_role(d, f) > SUMAC_ROLE_OUTPUT || d->fields[f].space != f) continue;
@@ -110,17 +113,18 @@ static double count_distinct_entries(const SumacPart *part) {
   }
   const double distinct =
       d->rule ? nodes / (nodes + (d->cell_dim == 3 ? 17 : 3.7)) : pow(1 - 1 / (along_line * along_line), d->cell_dim);
-  return distinct * part->count * sumac_count_dofs(kernel, SUMAC_ROLE_INPUT) *
-         sumac_count_dofs(kernel, SUMAC_ROLE_OUTPUT);
+  return distinct * entries;
 }
 
-/* Terms with element matrices of one shape and number are taken to lie on the same cells, and faces to add nothing. */
+/* Terms with element matrices of one shape and number are taken to lie on the same cells, and the boundary to add
+ * nothing. */
 static bool repeats_entries(SumacOperator op, const SumacPart *part) {
+  const bool is_boundary = part->description.face != SUMAC_NONE && !part->outside_factors;
   for (const SumacPart *other = op->parts; other != part; other = other->next) {
     bool is_alike = other->count == part->count && other->term != part->term;
     for (SumacRole role = SUMAC_ROLE_INPUT; role <= SUMAC_ROLE_OUTPUT; role++)
       is_alike &= sumac_count_dofs(&other->description, role) == sumac_count_dofs(&part->description, role);
-    if (is_alike || (part->description.face != SUMAC_NONE && other->description.face == SUMAC_NONE)) return true;
+    if (is_alike || (is_boundary && other->description.face == SUMAC_NONE)) return true;
   }
   return false;
 }

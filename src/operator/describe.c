@@ -4,7 +4,10 @@
 static void describe_cells(const SumacPart *part, FILE *out) {
   static const char *const geometries[SUMAC_NUM_GEOMETRY_KINDS] = {"affine", "multilinear (recomputed)",
                                                                    "curved (quadratic, recomputed)", "curved (stored)"};
-  fprintf(out, "  %d %s, geometry %s", part->count, part->description.face == SUMAC_NONE ? "cells" : "faces",
+  fprintf(out, "  %d %s, geometry %s", part->count,
+          part->description.face == SUMAC_NONE ? "cells"
+          : part->outside_factors              ? "interior faces"
+                                               : "faces",
           geometries[part->description.geometry]);
   if (part->tables)
     fprintf(out, ", %d points", sumac_count_term_points(part->description.term, part->description.face));

@@ -16,6 +16,7 @@ static SumacSize mark_all_shared(SumacOperator op, bool is_counted) {
     if (sum->plan) bytes += mark_shared(&sum->plan->shared, is_counted);
   for (const SumacPart *part = op->parts; part; part = part->next) {
     bytes += mark_shared(&part->factors->shared, is_counted);
+    if (part->outside_factors) bytes += mark_shared(&part->outside_factors->shared, is_counted);
     if (part->items) bytes += mark_shared(&part->items->shared, is_counted);
     for (int s = 0; s < SUMAC_MAX_FIELDS; s++)
       if (part->offsets[s]) bytes += mark_shared(&part->offsets[s]->shared, is_counted);

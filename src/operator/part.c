@@ -10,7 +10,7 @@ typedef struct {
 typedef struct {
   SumacTerm term;
   const SumacExtent *extents;
-  SumacSampler *sampler;
+  SumacSampler *sampler, *outside_sampler;
   Label *labels;
 } Splitter;
 
@@ -50,6 +50,9 @@ static SumacStatus label_items(const Splitter *s) {
     const SumacIndex cell = sumac_term_cell(term, i);
     SumacGeometryKind kind = SUMAC_GEOMETRY_STORED;
     SUMAC_TRY(sumac_check_cell(s->sampler, cell, sumac_term_face(term, i), &kind));
+    SumacGeometryKind other = kind;
+    if (term->outside) SUMAC_TRY(sumac_check_cell(s->outside_sampler, cell, sumac_term_face(term, i), &other));
+    kind = SUMAC_MAX(kind, other);
     if (term->points) kind = SUMAC_GEOMETRY_STORED; /* One kernel, whichever cells have points. */
     s->labels[i] = (Label){kind, term->faces && !alike ? term->faces[i] : 0, term->geometry->cells[cell].is_by_ghosts};
   }
@@ -122,6 +125,8 @@ static SumacStatus fill_part(const Splitter *s, Label label, SumacPart *part) {
   if (term->description.rule || term->points) SUMAC_TRY(make_part_tables(device, part));
   const SumacCellList list = {part->count, cells, faces};
   SUMAC_TRY(sumac_factors_get(term->geometry, s->sampler, &part->description, list, &part->factors));
+  if (term->outside)
+    SUMAC_TRY(sumac_factors_get(term->outside, s->outside_sampler, &part->description, list, &part->outside_factors));
   return sumac_part_make_offsets(part, items, list, s->extents);
 }
 
@@ -130,10 +135,12 @@ SumacStatus sumac_parts_create(SumacTerm term, int term_number, const SumacExten
   enum { FACES = SUMAC_MAX_FACES };
   SumacDevice device = term->qfunction->device;
   SUMAC_SCOPED SumacSampler *sampler = NULL;
+  SUMAC_SCOPED SumacSampler *outside_sampler = NULL;
   SUMAC_SCOPED Label *labels = NULL;
+  if (term->outside) SUMAC_TRY(sumac_sampler_create(term->outside, &term->description.points, &outside_sampler));
   SUMAC_TRY(sumac_sampler_create(term->geometry, &term->description.points, &sampler));
   SUMAC_NEW(device, term->count, labels);
-  const Splitter splitter = {term, extents, sampler, labels};
+  const Splitter splitter = {term, extents, sampler, outside_sampler, labels};
   SUMAC_TRY(label_items(&splitter));
 
   SumacIndex counts[SUMAC_NUM_GEOMETRY_KINDS * FACES] = {0};
@@ -163,6 +170,7 @@ void sumac_parts_free(SumacDevice device, SumacPart **first) {
     for (int f = 0; f < SUMAC_MAX_FIELDS; f++) sumac_packed_release(device, &part->offsets[f]);
     sumac_shared_buffer_release(device, &part->items);
     sumac_shared_buffer_release(device, &part->factors);
+    sumac_shared_buffer_release(device, &part->outside_factors);
     sumac_buffer_free(device, &part->spans);
     sumac_buffer_free(device, &part->regular);
     sumac_buffer_free(device, &part->device_tables);
@@ -179,6 +187,7 @@ void sumac_part_fill_launch(const SumacPart *part, SumacKernelKind kind, SumacLa
     slots[f].array = part->term->arrays[f];
   }
   launch->geometry = part->factors->buffer.data;
+  launch->outside = (part->outside_factors ? part->outside_factors : part->factors)->buffer.data;
   launch->tables = part->device_tables.data;
   launch->items = part->items ? part->items->buffer.data : NULL;
   launch->spans = part->spans.data;

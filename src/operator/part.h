@@ -30,7 +30,7 @@ typedef struct SumacPart {
   SumacIndex begin[3], end[3]; /* By SumacPhase. */
   SumacTables *tables;
   SumacBuffer spans, regular, device_tables;
-  SumacSharedBuffer *factors, *items;
+  SumacSharedBuffer *factors, *outside_factors, *items;
   SumacPackedOffsets *offsets[SUMAC_MAX_FIELDS]; /* Of each space. */
   SumacSlot slots[SUMAC_MAX_FIELDS];
   const SumacSlot *scatter_maps[SUMAC_MAX_FIELDS]; /* Of each space that a deterministic sum has been planned for. */

@@ -20,6 +20,7 @@ struct SumacAssemblyData {
   SumacDevice device;
   Run *runs;
   SumacBuffer elements, places;
+  SumacSparse left, wide, right, half; /* With constraints the result is left (wide right). */
 };
 
 typedef struct {
@@ -176,6 +177,21 @@ SumacStatus SumacAssemblyCreate(int num_operators, const SumacOperator operators
   return create_matrix(&planner, matrix);
 }
 
+static SumacStatus apply_constraints(SumacAssembly assembly, SumacSparse *matrix) {
+  SUMAC_TRY(SumacSparseMultiply(assembly->wide, assembly->right, &assembly->half));
+  return SumacSparseMultiply(assembly->left, assembly->half, matrix);
+}
+
+SumacStatus SumacAssemblyConstrain(SumacAssembly assembly, SumacSparse of_rows, SumacSparse of_columns,
+                                   SumacSparse *matrix) {
+  assembly->wide = *matrix;
+  assembly->right = SumacSparseRetain(of_columns);
+  *matrix = NULL;
+  SUMAC_TRY(sumac_device_zero(assembly->device, SumacSparseCount(assembly->wide), assembly->wide->values.data));
+  SUMAC_TRY(SumacSparseTranspose(of_rows, &assembly->left));
+  return apply_constraints(assembly, matrix);
+}
+
 void SumacAssemblyDestroy(SumacAssembly *assembly) {
   SumacAssembly a = *assembly;
   *assembly = NULL;
@@ -186,6 +202,7 @@ void SumacAssemblyDestroy(SumacAssembly *assembly) {
     sumac_buffer_free(a->device, &run->lists);
     free(run);
   }
+  for (int i = 0; i < 4; i++) SumacSparseDestroy((SumacSparse *[]){&a->left, &a->wide, &a->right, &a->half}[i]);
   sumac_buffer_free(a->device, &a->elements);
   sumac_buffer_free(a->device, &a->places);
   SumacDeviceDestroy(&a->device);
@@ -214,9 +231,9 @@ static SumacStatus assemble_run(SumacAssembly assembly, const Run *run, SumacRea
 }
 
 SumacStatus SumacAssemblyRun(SumacAssembly assembly, int number, SumacReal scale, SumacMode mode, SumacSparse matrix) {
-  if (mode == SUMAC_OVERWRITE)
-    SUMAC_TRY(sumac_device_zero(assembly->device, SumacSparseCount(matrix), matrix->values.data));
+  SumacSparse sum = assembly->wide ? assembly->wide : matrix;
+  if (mode == SUMAC_OVERWRITE) SUMAC_TRY(sumac_device_zero(assembly->device, SumacSparseCount(sum), sum->values.data));
   for (const Run *run = assembly->runs; run; run = run->next)
-    if (run->number == number) SUMAC_TRY(assemble_run(assembly, run, scale, matrix));
-  return SUMAC_SUCCESS;
+    if (run->number == number) SUMAC_TRY(assemble_run(assembly, run, scale, sum));
+  return assembly->wide ? apply_constraints(assembly, &matrix) : SUMAC_SUCCESS;
 }

@@ -28,6 +28,7 @@ SumacStatus SumacTermCreate(SumacGeometry geometry, SumacQFunction qfunction, Su
 void sumac_term_drop_mesh(SumacTerm term) {
   for (int f = 0; f < SUMAC_MAX_FIELDS; f++) SumacRestrictionDestroy(&term->restrictions[f]);
   SumacGeometryDestroy(&term->geometry);
+  SumacGeometryDestroy(&term->outside);
   free(term->cells);
   free(term->faces);
   term->cells = NULL;
@@ -95,6 +96,13 @@ void SumacTermSetModes(SumacTerm term, int size, const SumacReal *matrix) {
 
 void SumacTermSetSimplexDim(SumacTerm term, int simplex_dim) { term->description.simplex_dim = simplex_dim; }
 
+void SumacTermSetOutside(SumacTerm term, SumacGeometry outside) {
+  term->outside = sumac_geometry_retain(outside);
+  term->description.has_outside = true;
+}
+
+void SumacTermSetSides(SumacTerm term, int sides) { term->adds_both_sides = sides == 2; }
+
 static SumacStatus check_basis(SumacTerm term, SumacRestriction restriction, SumacBasis basis) {
   const SumacTermDescription *d = &term->description;
   SumacDevice device = term->qfunction->device;
@@ -140,7 +148,7 @@ static SumacStatus describe_evaluation(SumacTerm term, SumacEvaluation evaluatio
       [SUMAC_CURL] = {SUMAC_FIELD_CURL, "an input's curl", "an output against a curl"}};
   const SumacCall *call = &term->description.call;
   SumacDevice device = term->qfunction->device;
-  const int n = field->components * field->width, dim = call->dim;
+  const int sides = 1 + field->has_both_sides, n = field->components * field->width / sides, dim = call->dim;
   SUMAC_CHECK_ARGUMENT((unsigned)evaluation <= SUMAC_CURL, device, "%d is not an evaluation", (int)evaluation);
   SUMAC_CHECK_ARGUMENT(evaluation == SUMAC_VALUE || sumac_has_basis(field), device,
                        "field %d of %s has no basis, so it only has a value", call->num_arguments, call->name);
@@ -149,7 +157,7 @@ static SumacStatus describe_evaluation(SumacTerm term, SumacEvaluation evaluatio
                        call->name, n, dim, evaluation == SUMAC_CURL ? "curl" : "divergence");
   const int sizes[] = {n, n * (call->is_libceeds ? term->description.cell_dim : dim), 1, dim == 3 ? 3 : 1};
   field->kind = evaluations[evaluation].kind;
-  argument->size = sizes[evaluation];
+  argument->size = sides * sizes[evaluation];
   argument->what = is_output ? evaluations[evaluation].output : evaluations[evaluation].input;
   return SUMAC_SUCCESS;
 }
@@ -181,6 +189,7 @@ static SumacStatus add_field(SumacTerm term, SumacRole role, SumacEvaluation eva
   SumacFieldDescription field = {
       .components = restriction->num_components, .width = 1, .is_signed = restriction->negated};
   if (basis) {
+    field.has_both_sides = term->adds_both_sides;
     field.nodes = basis->nodes;
     field.tabulation = basis->tabulation;
     field.width = sumac_basis_width(basis);
@@ -238,10 +247,11 @@ SumacStatus SumacTermAddBuiltin(SumacTerm term, SumacBuiltin builtin) {
                   [SUMAC_WEIGHT] = {SUMAC_FIELD_WEIGHT, "the weight"},
                   [SUMAC_JACOBIAN] = {SUMAC_FIELD_JACOBIAN, "the Jacobian"},
                   [SUMAC_CELL_SIZE] = {SUMAC_FIELD_CELL_SIZE, "the size of the cell"},
-                  [SUMAC_METRIC] = {SUMAC_FIELD_METRIC, "the metric"}};
+                  [SUMAC_METRIC] = {SUMAC_FIELD_METRIC, "the metric"},
+                  [SUMAC_FACE_SIZE] = {SUMAC_FIELD_FACE_SIZE, "the size of the face"}};
   SumacTermDescription *d = &term->description;
   SumacDevice device = term->qfunction->device;
-  SUMAC_CHECK_ARGUMENT((unsigned)builtin <= SUMAC_METRIC, device, "%d is not a built-in input", (int)builtin);
+  SUMAC_CHECK_ARGUMENT((unsigned)builtin <= SUMAC_FACE_SIZE, device, "%d is not a built-in input", (int)builtin);
   const int size = builtin == SUMAC_JACOBIAN ? d->cell_dim * d->call.dim
                    : builtin == SUMAC_METRIC ? d->call.dim * d->call.dim
                    : builtin >= SUMAC_TIME   ? 1
@@ -306,6 +316,8 @@ static SumacStatus check_arguments(SumacTerm term) {
                        inputs, outputs);
   SUMAC_CHECK_ARGUMENT(term->faces || !sumac_term_takes(d, SUMAC_FIELD_NORMAL), device,
                        "the term %s takes the normal, but its domain is cells and not faces", d->call.name);
+  SUMAC_CHECK_ARGUMENT(term->faces || !sumac_term_takes(d, SUMAC_FIELD_FACE_SIZE), device,
+                       "the term %s takes the size of a face, but its domain is cells", d->call.name);
   return SUMAC_SUCCESS;
 }
 
@@ -359,6 +371,7 @@ static void group_into_spaces(SumacTerm term) {
 
 static SumacStatus fill_copy(SumacTerm term, SumacTerm copy) {
   if (term->cells) SUMAC_TRY(set_domain(copy, term->count, term->cells, term->faces != NULL, term->faces));
+  if (term->outside) copy->outside = sumac_geometry_retain(term->outside);
   copy->description = term->description;
   for (int f = 0; f < SUMAC_MAX_FIELDS; f++) {
     copy->restrictions[f] = sumac_restriction_retain(term->restrictions[f]);

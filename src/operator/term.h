@@ -11,7 +11,8 @@
 struct SumacTermData {
   SumacTermDescription description;
   SumacQFunction qfunction;
-  SumacGeometry geometry;
+  SumacGeometry geometry, outside; /* The second may be NULL. */
+  bool adds_both_sides;
   SumacRestriction restrictions[SUMAC_MAX_FIELDS];
   SumacReal *arrays[SUMAC_MAX_FIELDS];
 

@@ -279,13 +279,6 @@ static PetscErrorCode Unsupported(void) {
   PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_TRIANGLE, 2, bdm, "several types of cell"));
   PetscCall(CreateMesh((MeshSpec){.dim = 2, .cells = MIXED}, &dm));
   PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_TRIANGLE, 1, "-petscspace_degree 2", "DMSumacSetUpSection"));
-  PetscCall(DMPlexCreateDefaultReferenceTree(PETSC_COMM_WORLD, 2, PETSC_FALSE, &dm));
-  PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_QUADRILATERAL, 1, linear, "hanging nodes"));
-  PetscCall(CreateMesh((MeshSpec){.dim = 2}, &dm));
-  PetscCall(AddField(dm, 2, 1, 0));
-  PetscCall(DMCreateDS(dm));
-  PetscCall(DMPlexCreateBasisRotation(dm, 0.3, 0, 0));
-  PetscCall(ExpectRefusedSpace(&dm, DM_POLYTOPE_QUADRILATERAL, 2, linear, "basis transform"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -81,6 +81,10 @@ SUMAC_API SumacStatus SumacOperatorPredictTimes(SumacOperator op, int block_size
  * the operators last and their points do not move. Destroy both results even after a failure. */
 SUMAC_API SumacStatus SumacAssemblyCreate(int num_operators, const SumacOperator operators[], int size,
                                           bool with_diagonal, SumacAssembly *assembly, SumacSparse *matrix);
+
+/** Makes the plan give Rᵀ A C, and replaces its matrix by one with that pattern. */
+SUMAC_API SumacStatus SumacAssemblyConstrain(SumacAssembly assembly, SumacSparse of_rows, SumacSparse of_columns,
+                                             SumacSparse *matrix);
 SUMAC_API void SumacAssemblyDestroy(SumacAssembly *assembly);
 
 /** Sets that matrix to `scale` times one of the operators, or adds this to it. */

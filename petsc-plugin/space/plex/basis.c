@@ -1,6 +1,9 @@
 /* An element's functions at points, and the core's basis of them. */
 #include "space/plex/plex.h"
 
+#include <petscblaslapack.h>
+#include <sumac/private/traps.h>
+
 double PlexElementEvaluate(const PlexElement *element, int node, const PetscReal point[], int by) {
   const SumacReal *line = element->line;
   double product = 1;
@@ -145,4 +148,47 @@ PetscErrorCode PlexElementCreateBasis(const PlexElement *element, const PlexRule
     PetscCall(AddTable(element, rule, face, device, basis));
   PluginCallCore(device, SumacBasisSetMapping(*basis, element->mapping));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Multiplies `values[point][node]` by the inverse of their mass matrix. */
+static PetscErrorCode MakeDual(int num_points, int num_nodes, const PetscReal weights[], PetscReal values[]) {
+  PetscBLASInt size = num_nodes, count = num_points, info = 0;
+  PLUGIN_SCOPED PetscScalar *mass = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(PetscCalloc1((size_t)size * size, &mass));
+  for (SumacSize q = 0; q < count; q++)
+    for (SumacSize k = 0; k < (SumacSize)size * size; k++)
+      mass[k] += weights[q] * values[q * size + k / size] * values[q * size + k % size];
+  SUMAC_HOLD_TRAPS(true);
+  LAPACKpotrf_("U", &size, mass, &size, &info);
+  if (info == 0) LAPACKpotrs_("U", &size, &count, mass, &size, values, &size, &info);
+  PluginCheck(info == 0 && num_points >= num_nodes, PETSC_ERR_ARG_WRONG,
+              "the mass matrix is singular, since its quadrature has too few points for the element.");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexElementCreateDualBasis(const PlexElement *element, const PlexRule *rule, PluginDevice *device,
+                                          SumacBasis *basis) {
+  PLUGIN_SCOPED_BY(PlexPointsDestroy) PlexPoints points = {0};
+  PLUGIN_SCOPED PetscReal *values = NULL;
+  PLUGIN_SCOPED PetscReal *gradients = NULL;
+
+  PetscFunctionBegin;
+  PetscCall(PlexPointsCreate(rule, -1, &points));
+  PetscCall(PlexElementTabulate(element, points.count, points.places, &values, &gradients));
+  PetscCall(MakeDual(points.count, element->num_nodes, points.weights, values));
+  PluginCallCore(device, SumacBasisCreateTabulated(
+                             device->core, element->shape->dim, element->num_nodes, 1,
+                             &(SumacTable){points.count, points.places, points.weights, values, gradients}, basis));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexElementTabulateDualLine(const PlexElement *element, const PlexRule *rule, SumacReal values[]) {
+  PlexElement line = *element;
+
+  line.shape = PlexGetBox(1);
+  for (int k = 0; k < rule->size * line.line_size; k++)
+    values[k] = PlexElementEvaluate(&line, k % line.line_size, &rule->points[k / line.line_size], -1);
+  return MakeDual(rule->size, line.line_size, rule->weights, values);
 }

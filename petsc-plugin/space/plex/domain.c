@@ -89,7 +89,9 @@ static PetscErrorCode AddFace(const PlexMesh *mesh, const PlexSelection *selecti
   for (PetscInt c = 0; c < (mesh->with_overlap ? PetscMin(num_cells, 1) : num_cells); c++) {
     if (!PlexMeshTakesCell(mesh, cells[c])) continue;
     PluginCheck(mesh->with_overlap || search->num_sides[face] == 1, PETSC_ERR_SUP,
-                "face %" PetscInt_FMT " of the label \"%s\" is between two cells. Select only faces on the boundary.",
+                "face %" PetscInt_FMT
+                " of the label \"%s\" is between two cells. Select only faces on the boundary, or call "
+                "DMSumacTermSetInteriorFaces().",
                 face, selection->label);
     PetscCall(DMPlexGetCone(mesh->dm, cells[c], &cone));
     int side = 0;
@@ -113,6 +115,23 @@ static PetscErrorCode ListDomain(const PlexMesh *mesh, const PlexSelection *sele
     if (selection->faces) PetscCall(AddFace(mesh, selection, search, point, domain));
     if (!selection->faces && PlexMeshTakesCell(mesh, point)) domain->cells[domain->count++] = (SumacIndex)point;
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ListInterior(const PlexInterior *interior, const PlexSelection *selection, const Search *search,
+                                   PlexDomain *domain) {
+  PetscFunctionBegin;
+  for (PetscInt face = search->start; selection->label && face < search->end; face++)
+    PluginCheck(!search->selected[face - search->start] || search->num_sides[face] == 2, PETSC_ERR_ARG_WRONG,
+                "face %" PetscInt_FMT
+                " of the label \"%s\" is on the boundary, so it has no second side. Select only faces "
+                "between two cells, and give the others a term with DMSumacTermSetFaces().",
+                face, selection->label);
+  domain->is_interior = true;
+  PetscCall(PetscMalloc1(interior->count + 1, &domain->cells));
+  PetscCall(PetscCalloc1(interior->count + 1, &domain->faces));
+  for (SumacIndex i = 0; i < interior->count; i++)
+    if (search->selected[interior->points[i] - search->start]) domain->cells[domain->count++] = i;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -252,6 +271,14 @@ static PetscErrorCode FindDomains(const PlexMesh *mesh, const PlexSelection *sel
   PluginCallAgreed(comm, SelectPoints(mesh, selection, search));
   if (selection->label) PetscCall(CheckLabel(mesh, selection, search));
   if (selection->faces && !mesh->with_overlap) PetscCall(CountFaceCells(mesh, search));
+  if (selection->are_interior) {
+    PLUGIN_SCOPED_BY(PlexInteriorDestroy) PlexInterior *interior = NULL;
+
+    PetscCall(PlexInteriorCreate(mesh, &interior));
+    domains->count = 1;
+    PluginCallAgreed(comm, ListInterior(interior, selection, search, domains->at));
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
   PluginCallAgreed(comm, ListDomain(mesh, selection, search, &search->whole));
   PetscCall(SplitByShape(mesh, &search->whole, domains));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -148,7 +148,7 @@ static PetscErrorCode FindMapping(PetscDualSpace space, const char name[], Petsc
 
 static PetscErrorCode AnalyseElement(PetscFE fe, const char name[], Analysis *analysis) {
   PlexElement *element = &analysis->element;
-  PetscInt num_components, size, degree;
+  PetscInt num_components, size, own_size, degree;
   PLUGIN_SCOPED_BY(PetscTabulationDestroy) PetscTabulation table = NULL;
   PetscDualSpace dual;
   bool separates = false;
@@ -165,6 +165,8 @@ static PetscErrorCode AnalyseElement(PetscFE fe, const char name[], Analysis *an
   PetscCall(PetscFECreateTabulation(fe, 1, NUM_SAMPLES, samples, 0, &table));
   if (element->mapping == SUMAC_MAPPING_IDENTITY) PetscCall(SeparateComponents(table, analysis->slots, &separates));
   for (int i = 0; !separates && i < size; i++) analysis->slots[i] = i;
+  PetscCall(PetscDualSpaceGetInteriorDimension(dual, &own_size));
+  element->is_discontinuous = own_size == size;
   element->degree = (int)degree;
   element->num_components = separates ? (int)num_components : 1;
   element->width = (int)num_components / element->num_components;

@@ -23,7 +23,6 @@ PetscErrorCode PlexPrepare(DM dm) {
 
 static PetscErrorCode CheckSizes(PlexMesh *mesh) {
   PetscInt dim, space_dim, start, end;
-  bool is_isoperiodic = false;
 
   PetscFunctionBegin;
   PetscCall(DMGetDimension(mesh->dm, &dim));
@@ -31,8 +30,6 @@ static PetscErrorCode CheckSizes(PlexMesh *mesh) {
   PluginCheck(dim >= 1 && dim <= space_dim && space_dim <= 3, PETSC_ERR_SUP,
               "the mesh has dimension %d in a space of dimension %d, but only 1 to 3 are supported.", (int)dim,
               (int)space_dim);
-  PetscCall(CompatIsIsoperiodic(mesh->dm, &is_isoperiodic));
-  PluginCheck(!is_isoperiodic, PETSC_ERR_SUP, "the mesh is isoperiodic, which is not supported.");
   PetscCall(DMPlexGetHeightStratum(mesh->dm, 0, &start, &end));
   PluginCheck(start == 0, PETSC_ERR_SUP, "the cells must be the mesh's first points, but start at %" PetscInt_FMT ".",
               start);
@@ -94,9 +91,8 @@ static PetscErrorCode FindOwnedCells(PlexMesh *mesh) {
 }
 
 PetscErrorCode PlexMeshCheckLayout(const PlexMesh *mesh, DM dm) {
-  PetscInt start, end, mesh_start, mesh_end, num_cells, num_anchored = 0;
-  PetscBool is_plex, transformed;
-  PetscSection anchors;
+  PetscInt start, end, mesh_start, mesh_end, num_cells;
+  PetscBool is_plex;
 
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &is_plex));
@@ -106,11 +102,6 @@ PetscErrorCode PlexMeshCheckLayout(const PlexMesh *mesh, DM dm) {
   PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &num_cells));
   PluginCheck(start == mesh_start && end == mesh_end && num_cells == mesh->num_cells, PETSC_ERR_ARG_INCOMP,
               "a passive vector is on another mesh than its term. Make its DM by DMClone().");
-  PetscCall(DMHasBasisTransform(dm, &transformed));
-  PluginCheck(!transformed, PETSC_ERR_SUP, "the DM has a basis transform, which is not supported.");
-  PetscCall(DMPlexGetAnchors(dm, &anchors, NULL));
-  if (anchors) PetscCall(PetscSectionGetStorageSize(anchors, &num_anchored));
-  PluginCheck(num_anchored == 0, PETSC_ERR_SUP, "the mesh has hanging nodes or anchors, which are not supported.");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -18,9 +18,8 @@ typedef struct {
   bool is_box;
   int cone[6]; /* The number of each face of the cone. */
 
-  /* Unless it is a box: the reference cell, and of each face its first vertex, the next and the last. */
-  PetscReal vertices[6][3];
-  int faces[5][3];
+  PetscReal vertices[8][3]; /* Of the reference cell, in the order of a closure. */
+  int faces[5][3];          /* Unless it is a box: of each face its first vertex, the next and the last. */
 } PlexShape;
 
 /** A face of the reference cell, as the image of its own reference cell. */
@@ -68,7 +67,7 @@ PetscErrorCode PlexMeshCreate(DM dm, PlexMesh *mesh);
 PetscErrorCode PlexMeshCreateAlone(DM dm, PlexMesh *mesh);
 PetscErrorCode PlexMeshDestroy(PlexMesh *mesh);
 
-/** Refuses a DM whose vectors are no plain nodal values on the cells of `mesh`. */
+/** Refuses a DM that is not on the cells of `mesh`. */
 PetscErrorCode PlexMeshCheckLayout(const PlexMesh *mesh, DM dm);
 
 /* closure.c */
@@ -90,14 +89,15 @@ typedef struct {
   char *label;
   DMLabel object; /* Referenced. It stands for the name, since a region's label need not be the DM's. */
   PetscInt num_values, *values;
-  bool faces;
+  bool faces, are_interior; /* The second is for faces between two cells. */
 } PlexSelection;
 
 /** A rank's share of those points of a selection that are of one kind, by rising point number. */
 typedef struct {
   int shape; /* Of the cells, as a place in the mesh's. */
   SumacIndex count, *cells;
-  int *faces; /* In each cell, by the shape's numbering, and all of one type. NULL for a domain of cells. */
+  int *faces;       /* In each cell, by the shape's numbering, and all of one type. NULL for a domain of cells. */
+  bool is_interior; /* Its cells are the first sides of a PlexInterior's faces. */
 } PlexDomain;
 
 /** One for each kind that any rank has, and at least one. Prisms have two kinds of face. */
@@ -123,6 +123,7 @@ typedef struct {
   const PlexShape *shape;
   int degree, num_components, width, num_nodes;
   SumacMapping mapping;
+  bool is_discontinuous;
   int line_size; /* The nodes of one direction of a tensor-product Lagrange element, and otherwise 0. */
   SumacReal line[PLEX_MAX_NODES];
 
@@ -221,6 +222,14 @@ typedef enum { PLEX_TENSOR, PLEX_TABULATED, PLEX_TABULATED_WITH_FACES, PLEX_ANYW
 PetscErrorCode PlexElementCreateBasis(const PlexElement *element, const PlexRule *rule, PlexBasisKind kind,
                                       PluginDevice *device, SumacBasis *basis);
 
+/** Creates the tabulated basis that is dual to the element's, in the inner product of the rule on the reference cell.
+ * It has only values. Destroy it even on failure. */
+PetscErrorCode PlexElementCreateDualBasis(const PlexElement *element, const PlexRule *rule, PluginDevice *device,
+                                          SumacBasis *basis);
+
+/** Gives those functions along a line, as `values[point][node]`, for a tensor product with as many points as nodes. */
+PetscErrorCode PlexElementTabulateDualLine(const PlexElement *element, const PlexRule *rule, SumacReal values[]);
+
 /* boundary.c */
 
 /** An application's function of time and position. */
@@ -298,21 +307,79 @@ static inline bool PlexFieldCoversCell(const PlexField *field, SumacIndex cell) 
   return !field->is_absent || !field->is_absent[cell];
 }
 
+/* interior.c */
+
+/** One of a face's two cells. */
+typedef struct {
+  SumacIndex cell; /* Negative for that of another rank. */
+  int turn;        /* How it is turned so that the face becomes its face 0. */
+} PlexSide;
+
+/** The faces between two cells that a rank integrates. */
+typedef struct {
+  PetscInt references;
+  const PlexShape *shape;
+  SumacIndex count, num_remote, num_lent;
+  PetscInt *points;
+  PlexSide *sides; /* [face][side]. Only the second can be another rank's. */
+  PlexSide *lent;  /* Those that other ranks may need. */
+  PetscSF sf;      /* From the remote sides to the lent ones. */
+} PlexInterior;
+
+static inline SumacSize PlexSideGetRemote(PlexSide side) { return -1 - side.cell; }
+bool PlexSideIsMirrored(const PlexShape *shape, PlexSide side);
+
+/** Collective. */
+PetscErrorCode PlexInteriorCreate(const PlexMesh *mesh, PlexInterior **interior);
+PetscErrorCode PlexInteriorDestroy(PlexInterior **handle);
+
+/** Gives a field that is not sealed on the turned cells: `sides` has a cell for each face, with the components
+ * [component][side]. The values of remote sides count on from `first_remote`. `lent` gets the offsets of the lent ones,
+ * and the caller frees it. */
+PetscErrorCode PlexInteriorTakeSides(const PlexInterior *interior, const PlexField *field, const char name[],
+                                     SumacSize first_remote, PlexField *sides, SumacIndex **lent);
+
+/** Sends `size` numbers for each lent side. Collective. */
+PetscErrorCode PlexInteriorFetch(const PlexInterior *interior, SumacSize size, const PetscReal lent[],
+                                 PetscReal remote[]);
+
 /* numbering.c */
 
-/** A rank's entries of a global vector, and after them the ghosts that its cells need. */
+typedef struct {
+  PetscInt column;
+  PetscReal weight;
+} PlexRowTerm;
+
+/** Values that are sums of others, such as those of hanging nodes. */
+typedef struct {
+  bool are_pointwise; /* Each has all the components of its own node as columns, as under a basis transform. */
+  PetscInt count, *starts, room_for_rows, room_for_terms;
+  PlexRowTerm *terms;
+} PlexRows;
+
+static inline PlexRowTerm *PlexRowBegin(const PlexRows *rows, PetscInt row) { return rows->terms + rows->starts[row]; }
+
+/** A term goes to the last row, unless its column is negative. */
+PetscErrorCode PlexRowsAddRow(PlexRows *rows);
+PetscErrorCode PlexRowsAddTerm(PlexRows *rows, PetscInt column, PetscReal weight);
+PetscErrorCode PlexRowsDestroy(PlexRows *rows);
+
+/** Where each of a rank's values comes from in a global vector. */
 typedef struct {
   PetscLayout layout;
-  PetscInt num_ghosts, *ghosts; /* Their global indices, rising. */
-  SumacIndex *entries;          /* Of each value of a local vector. SUMAC_NO_OFFSET if essential or not needed. */
+  PetscInt count, *numbers; /* Each is a global index, or -1 for none, or that of a row. */
+  PlexRows rows;            /* Their columns are global indices. */
 } PlexNumbering;
 
-/** Numbers what `fields` of the DM take. Some may be empty. Collective. */
-PetscErrorCode PlexNumberingCreate(DM dm, int num_fields, const PlexField fields[], PlexNumbering *numbering);
-PetscErrorCode PlexNumberingDestroy(PlexNumbering *numbering);
+/** It is its own inverse, and gives a negative row for any other number. */
+static inline PetscInt PlexNumberOfRow(PetscInt row) { return -2 - row; }
 
-/** Turns offsets into a local vector into those of a global one with its ghosts. */
-void PlexNumberingTranslate(const PlexNumbering *numbering, PlexField *field);
+/** Tells whether the DM has anchors or a basis transform. */
+PetscErrorCode PlexIsConstrained(DM dm, bool *is);
+
+/** Numbers the values of the DM's local vectors. Collective. */
+PetscErrorCode PlexNumberingCreate(DM dm, PlexNumbering *numbering);
+PetscErrorCode PlexNumberingDestroy(PlexNumbering *numbering);
 
 /* geometry.c */
 

@@ -6,9 +6,10 @@
 const PlexShape *PlexGetShape(DMPolytopeType type) {
   // clang-format off
   static const PlexShape shapes[] = {
-    {DM_POLYTOPE_SEGMENT, 1, 2, 0, 2, true, .cone = {0, 1}},
-    {DM_POLYTOPE_QUADRILATERAL, 2, 4, 4, 4, true, .cone = {2, 1, 3, 0}},
-    {DM_POLYTOPE_HEXAHEDRON, 3, 8, 12, 6, true, .cone = {4, 5, 2, 3, 1, 0}},
+    {DM_POLYTOPE_SEGMENT, 1, 2, 0, 2, true, .cone = {0, 1}, {{-1}, {1}}},
+    {DM_POLYTOPE_QUADRILATERAL, 2, 4, 4, 4, true, .cone = {2, 1, 3, 0}, {{-1, -1}, {1, -1}, {1, 1}, {-1, 1}}},
+    {DM_POLYTOPE_HEXAHEDRON, 3, 8, 12, 6, true, .cone = {4, 5, 2, 3, 1, 0},
+     {{-1, -1, -1}, {-1, 1, -1}, {1, 1, -1}, {1, -1, -1}, {-1, -1, 1}, {1, -1, 1}, {1, 1, 1}, {-1, 1, 1}}},
     {DM_POLYTOPE_TRIANGLE, 2, 3, 3, 3, false, {0, 1, 2}, {{-1, -1}, {1, -1}, {-1, 1}}, {{0, 1}, {1, 2}, {2, 0}}},
     {DM_POLYTOPE_TETRAHEDRON, 3, 4, 6, 4, false, {0, 1, 2, 3}, {{-1, -1, -1}, {-1, 1, -1}, {1, -1, -1}, {-1, -1, 1}},
      {{0, 1, 2}, {0, 3, 1}, {0, 2, 3}, {2, 1, 3}}},
