@@ -22,6 +22,8 @@ set(GPU_QUICK_TESTS
   # Derived Jacobians, exact and by differences, and integrals.
   "/derived_jacobian_matches_petsc/1$" "/derived_jacobian_takes_differences_of_a_loop/2$"
   "/integrals_show_the_size_and_the_metric_of_cells/2$"
+  # Terms with two sides, the inverse of a discontinuous mass, and constraints.
+  "/interior_faces_match_a_plain_reference_in_3d/4$" "/discontinuous_mass_needs_no_solve/2$" "/hanging_nodes_match_petsc/3$"
   # The essential values that change.
   "/essential_values_are_computed_only_when_they_change/1$"
   # Sparse matrices, and the cycle with both its smoothers.

@@ -1,4 +1,4 @@
-add_library(petsc-test-support STATIC mesh.c reference.c solutions.c space.c support.c)
+add_library(petsc-test-support STATIC mesh.c reference.c solutions.c trees.c space.c support.c)
 target_include_directories(petsc-test-support PUBLIC "${PROJECT_SOURCE_DIR}/include")
 target_compile_options(petsc-test-support PRIVATE ${SUMAC_SOURCE_OPTIONS})
 target_link_libraries(petsc-test-support PUBLIC PETSc::PETSc)
@@ -10,7 +10,7 @@ if(NOT PETSC_HAVE_MPIUNI)
 endif()
 
 add_executable(petsc-tests main.c arguments.c assembly.c blocks.c closure.c elements.c errors.c fallback.c files.c forms.c geometry.c
-               cycle.c defaults.c derivatives.c form_solvers.c nonlinear_terms.c results.c
+               constraints.c interior.c cycle.c defaults.c derivatives.c form_solvers.c nonlinear_terms.c results.c
                entries.c essential.c pairs.c projection.c solving.c
                matrix.c mixed.c preconditioners.c solvers.c takeover.c
                chebyshev.c libceed.c properties.c species.c solver_types.c twin_checks.c twins.c values.c
@@ -184,6 +184,21 @@ add_plugin_test(integrals_show_the_size_and_the_metric_of_cells 2)
 add_plugin_test(reaction_balances_the_load 1 4)
 add_plugin_test(projection_of_a_form_recovers_a_gradient 2)
 add_plugin_test(gradient_passes_the_taylor_test 1 3)
+
+add_plugin_test(interior_faces_match_a_plain_reference_in_2d 1 3)
+add_plugin_test(interior_faces_match_a_plain_reference_in_3d 1 4)
+add_plugin_test(interior_penalty_converges_on_a_periodic_box 1 3)
+add_plugin_test(interior_faces_have_derived_jacobians 3)
+add_plugin_test(interior_faces_take_continuous_fields 2)
+add_plugin_test(interior_faces_have_labels_and_sizes 1 3)
+add_plugin_test(discontinuous_mass_needs_no_solve 2)
+add_plugin_test(hanging_nodes_match_petsc 1 3)
+add_plugin_test(hanging_nodes_keep_the_order_and_the_iterations 1 3)
+add_plugin_test(hanging_nodes_pass_on_their_reactions 2)
+add_plugin_test(basis_transform_matches_petsc 1 3)
+if(PETSC_VERSION VERSION_GREATER_EQUAL 3.21)
+  add_plugin_test(isoperiodic_mesh_matches_petsc 1 3)
+endif()
 
 add_plugin_test(projection_matches_petsc 1 3)
 add_petsc_test(cpu large_projection_matches_petsc $<TARGET_FILE:petsc-tests> -test large_projection_matches_petsc)
@@ -364,6 +379,8 @@ if(NOT PETSC_HAVE_MPIUNI)
   foreach(way IN LISTS ways)
     add_petsc_test(${way} poisson_converges_at_order_p_plus_1 ${run_example} poisson_converges)
     add_petsc_test(${way} elasticity_converges_at_order_p_plus_1 ${run_example} elasticity_converges)
+    add_petsc_test(${way} dg_converges_at_order_p_plus_1 ${run_example} dg_converges)
+    add_petsc_test(${way} vortex_keeps_its_shape_and_mass ${run_example} moves_a_vortex)
     add_petsc_test(${way} views_describe_the_operator ${run_example} views_describe)
     add_petsc_test(${way} preconditioners_take_few_iterations ${run_example} few_iterations)
     add_petsc_test(${way} hyperelasticity_bends_a_beam ${run_example} bends_a_beam)

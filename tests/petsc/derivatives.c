@@ -59,30 +59,6 @@ static PetscErrorCode MatchesPetsc(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The product with a direction is compared with central differences of the residual. */
-static PetscErrorCode ExpectDerivative(DM dm, const char form[], Vec u, Mat A) {
-  const PetscReal step = 1e-6;
-  PetscReal size, error;
-  Vec direction, sides[2];
-
-  PetscFunctionBeginUser;
-  PetscCall(CreateRandom(A, &direction));
-  for (int side = 0; side < 2; side++) {
-    PetscCall(VecDuplicate(u, &sides[side]));
-    PetscCall(VecAXPY(u, side == 0 ? step : -2 * step, direction));
-    PetscCall(DMSumacComputeResidual(dm, form, 0, u, sides[side]));
-  }
-  PetscCall(VecAXPY(u, step, direction));
-  PetscCall(VecAXPY(sides[0], -1, sides[1]));
-  PetscCall(MatMult(A, direction, sides[1]));
-  PetscCall(VecNorm(sides[1], NORM_2, &size));
-  PetscCall(VecAXPY(sides[1], -0.5 / step, sides[0]));
-  PetscCall(VecNorm(sides[1], NORM_2, &error));
-  PetscCheck(error < 1e-7 * size, PETSC_COMM_SELF, PETSC_ERR_PLIB, "the Jacobian is off by %g", error / size);
-  for (int i = 0; i < 3; i++) PetscCall(VecDestroy((Vec *[]){&direction, &sides[0], &sides[1]}[i]));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode FollowsParameters(void) {
   const Law laws[] = {{1, 2}, {4, 2}, {4, 3}};
   int set_ups[3];

@@ -21,7 +21,12 @@ expect_order() {
   local coarse fine
   coarse=$(error "${@:4}" -distort 0.1 -dm_plex_box_faces "$2")
   fine=$(error "${@:4}" -distort 0.1 -dm_plex_box_faces "$3")
-  awk -v coarse="$coarse" -v fine="$fine" -v expected="$1" 'BEGIN {
+  expect_ratio "$1" "$coarse" "$fine"
+}
+
+# expect_ratio <order> <coarse error> <fine error>
+expect_ratio() {
+  awk -v coarse="$2" -v fine="$3" -v expected="$1" 'BEGIN {
     order = log(coarse / fine) / log(2)
     print "order", order, "for", expected
     exit !(order > expected - 0.3 && order < expected + 0.3)
@@ -45,6 +50,26 @@ poisson_converges() {
 elasticity_converges() {
   expect_order 4 6,6 12,12 2 elasticity -petscspace_degree 3
   expect_order 3 4,4,4 8,8,8 1 elasticity -petscspace_degree 2 -dm_plex_dim 3
+}
+
+dg_converges() {
+  local hexahedra=(dg -petscspace_degree 2 -dm_plex_dim 3 -pc_type sumac -mat_sumac_strict)
+  local tetrahedra=(dg -petscspace_degree 2 -dm_plex_filename "$work/cube.msh" -distort 0.1 -pc_type sumac)
+  expect_order 3 4,4,4 8,8,8 3 "${hexahedra[@]}"
+  expect_order 5 6,6 12,12 1 dg -petscspace_degree 4 -ksp_rtol 1e-13
+  printf '%s\n' \$MeshFormat '2.2 0 8' \$EndMeshFormat \$Nodes 8 '1 0 0 0' '2 1 0 0' '3 0 1 0' '4 1 1 0' '5 0 0 1' '6 1 0 1' \
+    '7 0 1 1' '8 1 1 1' \$EndNodes \$Elements 5 '1 4 2 1 1 1 2 3 5' '2 4 2 1 1 4 3 2 8' '3 4 2 1 1 6 2 5 8' '4 4 2 1 1 7 5 3 8' \
+    '5 4 2 1 1 2 3 5 8' \$EndElements >"$work/cube.msh"
+  expect_ratio 3 "$(error 1 "${tetrahedra[@]}" -dm_refine 2)" "$(error 3 "${tetrahedra[@]}" -dm_refine 3)"
+  expect_iterations 20 1 dg -petscspace_degree 6 -distort 0.15
+}
+
+moves_a_vortex() {
+  local vortex=(vortex -petscspace_degree 2 -ts_dt 0.01 -ts_max_time 0.5)
+  run 1 "${vortex[@]}" -dm_plex_box_faces 32,32 >"$work/coarse"
+  run 3 "${vortex[@]}" -dm_plex_box_faces 64,64 >"$work/fine"
+  expect_lines "$work/fine" '^Change of the mass: (0[.]0e[+]00|.*e-1[3-9])$'
+  expect_ratio 3 "$(sed -n 's/^L2 error: //p' "$work/coarse")" "$(sed -n 's/^L2 error: //p' "$work/fine")"
 }
 
 views_describe() {
@@ -210,6 +235,8 @@ benchmarks_run() {
   expect_lines "$work/form" '^libceed,recomputed,' '^libceed,stored,'
   "$programs/takeover" -degree 2 -dofs 500 -samples 1 >"$work/takeover"
   expect_lines "$work/takeover" '^traced(,[0-9][0-9.e+-]*){4}$' '^host,' '^hand-written,' '^energy,'
+  "$programs/interior_penalty" -degree 2 -dofs 500 -samples 1 >"$work/faces"
+  expect_lines "$work/faces" '^cells,' '^cells_and_faces(,[0-9][0-9.e+-]*){3}$'
   "$programs/solve" -degree 2 -dofs 500 -samples 1 >"$work/solve"
   expect_lines "$work/solve" '^sumac(,[0-9][0-9.e+-]*){8}$' '^aij,'
   "$MPIEXEC" -n 2 "$programs/solve" -solid 0 -kershaw 0.3 -degree 2 -dofs 2200 -samples 1 -aij 0 >"$work/solve"

@@ -137,8 +137,9 @@ PetscErrorCode ComputeReference(DM dm, PetscReal time, Vec U, Mat *J, Vec *F) {
   PetscCall(DMGetDS(dm, &ds));
   PetscCall(PetscDSSetConstants(ds, 1, &time));
   PetscCall(DMCreateLocalVector(dm, &state));
-  if (U) PetscCall(DMGlobalToLocal(dm, U, INSERT_VALUES, state));
   PetscCall(DMPlexInsertBoundaryValues(dm, PETSC_TRUE, state, time, NULL, NULL, NULL));
+  /* As in SNES, the scatter comes last, since it applies constraints to the essential values too. */
+  if (U) PetscCall(DMGlobalToLocal(dm, U, INSERT_VALUES, state));
   if (J) {
     PetscCall(CreateMatrix(dm, MATAIJ, NULL, J));
     PetscCall(DMPlexSNESComputeJacobianFEM(dm, state, *J, *J, NULL));

@@ -53,7 +53,7 @@ PetscErrorCode SolveForBowl(DM *dm, bool on_disk, PetscReal *error) {
   DMSumacTerm term;
   Vec b, u, local, squares;
   PetscObject fe;
-  DM unbound;
+  DM unbound, tree;
   Mat A;
 
   PetscFunctionBeginUser;
@@ -61,7 +61,8 @@ PetscErrorCode SolveForBowl(DM *dm, bool on_disk, PetscReal *error) {
   PetscCall(DMGetLabel(*dm, "wall", &label));
   PetscCall(DMAddBoundary(*dm, DM_BC_ESSENTIAL, "wall", label, 2, walls, 0, 0, NULL, (void (*)(void))BowlValue, NULL,
                           &on_disk, NULL));
-  PetscCall(DMSumacSetUpSection(*dm));
+  PetscCall(DMPlexGetReferenceTree(*dm, &tree));
+  PetscCall(tree ? ShareElementsWithTree(*dm) : DMSumacSetUpSection(*dm));
   PetscCall(AddGalleryTerm(*dm, "a", "diffusion", 0, NULL));
   PetscCall(AddPhysics(*dm, "a", "bowl_load", SUMAC_NONLINEAR, &term));
   PetscCall(DMSumacTermAddBuiltin(term, SUMAC_POSITION));
@@ -72,15 +73,15 @@ PetscErrorCode SolveForBowl(DM *dm, bool on_disk, PetscReal *error) {
   PetscCall(VecScale(b, -1));
   PetscCall(SolveDirectly(A, b, &u));
   PetscCall(DMCreateLocalVector(*dm, &local));
-  PetscCall(DMGlobalToLocal(*dm, u, INSERT_VALUES, local));
   PetscCall(DMPlexInsertBoundaryValues(*dm, PETSC_TRUE, local, 0, NULL, NULL, NULL));
+  PetscCall(DMGlobalToLocal(*dm, u, INSERT_VALUES, local));
 
   /* With nothing prescribed, the test functions sum to 1. */
   PetscCall(DMClone(*dm, &unbound));
   PetscCall(DMGetField(*dm, 0, NULL, &fe));
   PetscCall(DMAddField(unbound, NULL, fe));
   PetscCall(DMCreateDS(unbound));
-  PetscCall(DMSumacSetUpSection(unbound));
+  if (!tree) PetscCall(DMSumacSetUpSection(unbound));
   PetscCall(AddPhysics(unbound, "error", "bowl_error", SUMAC_NONLINEAR, &term));
   PetscCall(DMSumacTermAddBuiltin(term, SUMAC_POSITION));
   PetscCall(DMSumacTermAddPassiveInput(term, local, 0, SUMAC_VALUE));

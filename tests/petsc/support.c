@@ -221,6 +221,32 @@ static PetscErrorCode Record(MPI_Comm comm, int line, const char *function, cons
   return code;
 }
 
+PetscErrorCode ExpectSameParts(Mat A, Mat B) {
+  const PetscScalar *inverses[2];
+  PetscInt start, end, size;
+  Mat parts[2];
+  IS rows;
+
+  PetscFunctionBeginUser;
+  PetscCall(ExpectSameMatrices(A, B));
+  PetscCall(MatGetOwnershipRange(A, &start, &end));
+  PetscCall(ISCreateStride(PETSC_COMM_WORLD, (end - start) / 3, start + 1, 3, &rows));
+  for (int i = 0; i < 2; i++) PetscCall(MatCreateSubMatrix(i ? B : A, rows, rows, MAT_INITIAL_MATRIX, &parts[i]));
+  PetscCall(ExpectType(parts[0], MATSUMAC));
+  PetscCall(ExpectSameMatrices(parts[0], parts[1]));
+  for (int i = 0; i < 2; i++) PetscCall(MatDestroy(&parts[i]));
+  PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, parts));
+  PetscCall(ExpectSameMatrices(parts[0], B));
+  PetscCall(MatGetBlockSize(A, &size));
+  PetscCall(MatDuplicate(A, MAT_COPY_VALUES, &parts[1]));
+  for (int i = 0; i < 2; i++) PetscCall(MatShift(parts[i], 10));
+  for (int i = 0; i < 2; i++) PetscCall(MatInvertBlockDiagonal(parts[i], &inverses[i]));
+  for (PetscInt i = 0; i < (end - start) * size; i++) Expect(fabs(inverses[0][i] - inverses[1][i]) < 1e-10);
+  for (int i = 0; i < 2; i++) PetscCall(MatDestroy(&parts[i]));
+  PetscCall(ISDestroy(&rows));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode CatchError(void) {
   message[0] = '\0';
   return PetscPushErrorHandler(Record, NULL);

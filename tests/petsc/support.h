@@ -30,7 +30,7 @@ extern const Test assembly_tests[], closure_tests[], form_tests[], matrix_tests[
     fallback_tests[], block_tests[], preconditioner_tests[], error_tests[], element_tests[], geometry_tests[],
     mixed_tests[], file_tests[], libceed_tests[], property_tests[], twin_tests[], value_tests[], solver_type_tests[],
     chebyshev_tests[], argument_tests[], projection_tests[], essential_tests[], cycle_tests[], default_tests[],
-    entry_tests[], derivative_tests[], form_solver_tests[], result_tests[];
+    entry_tests[], derivative_tests[], form_solver_tests[], result_tests[], interior_tests[], constraint_tests[];
 
 /* mesh.c and space.c */
 
@@ -79,6 +79,18 @@ PetscErrorCode Prescribe(DM dm, PetscInt field, PetscInt component);
 /** A mesh with one scalar field, prescribed on wall 1 or not. */
 PetscErrorCode CreateScalarSpace(MeshSpec spec, PetscInt degree, bool prescribed, DM *dm);
 
+/* trees.c */
+
+/** The unit square with `side` cells a direction, refined `levels` times towards the origin. It has the label "wall".
+ */
+PetscErrorCode CreateQuadtree(int side, int levels, DM *dm);
+
+/** The unit square of three by three, with one cell refined by PETSc. */
+PetscErrorCode CreateRefinedCell(Cells cells, PetscInt cell, DM *dm);
+
+/** PETSc takes the constraints from the reference tree, if there is one, so that needs the DM's fields. */
+PetscErrorCode ShareElementsWithTree(DM dm);
+
 /* support.c */
 
 /** Until they are popped, these are the only options. */
@@ -112,6 +124,9 @@ PetscErrorCode ExpectSameNumbers(const char what[], PetscScalar actual, PetscSca
 
 /** Compares product, transpose, both with an addend, and the diagonal. */
 PetscErrorCode ExpectSameMatrices(Mat actual, Mat expected);
+
+/** The same for a `sumac` matrix, and also for a block, its entries and its point blocks. */
+PetscErrorCode ExpectSameParts(Mat A, Mat B);
 
 /** Expects a call to fail on all ranks, with the same message, which has these words. */
 #define ExpectError(words, ...)                                                                                        \

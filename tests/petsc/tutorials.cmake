@@ -7,7 +7,7 @@ pkg_check_modules(TUTORIALS_HDF5 QUIET hdf5-mpi)
 
 if(PETSC_TUTORIALS)
   foreach(path snes/tutorials/ex12 snes/tutorials/ex13 snes/tutorials/ex17 snes/tutorials/ex24 snes/tutorials/ex62
-               snes/tutorials/ex77 ts/tutorials/ex45)
+               snes/tutorials/ex71 snes/tutorials/ex76 snes/tutorials/ex77 ts/tutorials/ex45)
     get_filename_component(name ${path} NAME)
     add_executable(${name} "${PETSC_TUTORIALS}/${path}.c")
     target_compile_options(${name} PRIVATE -w -fno-sanitize=all)
@@ -31,7 +31,7 @@ function(add_tutorial_test name)
   endforeach()
 endfunction()
 
-foreach(name ex12 ex13 ex17 ex24 ex62 ex77 ex45 preconditioners products)
+foreach(name ex12 ex13 ex17 ex24 ex62 ex71 ex76 ex77 ex45 preconditioners products)
   add_tutorial_test(${name} ${ways})
 endforeach()
 foreach(name solvers falling_back unchosen)

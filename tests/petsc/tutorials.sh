@@ -89,6 +89,21 @@ ex62() {
     -fieldsplit_velocity_ksp_rtol 1e-12 -fieldsplit_pressure_pc_type jacobi -fieldsplit_pressure_ksp_type preonly
 }
 
+# Both turn the channel, and the velocity's components with it by a basis transform.
+channel=("${square[@]}" -dm_plex_separate_marker -vel_petscspace_degree 2 -pres_petscspace_degree 1 -snes_rtol 1e-8
+  -ksp_type fgmres -pc_type fieldsplit -pc_fieldsplit_type schur -fieldsplit_pressure_pc_type none
+  -fieldsplit_pressure_ksp_type preonly)
+
+ex71() {
+  matrix_free ex71 "${channel[@]}" -u_0 0.125 -alpha 0.3927 -fieldsplit_velocity_pc_type jacobi \
+    -fieldsplit_velocity_ksp_type cg -fieldsplit_velocity_ksp_rtol 1e-12
+}
+
+ex76() {
+  matrix_free ex76 "${channel[@]}" -temp_petscspace_degree 1 -theta 0.3927 -pc_fieldsplit_0_fields 0,2 \
+    -pc_fieldsplit_1_fields 1 -fieldsplit_0_pc_type jacobi -fieldsplit_0_ksp_gmres_restart 200 -fieldsplit_0_ksp_rtol 1e-12
+}
+
 # It sets AIJ on its DM, so only -mat_type reaches its matrix.
 ex77() {
   local choice=(-mat_type sumac)

@@ -155,8 +155,12 @@ PetscErrorCode PlexGetSectionTypes(DM dm, unsigned *types) {
 
 static PetscErrorCode LayOut(Layout *layout) {
   DM dm = layout->dm;
+  PetscSection anchors;
 
   PetscFunctionBegin;
+  PetscCall(DMPlexGetAnchors(dm, &anchors, NULL));
+  PetscCheck(!anchors, PetscObjectComm((PetscObject)dm), PETSC_ERR_SUP,
+             "sumac: DMSumacSetUpSection() takes no mesh with hanging nodes, which gets its section from PETSc.");
   PetscCall(PlexMeshCreate(dm, &layout->mesh));
   PetscCall(DMGetNumFields(dm, &layout->num_fields));
   PetscCheck(layout->num_fields > 0, PetscObjectComm((PetscObject)dm), PETSC_ERR_ARG_WRONGSTATE,
