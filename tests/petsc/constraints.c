@@ -191,8 +191,9 @@ static PetscErrorCode BasisTransform(void) {
 }
 
 #if PETSC_VERSION_GE(3, 21, 0)
+/* On three ranks, PETSc gives some other boxes vertices that are in no cell, and so a singular matrix. */
 static PetscErrorCode Isoperiodic(void) {
-  static const char box[] = "-dm_plex_shape zbox -dm_plex_simplex 0 -dm_plex_dim 3 -dm_plex_box_faces 3,4,2 "
+  static const char box[] = "-dm_plex_shape zbox -dm_plex_simplex 0 -dm_plex_dim 3 -dm_plex_box_faces 3,3,3 "
                             "-dm_plex_box_bd periodic,none,periodic -dm_distribute 0";
   PetscInt iterations;
   DM dm;

@@ -219,6 +219,8 @@ compiles_for_amd() {
     ((after > before))
     before=$after
   done
+  SUMAC_CACHE_DIR=$work run 1 vortex -dm_plex_box_faces 4,4 -petscspace_degree 1 -ts_max_steps 1 -mat_sumac_precompile gfx90a
+  (($(grep -l amdgcn-amd-amdhsa--gfx90a "$work"/*.sumac | wc -l) > before))
 }
 
 # bps and assembly stop unless all contenders agree.
