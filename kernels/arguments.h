@@ -5,7 +5,9 @@
 #include "interface.h"
 
 #define SUMAC_MAX_FIELDS 32
-#define SUMAC_MAX_PARAMETER_BYTES 2048
+#define SUMAC_MAX_PARAMETER_BYTES 65536
+#define SUMAC_MAX_PASSED_BYTES                                                                                         \
+  2048 /* A GPU's kernel takes 4,096 bytes of arguments, so more parameters go by a pointer. */
 
 /* The slots of an item of a term at points. */
 typedef struct {
@@ -94,7 +96,11 @@ typedef struct {
 
 #ifdef SUMAC_PARAMETER_BYTES
 typedef struct {
+#if SUMAC_PARAMETER_BYTES > SUMAC_MAX_PASSED_BYTES
+  const double *words;
+#else
   double words[SUMAC_ROOM((SUMAC_PARAMETER_BYTES + 7) / 8)];
+#endif
 } SumacParameters;
 #endif
 

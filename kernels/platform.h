@@ -21,6 +21,7 @@
 #include "standard.h"
 
 #define SUMAC_INLINE static __device__ __forceinline__
+#define SUMAC_MEMBER __device__
 #define SUMAC_CONSTANT static __device__ const
 #define SUMAC_TABLE __constant__ /* For numbers that are looked up by a variable. */
 #define SUMAC_UNROLLED(i, n) SUMAC_UNROLL for (int i = 0; i < (n); i++)
@@ -66,6 +67,15 @@ SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) {
 #include <stddef.h>
 #include <stdint.h>
 
+/* A kernel is compiled as C++ if its QFunction is no C. */
+#ifdef __cplusplus
+#define restrict __restrict__
+#define SUMAC_EXPORT extern "C"
+#else
+#define SUMAC_EXPORT
+#endif
+
+#define SUMAC_MEMBER
 #define SUMAC_CONSTANT static const
 #define SUMAC_TABLE static const
 /* Every kernel has the attribute `flatten`, which in gcc inlines at all depths. With always_inline, gcc would first

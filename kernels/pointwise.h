@@ -23,7 +23,7 @@ SUMAC_INLINE void sumac_run_points(const SumacPointwiseArguments *p, const Sumac
   SUMAC_ROLLED (l, lanes) {
     SumacReal own[SUMAC_NUM_VALUES];
     SUMAC_UNROLLED (k, SUMAC_NUM_VALUES) own[k] = k < SUMAC_NUM_INPUTS ? values[k][l] : uniform[k];
-    sumac_call_qfunction(parameters, own);
+    sumac_call_qfunction(parameters->words, own);
     SUMAC_UNROLLED (k, SUMAC_NUM_OUTPUTS) values[SUMAC_NUM_INPUTS + k][l] = own[SUMAC_NUM_INPUTS + k];
     SUMAC_UNROLLED (k, SUMAC_NUM_SUMS) sums[k][l] += own[SUMAC_FIRST_SUM + k];
   }
@@ -78,7 +78,7 @@ extern "C" __global__ void __launch_bounds__(SUMAC_POINTWISE_THREADS)
 
 #else
 
-__attribute__((flatten)) void sumac_pointwise(void *const *pointers) {
+SUMAC_EXPORT __attribute__((flatten)) void sumac_pointwise(void *const *pointers) {
   const SumacPointwiseArguments arguments = *(const SumacPointwiseArguments *)pointers[0], *p = &arguments;
   const SumacParameters parameters = *(const SumacParameters *)pointers[1];
   SumacReal uniform[SUMAC_NUM_VALUES] = {0}, sums[SUMAC_ROOM(SUMAC_NUM_SUMS)][SUMAC_LANES] = {{0}};

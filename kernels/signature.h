@@ -35,7 +35,7 @@ template <class A> struct SumacSameType<A, A> { static const bool value = true; 
 /* Converts to a pointer to anything, as void * does in C, so that an argument may have several dimensions. */
 struct SumacPointer {
   void *pointer;
-  template <class T> __device__ operator T *() const { return (T *)pointer; }
+  template <class T> SUMAC_MEMBER operator T *() const { return (T *)pointer; }
 };
 #define SUMAC_PASS(pointer) (SumacPointer{(void *)(pointer)})
 
@@ -56,7 +56,9 @@ struct SumacPointer {
 #define SUMAC_CHECK_BOUNDS(arrays, ...)                                                                                \
   arrays __attribute__((flatten, visibility("hidden"), section(".text.sumac_unused"))) void sumac_check_bounds(        \
       void *sumac_parameters, int sumac_count) {                                                                       \
-    while (sumac_count--) __VA_ARGS__;                                                                                 \
+    while (sumac_count--) {                                                                                            \
+      __VA_ARGS__;                                                                                                     \
+    }                                                                                                                  \
   }
 #else
 #define SUMAC_CHECK_BOUNDS(...)

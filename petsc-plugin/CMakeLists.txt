@@ -12,7 +12,7 @@ endif()
 
 # PETSc derives the entry point for -dll_append from this library's name.
 add_library(sumac ${kind}
-  add_term.c host.c package.c set_up_section.c
+  add_term.c host.c package.c set_up_section.c settings.c
   algebra/assembly.c algebra/from_aij.c algebra/inverse.c algebra/map.c algebra/to_aij.c
   cycle/aggregation.c cycle/apply.c cycle/estimate.c cycle/levels.c cycle/settings.c cycle/smoother.c
   ds/boundary.c ds/calls.c ds/check.c ds/coefficients.c ds/differences.c ds/faces.c ds/ghosts.c ds/integral.c
@@ -23,7 +23,8 @@ add_library(sumac ${kind}
   evaluate/explicit.c evaluate/gradient.c evaluate/integrals.c evaluate/inverse_mass.c
   evaluate/jacobian.c evaluate/mass.c evaluate/reaction.c
   evaluate/residual.c evaluate/snes.c evaluate/state.c evaluate/ts.c
-  form/attached.c form/cycles.c form/draft.c form/follow.c form/form.c form/freeze.c form/frozen.c form/hash.c form/term.c form/values.c
+  form/attached.c form/cycles.c form/draft.c form/follow.c form/form.c form/freeze.c form/frozen.c form/hash.c
+  form/preprocessor.c form/term.c form/values.c
   intercept/aij_users.c intercept/bddc.c intercept/callbacks.c intercept/default.c intercept/dm.c intercept/mass.c
   intercept/preconditioners.c intercept/projections.c intercept/steppers.c
   ksp/cg.c ksp/cg_on_arrays.c ksp/chebyshev.c ksp/fusion.c ksp/polynomial.c ksp/review.c ksp/spectrum.c ksp/steps.c

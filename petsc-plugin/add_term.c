@@ -7,11 +7,14 @@ typedef struct {
   const char *name, *file, *source;
 } Text;
 
-static PetscErrorCode ReadQFunction(PluginDevice *device, Text text, SumacQFunction *qfunction) {
+static PetscErrorCode ReadQFunction(DM dm, PluginDevice *device, Text text, SumacQFunction *qfunction) {
+  SumacQFunctionSource source = {.path = text.file, .text = text.source};
+
   PetscFunctionBegin;
-  PluginCallCore(device, text.source ? SumacQFunctionCreateFromString(device->core, text.source, text.name, qfunction)
-                         : text.file ? SumacQFunctionCreateFromFile(device->core, text.file, text.name, qfunction)
-                                     : SumacQFunctionCreateFromGallery(device->core, text.name, qfunction));
+  PetscCall(PreprocessorLend(dm, &source));
+  PluginCallCore(device, text.source || text.file
+                             ? SumacQFunctionCreate(device->core, &source, text.name, qfunction)
+                             : SumacQFunctionCreateFromGallery(device->core, text.name, qfunction));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -27,14 +30,13 @@ static PetscErrorCode AddTermFromText(DM dm, const char form_name[], Text text, 
   PluginCheckPointer(form_name, "the form's name");
   PluginCheckPointer(text.name, "the QFunction's name");
   PluginCheckPointer(term, "the result");
-  PluginCheck((unsigned)linearity <= SUMAC_SYMMETRIC, PETSC_ERR_ARG_OUTOFRANGE, "%d is no SumacLinearity.",
-              (int)linearity);
+  PluginCheckEnum(linearity, SUMAC_SYMMETRIC, "SumacLinearity");
   PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &is_plex));
   PluginCheck(is_plex, PETSC_ERR_SUP, "terms need a DM of the type plex.");
   PetscCall(SumacInitializePackage());
   MPI_Comm comm = PetscObjectComm((PetscObject)dm);
-  PetscCall(PluginDeviceGet(comm, &(PluginOptions){.backend = PLUGIN_BACKEND_CPU}, VECSTANDARD, &device));
-  PluginCallAgreed(comm, ReadQFunction(device, text, &qfunction));
+  PetscCall(PluginDeviceGet(comm, &(PluginOptions){.backend = MAT_SUMAC_BACKEND_CPU}, VECSTANDARD, &device));
+  PluginCallAgreed(comm, ReadQFunction(dm, device, text, &qfunction));
   PetscCall(InterceptDM(dm));
   PetscCall(FormGetOrCreate(dm, form_name, &form));
   PetscCall(FormAddTerm(form, text.name, linearity, term));

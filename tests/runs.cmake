@@ -4,6 +4,8 @@
 set(GPU_QUICK_TESTS
   # Restrictions, bases, and QFunctions on arrays with their sums.
   "^core[.]restrictions[.]" "^core[.]bases[.]" "^core[.]qfunctions[.]" "^core[.]graphs[.]"
+  # Parameters that go by a pointer.
+  "^core[.]languages[.]"
   # Product, transpose, diagonal and element matrices of each kind of term, with both kinds of sums.
   "^core[.]cell_terms[.]" "^core[.]face_terms[.]" "^core[.]tabulated_terms[.]" "^core[.]libceed[.]"
   # The same for terms with many components.

@@ -5,22 +5,14 @@
  * and hands both to SNES or TS. A DM can have many forms, such as a residual, a simpler operator to precondition with,
  * and the integrals that are wanted as results.
  *
- *  Options of a `sumac` matrix, under its prefix:
- *  - `-mat_sumac_backend auto|cpu|cuda|hip`: where kernels run. `auto` follows the DM's vectors.
- *  - `-mat_sumac_assembly auto|none|full`: whether products use assembled entries. `auto` takes the faster way.
- *  - `-mat_sumac_deterministic <true>`: sum in a fixed order, so that runs repeat bit for bit.
- *  - `-mat_sumac_strict`: fail wherever a matrix would be assembled unasked.
- *  - `-mat_sumac_precompile <target,...>`: fill the kernel cache for these targets too.
- *  - `-mat_sumac_residual <true>`: take over a PetscDS application's residual, and not only its Jacobian.
- *  - `-mat_sumac_check`: compare each Jacobian with PETSc's own, or with differences of the form's residual.
- *
- *  Residuals, and matrices of other types, take the same options under the DM's prefix. */
+ *  <sumac/petsc_options.h> has a function for each option. */
 #ifndef SUMAC_PETSC_H
 #define SUMAC_PETSC_H
 
 #include <petscdm.h>
 #include <petscsnes.h>
 #include <sumac.h>
+#include <sumac/petsc_options.h>
 
 #define MATSUMAC "sumac"
 

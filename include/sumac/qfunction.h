@@ -37,6 +37,19 @@ SUMAC_API SumacStatus SumacQFunctionCreateFromFile(SumacDevice device, const cha
 SUMAC_API SumacStatus SumacQFunctionCreateFromString(SumacDevice device, const char *source, const char *name,
                                                      SumacQFunction *qfunction);
 
+/** Where a QFunction's text is, and what the preprocessor is told about it. */
+typedef struct {
+  const char *path; /**< Of its file, or NULL if `text` has the source. */
+  const char *text;
+  int num_folders, num_definitions;
+  const char *const *folders;     /**< Searched in order for included files, as by a compiler's -I. */
+  const char *const *definitions; /**< Each "NAME" or "NAME=value", as by a compiler's -D. */
+} SumacQFunctionSource;
+
+/** Either of the two above, with include folders and definitions. */
+SUMAC_API SumacStatus SumacQFunctionCreate(SumacDevice device, const SumacQFunctionSource *source, const char *name,
+                                           SumacQFunction *qfunction);
+
 /** Takes a QFunction from the gallery. Each has one input and one output, and an array of SumacReal as parameters.
  *
  *  | Name       | Form                            | Input, output      | Parameters | Default     |
@@ -71,7 +84,7 @@ SUMAC_API void SumacQFunctionTrustLinearity(SumacQFunction qfunction);
  *  to the physical cell and weighs no output, and a gradient is [reference coordinate][component]. */
 SUMAC_API bool SumacQFunctionUsesReferenceSpace(SumacQFunction qfunction);
 
-/** Copies the struct of parameters, of at most 2,048 bytes. Call it before the QFunction is first compiled, and again
+/** Copies the struct of parameters, of at most 64 KiB. Call it before the QFunction is first compiled, and again
  *  whenever the values change: every operator that uses the QFunction sees them, and nothing is compiled. */
 SUMAC_API SumacStatus SumacQFunctionSetParameters(SumacQFunction qfunction, size_t size, const void *parameters);
 

@@ -148,7 +148,7 @@ SUMAC_INLINE void sumac_scatter(unsigned mask, SumacVector values, SumacPopulati
 
 SUMAC_INLINE void sumac_run(const SumacLatticeLaunch *launch, const SumacRow *row, bool is_plain, SumacRun *run,
                             SumacLanes *sums) {
-  _Alignas(SUMAC_VECTOR_BYTES) SumacVector copies[SUMAC_Q];
+  SumacVector copies[SUMAC_Q] __attribute__((aligned(SUMAC_VECTOR_BYTES)));
   unsigned beyond[SUMAC_Q];
   unsigned long long copied = 0;
   for (int i = 0; i < SUMAC_Q; i++) run->slots[i] = row->inside[i] + run->first;

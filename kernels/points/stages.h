@@ -118,7 +118,7 @@ SUMAC_INLINE void sumac_drop_spare_lanes(const SumacBatch *batch, int point, Sum
 #if !SUMAC_GPU
   SumacReal counts[SUMAC_LANES];
   SUMAC_UNROLLED (l, SUMAC_LANES) counts[l] = sumac_span(batch, l).count;
-  const __auto_type kept = sumac_lanes_pack(counts) > sumac_splat(point);
+  const __typeof__(out[0] > out[0]) kept = sumac_lanes_pack(counts) > sumac_splat(point);
   SUMAC_UNROLLED (j, SUMAC_WRITTEN_JETS) out[j] = (SumacLane)((__typeof__(kept))out[j] & kept);
 #endif
 }

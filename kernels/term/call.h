@@ -21,7 +21,7 @@ SUMAC_CALL_LINKAGE void sumac_call_lanes(const SumacParameters *restrict paramet
 #define SUMAC_COPY_OUT(k)                                                                                              \
   if (SUMAC_IS_RESULT(k)) SUMAC_LANE(values[k], l) = own[k];
     SUMAC_EACH_VALUE(SUMAC_COPY_IN)
-    sumac_call_qfunction(parameters, own);
+    sumac_call_qfunction(parameters->words, own);
     SUMAC_EACH_VALUE(SUMAC_COPY_OUT)
   }
 }
@@ -38,7 +38,7 @@ SUMAC_INLINE void sumac_call(const SumacPoint *point, SumacLane *values) {
   SUMAC_EACH_LANE (l) {
     SumacReal own[SUMAC_NUM_VALUES];
     SUMAC_UNROLLED (k, SUMAC_NUM_VALUES) own[k] = SUMAC_IS_RESULT(k) ? 0 : SUMAC_LANE(in[k], l);
-    sumac_call_qfunction(point->batch->parameters, own);
+    sumac_call_qfunction(point->batch->parameters->words, own);
     SUMAC_UNROLLED (k, SUMAC_NUM_VALUES)
       if (SUMAC_IS_RESULT(k)) SUMAC_LANE(out[k], l) = own[k];
   }

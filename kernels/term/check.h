@@ -38,7 +38,7 @@ SUMAC_OUT_OF_LINE void sumac_probe(const SumacProbe *probe, const SumacReal *x, 
   SumacReal own[SUMAC_NUM_VALUES];
   SUMAC_ROLLED (k, SUMAC_NUM_VALUES) own[k] = k < SUMAC_FIRST_PASSIVE ? 0 : probe->values[k];
   SUMAC_ROLLED (k, SUMAC_NUM_INPUTS) own[k] = scale * x[k];
-  sumac_call_qfunction(probe->parameters, own);
+  sumac_call_qfunction(probe->parameters->words, own);
   SUMAC_ROLLED (k, SUMAC_NUM_OUTPUTS) y[k] = own[SUMAC_NUM_INPUTS + k] / scale;
 }
 
@@ -178,7 +178,7 @@ SUMAC_INLINE void sumac_screen_call(const SumacProbe *probe, const SumacReal *x,
   SumacReal own[SUMAC_NUM_VALUES];
   SUMAC_UNROLLED (k, SUMAC_NUM_VALUES) own[k] = k < SUMAC_FIRST_PASSIVE ? 0 : probe->values[k];
   SUMAC_UNROLLED (k, SUMAC_NUM_INPUTS) own[k] = scale * x[k];
-  sumac_call_qfunction(probe->parameters, own);
+  sumac_call_qfunction(probe->parameters->words, own);
   SUMAC_UNROLLED (k, SUMAC_NUM_OUTPUTS) y[k] = own[SUMAC_NUM_INPUTS + k] * (1 / scale);
 }
 #else

@@ -63,7 +63,7 @@ SUMAC_INLINE void sumac_run_batch(const SumacBatch *batch) {
   SUMAC_WRITTEN_SPACES(SUMAC_WRITE_NODES)
 }
 
-__attribute__((flatten)) void sumac_term(void *const *pointers) {
+SUMAC_EXPORT __attribute__((flatten)) void sumac_term(void *const *pointers) {
   const SumacLaunch launch = *(const SumacLaunch *)pointers[0];
   const SumacSlots slots = *(const SumacSlots *)pointers[1];
   const SumacParameters parameters = *(const SumacParameters *)pointers[2];

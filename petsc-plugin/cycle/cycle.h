@@ -26,8 +26,6 @@ typedef enum {
   SMOOTHER_SPARSE,
   NUM_SMOOTHERS
 } Smoother;
-typedef enum { CHOICE_AUTO, CHOICE_JACOBI, CHOICE_SCHWARZ } SmootherChoice;
-
 extern const SmootherSettings cycle_default_smoothers[NUM_SMOOTHERS];
 
 /** GAMG's defaults. */
@@ -38,7 +36,7 @@ typedef struct {
 
 typedef struct {
   SmootherSettings smoothers[NUM_SMOOTHERS];
-  SmootherChoice choice;
+  PCSumacSmoother choice;
   char gamg_prefix[512];
   Coarsening coarsening;
 } CycleSettings;

@@ -134,7 +134,7 @@ PetscErrorCode SamplerUpdate(Sampler *sampler, const PluginOptions *options, Int
   PluginOptions on_host = *options;
 
   PetscFunctionBegin;
-  on_host.backend = PLUGIN_BACKEND_CPU;
+  on_host.backend = MAT_SUMAC_BACKEND_CPU;
   if (!sampler->form) PetscCall(FormCreate(state->dm, "PetscDS", true, &sampler->form));
   PluginCallAgreed(PetscObjectComm((PetscObject)state->dm), RenewSamplerTerms(sampler, integrals));
   PetscCall(OperatorUpdate(sampler->form, FORM_LOCAL, &on_host, state->time, SUMAC_PRODUCT, &sampler->op));

@@ -7,7 +7,7 @@ static const char mass_key[] = "SumacMass";
 
 /* A TS keeps this. */
 typedef struct {
-  bool is_lumped; /* As the options ask. */
+  bool is_lumped; /* As the user asks. */
   uint64_t key;   /* Of all that the matrix was computed from, or 0. */
   Mat matrix;
   InverseMass inverse;
@@ -41,7 +41,7 @@ static PetscErrorCode GetMass(TS ts, Mass **mass) {
   PetscCall(PluginGetAttached((PetscObject)ts, mass_key, (void **)mass));
   if (*mass) PetscFunctionReturn(PETSC_SUCCESS);
   PetscObjectOptionsBegin((PetscObject)ts);
-  PetscCall(PetscOptionsEList("-ts_sumac_mass", "The mass matrix of an explicit stepper", "DMSumacSetTSForm", kinds, 2,
+  PetscCall(PetscOptionsEList("-ts_sumac_mass", "The mass matrix of an explicit stepper", "TSSumacSetMass", kinds, 2,
                               kinds[kind], &kind, NULL));
   PetscOptionsEnd();
   PetscCall(PluginCallocSmall(1, mass));
@@ -142,6 +142,17 @@ static PetscErrorCode RenewMass(TS ts, Form *form, Linearization *linearization,
              "sumac: the lumped mass of the form \"%s\" is not positive, as on simplices of degree 2. Use "
              "-ts_sumac_mass consistent.",
              form->name);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode TSSumacSetMass(TS ts, TSSumacMass kind) {
+  Mass *mass;
+
+  PetscFunctionBegin;
+  PluginCheckObject(ts, TS_CLASSID, "the stepper");
+  PluginCheckEnum(kind, TS_SUMAC_MASS_LUMPED, "TSSumacMass");
+  PetscCall(GetMass(ts, &mass));
+  mass->is_lumped = kind == TS_SUMAC_MASS_LUMPED;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

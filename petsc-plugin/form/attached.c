@@ -4,6 +4,7 @@
  * DM that lacks a form looks for it among all that have its first element. When a DM goes, that element keeps its
  * forms. */
 #include "form/form.h"
+#include "sys/choice.h"
 
 #include <string.h>
 
@@ -187,6 +188,7 @@ PetscErrorCode FormGetByRole(DM dm, FormRole role, Form **form) {
 }
 
 PetscErrorCode FormGetOptions(const Form *form, const PluginOptions **options) {
+  PluginOptions *chosen;
   const char *prefix;
   Forms *forms;
 
@@ -194,7 +196,8 @@ PetscErrorCode FormGetOptions(const Form *form, const PluginOptions **options) {
   PetscCall(GetForms(form->dm, &forms));
   *options = &forms->options;
   if (forms->has_options) PetscFunctionReturn(PETSC_SUCCESS);
-  forms->options = PluginOptionsDefault();
+  PetscCall(PluginFindChoice(form->dm, &chosen));
+  forms->options = chosen ? *chosen : PluginOptionsDefault();
   PetscCall(DMGetOptionsPrefix(form->dm, &prefix));
   PetscOptionsBegin(PetscObjectComm((PetscObject)form->dm), prefix, "Sumac options for residuals and assembly", "DM");
   PetscCall(PluginOptionsRead(PetscOptionsObject, &forms->options));

@@ -193,4 +193,7 @@ static inline int TermCountItemPoints(const Term *term) {
  *  may replace `*dm` by a DM with the same layout, which the term then holds in its place. Logically collective. */
 PetscErrorCode PassiveAvoidCycle(DM own, Vec vec, DM *dm);
 
+/** Lends `source` the DM's include folders and definitions. */
+PetscErrorCode PreprocessorLend(DM dm, SumacQFunctionSource *source);
+
 #endif

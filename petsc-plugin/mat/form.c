@@ -18,8 +18,8 @@ static PetscErrorCode ChooseForm(Mat A, const Summand *summand, Choice *choice) 
     *choice = (Choice){false, "it is part of a preconditioner"};
   } else if (!OperatorTakesEntries(summand->op)) {
     *choice = (Choice){false, "its particles may move"};
-  } else if (options->assembly != PLUGIN_ASSEMBLY_AUTO) {
-    *choice = (Choice){options->assembly == PLUGIN_ASSEMBLY_FULL, "-mat_sumac_assembly says so"};
+  } else if (options->assembly != MAT_SUMAC_ASSEMBLY_AUTO) {
+    *choice = (Choice){options->assembly == MAT_SUMAC_ASSEMBLY_FULL, "-mat_sumac_assembly says so"};
   } else if (options->strict) {
     *choice = (Choice){false, "-mat_sumac_strict is given"};
   } else {

@@ -5,7 +5,12 @@
 #include <petsc/private/pcmgimpl.h>
 
 /* The last is PETSc's default preconditioner of the assembled matrix, for one that multigrid does not suit. */
-typedef enum { METHOD_PMG, METHOD_ASSEMBLED, METHOD_LOR, METHOD_DEFAULT } Method;
+typedef enum {
+  METHOD_PMG = PC_SUMAC_PMG,
+  METHOD_ASSEMBLED = PC_SUMAC_ASSEMBLED,
+  METHOD_LOR = PC_SUMAC_LOR,
+  METHOD_DEFAULT
+} Method;
 
 /* For five digits. The default preconditioner of a definite matrix may take more, and still be the better one. */
 enum { ITERATIONS_WORTH_MULTIGRID = 25, ITERATIONS_AS_DEFAULT = 60 };
@@ -15,7 +20,7 @@ static const char *const smoothers[] = {"auto", "jacobi", "schwarz"};
 
 typedef struct {
   Method wanted, method;
-  SmootherChoice smoother;
+  PCSumacSmoother smoother;
   uint64_t signature; /* Of the matrix that it was built for, or 0. */
   PcDiagnosis diagnosis;
   PetscReal tried_asymmetry; /* Of the last matrix with which the method was seen to converge. */
@@ -383,6 +388,60 @@ static PetscErrorCode PCGetOnArrays_Sumac(PC pc, PcOnArrays *on_arrays) {
   return PETSC_SUCCESS;
 }
 
+static PetscErrorCode Choose(PC pc, Method method, PCSumacSmoother smoother) {
+  PC_Sumac *sumac = pc->data;
+
+  PetscFunctionBegin;
+  if (method == sumac->wanted && smoother == sumac->smoother) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PCReset_Sumac(pc));
+  pc->setupcalled = 0;
+  sumac->method = sumac->wanted = method;
+  sumac->smoother = smoother;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Gives NULL for another type. */
+static PetscErrorCode FindData(PC pc, PC_Sumac **sumac) {
+  PetscBool is_sumac;
+
+  PetscFunctionBegin;
+  PluginCheckObject(pc, PC_CLASSID, "the preconditioner");
+  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCSUMAC, &is_sumac));
+  *sumac = is_sumac ? pc->data : NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PCSumacSetType(PC pc, PCSumacType type) {
+  PC_Sumac *sumac;
+
+  PetscFunctionBegin;
+  PluginCheckEnum(type, PC_SUMAC_LOR, "PCSumacType");
+  PetscCall(FindData(pc, &sumac));
+  if (sumac) PetscCall(Choose(pc, (Method)type, sumac->smoother));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PCSumacGetType(PC pc, PCSumacType *type) {
+  PC_Sumac *sumac;
+
+  PetscFunctionBegin;
+  PluginCheckPointer(type, "the result");
+  PetscCall(FindData(pc, &sumac));
+  PluginCheck(sumac, PETSC_ERR_ARG_WRONG, "the preconditioner is not of the type sumac.");
+  *type = (PCSumacType)sumac->wanted;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PCSumacSetSmoother(PC pc, PCSumacSmoother smoother) {
+  PC_Sumac *sumac;
+
+  PetscFunctionBegin;
+  PluginCheckEnum(smoother, PC_SUMAC_SMOOTHER_SCHWARZ, "PCSumacSmoother");
+  PetscCall(FindData(pc, &sumac));
+  if (sumac) PetscCall(Choose(pc, sumac->wanted, smoother));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode PCSetFromOptions_Sumac(PC pc, CompatOptionItems PetscOptionsObject) {
   PC_Sumac *sumac = pc->data;
   PetscInt method = sumac->wanted, smoother = sumac->smoother;
@@ -391,16 +450,12 @@ static PetscErrorCode PCSetFromOptions_Sumac(PC pc, CompatOptionItems PetscOptio
   PetscOptionsHeadBegin(PetscOptionsObject, "Sumac options");
   PetscCall(PetscOptionsEList("-pc_sumac_type",
                               "p-multigrid, or a preconditioner of the assembled or the low-order-refined matrix",
-                              "PCSUMAC", methods, METHOD_DEFAULT, methods[method], &method, NULL));
+                              "PCSumacSetType", methods, METHOD_DEFAULT, methods[method], &method, NULL));
   PetscCall(PetscOptionsEList("-pc_sumac_smoother", "Of p-multigrid; auto takes schwarz on stretched or skewed cells",
-                              "PCSUMAC", smoothers, (PetscInt)PETSC_STATIC_ARRAY_LENGTH(smoothers), smoothers[smoother],
-                              &smoother, NULL));
+                              "PCSumacSetSmoother", smoothers, (PetscInt)PETSC_STATIC_ARRAY_LENGTH(smoothers),
+                              smoothers[smoother], &smoother, NULL));
   PetscOptionsHeadEnd();
-  if (method == (PetscInt)sumac->wanted && smoother == (PetscInt)sumac->smoother) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PCReset_Sumac(pc));
-  pc->setupcalled = 0;
-  sumac->method = sumac->wanted = (Method)method;
-  sumac->smoother = (SmootherChoice)smoother;
+  PetscCall(Choose(pc, (Method)method, (PCSumacSmoother)smoother));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -109,13 +109,13 @@ static PetscErrorCode ListKernelsOfHierarchy(SumacKernelList list, void *context
 
 /* Eigenvalues that the user gives are meant for Jacobi. */
 static PetscErrorCode ChooseSmoother(Pmg *pmg, Mat pmat, Space *space, const CycleSettings *settings) {
-  bool is_schwarz = settings->choice == CHOICE_SCHWARZ;
+  bool is_schwarz = settings->choice == PC_SUMAC_SMOOTHER_SCHWARZ;
 
   PetscFunctionBegin;
   PetscCheck(!is_schwarz || SpaceTakesSchwarz(space), space->comm, PETSC_ERR_SUP,
              "sumac: the smoother schwarz needs continuous Lagrange elements on quadrilaterals or hexahedra, with no "
              "constraints or interior faces. Use -pc_sumac_smoother jacobi.");
-  if (settings->choice == CHOICE_AUTO && settings->smoothers[SMOOTHER_JACOBI].spectrum.given[1] == 0 &&
+  if (settings->choice == PC_SUMAC_SMOOTHER_AUTO && settings->smoothers[SMOOTHER_JACOBI].spectrum.given[1] == 0 &&
       SpaceTakesSchwarz(space))
     PetscCall(FormHasDistortedCells(MatSumacGetForm(pmat), &is_schwarz));
   if (!is_schwarz) PetscFunctionReturn(PETSC_SUCCESS);

@@ -123,7 +123,7 @@ static PetscErrorCode DropIfChanged(DM dm, const PluginOptions *options, Essenti
   PetscCall(PluginMixIdentity(&key, dm->coordinates[0].field));
   PetscCall(SpaceMixLayout(&key, dm, false));
   PluginMixString(&key, dm->vectype);
-  PluginMix(&key, options->backend == PLUGIN_BACKEND_CPU);
+  PluginMix(&key, options->backend == MAT_SUMAC_BACKEND_CPU);
   PetscCall(PlexCountBoundaries(dm, &count));
   for (PetscInt b = 0; b < count; b++) {
     PetscCall(PlexGetBoundary(dm, b, &boundary));

@@ -65,7 +65,7 @@ PetscErrorCode HostMeshGetDevice(DM dm, const PluginOptions *options, PluginDevi
   VecType type;
 
   PetscFunctionBegin;
-  if (choice.backend != PLUGIN_BACKEND_CPU) choice.backend = PLUGIN_BACKEND_AUTO;
+  if (choice.backend != MAT_SUMAC_BACKEND_CPU) choice.backend = MAT_SUMAC_BACKEND_AUTO;
   PetscCall(DMGetVecType(dm, &type));
   PetscCall(PluginDeviceGet(PETSC_COMM_SELF, &choice, type, device));
   PetscFunctionReturn(PETSC_SUCCESS);

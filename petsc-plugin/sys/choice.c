@@ -59,6 +59,15 @@ PetscErrorCode PluginGetChoice(DM dm, const PluginOptions **options) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode PluginFindChoice(DM dm, PluginOptions **options) {
+  Choice *choice;
+
+  PetscFunctionBegin;
+  PetscCall(PluginGetAttached((PetscObject)dm, choice_key, (void **)&choice));
+  *options = choice ? &choice->options : NULL;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode PluginChooseByMatrix(DM dm, const PluginOptions *options, bool *is_first) {
   Choice *choice;
 

@@ -14,6 +14,9 @@ PetscErrorCode PluginReadOptionsOfDM(DM dm, PluginOptions *options);
  *  found to make such matrices. Until it has made one, the options are those of the database under the DM's prefix. */
 PetscErrorCode PluginGetChoice(DM dm, const PluginOptions **options);
 
+/** Lends the same to be changed, but makes no choice. */
+PetscErrorCode PluginFindChoice(DM dm, PluginOptions **options);
+
 /** Notes that the DM has made a `sumac` matrix with these options. Those of the first become the DM's. */
 PetscErrorCode PluginChooseByMatrix(DM dm, const PluginOptions *options, bool *is_first);
 

@@ -51,11 +51,11 @@ bool PluginDeviceReaches(const PluginDevice *device, VecType type) {
   return !PluginIsGpuVecType(type) || BackendFor(type) == device->backend;
 }
 
-static SumacBackend ChooseBackend(PluginBackend choice, VecType type) {
+static SumacBackend ChooseBackend(MatSumacBackend choice, VecType type) {
   switch (choice) {
-  case PLUGIN_BACKEND_CPU: return SUMAC_BACKEND_CPU;
-  case PLUGIN_BACKEND_CUDA: return SUMAC_BACKEND_CUDA;
-  case PLUGIN_BACKEND_HIP: return SUMAC_BACKEND_HIP;
+  case MAT_SUMAC_BACKEND_CPU: return SUMAC_BACKEND_CPU;
+  case MAT_SUMAC_BACKEND_CUDA: return SUMAC_BACKEND_CUDA;
+  case MAT_SUMAC_BACKEND_HIP: return SUMAC_BACKEND_HIP;
   default: return BackendFor(type);
   }
 }

@@ -27,6 +27,10 @@
 /** The same for a pointer, which must not be NULL. */
 #define PluginCheckPointer(pointer, name) PluginCheck(pointer, PETSC_ERR_ARG_NULL, "%s must not be NULL.", name)
 
+/** The same for a value of an enumeration that runs from 0 to `last`. */
+#define PluginCheckEnum(value, last, type)                                                                             \
+  PluginCheck((unsigned)(value) <= (last), PETSC_ERR_ARG_OUTOFRANGE, "%d is no " type ".", (int)(value))
+
 /** For an array that grows with the mesh: PetscCalloc1() on all ranks of `comm`, or a failure on all that leaves
  * `*pointer` NULL. Collective. */
 #define PluginCallocAgreed(comm, count, pointer)                                                                       \

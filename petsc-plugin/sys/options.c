@@ -4,7 +4,7 @@
 
 PluginOptions PluginOptionsDefault(void) {
   return (PluginOptions){
-      .backend = PLUGIN_BACKEND_AUTO, .deterministic = PETSC_TRUE, .residual = PETSC_TRUE, .trace = PETSC_TRUE};
+      .backend = MAT_SUMAC_BACKEND_AUTO, .deterministic = PETSC_TRUE, .residual = PETSC_TRUE, .trace = PETSC_TRUE};
 }
 
 PetscErrorCode PluginOptionsRead(CompatOptionItems PetscOptionsObject, PluginOptions *options) {
@@ -14,32 +14,33 @@ PetscErrorCode PluginOptionsRead(CompatOptionItems PetscOptionsObject, PluginOpt
   PetscInt backend = options->backend, assembly = options->assembly, jacobian = options->derives;
 
   PetscFunctionBegin;
-  PetscCall(PetscOptionsEList("-mat_sumac_backend", "Where kernels run; auto follows the DM's vectors", "MATSUMAC",
-                              backends, (PetscInt)PETSC_STATIC_ARRAY_LENGTH(backends), backends[backend], &backend,
-                              NULL));
-  options->backend = (PluginBackend)backend;
+  PetscCall(PetscOptionsEList("-mat_sumac_backend", "Where kernels run; auto follows the DM's vectors",
+                              "MatSumacSetBackend", backends, (PetscInt)PETSC_STATIC_ARRAY_LENGTH(backends),
+                              backends[backend], &backend, NULL));
+  options->backend = (MatSumacBackend)backend;
   PetscCall(PetscOptionsEList(
-      "-mat_sumac_assembly", "Whether products use assembled entries; auto takes the faster way", "MATSUMAC",
+      "-mat_sumac_assembly", "Whether products use assembled entries; auto takes the faster way", "MatSumacSetAssembly",
       assemblies, (PetscInt)PETSC_STATIC_ARRAY_LENGTH(assemblies), assemblies[assembly], &assembly, NULL));
-  options->assembly = (PluginAssembly)assembly;
+  options->assembly = (MatSumacAssembly)assembly;
   PetscCall(PetscOptionsBool("-mat_sumac_deterministic", "Sum in a fixed order, so that runs repeat bit for bit",
-                             "MATSUMAC", options->deterministic, &options->deterministic, NULL));
-  PetscCall(PetscOptionsBool("-mat_sumac_strict", "Fail wherever a matrix would be assembled unasked", "MATSUMAC",
-                             options->strict, &options->strict, NULL));
+                             "MatSumacSetDeterministic", options->deterministic, &options->deterministic, NULL));
+  PetscCall(PetscOptionsBool("-mat_sumac_strict", "Fail wherever a matrix would be assembled unasked",
+                             "MatSumacSetStrict", options->strict, &options->strict, NULL));
   PetscCall(PetscOptionsBool("-mat_sumac_gpu_entries",
-                             "Assemble where the vectors are, and not only for algebraic multigrid", "MATSUMAC",
-                             options->gpu_entries, &options->gpu_entries, NULL));
-  PetscCall(PetscOptionsBool("-mat_sumac_residual", "Take over a PetscDS application's residual too", "MATSUMAC",
-                             options->residual, &options->residual, NULL));
+                             "Assemble where the vectors are, and not only for algebraic multigrid",
+                             "MatSumacSetGPUEntries", options->gpu_entries, &options->gpu_entries, NULL));
+  PetscCall(PetscOptionsBool("-mat_sumac_residual", "Take over a PetscDS application's residual too",
+                             "MatSumacSetResidual", options->residual, &options->residual, NULL));
   PetscCall(PetscOptionsBool("-mat_sumac_check", "Compare each Jacobian and residual that is taken over with PETSc's",
-                             "MATSUMAC", options->check, &options->check, NULL));
+                             "MatSumacSetCheck", options->check, &options->check, NULL));
   PetscCall(PetscOptionsBool("-mat_sumac_trace", "Trace the application's functions, rather than call them on the host",
-                             "MATSUMAC", options->trace, &options->trace, NULL));
+                             "MatSumacSetTrace", options->trace, &options->trace, NULL));
   PetscCall(PetscOptionsEList("-mat_sumac_jacobian", "Which Jacobian a PetscDS gets that has one and a residual",
-                              "MATSUMAC", jacobians, 2, jacobians[jacobian], &jacobian, NULL));
+                              "MatSumacSetJacobian", jacobians, 2, jacobians[jacobian], &jacobian, NULL));
   options->derives = (PetscBool)jacobian;
   PetscCall(PetscOptionsString("-mat_sumac_precompile", "Also fill the kernel cache for these targets, as sm_80,sm_90",
-                               "MATSUMAC", options->targets, options->targets, sizeof options->targets, NULL));
+                               "MatSumacSetPrecompile", options->targets, options->targets, sizeof options->targets,
+                               NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

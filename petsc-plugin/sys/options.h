@@ -4,13 +4,11 @@
 
 #include "sys/errors.h"
 
-typedef enum { PLUGIN_BACKEND_AUTO, PLUGIN_BACKEND_CPU, PLUGIN_BACKEND_CUDA, PLUGIN_BACKEND_HIP } PluginBackend;
-
-typedef enum { PLUGIN_ASSEMBLY_AUTO, PLUGIN_ASSEMBLY_NONE, PLUGIN_ASSEMBLY_FULL } PluginAssembly;
+#include <sumac/petsc_options.h>
 
 typedef struct {
-  PluginBackend backend;
-  PluginAssembly assembly; /* Of a matrix's products. */
+  MatSumacBackend backend;
+  MatSumacAssembly assembly; /* Of a matrix's products. */
   PetscBool deterministic, strict, gpu_entries;
   PetscBool residual, check; /* Of a takeover. */
   PetscBool derives;         /* Its Jacobian is the derivative of its residual, even where it has its own. */

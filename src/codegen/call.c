@@ -85,11 +85,12 @@ static void write_libceed_call(const SumacCall *call, FILE *out) {
   fprintf(out, "#include \"" SUMAC_USER_FILE_FORMAT "\"\n", call->file);
 }
 
-static void write_own_arrays(const SumacCall *call, bool of_results, FILE *out) {
-  fprintf(out, ", (%sCeedScalar *const[SUMAC_MAX_FIELDS + 1]){", of_results ? "" : "const ");
+static void write_own_pointers(const SumacCall *call, bool of_results, FILE *out) {
+  fprintf(out, "%s[SUMAC_MAX_FIELDS + 1] = {",
+          of_results ? "CeedScalar *const sumac_out" : "const CeedScalar *const sumac_in");
   for (int i = 0; i < call->num_arguments; i++)
     if (is_result(call->arguments[i].role) == of_results) fprintf(out, "sumac_argument_%d, ", i);
-  fputs("NULL}", out);
+  fputs("NULL}; ", out);
 }
 
 /* See kernels/signature.h. */
@@ -98,13 +99,13 @@ static void write_check_of_bounds(const SumacCall *call, FILE *out) {
   fputs("SUMAC_CHECK_BOUNDS(", out);
   for (int i = 0; i < call->num_arguments; i++)
     fprintf(out, "SumacReal sumac_argument_%d[%d]; ", i, call->arguments[i].size);
-  fprintf(out, ",\n  %s(", call->name);
+  fputs(",\n  ", out);
   if (call->is_libceeds) {
-    fputs("sumac_parameters, 1", out);
-    write_own_arrays(call, false, out);
-    write_own_arrays(call, true, out);
+    write_own_pointers(call, false, out);
+    write_own_pointers(call, true, out);
+    fprintf(out, "%s(sumac_parameters, 1, sumac_in, sumac_out", call->name);
   } else {
-    if (has_parameters) fputs("sumac_parameters", out);
+    fprintf(out, "%s(%s", call->name, has_parameters ? "SUMAC_PASS(sumac_parameters)" : "");
     for (int i = 0; i < call->num_arguments; i++)
       fprintf(out, "%sSUMAC_PASS(sumac_argument_%d)", i > 0 || has_parameters ? ", " : "", i);
   }

@@ -74,7 +74,8 @@ static void write_call(SumacQFunction qfunction, int num_arrays, FILE *out) {
           qfunction->parameter_bytes > 0 ? "SUMAC_PASS(sumac_parameters), " : "");
   for (int n = 0; n < num_arrays; n++) fprintf(out, ", SUMAC_PASS(sumac_cell->sumac_%d)", n);
   fputs(");\n}\nSUMAC_CHECK_BOUNDS(SumacPopulation sumac_f[SUMAC_Q]; SUMAC_ALL_ARRAYS(SUMAC_DECLARE),\n", out);
-  fprintf(out, "  %s(%ssumac_f", qfunction->name, qfunction->parameter_bytes > 0 ? "sumac_parameters, " : "");
+  fprintf(out, "  %s(%ssumac_f", qfunction->name,
+          qfunction->parameter_bytes > 0 ? "SUMAC_PASS(sumac_parameters), " : "");
   for (int n = 0; n < num_arrays; n++) fprintf(out, ", SUMAC_PASS(sumac_%d)", n);
   fputs("))\n", out);
 }

@@ -40,6 +40,9 @@ void SumacLatticeKernelDestroy(SumacLatticeKernel *kernel) {
 }
 
 SumacStatus SumacLatticeKernelSetParameters(SumacLatticeKernel kernel, size_t size, const void *parameters) {
+  SUMAC_CHECK(size <= SUMAC_MAX_PASSED_BYTES, kernel->lattice->device, SUMAC_ERROR_UNSUPPORTED,
+              "%zu bytes of parameters for %s are past the limit of %d. Pass large tables as fields", size,
+              kernel->qfunction->name, SUMAC_MAX_PASSED_BYTES);
   SUMAC_TRY(sumac_gallery_check_parameters(kernel, size, parameters));
   return SumacQFunctionSetParameters(kernel->qfunction, size, parameters);
 }
@@ -119,7 +122,7 @@ static SumacStatus launch(SumacLatticeKernel kernel, SumacSelection selection, b
 
   struct { /* A kernel takes as much of this as its parameters fill. */
     SumacLatticeArguments arguments;
-    SumacReal parameters[SUMAC_MAX_PARAMETER_BYTES / sizeof(SumacReal)];
+    SumacReal parameters[SUMAC_MAX_PASSED_BYTES / sizeof(SumacReal)];
   } all;
   SumacLatticeArguments *a = &all.arguments;
   *a = (SumacLatticeArguments){.storage = kernel->lattice->storage,

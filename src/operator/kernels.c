@@ -133,7 +133,7 @@ SumacStatus sumac_kernel_launch(SumacOperator op, const SumacPart *part, SumacKe
     launch.end = (int)SUMAC_MIN(launch.begin + step, end);
     const SumacGrid grid = {(int)sumac_divide_up(launch.end - launch.begin, kernel->shape.cells) * each,
                             kernel->shape.threads, kernel->shape.shared_bytes};
-    void *arguments[] = {&launch, slots, part->term->qfunction->parameters};
+    void *arguments[] = {&launch, slots, part->term->qfunction->passed};
     SUMAC_TRY(op->device->runtime->launch(op->device, kernel->function, grid, arguments));
     if (kind == SUMAC_KERNEL_MATRIX)
       launch.out +=

@@ -76,7 +76,7 @@ SumacStatus SumacQFunctionApply(SumacQFunction qfunction, int dim, SumacSize num
   const SumacSize blocks = sumac_divide_up(num_points, SUMAC_POINTWISE_THREADS * POINTS_A_THREAD);
   const SumacGrid grid = {.blocks = (int)SUMAC_MAX(1, SUMAC_MIN(blocks, most)), .threads = SUMAC_POINTWISE_THREADS};
   arguments.work = qfunction->alone_work.data;
-  return device->runtime->launch(device, qfunction->alone_kernel, grid, (void *[]){&arguments, qfunction->parameters});
+  return device->runtime->launch(device, qfunction->alone_kernel, grid, (void *[]){&arguments, qfunction->passed});
 }
 
 SumacStatus SumacKernelListAddScalar(SumacKernelList list, SumacQFunction qfunction, int dim, int num_arrays,

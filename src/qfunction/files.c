@@ -19,19 +19,29 @@ typedef struct {
   SumacDevice device;
   SumacUserFiles *files;
   Origin *origins;
+  const SumacQFunctionSource *source;
 } Reader;
 
-static bool is_named(const char *name, int length, const char *wanted) {
-  return (int)strlen(wanted) == length && strncmp(wanted, name, (size_t)length) == 0;
+size_t sumac_identifier_length(const char *text) {
+  return *text >= '0' && *text <= '9' ? 0 : strspn(text, SUMAC_IDENTIFIER_LETTERS);
 }
 
-/* Every kernel has these already, or stand-ins for them. */
-static bool is_provided(const char *name, int length) {
-  static const char *const provided[] = {"float.h", "math.h",          "stdbool.h",         "stddef.h",     "stdint.h",
-                                         "sumac.h", "sumac/lattice.h", "sumac/qfunction.h", "sumac/types.h"};
+/* What stands in for a header that kernels have: the name of an embedded one, "" if each kernel has its content
+ * already, or NULL for any other header. */
+static const char *find_provided(const char *name, int length) {
+  static const struct {
+    const char *names, *embedded;
+  } provided[] = {{" float.h math.h stdbool.h stddef.h stdint.h cfloat sumac.h sumac/lattice.h sumac/qfunction.h "
+                   "sumac/types.h petsc.h petscsys.h petscsystypes.h ",
+                   ""},
+                  {" cmath cstddef cstdint ", "namespace_std.h"},
+                  {" ceed.h ceed/ceed.h ceed/types.h ", "ceed/types.h"}};
+  char word[32];
+  if (memchr(name, ' ', (size_t)length) || snprintf(word, sizeof word, " %.*s ", length, name) >= (int)sizeof word)
+    return NULL;
   for (size_t i = 0; i < sizeof provided / sizeof *provided; i++)
-    if (is_named(name, length, provided[i])) return true;
-  return false;
+    if (strstr(provided[i].names, word)) return provided[i].embedded;
+  return NULL;
 }
 
 /* Writes text as the inside of a string literal. */
@@ -77,25 +87,29 @@ static SumacStatus rewrite_include(Reader *reader, const char *includer, const c
   }
   *at = name + length + 1;
 
+  char path[2 * SUMAC_PATH_SIZE];
   int number = -1;
   if (*open == '"') {
     const char *slash = strrchr(includer, '/');
     const int folder = slash && *name != '/' ? (int)(slash + 1 - includer) : 0;
-    char path[2 * SUMAC_PATH_SIZE];
     snprintf(path, sizeof path, "%.*s%.*s", folder, includer, length, name);
+    SUMAC_TRY(find_file(reader, path, &number));
+  }
+  const char *provided = find_provided(name, length);
+  for (int i = 0; number < 0 && !provided && i < reader->source->num_folders; i++) {
+    snprintf(path, sizeof path, "%s/%.*s", reader->source->folders[i], length, name);
     SUMAC_TRY(find_file(reader, path, &number));
   }
   if (number >= 0) {
     fprintf(out, "#include \"" SUMAC_USER_FILE_FORMAT "\"", number);
-  } else if (is_named(name, length, "ceed.h") || is_named(name, length, "ceed/ceed.h") ||
-             is_named(name, length, "ceed/types.h")) {
-    fputs("#include \"ceed/types.h\"", out);
-  } else if (!is_provided(name, length)) {
+  } else if (provided) {
+    if (*provided) fprintf(out, "#include \"%s\"", provided);
+  } else {
     fputs("#error \"cannot include ", out);
     write_escaped(out, name, (size_t)length);
-    fputs(*open == '"'
-              ? ": there is no such file beside this one\""
-              : ": a kernel has only math.h, float.h, stdbool.h, stddef.h and stdint.h; use quotes for your own\"",
+    fputs(*open == '"' ? ": there is no such file beside this one, or in an include folder\""
+                       : ": a kernel has only math.h, float.h, stdbool.h, stddef.h and stdint.h; for your own, use "
+                         "quotes or give an include folder\"",
           out);
   }
   return SUMAC_SUCCESS;
@@ -133,12 +147,33 @@ static const char *clean(char *text) {
   return text;
 }
 
+/* A value cannot reach past its own line. */
+static SumacStatus write_definitions(const Reader *reader, FILE *out) {
+  for (int i = 0; i < reader->source->num_definitions; i++) {
+    const char *definition = reader->source->definitions[i];
+    SUMAC_CHECK_ARGUMENT(definition, reader->device, "definition %d is NULL", i);
+    const int length = (int)sumac_identifier_length(definition);
+    const char *value = definition[length] == '=' ? definition + length + 1 : "1";
+    SUMAC_CHECK_ARGUMENT(length > 0 && (definition[length] == '=' || !definition[length]) &&
+                             !strpbrk(value, "\r\n\\") && !strstr(value, "/*"),
+                         reader->device,
+                         "the definition '%s' is not NAME or NAME=value, on one line with no comment or backslash",
+                         definition);
+    fprintf(out, "#define %.*s %s\n", length, definition, value);
+  }
+  fputs("#include \"petsc_types.h\"\n", out);
+  return SUMAC_SUCCESS;
+}
+
+const char *sumac_user_file_get_body(const char *text) { return strchr(strstr(text, "\n#line ") + 1, '\n'); }
+
 static SumacStatus copy_file(Reader *reader, int number, const char *path, SumacText *raw) {
   SUMAC_CHECK_ARGUMENT(strlen(raw->bytes) == raw->size, reader->device,
                        "%s holds zero bytes, as UTF-16 does. Save it as UTF-8", path);
   SUMAC_SCOPED_TEXT copy = {0};
   SUMAC_TRY(sumac_text_begin(reader->device, &copy));
-  fputs("#line 1 \"", copy.stream);
+  if (number == 0) SUMAC_TRY(write_definitions(reader, copy.stream));
+  fputs("\n#line 1 \"", copy.stream);
   write_escaped(copy.stream, path, strlen(path));
   fputs("\"\n", copy.stream);
 
@@ -186,12 +221,18 @@ static SumacStatus read_files(Reader *reader, const char *path, const char *text
   return SUMAC_SUCCESS;
 }
 
-SumacStatus sumac_user_files_read(SumacDevice device, const char *path, const char *text, SumacUserFiles *files) {
+SumacStatus sumac_user_files_read(SumacDevice device, const SumacQFunctionSource *source, SumacUserFiles *files) {
+  for (int i = 0; i < source->num_folders; i++) {
+    struct stat status;
+    SUMAC_CHECK_ARGUMENT(source->folders[i], device, "include folder %d is NULL", i);
+    SUMAC_CHECK(stat(source->folders[i], &status) == 0 && S_ISDIR(status.st_mode), device, SUMAC_ERROR_FILE,
+                "there is no include folder '%s'", source->folders[i]);
+  }
   SUMAC_SCOPED Origin *origins = NULL;
   SUMAC_NEW(device, MAX_FILES, origins);
   SumacUserFiles roomy = {0};
   SUMAC_NEW(device, MAX_FILES, roomy.texts);
-  SumacStatus status = read_files(&(Reader){device, &roomy, origins}, path, text);
+  SumacStatus status = read_files(&(Reader){device, &roomy, origins, source}, source->path, source->text);
   if (status == SUMAC_SUCCESS) status = sumac_user_files_copy(device, &roomy, files);
   for (int i = 0; i < roomy.count; i++) free(origins[i].path);
   sumac_user_files_free(&roomy);

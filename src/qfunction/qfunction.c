@@ -4,10 +4,10 @@
 
 #include <unistd.h>
 
-static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+static const char letters[] = SUMAC_IDENTIFIER_LETTERS;
 
 static bool is_identifier(const char *name) {
-  return *name && !strchr("0123456789", *name) && !name[strspn(name, letters)] && strlen(name) < SUMAC_NAME_SIZE;
+  return *name && !name[sumac_identifier_length(name)] && strlen(name) < SUMAC_NAME_SIZE;
 }
 
 static bool starts_with_word(const char *text, const char *word) {
@@ -17,7 +17,7 @@ static bool starts_with_word(const char *text, const char *word) {
 /* Whether some file has the QFunction's name, or with a macro "macro(name". */
 static bool has_name(SumacQFunction q, const char *macro) {
   for (int i = 0; i < q->files.count; i++) {
-    const char *text = strchr(q->files.texts[i], '\n'); /* The first line is the path. */
+    const char *text = sumac_user_file_get_body(q->files.texts[i]);
     for (; *(text += strcspn(text, letters)); text += strspn(text, letters)) {
       if (!starts_with_word(text, macro ? macro : q->name)) continue;
       if (!macro || starts_with_word(text + strlen(macro) + strspn(text + strlen(macro), " \t\n("), q->name))
@@ -27,14 +27,14 @@ static bool has_name(SumacQFunction q, const char *macro) {
   return false;
 }
 
-static SumacStatus read_source(SumacQFunction q, const char *path, const char *text) {
-  SUMAC_TRY(sumac_user_files_read(q->device, path, text, &q->files));
-  SUMAC_CHECK_ARGUMENT(has_name(q, NULL), q->device, "%s has no SUMAC_QFUNCTION(%s)", path, q->name);
+static SumacStatus read_source(SumacQFunction q, const SumacQFunctionSource *source) {
+  SUMAC_TRY(sumac_user_files_read(q->device, source, &q->files));
+  SUMAC_CHECK_ARGUMENT(has_name(q, NULL), q->device, "%s has no SUMAC_QFUNCTION(%s)", source->path, q->name);
   q->is_libceeds = has_name(q, "CEED_QFUNCTION") && !has_name(q, "SUMAC_QFUNCTION");
   return SUMAC_SUCCESS;
 }
 
-static SumacStatus create(SumacDevice device, const char *path, const char *text, const char *name,
+static SumacStatus create(SumacDevice device, const SumacQFunctionSource *source, const char *name,
                           SumacQFunction *qfunction) {
   SUMAC_CHECK_ARGUMENT(name && is_identifier(name), device,
                        "a QFunction's name is a C identifier of under %d characters, which '%s' is not",
@@ -43,31 +43,44 @@ static SumacStatus create(SumacDevice device, const char *path, const char *text
   SUMAC_NEW(device, 1, q);
   q->references = 1;
   q->device = sumac_device_retain(device);
+  q->parameters = q->passed;
   memcpy(q->name, name, strlen(name));
-  const SumacStatus status = read_source(q, path, text);
+  const SumacStatus status = read_source(q, source);
   if (status != SUMAC_SUCCESS) SumacQFunctionDestroy(&q);
   *qfunction = q;
   return status;
+}
+
+SumacStatus SumacQFunctionCreate(SumacDevice device, const SumacQFunctionSource *source, const char *name,
+                                 SumacQFunction *qfunction) {
+  *qfunction = NULL;
+  SUMAC_CHECK_ARGUMENT(source && !source->path != !source->text, device, "a QFunction has either a path or a text");
+  SUMAC_CHECK_ARGUMENT((source->folders || source->num_folders <= 0) &&
+                           (source->definitions || source->num_definitions <= 0),
+                       device, "a QFunction's list of include folders or of definitions is NULL");
+  SumacQFunctionSource named = *source;
+  SUMAC_SCOPED char *file = NULL;
+  const char *colon = source->path ? strrchr(source->path, ':') : NULL;
+  if (colon && name && strcmp(colon + 1, name) == 0 && access(source->path, F_OK) != 0) { /* libCEED's name_loc */
+    SUMAC_NEW(device, colon - source->path + 1, file);
+    named.path = memcpy(file, source->path, (size_t)(colon - source->path));
+  }
+  if (!named.path) named.path = "<string>";
+  return create(device, &named, name, qfunction);
 }
 
 SumacStatus SumacQFunctionCreateFromFile(SumacDevice device, const char *path, const char *name,
                                          SumacQFunction *qfunction) {
   *qfunction = NULL;
   SUMAC_CHECK_ARGUMENT(path, device, "a QFunction's path is NULL");
-  const char *colon = strrchr(path, ':');
-  if (!colon || !name || strcmp(colon + 1, name) != 0 || access(path, F_OK) == 0)
-    return create(device, path, NULL, name, qfunction);
-  SUMAC_SCOPED char *file = NULL; /* That is libCEED's name_loc. */
-  SUMAC_NEW(device, colon - path + 1, file);
-  memcpy(file, path, (size_t)(colon - path));
-  return create(device, file, NULL, name, qfunction);
+  return SumacQFunctionCreate(device, &(SumacQFunctionSource){.path = path}, name, qfunction);
 }
 
 SumacStatus SumacQFunctionCreateFromString(SumacDevice device, const char *source, const char *name,
                                            SumacQFunction *qfunction) {
   *qfunction = NULL;
   SUMAC_CHECK_ARGUMENT(source, device, "a QFunction's source is NULL");
-  return create(device, "<string>", source, name, qfunction);
+  return SumacQFunctionCreate(device, &(SumacQFunctionSource){.text = source}, name, qfunction);
 }
 
 static const char *embedded_text(const char *path) {
@@ -91,7 +104,8 @@ SumacStatus SumacQFunctionCreateFromGallery(SumacDevice device, const char *name
   *qfunction = NULL;
   for (size_t i = 0; name && i < sizeof gallery / sizeof *gallery; i++) {
     if (strcmp(name, gallery[i].name) != 0) continue;
-    SUMAC_TRY(create(device, gallery[i].path, embedded_text(gallery[i].path), name, qfunction));
+    const SumacQFunctionSource source = {.path = gallery[i].path, .text = embedded_text(gallery[i].path)};
+    SUMAC_TRY(create(device, &source, name, qfunction));
     SUMAC_TRY(SumacQFunctionSetParameters(*qfunction, gallery[i].count * sizeof(SumacReal), gallery[i].defaults));
     (*qfunction)->size_is_fixed = true;
     (*qfunction)->known_linearity = gallery[i].linearity;
@@ -110,15 +124,15 @@ SumacStatus SumacQFunctionCreateCopy(SumacDevice device, SumacQFunction model, S
   SUMAC_NEW(device, 1, q);
   q->references = 1;
   q->device = sumac_device_retain(device);
+  q->parameters = q->passed;
   memcpy(q->name, model->name, sizeof q->name);
   q->file = model->file;
   q->is_libceeds = model->is_libceeds;
   q->is_trusted = model->is_trusted;
   q->known_linearity = model->known_linearity;
-  memcpy(q->parameters, model->parameters, model->parameter_bytes);
-  q->parameter_bytes = model->parameter_bytes;
+  SumacStatus status = SumacQFunctionSetParameters(q, model->parameter_bytes, model->parameters);
   q->size_is_fixed = model->size_is_fixed;
-  const SumacStatus status = sumac_user_files_copy(device, &model->files, &q->files);
+  if (status == SUMAC_SUCCESS) status = sumac_user_files_copy(device, &model->files, &q->files);
   if (status != SUMAC_SUCCESS) SumacQFunctionDestroy(&q);
   *qfunction = q;
   return status;
@@ -154,9 +168,28 @@ void SumacQFunctionDestroy(SumacQFunction *qfunction) {
   if (!q || --q->references > 0) return;
   sumac_module_release(q->device, &q->alone);
   sumac_buffer_free(q->device, &q->alone_work);
+  sumac_buffer_free(q->device, &q->large);
+  if (q->parameters != q->passed) free(q->parameters);
   sumac_user_files_free(&q->files);
   SumacDeviceDestroy(&q->device);
   free(q);
+}
+
+/* The plugin sets a matrix's parameters before each of its products, so equal ones are not sent again. */
+static SumacStatus set_large_parameters(SumacQFunction q, size_t size, const void *parameters) {
+  if (size == q->parameter_bytes && q->is_uploaded && memcmp(q->parameters, parameters, size) == 0)
+    return SUMAC_SUCCESS;
+  SumacReal *copy = q->parameters;
+  SUMAC_TRY(sumac_buffer_reserve(q->device, SUMAC_MAX_PARAMETER_BYTES, &q->large));
+  if (copy == q->passed) SUMAC_NEW(q->device, SUMAC_MAX_PARAMETER_BYTES / sizeof *copy, copy);
+  q->parameters = memmove(copy, parameters, size);
+  q->parameter_bytes = size;
+  q->is_uploaded = false;
+  memcpy(q->passed, &q->large.data, sizeof q->large.data);
+  SUMAC_TRY(SumacDeviceCopy(q->device, SUMAC_HOST_TO_DEVICE, sumac_divide_up((SumacSize)size, sizeof *copy), copy,
+                            q->large.data));
+  q->is_uploaded = true;
+  return SUMAC_SUCCESS;
 }
 
 SumacStatus SumacQFunctionSetParameters(SumacQFunction qfunction, size_t size, const void *parameters) {
@@ -168,7 +201,10 @@ SumacStatus SumacQFunctionSetParameters(SumacQFunction qfunction, size_t size, c
   SUMAC_CHECK_ARGUMENT(!qfunction->size_is_fixed || size == qfunction->parameter_bytes, device,
                        "the QFunction %s takes %zu bytes of parameters, not %zu", qfunction->name,
                        qfunction->parameter_bytes, size);
-  if (size > 0) memcpy(qfunction->parameters, parameters, size);
+  if (size > SUMAC_MAX_PASSED_BYTES) return set_large_parameters(qfunction, size, parameters);
+  if (size > 0) memmove(qfunction->passed, parameters, size);
+  if (qfunction->parameters != qfunction->passed) free(qfunction->parameters);
+  qfunction->parameters = qfunction->passed;
   qfunction->parameter_bytes = size;
   return SUMAC_SUCCESS;
 }

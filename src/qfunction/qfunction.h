@@ -17,7 +17,11 @@ struct SumacQFunctionData {
   bool is_trusted;                /* Its terms are not checked for their linearity. */
   SumacLinearity known_linearity; /* Of one from the gallery. Any other has SUMAC_NONLINEAR. */
 
-  SumacReal parameters[SUMAC_MAX_PARAMETER_BYTES / sizeof(SumacReal)];
+  SumacReal
+      passed[SUMAC_MAX_PASSED_BYTES / sizeof(SumacReal)]; /* A kernel's argument: the parameters, or `large.data`. */
+  SumacReal *parameters;                                  /* On the host: `passed`, or an array of their own. */
+  SumacBuffer large; /* The device's copy of parameters that are too many to pass. */
+  bool is_uploaded;
   size_t parameter_bytes;
   bool size_is_fixed; /* A kernel has been made for parameters of that size. */
 

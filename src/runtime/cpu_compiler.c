@@ -15,8 +15,7 @@ extern char **environ;
 
 /* Below -O3 the loops inside a QFunction stay rolled, which keeps the loop over lanes around it scalar.
  * Without the two math options no loop with a square root is vectorized. Neither changes a result. */
-static const char *const options[] = {"-std=gnu11",
-                                      "-O3",
+static const char *const options[] = {"-O3",
                                       "-ffp-contract=fast",
                                       "-fno-math-errno",
                                       "-fno-trapping-math",
@@ -28,11 +27,15 @@ static const char *const options[] = {"-std=gnu11",
                                       "-Wno-unknown-pragmas",
                                       "-Wno-unused",
                                       "-Wunused-value",
-                                      "-Werror=implicit-function-declaration",
                                       "-fPIC",
                                       "-shared",
                                       "-Wl,--no-undefined,-Bsymbolic,--gc-sections",
                                       NULL};
+
+/* Kernels need no library of C++, so the C compiler's driver serves for that too. */
+static const char *const as_c[] = {"-std=gnu11", "-Werror=implicit-function-declaration", NULL};
+static const char *const as_cxx[] = {
+    "-xc++", "-std=gnu++2a", "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics", "-Wno-narrowing", NULL};
 
 static bool is_program(const char *path, struct stat *status) {
   return stat(path, status) == 0 && S_ISREG(status->st_mode) && access(path, X_OK) == 0;
@@ -106,7 +109,7 @@ static SumacStatus run(SumacDevice device, const char *const *command, const cha
   SUMAC_TRY(list_variables(device, &variables));
   int error = posix_spawn_file_actions_init(&actions);
   if (!error) {
-    error = posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log, O_WRONLY | O_CREAT, 0600);
+    error = posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log, O_WRONLY | O_CREAT | O_TRUNC, 0600);
     if (!error) error = posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     if (!error) error = spawn(command, &actions, variables, &child);
     posix_spawn_file_actions_destroy(&actions);
@@ -130,29 +133,51 @@ static SumacStatus read_result(SumacDevice device, const char *path, SumacText *
   return sumac_read_file(device, open(path, O_RDONLY | O_CLOEXEC), path, (size_t)1 << 30, text);
 }
 
-static SumacStatus compile_folder(SumacDevice device, const SumacTarget *target, SumacCompilation *result,
-                                  bool *rejected) {
-  enum { SIZE = SUMAC_PATH_SIZE + 16 };
-  const char *folder = result->folder;
-  char compiler[PATH_MAX], input[SIZE], output[SIZE], log[SIZE];
-  struct stat status;
-  SUMAC_TRY(find_compiler(device, compiler, &status));
+static SumacStatus compile_as(SumacDevice device, const SumacTarget *target, const char *compiler,
+                              const char *const *language, const char *folder, SumacText *log, SumacText *code) {
+  enum {
+    SIZE = SUMAC_PATH_SIZE + 16,
+    MOST_WORDS = (sizeof options + sizeof as_cxx + sizeof target->options) / sizeof(char *) + 8
+  };
+  char input[SIZE], output[SIZE], log_path[SIZE];
   snprintf(input, SIZE, "%s/" SUMAC_MAIN_FILE, folder);
   snprintf(output, SIZE, "%s/kernel.so", folder);
-  snprintf(log, SIZE, "%s/log", folder);
+  snprintf(log_path, SIZE, "%s/log", folder);
 
-  const char *command[sizeof options / sizeof *options + sizeof target->options / sizeof *target->options + 8] = {
-      compiler, "-I", folder, "-o", output, input, "-lm"};
-  int count = 7, outcome = 0;
+  const char *command[MOST_WORDS] = {compiler, "-I", folder, "-o", output};
+  int count = 5, outcome = 0;
+  for (int i = 0; language[i]; i++) command[count++] = language[i];
+  command[count++] = input;
+  command[count++] = "-lm";
   for (int i = 0; options[i]; i++) command[count++] = options[i];
   for (int i = 0; target->options[i]; i++) command[count++] = target->options[i];
   if (target->is_unoptimized) command[count++] = "-O0";
-  SUMAC_TRY(run(device, command, log, &outcome));
+  SUMAC_TRY(run(device, command, log_path, &outcome));
   SUMAC_CHECK(!WIFSIGNALED(outcome), device, SUMAC_ERROR_COMPILE, "the C compiler %s was ended by signal %d", compiler,
               WTERMSIG(outcome));
 
-  SUMAC_TRY(read_result(device, log, &result->log));
-  if (WEXITSTATUS(outcome) == 0 && access(output, F_OK) == 0) SUMAC_TRY(read_result(device, output, &result->code));
+  SUMAC_TRY(read_result(device, log_path, log));
+  return WEXITSTATUS(outcome) == 0 && access(output, F_OK) == 0 ? read_result(device, output, code) : SUMAC_SUCCESS;
+}
+
+/* A user's source that is no C may be C++. If it is neither, the language with fewer errors is likely the one meant. */
+static SumacStatus compile_folder(SumacDevice device, const SumacTarget *target, const SumacSource *source,
+                                  SumacCompilation *result, bool *rejected) {
+  char compiler[PATH_MAX];
+  struct stat status;
+  SUMAC_TRY(find_compiler(device, compiler, &status));
+  SUMAC_TRY(compile_as(device, target, compiler, as_c, result->folder, &result->log, &result->code));
+  const int errors = is_library(&result->code) ? 0 : sumac_log_count_errors(result->log.bytes);
+  if (errors > 0 && source->user.count > 0) {
+    SUMAC_SCOPED_TEXT log = {0};
+    SUMAC_TRY(compile_as(device, target, compiler, as_cxx, result->folder, &log, &result->code));
+    const int cxx_errors = sumac_log_count_errors(log.bytes);
+    if (is_library(&result->code) || (cxx_errors > 0 && cxx_errors < errors)) {
+      const SumacText c_log = result->log;
+      result->log = log;
+      log = c_log;
+    }
+  }
   *rejected = !is_library(&result->code);
   return *rejected ? sumac_log_report_errors(device, compiler, target, result) : SUMAC_SUCCESS;
 }
@@ -161,7 +186,7 @@ static SumacStatus cpu_compile(SumacDevice device, const SumacTarget *target, co
                                SumacCompilation *result) {
   bool rejected = false;
   SUMAC_TRY(sumac_source_write(device, source, result->folder));
-  const SumacStatus status = compile_folder(device, target, result, &rejected);
+  const SumacStatus status = compile_folder(device, target, source, result, &rejected);
   if (rejected) return status;
   sumac_source_remove(result->folder);
   *result->folder = '\0';

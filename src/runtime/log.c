@@ -34,6 +34,13 @@ static bool is_error(const Remark *remark) {
          starts_with(remark->text, "catastrophic error");
 }
 
+int sumac_log_count_errors(const char *log) {
+  int count = 0;
+  Remark remark;
+  for (const char *at = log; *at; at = next_line(at)) count += parse_remark(at, &remark) && is_error(&remark);
+  return count;
+}
+
 /* gcc places an error inside one of Sumac's macros there, and names the user's line in a note further down. */
 static Remark users_place(Remark error, const char *folder) {
   Remark note;

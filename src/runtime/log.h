@@ -15,4 +15,7 @@ SumacStatus sumac_log_find_warnings(SumacDevice device, const char *log, SumacUs
 /* Adds those of such lines that the device does not have yet, as far as it has room. */
 void sumac_keep_warnings(SumacDevice device, size_t size, const char *lines);
 
+/* Counts the errors that name a line of the source. */
+int sumac_log_count_errors(const char *log);
+
 #endif

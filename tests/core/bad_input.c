@@ -61,7 +61,7 @@ static void qfunctions_that_cannot_be_read(void) {
   REFUSED(SumacQFunctionCreateFromGallery(device, "magic", &q), "the gallery has no 'magic'");
   q = from_gallery("mass");
   REFUSED(SumacQFunctionSetParameters(q, 16, zeros(2)), "takes 8 bytes of parameters, not 16");
-  FAILS(SumacQFunctionSetParameters(q, 2056, zeros(257)), SUMAC_ERROR_UNSUPPORTED, "limit of 2048");
+  FAILS(SumacQFunctionSetParameters(q, 65544, zeros(8193)), SUMAC_ERROR_UNSUPPORTED, "limit of 65536");
   SumacQFunctionDestroy(&q);
 }
 

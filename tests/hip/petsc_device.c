@@ -36,7 +36,7 @@ static struct ihipStream_t *stream;
 #define Expect(condition) PetscCheck(condition, PETSC_COMM_SELF, PETSC_ERR_PLIB, "%s", #condition)
 
 static PetscErrorCode Check(void) {
-  const PluginOptions options = {.backend = PLUGIN_BACKEND_AUTO};
+  const PluginOptions options = {.backend = MAT_SUMAC_BACKEND_AUTO};
   PluginDevice *device, *other;
   int own_stream;
 

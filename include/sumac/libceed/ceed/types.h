@@ -41,7 +41,17 @@ typedef int64_t CeedSize;
 
 typedef enum { CEED_NOTRANSPOSE, CEED_TRANSPOSE } CeedTransposeMode;
 
-/** What a QFunction returns. Any other value makes its outputs at that point NaN. */
-#define CEED_ERROR_SUCCESS 0
+/** What a QFunction returns. Any value but the first makes its outputs at that point NaN. */
+typedef enum {
+  CEED_ERROR_SUCCESS = 0,
+  CEED_ERROR_MINOR = 1,
+  CEED_ERROR_DIMENSION = 2,
+  CEED_ERROR_INCOMPLETE = 3,
+  CEED_ERROR_INCOMPATIBLE = 4,
+  CEED_ERROR_ACCESS = 5,
+  CEED_ERROR_MAJOR = -1,
+  CEED_ERROR_BACKEND = -2,
+  CEED_ERROR_UNSUPPORTED = -3
+} CeedErrorType;
 
 #endif

@@ -1,0 +1,16 @@
+add_library(sumac-python MODULE functions.c)
+target_compile_options(sumac-python PRIVATE ${SUMAC_SOURCE_OPTIONS})
+target_link_libraries(sumac-python PRIVATE sumac)
+
+if(SKBUILD)
+  set(libraries sumac-core sumac sumac-python)
+  set_target_properties(${libraries} PROPERTIES INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS ${libraries} LIBRARY DESTINATION sumac)
+else()
+  # With this folder of the build in PYTHONPATH, the package needs no installing.
+  set_target_properties(sumac-python PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/sumac")
+  file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" sumac/*.py)
+  foreach(module IN LISTS modules)
+    configure_file(${module} ${module} COPYONLY)
+  endforeach()
+endif()
