@@ -56,6 +56,8 @@ def furnish(folder, build):
     (folder / "ex13").symlink_to(build / "tests/petsc/tutorials/ex13")
     (folder / "app").write_text(f'#!/bin/sh\nexec ./ex13 {APP} "$@"\n')
     (folder / "app").chmod(0o700)
+    os.environ["PYTHONPATH"] = str(build / "python")
+    os.environ["PETSC_DIR"] = run("pkg-config --variable=prefix PETSc", folder).strip()
     os.environ["PROGRAMS"] = str(build / "bin")
 
 
@@ -65,6 +67,9 @@ def follow_page(page, folder):
         language, code, commands = block.groups()
         if commands and not LEFT_OUT.search(commands):
             output, output_at = run(commands, folder), block.end() + 1
+        elif language == "python":
+            (folder / "program.py").write_text(code)
+            output, output_at = run(f"'{ROOT}/tests/python/run.sh' 1 program.py", folder), block.end() + 1
         elif language == "text" and block.start() == output_at:
             for line in code.splitlines():
                 assert line in output, f"no line has '{line}' in:\n{output}"

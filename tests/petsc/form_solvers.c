@@ -305,13 +305,13 @@ static PetscErrorCode LumpedMass(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ExpectNoExplicitStep(DM dm, const char mass[], const char words[]) {
+static PetscErrorCode ExpectNoExplicitStep(DM dm, TSSumacMass mass, const char words[]) {
   Vec u, F;
   TS ts;
 
   PetscFunctionBeginUser;
-  PetscCall(PetscOptionsSetValue(NULL, "-ts_sumac_mass", mass));
   PetscCall(TSCreate(PETSC_COMM_WORLD, &ts));
+  PetscCall(TSSumacSetMass(ts, mass));
   PetscCall(TSSetDM(ts, dm));
   PetscCall(TSSetType(ts, TSRK));
   PetscCall(Interpolate(dm, CoolingValue, 0, &u));
@@ -335,16 +335,17 @@ static PetscErrorCode BadMasses(void) {
   PetscCall(AddNonlinear(dm, "partial", "identity", SUMAC_SYMMETRIC, "rv", &term));
   PetscCall(DMSumacTermSetCells(term, "region", 1, (PetscInt[]){1}));
   PetscCall(DMSumacSetTSForm(dm, "b", "a"));
-  PetscCall(ExpectNoExplicitStep(dm, "consistent", "heat_capacity takes a rate, so it belongs in the implicit form"));
+  PetscCall(ExpectNoExplicitStep(dm, TS_SUMAC_MASS_CONSISTENT,
+                                 "heat_capacity takes a rate, so it belongs in the implicit form"));
   PetscCall(DMSumacSetTSForm(dm, "b", NULL));
-  PetscCall(ExpectNoExplicitStep(dm, "consistent", "depends on a rate"));
+  PetscCall(ExpectNoExplicitStep(dm, TS_SUMAC_MASS_CONSISTENT, "depends on a rate"));
   PetscCall(DMSumacSetTSForm(dm, "nonlinear", NULL));
-  PetscCall(ExpectNoExplicitStep(dm, "consistent", "square is not linear in its rates"));
+  PetscCall(ExpectNoExplicitStep(dm, TS_SUMAC_MASS_CONSISTENT, "square is not linear in its rates"));
   PetscCall(DMSumacSetTSForm(dm, "partial", NULL));
-  PetscCall(ExpectNoExplicitStep(dm, "consistent", "have no rate"));
+  PetscCall(ExpectNoExplicitStep(dm, TS_SUMAC_MASS_CONSISTENT, "have no rate"));
   PetscCall(DMDestroy(&dm));
   PetscCall(CreateCooling(SIMPLICES, 2, false, &dm));
-  PetscCall(ExpectNoExplicitStep(dm, "lumped", "is not positive"));
+  PetscCall(ExpectNoExplicitStep(dm, TS_SUMAC_MASS_LUMPED, "is not positive"));
   PetscCall(DMDestroy(&dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -42,6 +42,10 @@ static PetscErrorCode MatrixAndPreconditioner(void) {
   PetscCall(PCSumacSetType(pc, PC_SUMAC_PMG));
   ExpectError("not of the type sumac", PCSumacGetType(pc, &type));
 
+  PetscCall(MatSumacSetStrict(A, PETSC_TRUE));
+  PetscCall(PCSetType(pc, PCBJACOBI));
+  ExpectError("-mat_sumac_strict", PCSetUp(pc));
+  PetscCall(MatSumacSetStrict(A, PETSC_FALSE));
   PetscCall(ExpectInView(A, "products: matrix-free", true));
   PetscCall(MatSumacSetAssembly(A, MAT_SUMAC_ASSEMBLY_FULL));
   PetscCall(MatSumacSetDeterministic(A, PETSC_FALSE));
@@ -51,9 +55,6 @@ static PetscErrorCode MatrixAndPreconditioner(void) {
   PetscCall(ExpectSameMatrices(A, B));
   PetscCall(ExpectInView(A, "products: matrix-free", false));
   PetscCall(ExpectInView(A, "sums: in any order", true));
-  PetscCall(MatSumacSetStrict(A, PETSC_TRUE));
-  PetscCall(PCSetType(pc, PCSOR));
-  ExpectError("-mat_sumac_strict", KSPSetUp(ksp));
   PetscCall(MatSumacSetPrecompile(A, "pdp11"));
   ExpectError("pdp11", DMSumacComputeMatrix(dm, "a", 0, A));
   PetscCall(KSPDestroy(&ksp));
@@ -76,8 +77,8 @@ static PetscErrorCode Takeover(void) {
     if (is_traced) PetscCall(MatSumacSetJacobian(A, MAT_SUMAC_JACOBIAN_DERIVED));
     PetscCall(CreateRandom(A, &u));
     PetscCall(FillJacobian(dm, u, A));
-    PetscCall(ExpectInView(A, ": traced", is_traced));
-    PetscCall(ExpectInView(A, "region 0: the application's", !is_traced));
+    PetscCall(ExpectInView(A, "called on the host", !is_traced));
+    PetscCall(ExpectInView(A, "derived from the residual", is_traced));
     PetscCall(VecDestroy(&u));
     PetscCall(MatDestroy(&A));
     PetscCall(DMDestroy(&dm));

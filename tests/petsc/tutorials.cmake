@@ -44,7 +44,7 @@ if(NOT SUMAC_SANITIZE)
   foreach(way IN LISTS ways)
     foreach(ranks 1 3)
       add_petsc_test(${way} python_package/${ranks} env "PETSC_DIR=${PETSC_PREFIX}" "PYTHONPATH=${PROJECT_BINARY_DIR}/python"
-                     "${PROJECT_SOURCE_DIR}/tests/python/run.sh" ${ranks})
+                     "${PROJECT_SOURCE_DIR}/tests/python/run.sh" ${ranks} "${PROJECT_SOURCE_DIR}/tests/python/test_package.py")
       set_tests_properties(petsc/${way}/python_package/${ranks} PROPERTIES SKIP_REGULAR_EXPRESSION "This PETSc came without")
     endforeach()
   endforeach()
