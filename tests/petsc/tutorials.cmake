@@ -34,7 +34,7 @@ endfunction()
 foreach(name ex12 ex13 ex17 ex24 ex62 ex71 ex76 ex77 ex45 preconditioners products)
   add_tutorial_test(${name} ${ways})
 endforeach()
-foreach(name solvers falling_back unchosen)
+foreach(name solvers falling_back unchosen whole_run)
   add_tutorial_test(${name} cpu)
 endforeach()
 # A program that was built without the sanitizers cannot load a plugin that has them.

@@ -246,6 +246,12 @@ python() {
   matrix_free solve "${square[@]}"
 }
 
+whole_run() {
+  [[ -x $programs/ex13 ]] || skip "its tutorials."
+  "$here/../../bench/whole_run.py" "$programs/ex13" "${plugin[1]}" --nodes 6 --degrees 2 --samples 1 >"$work/ours"
+  expect '^2,125(,[0-9.]+){3}$'
+}
+
 unchosen() {
   local options=(ex13 "${square[@]}" -potential_petscspace_degree 2 -snes_monitor -ksp_monitor -snes_view -pc_type gamg)
   run theirs 2 "${options[@]}"
