@@ -59,7 +59,7 @@ static void WriteDifferences(const Term *term, const void *context, FILE *source
   for (int i = 0; i < origin->num_arguments; i++)
     fprintf(source, "%sSUMAC_PASS(sumac_values + %d)", i > 0 ? ", " : "", graph->starts[i]);
   fprintf(source, ");\n    SumacReal *sumac_slope = sumac_slopes + sumac_call / 2 * %d;\n",
-          graph->slopes.count / num_columns);
+          graph->slopes.count / PetscMax(num_columns, 1));
   for (int i = 0; i < origin->num_arguments; i++)
     if (origin->arguments[i].kind == ARGUMENT_OUTPUT)
       fprintf(source, "    for (int k = 0; k < %d; k++) *sumac_slope++ += sumac_values[%d + k] / (2 * sumac_step);\n",

@@ -149,7 +149,8 @@ PetscErrorCode CreateQuadtree(int side, int levels, DM *dm) {
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
   tree.num_cells = tree.num_vertices = 0;
   if (rank == 0) ListLeaves(side, levels, &tree);
-  for (PetscInt i = 0; i < 2 * tree.num_vertices; i++) coordinates[i] = (PetscReal)tree.places[i / 2][i % 2] / FINEST;
+  for (PetscInt v = 0; v < tree.num_vertices; v++)
+    for (int d = 0; d < 2; d++) coordinates[2 * v + d] = (PetscReal)tree.places[v][d] / FINEST;
   PetscCall(DMPlexCreateFromCellListPetsc(PETSC_COMM_WORLD, 2, tree.num_cells, tree.num_vertices, 4, PETSC_TRUE,
                                           tree.cells, 2, coordinates, dm));
   PetscCall(DMCreateLabel(*dm, "wall"));

@@ -130,7 +130,7 @@ static PetscErrorCode ListInterior(const PlexInterior *interior, const PlexSelec
   domain->is_interior = true;
   PetscCall(PetscMalloc1(interior->count + 1, &domain->cells));
   PetscCall(PetscCalloc1(interior->count + 1, &domain->faces));
-  for (SumacIndex i = 0; i < interior->count; i++)
+  for (SumacIndex i = 0; i < interior->count && search->selected; i++)
     if (search->selected[interior->points[i] - search->start]) domain->cells[domain->count++] = i;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

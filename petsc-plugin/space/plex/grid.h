@@ -28,6 +28,7 @@ static inline int GridFind(int dim, int size, const SumacReal line[], const Pets
   int number = 0;
 
   for (int d = dim - 1; d >= 0; d--) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it takes dim for more than the point has. */
     const int i = GridFindOnLine(size, line, point[d]);
     if (i < 0) return -1;
     number = number * size + i;
