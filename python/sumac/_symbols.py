@@ -4,6 +4,7 @@ SymPy's do not serve: NumPy's functions refuse them, and they reorder the arithm
 simplifies or differentiates. The compiler and Sumac's tracer do that.
 """
 
+import functools
 import itertools
 import math
 import numbers
@@ -49,13 +50,17 @@ _NO_FLOAT = (
 )
 
 
+def _raise(base: Any, exponent: float) -> "Symbol":
+    """Products and square roots run in SIMD lanes, and pow() does not."""
+    if exponent < 0:
+        return _apply("reciprocal", _raise(base, -exponent))
+    first = _apply("sqrt", base) if exponent % 1 else as_symbol(base)
+    return functools.reduce(functools.partial(_apply, "multiply"), [base] * (math.ceil(exponent) - 1), first)
+
+
 def _apply(name: str, *operands: Any) -> "Symbol":
-    exponent = operands[-1]
-    if name == "power" and isinstance(exponent, numbers.Real) and float(exponent) in range(1, 9):
-        result = as_symbol(operands[0])
-        for _ in range(int(float(exponent)) - 1):
-            result = _apply("multiply", result, operands[0])
-        return result
+    if name == "power" and isinstance(operands[1], numbers.Real) and abs(2 * float(operands[1])) in range(1, 17):
+        return _raise(operands[0], float(operands[1]))
     return Symbol(_FORMULAS[name], tuple(map(as_symbol, operands)))
 
 

@@ -85,6 +85,27 @@ static PetscErrorCode SetSolver(Stage *s) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode SetInterior(Stage *s) {
+  static const char source[] = "SUMAC_QFUNCTION(jump)(const SumacReal u[2], SumacReal v[2]) {\n"
+                               "  v[0] = 9 * (u[0] - u[1]), v[1] = -v[0];\n}";
+  DMSumacTerm term;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMSumacAddTermFromString(s->dm, "a", source, "jump", SUMAC_SYMMETRIC, &term));
+  PetscCall(DMSumacTermSetInteriorFaces(term, NULL, 0, NULL));
+  PetscCall(DMSumacTermAddInput(term, 0, SUMAC_VALUE));
+  PetscCall(DMSumacTermAddOutput(term, 0, SUMAC_VALUE));
+  PetscCall(SetMatrixFree(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode SetTurned(Stage *s) {
+  PetscFunctionBeginUser;
+  PetscCall(DMPlexCreateBasisRotation(s->dm, 0.3, 0, 0));
+  PetscCall(SetMatrixFree(s));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode CreateSolver(Stage *s) {
   PetscFunctionBeginUser;
   PetscCall(KSPDestroy(&s->ksp));
@@ -105,6 +126,13 @@ static PetscErrorCode Solve(Stage *s) {
   PetscCall(KSPSolve(s->ksp, s->x, s->y));
   PetscCall(KSPGetConvergedReason(s->ksp, &reason));
   if (reason == KSP_DIVERGED_NANORINF) PetscCall(VecShift(s->y, INFINITY));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FillAndSolve(Stage *s) {
+  PetscFunctionBeginUser;
+  PetscCall(DMSumacComputeMatrix(s->dm, "a", 0, s->A));
+  PetscCall(Solve(s));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -169,6 +197,8 @@ static const Scene scenes[] = {
     {"pmg", pmg, SetSolver, Solve, BOXES, true},
     {"cycle", cycle, SetSolver, Solve, BOXES, true},
     {"pmg_on_triangles", pmg, SetSolver, Solve, SIMPLICES, true},
+    {"interior", pmg, SetInterior, FillAndSolve, BOXES, true},
+    {"constraint", "", SetTurned, FillAndMultiply, SIMPLICES, true},
     {"lor", "-ksp_type preonly -pc_type sumac -pc_sumac_type lor -sumac_pc_type jacobi", SetSolver, Solve, BOXES, true},
     /* It falls back to PETSc if a compiler fails. It samples on the CPU, where a launch is a plain call. */
     {"takeover", "", SetTakeover, TakeOver, BOXES, false},
@@ -197,7 +227,10 @@ static PetscErrorCode PrescribeAllWalls(DM dm) {
 
 PetscErrorCode AddSpace(const Scene *scene, DM model) {
   PetscFunctionBeginUser;
-  PetscCall(AddField(model, scene->cells == SIMPLICES ? 2 : 1, 2, 0));
+  if (scene->set == SetInterior)
+    PetscCall(AddFieldFromOptions(model, 1, "-petscspace_degree 1 -petscdualspace_lagrange_continuity 0"));
+  else
+    PetscCall(AddField(model, scene->cells == SIMPLICES ? 2 : 1, 2, 0));
   PetscCall(DMCreateDS(model));
   PetscCall(SetReferenceHeat(model));
   if (scene->set == SetEssential) PetscCall(PrescribeAllWalls(model));

@@ -133,6 +133,7 @@ class Terms(unittest.TestCase):
             scalars += [a[0] ** 3, a[1] ** 0.3, 2 ** a[0], -a[0] - -1.5, abs(a[2]), a.max(), np.min(M), a.sum(), total]
             scalars += [np.linalg.det(M), np.linalg.norm(M), np.tensordot(M, M), np.arctan2(a[0], a[2])]
             scalars += [np.where((a[0] > 0) & ~(a[2] > 0) | (a[1] == 7), a[0], 5), np.hypot(a[0], 1), a.mean()]
+            scalars += [a[1] ** exponent for exponent in (0, 1, 0.5, 2.5, -2, -1.5, 9)]
             arrays = [np.linalg.inv(M), np.linalg.solve(M, a), np.cross(a, [1, 2, 3]), np.clip(a, 0, 1), filled]
             arrays += [np.where(a > 0.5, a, -a), np.maximum(a, 0), np.exp(mixed), np.stack([a, 2 * a]).T, M.dot(a)]
             arrays += [np.maximum(np.array([a[2], 0.1], like=a), 0), np.zeros_like(a) + a]
