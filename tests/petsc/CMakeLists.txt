@@ -201,7 +201,9 @@ if(PETSC_VERSION VERSION_GREATER_EQUAL 3.21)
 endif()
 
 add_plugin_test(setters_reach_the_matrix_and_the_preconditioner 2)
-add_plugin_test(setters_reach_the_takeover 1)
+if(NOT SUMAC_SANITIZE) # Its functions have to be traced.
+  add_plugin_test(setters_reach_the_takeover 1)
+endif()
 add_plugin_test(terms_take_cxx_with_folders_and_definitions 2)
 
 add_plugin_test(projection_matches_petsc 1 3)
