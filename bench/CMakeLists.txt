@@ -1,13 +1,21 @@
 add_compile_options(${SUMAC_SOURCE_OPTIONS})
-add_library(bench-support STATIC support/application.c support/problem.c support/sumac.c support/tetrahedra.c support/timing.c)
+add_library(bench-support STATIC support/activity.c support/application.c support/problem.c support/sumac.c
+            support/tetrahedra.c support/timing.c)
 target_link_libraries(bench-support PUBLIC sumac)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CEED QUIET IMPORTED_TARGET ceed>=0.12)
 if(CEED_FOUND)
-  target_sources(bench-support PRIVATE support/libceed.c)
+  target_sources(bench-support PRIVATE support/libceed.c support/libceed_multigrid.c)
   target_compile_definitions(bench-support PUBLIC SUMAC_BENCH_HAS_LIBCEED)
   target_link_libraries(bench-support PUBLIC PkgConfig::CEED)
+endif()
+if(PETSC_HAVE_CUDA)
+  find_package(CUDAToolkit 12 QUIET)
+endif()
+if(TARGET CUDA::cupti)
+  target_compile_definitions(bench-support PRIVATE SUMAC_BENCH_HAS_CUPTI)
+  target_link_libraries(bench-support PRIVATE CUDA::cupti)
 endif()
 
 foreach(name assembly bps first_run interior_penalty libceed_form products scaling solve takeover)

@@ -53,9 +53,10 @@ static PetscErrorCode ReadOptions(SumacBackend backend, Options *o) {
   PetscCall(SetDefault("-dofs", "1e5"));
   PetscCall(SetDefault("-libceed", libceed[backend]));
   PetscOptionsBegin(PETSC_COMM_WORLD, NULL, "Options of the benchmark; lists have commas", NULL);
-  PetscCall(PetscOptionsStringArray("-problem", "bp1 to bp6, neo_hooke", NULL, o->problems, &o->num_problems, NULL));
-  PetscCall(PetscOptionsStringArray("-mesh", "affine, distorted, curved, cubic, tets, curved_tets", NULL, o->meshes,
-                                    &o->num_meshes, NULL));
+  PetscCall(PetscOptionsStringArray("-problem", "bp1 to bp6, elasticity, neo_hooke", NULL, o->problems,
+                                    &o->num_problems, NULL));
+  PetscCall(PetscOptionsStringArray("-mesh", "affine, distorted, curved, cubic, tets, curved_tets, gmsh", NULL,
+                                    o->meshes, &o->num_meshes, NULL));
   PetscCall(PetscOptionsIntArray("-degree", "Of the elements", NULL, o->degrees, &o->num_degrees, NULL));
   PetscCall(PetscOptionsRealArray("-dofs", "At least so many", NULL, o->sizes, &o->num_sizes, NULL));
   PetscCall(PetscOptionsStringArray("-libceed", "Its back ends, or none", NULL, o->backends, &o->num_backends, NULL));
@@ -148,7 +149,7 @@ static PetscErrorCode EnterOthers(const Bench *s, Round *round) {
   PetscFunctionBeginUser;
 #if defined(SUMAC_BENCH_HAS_LIBCEED)
   for (PetscInt i = 0; i < s->options.num_backends; i++)
-    if (!round->arena.state && strcmp(s->options.backends[i], "none") != 0)
+    if (IsBakeOff(round->arena.c->problem) && strcmp(s->options.backends[i], "none") != 0)
       PetscCall(EnterLibceed(&round->arena, s->options.backends[i], round->contenders[0].A,
                              &round->contenders[round->count++]));
 #endif

@@ -14,6 +14,8 @@ SUMAC_INLINE void sumac_atomic_add(SumacStored *sum, SumacStored value) {
 
 SUMAC_INLINE SumacReal sumac_shuffle_down(SumacReal value, int distance) { return __shfl_down(value, distance); }
 
+SUMAC_INLINE double sumac_shuffle_across(double value, int bit) { return __shfl_xor(value, bit); }
+
 SUMAC_INLINE int sumac_load_once(const int *from) { return *from; }
 SUMAC_INLINE void sumac_prefetch(const void *address) {} /* There is no such instruction. */
 

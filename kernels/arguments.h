@@ -45,7 +45,14 @@ typedef struct {
   const unsigned char *negated; /* Of a signed space, as [batch][node][lane]. */
   SumacStored *array;
   long long element_stride, component_stride, node_stride;
+  const int *patches; /* Of a space that is summed by patches: where in this array each one's SumacPatchSums begin. */
 } SumacSlot;
+
+/* So many values of a patch's stage are one contribution, which goes to that place of a scatter map. */
+typedef struct __attribute__((aligned(8))) {
+  unsigned short first, count;
+  int place;
+} SumacPatchSum;
 
 /* What the check of linearity can find, as indices into SumacLaunch.out. */
 enum { SUMAC_FOUND_NOT_FINITE, SUMAC_FOUND_SOURCE, SUMAC_FOUND_NONLINEAR, SUMAC_FOUND_UNSYMMETRIC, SUMAC_NUM_FINDINGS };
@@ -65,6 +72,14 @@ typedef struct {
   long long count;
   int add;
 } SumacSumArguments;
+
+/* A sum that is left to the kernel which next reads its result. */
+typedef struct SumacOpenSumView {
+  const int *targets; /* By entry: 1 + its number among the targets, or 0. NULL if nothing is left. */
+  const SumacSumGroup *groups;
+  const double *contributions;
+  int add;
+} SumacOpenSumView;
 
 /* With no offsets the strides give the entry. With offsets element_stride and node_stride are as in a SumacSlot. */
 typedef struct {

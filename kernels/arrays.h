@@ -1,6 +1,6 @@
 /* Kernels that depend on no QFunction and no size, so that one compilation serves everything. */
-#include "arguments.h"
-#include "platform.h"
+#include "plan.h"
+#include "sums.h"
 
 SUMAC_INLINE long long sumac_restricted_entry(const SumacRestrictArguments *r, long long i) {
   const bool each_has_an_offset = r->offsets && (r->num_components == 1 || r->node_stride != 0);
@@ -44,15 +44,7 @@ SUMAC_KERNEL(sumac_sum, SumacSumArguments, s) {
   SUMAC_EACH_ITEM (i, s.count) {
     const SumacSumGroup group = s.groups[i / SUMAC_SUM_GROUP];
     const int target = s.targets[i];
-    if (target < 0) continue;
-    const SumacReal *first = s.contributions + group.first + i % SUMAC_SUM_GROUP;
-    SumacReal sum = s.add ? s.out[target] : 0;
-    for (int k = 0; k < group.contributions; k += 4) {
-      SumacReal next[4]; /* Loaded together, so that their latencies overlap. */
-      SUMAC_UNROLLED (j, 4) next[j] = k + j < group.contributions ? first[(k + j) * group.stride] : 0;
-      SUMAC_UNROLLED (j, 4) sum += next[j];
-    }
-    s.out[target] = sum;
+    if (target >= 0) s.out[target] = sumac_add_contributions(group, s.contributions, i, s.add ? s.out[target] : 0);
   }
 }
 

@@ -38,15 +38,15 @@
 /* Numbers
  *
  * A SumacStored is a number in an array that outlives a launch: a vector, a stored field, the geometry, a table, the
- * places of points or an element matrix. A SumacReal is a number that a kernel computes with: in registers, work
- * arrays, sumac_numbers and the QFunction. Kernels convert as they load and store, and never point to one type as the
- * other. The library's arrays are double, and so is a SumacReal unless SUMAC_COMPUTE_TYPE is defined before this file.
- * The check of linearity needs the range of double. */
-#ifndef SUMAC_COMPUTE_TYPE
-#define SUMAC_COMPUTE_TYPE double
-#endif
+ * places of points or an element matrix. It is a double, and so are a QFunction's numbers. A SumacReal is a number that
+ * the loops compute with: in registers, work arrays and sumac_numbers. It is a float where SUMAC_IN_SINGLE, and kernels
+ * convert as they load and store. From signature.h on, the name means a double in every kernel. */
 typedef double SumacStored;
-typedef SUMAC_COMPUTE_TYPE SumacReal;
+#if defined(SUMAC_IN_SINGLE) && SUMAC_IN_SINGLE
+typedef float SumacReal;
+#else
+typedef double SumacReal;
+#endif
 
 /* Constants
  *
@@ -61,11 +61,12 @@ typedef SUMAC_COMPUTE_TYPE SumacReal;
   X(LANES)         /* Of a SIMD vector, or 1 on a GPU. */                                                              \
   X(WARP)          /* The threads of a GPU that run in step. */                                                        \
   X(SIMDS)         /* Of one compute unit of a GPU. */                                                                 \
+  X(IN_SINGLE)     /* Whether it computes in single precision, as a cycle's products may. */                           \
   X(ADDS_ANYWHERE) /* Whether the hardware's atomic add works on all kinds of memory. */
 
 /* Of every kernel that calls a QFunction, by
  *
- *   void sumac_call_qfunction(const void *parameters, SumacReal values[SUMAC_NUM_VALUES]);
+ *   void sumac_call_qfunction(const void *parameters, SumacStored values[SUMAC_NUM_VALUES]);
  *
  * The values are the active inputs, the outputs, the stored outputs and then the passive inputs. */
 #define SUMAC_CALL_CONSTANTS(X)                                                                                        \
@@ -118,6 +119,7 @@ typedef SUMAC_COMPUTE_TYPE SumacReal;
   X(LONGEST_LINE)    /* The most nodes or points along an axis. */                                                     \
   X(CELL_WORK)       /* The size of one item's work arrays. */                                                         \
   X(BLOCK_CELLS)     /* The items of a GPU's block. */                                                                 \
+  X(IS_PATCH)        /* Whether it sums their shared nodes itself, as term/patch.h says. */                            \
   X(THREADS)         /* Of a GPU's block. */                                                                           \
   X(RESIDENT_BLOCKS) /* The blocks that are to fit on one compute unit, which bounds a thread's registers. */          \
   X(ROUNDS_AT_ONCE)  /* The rounds of a GPU's gather whose loads are in flight together. */                            \
@@ -152,6 +154,7 @@ typedef SUMAC_COMPUTE_TYPE SumacReal;
   X(WEIGHTS_AT)         /* Where the weights are in the tables. */                                                     \
   X(PLACES_AT)          /* Where the points' reference coordinates are in the tables. */                               \
   X(IN_REGISTERS)       /* Whether one thread takes a whole item, with the tables in sumac_numbers. */                 \
+  X(IN_TILES)           /* Whether tensor cores do its contractions, as term/tiles.h says. */                          \
   X(WORKERS)            /* The threads that share an item. */                                                          \
   X(CHUNK)              /* The points whose jets are held at once. */                                                  \
   X(POINT_BLOCK)        /* The points that one task evaluates. */                                                      \
@@ -196,6 +199,7 @@ typedef enum {
   SUMAC_KERNEL_DIAGONAL,
   SUMAC_KERNEL_MATRIX,
   SUMAC_KERNEL_CHECK,
+  SUMAC_KERNEL_SINGLE, /* The library's name for a product with SUMAC_IN_SINGLE, whose SUMAC_KIND is the first. */
   SUMAC_NUM_KERNEL_KINDS
 } SumacKernelKind;
 

@@ -8,8 +8,10 @@ SUMAC_INLINE SumacReal sumac_shuffle_down(SumacReal value, int distance) {
   return __shfl_down_sync(~0U, value, distance);
 }
 
+SUMAC_INLINE double sumac_shuffle_across(double value, int bit) { return __shfl_xor_sync(~0U, value, bit); }
+
 /* These two are single instructions, around which the compiler cannot make a branch. */
-SUMAC_INLINE SumacReal sumac_load_if(bool condition, const SumacStored *from) {
+SUMAC_INLINE SumacStored sumac_load_if(bool condition, const SumacStored *from) {
   SumacStored value = 0;
   asm("{.reg .pred p; setp.ne.b32 p, %2, 0; @p ld.global.f64 %0, [%1];}"
       : "+d"(value)
@@ -34,6 +36,16 @@ SUMAC_INLINE void sumac_end_copies(void) { asm volatile("cp.async.wait_all;" :::
 #else
 SUMAC_INLINE void sumac_begin_copy(const SumacStored *from, SumacStored *to) { *to = *from; }
 SUMAC_INLINE void sumac_end_copies(void) {}
+#endif
+
+/* A warp adds the product of 8 x 4 and 4 x 8 numbers. Thread 4 g + m has entry (g, m) of the first, (m, g) of the
+ * second, and the sums (g, 2m) and (g, 2m + 1). */
+#if __CUDA_ARCH__ >= 800
+SUMAC_INLINE void sumac_multiply_tile(double left, double right, double sums[2]) {
+  asm volatile("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+               : "+d"(sums[0]), "+d"(sums[1])
+               : "d"(left), "d"(right));
+}
 #endif
 
 SUMAC_INLINE SumacReal sumac_guess_reciprocal(double value) {

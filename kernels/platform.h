@@ -1,7 +1,7 @@
 /* What differs between the compilers. Every other kernel file is in the C that all of them accept.
  *
  * A SumacLane holds one SumacReal for each of SUMAC_LANES cells: it is a SIMD vector on the CPU and a plain number on a
- * GPU. A SumacStoredLane is the same for SumacStored. */
+ * GPU. A SumacStoredLane is the same for SumacStored. A SumacGeometryLane is what a kernel finds the geometry in. */
 #ifndef SUMAC_KERNELS_PLATFORM_H
 #define SUMAC_KERNELS_PLATFORM_H
 
@@ -29,7 +29,9 @@
 
 typedef SumacReal SumacLane;
 typedef SumacStored SumacStoredLane;
+typedef SumacLane SumacGeometryLane; /* A kernel in single precision has a copy in shared memory. */
 #define SUMAC_LANE(lanes, l) (lanes)
+#define SUMAC_STORED_LANE SUMAC_LANE
 
 /* A kernel over independent items, with one struct as its argument. */
 #define SUMAC_KERNEL(name, Arguments, arguments)                                                                       \
@@ -38,7 +40,7 @@ typedef SumacStored SumacStoredLane;
   for (long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x; i < (n); i += gridDim.x * (long long)blockDim.x)
 
 SUMAC_INLINE SumacLane sumac_splat(SumacReal value) { return value; }
-SUMAC_INLINE SumacLane sumac_load_lanes(const SumacStoredLane *from) { return *from; }
+SUMAC_INLINE SumacLane sumac_load_lanes(const SumacGeometryLane *from) { return *from; }
 
 #if SUMAC_AMD
 #include "amd.h"
@@ -56,6 +58,7 @@ SUMAC_INLINE SumacReal sumac_sum_over_warp(SumacReal value) {
 /* For normal numbers only, which spares the branch and the call that a division brings. The hardware's guess has 20
  * bits or more, and one step of third order triples them. */
 SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) {
+  if (SUMAC_IN_SINGLE) return __fdividef(1, value);
   const SumacReal guess = sumac_guess_reciprocal(value), error = fma(-value, guess, (SumacReal)1);
   return fma(fma(error, error, error), guess, guess);
 }
@@ -91,7 +94,9 @@ SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) {
 
 typedef SumacReal SumacLane __attribute__((vector_size(SUMAC_LANES * sizeof(SumacReal))));
 typedef SumacStored SumacStoredLane __attribute__((vector_size(SUMAC_LANES * sizeof(SumacStored))));
+typedef SumacStoredLane SumacGeometryLane;
 #define SUMAC_LANE(lanes, l) (((SumacReal *)&(lanes))[l])
+#define SUMAC_STORED_LANE(lanes, l) (((SumacStored *)&(lanes))[l])
 
 #define SUMAC_KERNEL(name, Arguments, arguments)                                                                       \
   SUMAC_INLINE void name##_body(const Arguments arguments);                                                            \
@@ -100,17 +105,17 @@ typedef SumacStored SumacStoredLane __attribute__((vector_size(SUMAC_LANES * siz
 #define SUMAC_EACH_ITEM(i, n) for (long long i = 0; i < (n); i++)
 
 SUMAC_INLINE SumacLane sumac_splat(SumacReal value) { return value - (SumacLane){0}; }
-SUMAC_INLINE SumacLane sumac_load_lanes(const SumacStoredLane *from) {
+SUMAC_INLINE SumacLane sumac_load_lanes(const SumacGeometryLane *from) {
   return __builtin_convertvector(*from, SumacLane);
 }
 SUMAC_INLINE void sumac_atomic_add(SumacStored *sum, SumacReal value) { *sum += value; }
-SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) { return 1.0 / value; }
+SUMAC_INLINE SumacLane sumac_reciprocal(SumacLane value) { return 1 / value; }
 
 #endif
 
 #if !SUMAC_GPU || SUMAC_AMD
-SUMAC_INLINE SumacReal sumac_load_if(bool condition, const SumacStored *from) { return condition ? *from : 0; }
-SUMAC_INLINE void sumac_store_if(bool condition, SumacStored *to, SumacReal value) {
+SUMAC_INLINE SumacStored sumac_load_if(bool condition, const SumacStored *from) { return condition ? *from : 0; }
+SUMAC_INLINE void sumac_store_if(bool condition, SumacStored *to, SumacStored value) {
   if (condition) *to = value;
 }
 #endif

@@ -9,6 +9,10 @@
 #ifndef SUMAC_KERNELS_SIGNATURE_H
 #define SUMAC_KERNELS_SIGNATURE_H
 
+#if SUMAC_IN_SINGLE
+#define SumacReal SumacStored
+#endif
+
 #define SUMAC_EXPANDED(macro, ...) macro(__VA_ARGS__)
 #define SUMAC_SECOND(first, second, ...) second
 #define SUMAC_CHOOSE(...) SUMAC_SECOND(__VA_ARGS__)

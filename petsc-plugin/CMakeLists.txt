@@ -14,7 +14,7 @@ endif()
 add_library(sumac ${kind}
   add_term.c host.c package.c set_up_section.c settings.c
   algebra/assembly.c algebra/from_aij.c algebra/inverse.c algebra/map.c algebra/to_aij.c
-  cycle/aggregation.c cycle/apply.c cycle/estimate.c cycle/levels.c cycle/settings.c cycle/smoother.c
+  cycle/aggregation.c cycle/apply.c cycle/estimate.c cycle/levels.c cycle/precision.c cycle/replay.c cycle/settings.c cycle/smoother.c
   ds/boundary.c ds/calls.c ds/check.c ds/coefficients.c ds/differences.c ds/faces.c ds/ghosts.c ds/integral.c
   ds/jacobian.c ds/mass.c
   ds/notes.c ds/outputs.c ds/physics.c ds/plan.c ds/refusals.c ds/residual.c ds/sampler.c ds/sites.c ds/structure.c
@@ -33,7 +33,7 @@ add_library(sumac ${kind}
   mat/fallback.c mat/fill.c mat/followers.c mat/form.c mat/log.c mat/mat.c mat/matrix_product.c mat/operations.c mat/pattern.c
   mat/point_blocks.c mat/subdomains.c mat/sums.c mat/symmetry.c mat/view.c
   operator/assembly.c operator/elements.c operator/entries.c operator/operator.c operator/terms.c operator/update.c
-  pc/algebraic.c pc/coarsen.c pc/continuous.c pc/diagnose.c pc/hanging.c pc/lor.c pc/modes.c pc/pc.c pc/pmg.c pc/refine.c
+  pc/algebraic.c pc/coarsen.c pc/continuous.c pc/diagnose.c pc/hanging.c pc/lor.c pc/modes.c pc/options.c pc/pc.c pc/pmg.c pc/refine.c
   pc/schwarz.c pc/stretch.c pc/transfer.c
   project/coordinate_field.c project/difference.c project/entries.c project/essential.c project/formula.c
   project/host_mesh.c project/nodes.c project/placer.c project/projection.c project/traced.c

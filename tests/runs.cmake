@@ -30,6 +30,8 @@ set(GPU_QUICK_TESTS
   "/essential_values_are_computed_only_when_they_change/1$"
   # Sparse matrices, and the cycle with both its smoothers.
   "^core[.]sparse[.]" "/cycle_takes_schwarz_on_distorted_cells/1$" "/sumaccg_follows_cg_with_the_cycle/3$"
+  # Its products in single precision, its open sums and its graph.
+  "^core[.]cycle_products[.]" "/cycle_in_single_precision_loses_only_digits/1$"
   # The fused solvers, and the transfers and coarse matrices of both preconditioners.
   "/sumaccg_follows_cg/1$" "/sumacchebyshev_follows_chebyshev/2$" "/pc_takes_null_spaces/1$")
 

@@ -137,11 +137,23 @@ static PetscErrorCode SetSolid(const Setting *problem, DM dm) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+PetscErrorCode Discretize(const Setting *problem, PetscInt degree, DM dm) {
+  PetscFE fe;
+
+  PetscFunctionBeginUser;
+  PetscCall(
+      PetscFECreateLagrange(PETSC_COMM_SELF, 3, problem->is_solid ? 3 : 1, PETSC_FALSE, degree, PETSC_DETERMINE, &fe));
+  PetscCall(DMSetField(dm, 0, NULL, (PetscObject)fe));
+  PetscCall(PetscFEDestroy(&fe));
+  PetscCall(DMCreateDS(dm));
+  PetscCall(problem->is_solid ? SetSolid(problem, dm) : SetPoisson(dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode CreateApplication(const Setting *problem, MatType type, Application *s) {
   const int components = problem->is_solid ? 3 : 1;
   const int side = (int)PetscMax(round((cbrt(problem->dofs / components) - 1) / (double)problem->degree), 1);
   char options[128];
-  PetscFE fe;
 
   PetscFunctionBeginUser;
   PetscCall(PetscSNPrintf(options, sizeof options, "-dm_plex_dim 3 -dm_plex_simplex 0 -dm_plex_box_faces %d,%d,%d",
@@ -152,11 +164,7 @@ PetscErrorCode CreateApplication(const Setting *problem, MatType type, Applicati
   PetscCall(DMSetMatType(s->dm, type));
   PetscCall(DMSetFromOptions(s->dm));
   if (problem->kershaw > 0) PetscCall(MakeKershaw(problem->kershaw, s->dm));
-  PetscCall(PetscFECreateLagrange(PETSC_COMM_SELF, 3, components, PETSC_FALSE, problem->degree, PETSC_DETERMINE, &fe));
-  PetscCall(DMSetField(s->dm, 0, NULL, (PetscObject)fe));
-  PetscCall(PetscFEDestroy(&fe));
-  PetscCall(DMCreateDS(s->dm));
-  PetscCall(problem->is_solid ? SetSolid(problem, s->dm) : SetPoisson(s->dm));
+  PetscCall(Discretize(problem, problem->degree, s->dm));
   PetscCall(DMSNESSetBoundaryLocal(s->dm, DMPlexSNESComputeBoundaryFEM, NULL));
   PetscCall(DMSNESSetFunctionLocal(s->dm, DMPlexSNESComputeResidualFEM, NULL));
   PetscCall(DMSNESSetJacobianLocal(s->dm, DMPlexSNESComputeJacobianFEM, NULL));

@@ -25,6 +25,9 @@ typedef struct {
   Vec u, F; /* The state is small, and random. */
 } Application;
 
+/** Gives a mesh the field, the physics and the essential conditions. */
+PetscErrorCode Discretize(const Setting *problem, PetscInt degree, DM dm);
+
 PetscErrorCode CreateApplication(const Setting *problem, MatType type, Application *s);
 PetscErrorCode DestroyApplication(Application *s);
 

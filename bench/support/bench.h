@@ -14,13 +14,15 @@
 
 typedef struct {
   const char *name;
-  const char *qfunction; /* In physics.h, and unless it has a state in the gallery too. */
+  const char *qfunction; /* In physics.h, and for a bake-off problem in the gallery too. */
   int components;
   SumacEvaluation evaluation;
   SumacQuadrature quadrature;
   int extra_points; /* A direction of a hexahedron has this many more points than the degree. */
   bool has_state;   /* It is the Jacobian of a nonlinear problem. */
 } Problem;
+
+static inline bool IsBakeOff(const Problem *problem) { return strncmp(problem->name, "bp", 2) == 0; }
 
 typedef struct {
   const char *name;
@@ -62,6 +64,9 @@ PetscErrorCode GetOffsets(const MeshKind *mesh, DM dm, Offsets *offsets);
 /** Cuts each cell of a box into six. The boundary has the label "marker". */
 PetscErrorCode CreateTetrahedra(const PetscInt sides[3], DM *dm);
 
+/** Reads them from the file of -gmsh_file. */
+PetscErrorCode ReadTetrahedra(DM *dm);
+
 /** Gives the share that each vertex has in each node, as [node][vertex]. */
 PetscErrorCode GetTetrahedronShares(int degree, PetscReal shares[]);
 
@@ -89,6 +94,12 @@ PetscErrorCode MeasureRoofs(SumacDevice device, bool is_gpu, double *bytes, doub
 
 #define CallCore(device, ...)                                                                                          \
   PetscCheck((__VA_ARGS__) == SUMAC_SUCCESS, PETSC_COMM_SELF, PETSC_ERR_LIB, "%s", SumacDeviceGetError(device))
+
+/* activity.c */
+
+/** Gives the seconds for which an NVIDIA GPU works in one call, or NaN on another device or without CUPTI. That slows
+ * all later launches a little. */
+PetscErrorCode TimeActivity(SumacDevice device, Work *work, void *context, double *seconds);
 
 /* Contenders */
 

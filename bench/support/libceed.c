@@ -1,19 +1,13 @@
 /* libCEED as a shell matrix, with the steps of its own PETSc example: global to local, the operator, zeroing, and local
  * to global. Its vectors use PETSc's arrays in place. */
-#include "bench.h"
-
-#include <ceed.h>
+#include "libceed.h"
 
 #include "libceed_physics.h"
-
-#define CallCeed(...) PetscCheck((__VA_ARGS__) == 0, PETSC_COMM_SELF, PETSC_ERR_LIB, "libCEED failed")
 
 typedef struct {
   Ceed ceed;
   CeedOperator op;
-  CeedVector x, y;
-  DM dm;
-  Vec local_x, local_y;
+  PeerSide x, y;
   Mat reference;
 } Peer;
 
@@ -127,23 +121,85 @@ static PetscErrorCode CreateOperator(const Arena *arena, Peer *peer, Contender *
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ApplyLocal(void *context) {
-  const Peer *peer = context;
-  const PetscScalar *x;
-  PetscMemType memory;
-  PetscScalar *y;
+PetscErrorCode PeerSideCreate(Ceed ceed, DM dm, PeerSide *side) {
+  PetscInt length;
 
   PetscFunctionBeginUser;
-  PetscCall(VecGetArrayReadAndMemType(peer->local_x, &x, &memory));
-  PetscCall(VecGetArrayAndMemType(peer->local_y, &y, &memory));
-  const CeedMemType where = PetscMemTypeDevice(memory) ? CEED_MEM_DEVICE : CEED_MEM_HOST;
-  CallCeed(CeedVectorSetArray(peer->x, where, CEED_USE_POINTER, (CeedScalar *)x));
-  CallCeed(CeedVectorSetArray(peer->y, where, CEED_USE_POINTER, y));
-  CallCeed(CeedOperatorApply(peer->op, peer->x, peer->y, CEED_REQUEST_IMMEDIATE));
-  CallCeed(CeedVectorTakeArray(peer->x, where, NULL) || CeedVectorTakeArray(peer->y, where, NULL));
-  PetscCall(VecRestoreArrayReadAndMemType(peer->local_x, &x));
-  PetscCall(VecRestoreArrayAndMemType(peer->local_y, &y));
+  PetscCall(PetscObjectReference((PetscObject)dm));
+  side->dm = dm;
+  PetscCall(DMCreateLocalVector(dm, &side->local));
+  PetscCall(VecGetLocalSize(side->local, &length));
+  CallCeed(CeedVectorCreate(ceed, length, &side->lent));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PeerSideDestroy(PeerSide *side) {
+  PetscFunctionBeginUser;
+  CallCeed(CeedVectorDestroy(&side->lent));
+  PetscCall(VecDestroy(&side->local));
+  PetscCall(DMDestroy(&side->dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PeerSideLend(PeerSide *side) {
+  PetscMemType memory;
+  PetscScalar *values;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecGetArrayAndMemType(side->local, &values, &memory));
+  side->memory = PetscMemTypeDevice(memory) ? CEED_MEM_DEVICE : CEED_MEM_HOST;
+  CallCeed(CeedVectorSetArray(side->lent, side->memory, CEED_USE_POINTER, values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PeerSideTakeBack(PeerSide *side) {
+  PetscScalar *values;
+
+  PetscFunctionBeginUser;
+  CallCeed(CeedVectorTakeArray(side->lent, side->memory, &values));
+  PetscCall(VecRestoreArrayAndMemType(side->local, &values));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ApplyBetween(CeedOperator op, PeerSide *from, PeerSide *to) {
+  PetscFunctionBeginUser;
+  PetscCall(PeerSideLend(from));
+  PetscCall(PeerSideLend(to));
+  CallCeed(CeedOperatorApply(op, from->lent, to->lent, CEED_REQUEST_IMMEDIATE));
+  PetscCall(PeerSideTakeBack(from));
+  PetscCall(PeerSideTakeBack(to));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PeerMultiply(CeedOperator op, PeerSide *from, Vec x, PeerSide *to, Vec y) {
+  PetscFunctionBeginUser;
+  PetscCall(DMGlobalToLocal(from->dm, x, INSERT_VALUES, from->local));
+  PetscCall(ApplyBetween(op, from, to));
+  PetscCall(VecZeroEntries(y));
+  PetscCall(DMLocalToGlobal(to->dm, to->local, ADD_VALUES, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PeerCreateShell(DM from, DM to, void *context, Mat *A) {
+  PetscInt lengths[2];
+  PetscSection section;
+  VecType type;
+
+  PetscFunctionBeginUser;
+  for (int side = 0; side < 2; side++) {
+    PetscCall(DMGetGlobalSection(side ? from : to, &section));
+    PetscCall(PetscSectionGetConstrainedStorageSize(section, &lengths[side]));
+  }
+  PetscCall(DMGetVecType(from, &type));
+  PetscCall(MatCreateShell(PETSC_COMM_WORLD, lengths[0], lengths[1], PETSC_DETERMINE, PETSC_DETERMINE, context, A));
+  PetscCall(MatShellSetVecType(*A, type));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ApplyLocal(void *context) {
+  Peer *peer = context;
+
+  return ApplyBetween(peer->op, &peer->x, &peer->y);
 }
 
 static PetscErrorCode Multiply(Mat A, Vec x, Vec y) {
@@ -151,10 +207,7 @@ static PetscErrorCode Multiply(Mat A, Vec x, Vec y) {
 
   PetscFunctionBeginUser;
   PetscCall(MatShellGetContext(A, &peer));
-  PetscCall(DMGlobalToLocal(peer->dm, x, INSERT_VALUES, peer->local_x));
-  PetscCall(ApplyLocal(peer));
-  PetscCall(VecZeroEntries(y));
-  PetscCall(DMLocalToGlobal(peer->dm, peer->local_y, ADD_VALUES, y));
+  PetscCall(PeerMultiply(peer->op, &peer->x, x, &peer->y, y));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -172,45 +225,31 @@ static PetscErrorCode Destroy(Mat A) {
 
   PetscFunctionBeginUser;
   PetscCall(MatShellGetContext(A, &peer));
-  CallCeed(CeedOperatorDestroy(&peer->op) || CeedVectorDestroy(&peer->x) || CeedVectorDestroy(&peer->y));
-  CallCeed(CeedDestroy(&peer->ceed));
-  PetscCall(VecDestroy(&peer->local_x));
-  PetscCall(VecDestroy(&peer->local_y));
+  PetscCall(PeerSideDestroy(&peer->x));
+  PetscCall(PeerSideDestroy(&peer->y));
+  CallCeed(CeedOperatorDestroy(&peer->op) || CeedDestroy(&peer->ceed));
   PetscCall(PetscFree(peer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-#if PETSC_VERSION_LT(3, 24, 0)
-typedef void Operation(void);
-#else
-typedef PetscErrorCodeFn Operation;
-#endif
-
 PetscErrorCode EnterLibceed(const Arena *arena, const char backend[], Mat reference, Contender *contender) {
-  PetscInt size;
-  VecType type;
   Peer *peer;
 
   PetscFunctionBeginUser;
   PetscCall(PetscNew(&peer));
-  *peer = (Peer){.dm = arena->dm, .reference = reference};
+  peer->reference = reference;
   *contender = (Contender){backend, .apply_local = ApplyLocal, .local = peer, .setup_seconds = -MPI_Wtime()};
   CallCeed(CeedInit(backend, &peer->ceed));
   PetscCall(CreateOperator(arena, peer, contender));
-  CallCeed(CeedVectorCreate(peer->ceed, arena->field.length, &peer->x));
-  CallCeed(CeedVectorCreate(peer->ceed, arena->field.length, &peer->y));
-  PetscCall(DMCreateLocalVector(arena->dm, &peer->local_x));
-  PetscCall(DMCreateLocalVector(arena->dm, &peer->local_y));
-  PetscCall(VecCopy(arena->local_x, peer->local_x));
+  PetscCall(PeerSideCreate(peer->ceed, arena->dm, &peer->x));
+  PetscCall(PeerSideCreate(peer->ceed, arena->dm, &peer->y));
+  PetscCall(VecCopy(arena->local_x, peer->x.local));
   PetscCall(ApplyLocal(peer));
   contender->setup_seconds += MPI_Wtime();
 
-  PetscCall(MatGetLocalSize(reference, &size, NULL));
-  PetscCall(DMGetVecType(arena->dm, &type));
-  PetscCall(MatCreateShell(PETSC_COMM_WORLD, size, size, PETSC_DETERMINE, PETSC_DETERMINE, peer, &contender->A));
-  PetscCall(MatShellSetVecType(contender->A, type));
-  PetscCall(MatShellSetOperation(contender->A, MATOP_MULT, (Operation *)(void (*)(void))Multiply));
-  PetscCall(MatShellSetOperation(contender->A, MATOP_GET_DIAGONAL, (Operation *)(void (*)(void))GetDiagonal));
-  PetscCall(MatShellSetOperation(contender->A, MATOP_DESTROY, (Operation *)(void (*)(void))Destroy));
+  PetscCall(PeerCreateShell(arena->dm, arena->dm, peer, &contender->A));
+  PetscCall(PeerSetOperation(contender->A, MATOP_MULT, Multiply));
+  PetscCall(PeerSetOperation(contender->A, MATOP_GET_DIAGONAL, GetDiagonal));
+  PetscCall(PeerSetOperation(contender->A, MATOP_DESTROY, Destroy));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

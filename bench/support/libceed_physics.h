@@ -78,3 +78,54 @@ CEED_QFUNCTION(Diffusion3)(void *context, CeedInt count, const CeedScalar *const
   (void)context;
   return Diffusion(3, count, in[0], in[1], out[0]);
 }
+
+/* The solid of application.c. A point keeps its weight, dξ/dx, G = F⁻ᵀ and log det F. */
+#define SOLID_STORED 20
+#define SOLID_LAMBDA 0.6
+#define SOLID_MU 0.4
+
+CEED_QFUNCTION(Deform)(void *context, CeedInt count, const CeedScalar *const *in, CeedScalar *const *out) {
+  (void)context;
+  for (CeedInt q = 0; q < count; q++) {
+    CeedScalar c[3][3], f[9], g[3][3];
+    const CeedScalar det = Cofactors(in[0] + q, count, c);
+    for (int k = 0; k < 9; k++) {
+      f[k] = k % 4 == 0;
+      for (int d = 0; d < 3; d++) f[k] += in[2][(d * 3 + k / 3) * count + q] * c[d][k % 3] / det;
+    }
+    const CeedScalar volume = Cofactors(f, 1, g);
+    out[0][q] = in[1][q] * det;
+    for (int k = 0; k < 9; k++) {
+      out[0][(1 + k) * count + q] = c[k / 3][k % 3] / det;
+      out[0][(10 + k) * count + q] = g[k / 3][k % 3] / volume;
+    }
+    out[0][19 * count + q] = log(volume);
+  }
+  return 0;
+}
+
+CEED_QFUNCTION(SolidTangent)(void *context, CeedInt count, const CeedScalar *const *in, CeedScalar *const *out) {
+  (void)context;
+  CeedPragmaSIMD for (CeedInt q = 0; q < count; q++) {
+    CeedScalar inverse[3][3], g[3][3], df[3][3] = {{0}}, turn[3][3] = {{0}}, dp[3][3];
+    for (int k = 0; k < 9; k++) {
+      inverse[k / 3][k % 3] = in[1][(1 + k) * count + q];
+      g[k / 3][k % 3] = in[1][(10 + k) * count + q];
+    }
+    for (int k = 0; k < 27; k++)
+      df[k / 9][k % 3] += in[0][(k / 3 % 3 * 3 + k / 9) * count + q] * inverse[k / 3 % 3][k % 3];
+    for (int k = 0; k < 27; k++) turn[k / 9][k / 3 % 3] += g[k / 9][k % 3] * df[k / 3 % 3][k % 3];
+    const CeedScalar swelling = SOLID_LAMBDA * (turn[0][0] + turn[1][1] + turn[2][2]);
+    const CeedScalar softened = SOLID_MU - SOLID_LAMBDA * in[1][19 * count + q];
+    for (int k = 0; k < 9; k++) {
+      const int i = k / 3, j = k % 3;
+      dp[i][j] = SOLID_MU * df[i][j] + swelling * g[i][j] +
+                 softened * (turn[i][0] * g[0][j] + turn[i][1] * g[1][j] + turn[i][2] * g[2][j]);
+    }
+    for (int k = 0; k < 9; k++) {
+      const CeedScalar *row = dp[k % 3], *gradient = inverse[k / 3];
+      out[0][k * count + q] = in[1][q] * (row[0] * gradient[0] + row[1] * gradient[1] + row[2] * gradient[2]);
+    }
+  }
+  return 0;
+}

@@ -9,6 +9,13 @@ SUMAC_QFUNCTION(diffusion)(const SumacReal grad_u[SUMAC_SIZE(0)], SumacReal flux
   for (int i = 0; i < SUMAC_SIZE(0); i++) flux[i] = grad_u[i];
 }
 
+SUMAC_QFUNCTION(hooke)(const SumacReal du[3][3], SumacReal stress[3][3]) {
+  const SumacReal lambda = 2, mu = 1.5, swelling = lambda * (du[0][0] + du[1][1] + du[2][2]);
+
+  for (int k = 0; k < 9; k++)
+    stress[k / 3][k % 3] = mu * (du[k / 3][k % 3] + du[k % 3][k / 3]) + (k % 4 ? 0 : swelling);
+}
+
 /* The change of the stress P = μ (F - G) + λ log(det F) G, where F = 1 + ∇u and G is the transpose of its inverse. */
 SUMAC_QFUNCTION(neo_hooke)(const SumacReal df[3][3], SumacReal dp[3][3], const SumacReal grad_u[3][3]) {
   const SumacReal lambda = 2, mu = 1;

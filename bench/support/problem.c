@@ -10,17 +10,19 @@ static const Problem problems[] = {{"bp1", "mass", 1, SUMAC_VALUE, SUMAC_GAUSS, 
                                    {"bp4", "diffusion", 3, SUMAC_GRADIENT, SUMAC_GAUSS, 2, false},
                                    {"bp5", "diffusion", 1, SUMAC_GRADIENT, SUMAC_GAUSS_LOBATTO, 1, false},
                                    {"bp6", "diffusion", 3, SUMAC_GRADIENT, SUMAC_GAUSS_LOBATTO, 1, false},
+                                   {"elasticity", "hooke", 3, SUMAC_GRADIENT, SUMAC_GAUSS, 1, false},
                                    {"neo_hooke", "neo_hooke", 3, SUMAC_GRADIENT, SUMAC_GAUSS, 1, true}};
 
-static const MeshKind meshes[] = {{"affine", 1, 0, false},   {"distorted", 1, 0.15, false},
-                                  {"curved", 2, 0.1, false}, {"cubic", 3, 0.1, false},
-                                  {"tets", 1, 0.15, true},   {"curved_tets", 2, 0.1, true}};
+static const MeshKind meshes[] = {
+    {"affine", 1, 0, false}, {"distorted", 1, 0.15, false}, {"curved", 2, 0.1, false}, {"cubic", 3, 0.1, false},
+    {"tets", 1, 0.15, true}, {"curved_tets", 2, 0.1, true}, {"gmsh", 1, 0, true}};
 
 PetscErrorCode FindProblem(const char name[], const Problem **problem) {
   PetscFunctionBeginUser;
   for (*problem = problems; *problem < problems + PETSC_STATIC_ARRAY_LENGTH(problems); ++*problem)
     if (strcmp((*problem)->name, name) == 0) PetscFunctionReturn(PETSC_SUCCESS);
-  SETERRQ(PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT, "there is no problem '%s'. Choose bp1 to bp6, or neo_hooke.", name);
+  SETERRQ(PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+          "there is no problem '%s'. Choose bp1 to bp6, elasticity or neo_hooke.", name);
 }
 
 PetscErrorCode FindMeshKind(const char name[], const MeshKind **mesh) {
@@ -28,11 +30,11 @@ PetscErrorCode FindMeshKind(const char name[], const MeshKind **mesh) {
   for (*mesh = meshes; *mesh < meshes + PETSC_STATIC_ARRAY_LENGTH(meshes); ++*mesh)
     if (strcmp((*mesh)->name, name) == 0) PetscFunctionReturn(PETSC_SUCCESS);
   SETERRQ(PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
-          "there is no mesh '%s'. Choose affine, distorted, curved, cubic, tets or curved_tets.", name);
+          "there is no mesh '%s'. Choose affine, distorted, curved, cubic, tets, curved_tets or gmsh.", name);
 }
 
 const char *QFunctionFile(const Case *c) {
-  return c->from_gallery && !c->problem->has_state ? NULL : SUMAC_QFUNCTION_FILE(mass);
+  return c->from_gallery && IsBakeOff(c->problem) ? NULL : SUMAC_QFUNCTION_FILE(mass);
 }
 
 /* The mass matrix has no essential conditions. */
@@ -215,7 +217,8 @@ PetscErrorCode CreateSpace(const Case *c, DM *dm, double *seconds) {
   PetscFunctionBeginUser;
   ChooseSides(c, sides);
   *seconds = -MPI_Wtime();
-  PetscCall((c->mesh->has_tetrahedra ? CreateTetrahedra : CreateBox)(sides, dm));
+  PetscCall(strcmp(c->mesh->name, "gmsh") == 0 ? ReadTetrahedra(dm)
+                                               : (c->mesh->has_tetrahedra ? CreateTetrahedra : CreateBox)(sides, dm));
   *seconds += MPI_Wtime();
   PetscCall(Bend(c->mesh, sides, *dm));
   PetscCall(AddField(c, *dm));

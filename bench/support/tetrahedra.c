@@ -1,4 +1,4 @@
-/* A box of tetrahedra, and their tables for those contenders that do not take them from PETSc. */
+/* Meshes of tetrahedra, and their tables for those contenders that do not take them from PETSc. */
 #include "bench.h"
 
 /* A cube has a tetrahedron for each order of the axes: the path along them from its first corner to its last. */
@@ -24,23 +24,12 @@ static void ListCells(const PetscInt sides[3], PetscInt cells[], PetscReal verti
   }
 }
 
-PetscErrorCode CreateTetrahedra(const PetscInt sides[3], DM *dm) {
-  PetscReal *vertices;
-  PetscMPIInt rank;
-  PetscInt *cells;
-  DMLabel marker;
+static PetscErrorCode Finish(DM *dm) {
   DM parts, coordinate_dm;
+  DMLabel marker;
   PetscFE fe;
 
   PetscFunctionBeginUser;
-  PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
-  const PetscInt num_cells = rank == 0 ? 6 * sides[0] * sides[1] * sides[2] : 0;
-  const PetscInt num_vertices = rank == 0 ? (sides[0] + 1) * (sides[1] + 1) * (sides[2] + 1) : 0;
-  PetscCall(PetscMalloc2(4 * num_cells, &cells, 3 * num_vertices, &vertices));
-  if (rank == 0) ListCells(sides, cells, vertices);
-  PetscCall(DMPlexCreateFromCellListPetsc(PETSC_COMM_WORLD, 3, num_cells, num_vertices, 4, PETSC_TRUE, cells, 3,
-                                          vertices, dm));
-  PetscCall(PetscFree2(cells, vertices));
   PetscCall(DMCreateLabel(*dm, "marker"));
   PetscCall(DMGetLabel(*dm, "marker", &marker));
   PetscCall(DMPlexMarkBoundaryFaces(*dm, 1, marker));
@@ -55,6 +44,37 @@ PetscErrorCode CreateTetrahedra(const PetscInt sides[3], DM *dm) {
   PetscCall(DMSetField(coordinate_dm, 0, NULL, (PetscObject)fe));
   PetscCall(DMCreateDS(coordinate_dm));
   PetscCall(PetscFEDestroy(&fe));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CreateTetrahedra(const PetscInt sides[3], DM *dm) {
+  PetscReal *vertices;
+  PetscMPIInt rank;
+  PetscInt *cells;
+
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
+  const PetscInt num_cells = rank == 0 ? 6 * sides[0] * sides[1] * sides[2] : 0;
+  const PetscInt num_vertices = rank == 0 ? (sides[0] + 1) * (sides[1] + 1) * (sides[2] + 1) : 0;
+  PetscCall(PetscMalloc2(4 * num_cells, &cells, 3 * num_vertices, &vertices));
+  if (rank == 0) ListCells(sides, cells, vertices);
+  PetscCall(DMPlexCreateFromCellListPetsc(PETSC_COMM_WORLD, 3, num_cells, num_vertices, 4, PETSC_TRUE, cells, 3,
+                                          vertices, dm));
+  PetscCall(PetscFree2(cells, vertices));
+  PetscCall(Finish(dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ReadTetrahedra(DM *dm) {
+  char path[PETSC_MAX_PATH_LEN];
+  PetscBool given;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-gmsh_file", path, sizeof path, &given));
+  PetscCheck(given, PETSC_COMM_WORLD, PETSC_ERR_USER_INPUT,
+             "-mesh gmsh needs -gmsh_file, such as a mesh of bench/cube.geo");
+  PetscCall(DMPlexCreateGmshFromFile(PETSC_COMM_WORLD, path, PETSC_TRUE, dm));
+  PetscCall(Finish(dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -30,6 +30,10 @@ typedef enum { PC_SUMAC_PMG, PC_SUMAC_ASSEMBLED, PC_SUMAC_LOR } PCSumacType;
 /** The smoother of p-multigrid. The first is Schwarz on stretched or skewed cells, and Jacobi on others. */
 typedef enum { PC_SUMAC_SMOOTHER_AUTO, PC_SUMAC_SMOOTHER_JACOBI, PC_SUMAC_SMOOTHER_SCHWARZ } PCSumacSmoother;
 
+/** The precision of the products on the preconditioner's levels. The first is single where that is faster and costs no
+ *  iterations. */
+typedef enum { PC_SUMAC_PRECISION_AUTO, PC_SUMAC_PRECISION_SINGLE, PC_SUMAC_PRECISION_DOUBLE } PCSumacPrecision;
+
 /** The mass matrix of an explicit stepper. */
 typedef enum { TS_SUMAC_MASS_CONSISTENT, TS_SUMAC_MASS_LUMPED } TSSumacMass;
 
@@ -71,6 +75,9 @@ SUMAC_API PetscErrorCode PCSumacGetType(PC pc, PCSumacType *type);
 
 /** `-pc_sumac_smoother` */
 SUMAC_API PetscErrorCode PCSumacSetSmoother(PC pc, PCSumacSmoother smoother);
+
+/** `-pc_sumac_precision` */
+SUMAC_API PetscErrorCode PCSumacSetPrecision(PC pc, PCSumacPrecision precision);
 
 /** `-ts_sumac_mass` */
 SUMAC_API PetscErrorCode TSSumacSetMass(TS ts, TSSumacMass mass);

@@ -1,4 +1,5 @@
-/* The structs that the library passes to the kernels of vectors and sparse matrices. Both sides compile this file. */
+/* The structs that the library passes to the kernels of vectors and sparse matrices. Both sides compile this file,
+ * after the arguments.h of the folder above. */
 #ifndef SUMAC_KERNELS_ALGEBRA_ARGUMENTS_H
 #define SUMAC_KERNELS_ALGEBRA_ARGUMENTS_H
 
@@ -8,6 +9,7 @@ typedef struct {
   double *out;
   double take, keep;
   long long count;
+  SumacOpenSumView open; /* Of u. */
 } SumacCombineArguments;
 
 /* Each warp writes its part of uv, uu and vv to `sums`, as [product][warp]. The CPU is one warp. */
@@ -16,6 +18,7 @@ typedef struct {
   const double *u, *v;
   double *sums;
   long long count;
+  SumacOpenSumView open; /* Of v. */
 } SumacDotArguments;
 
 typedef struct {
@@ -30,26 +33,36 @@ typedef struct {
   double keep, take;
   long long count;
   int starts, adds_d;
+  SumacOpenSumView open; /* Of the defect. */
 } SumacRelaxArguments;
 
 /* As SumacEntries, with lengths that count entries and not blocks. */
 typedef struct {
   const long long *starts;
   const int *indices;
-  double *values;
+  SumacReal *values;
   int num_block_rows, height, width;
   int owned_rows, owned_columns;
 } SumacSparseView;
 
-/* The first `count` rows. On a GPU, `team` threads share each. With a defect to relax, the product is added to that. */
+/* The first `count` rows. On a GPU, 2 to the `team_bits` threads share each `at_once` of them. With a defect to relax,
+ * the product is added to that. */
 typedef struct {
   SumacSparseView matrix;
   const double *in, *in_ghosts;
   double *out, *out_ghosts;
   SumacRelaxArguments relax;
   long long count;
-  int team, add;
+  int team_bits, at_once, add;
+  double scale; /* Of a product in single precision. */
 } SumacSparseApplyArguments;
+
+typedef struct {
+  const double *values;
+  float *rounded;
+  double scale;
+  long long count;
+} SumacRoundArguments;
 
 /* Sets the `count` values of `result` to those of left times right, or of the transpose of left. */
 typedef struct {

@@ -2,8 +2,7 @@
 #ifndef SUMAC_KERNELS_ALGEBRA_VECTORS_H
 #define SUMAC_KERNELS_ALGEBRA_VECTORS_H
 
-#include "algebra/arguments.h"
-#include "platform.h"
+#include "algebra/relax.h"
 
 /* An output may be an input too, but no item reads another's entry. */
 #if SUMAC_GPU
@@ -15,7 +14,10 @@
 #endif
 
 SUMAC_KERNEL(sumac_combine, SumacCombineArguments, c) {
-  SUMAC_EACH_ENTRY (i, c.count) c.out[i] = c.take * c.u[i] * (c.v ? c.v[i] : 1) + (c.keep != 0 ? c.keep * c.out[i] : 0);
+  SUMAC_EACH_ENTRY (i, c.count) {
+    const double v = c.v ? c.v[i] : 1, kept = c.keep != 0 ? c.keep * c.out[i] : 0;
+    c.out[i] = c.take * sumac_close_sum(&c.open, c.u, i) * v + kept;
+  }
 }
 
 SUMAC_KERNEL(sumac_root_of_ratio, SumacCombineArguments, c) {
@@ -32,7 +34,7 @@ SUMAC_KERNEL(sumac_dot, SumacDotArguments, d) {
   const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x, warps = gridDim.x * blockDim.x / SUMAC_WARP;
   double sums[SUMAC_NUM_DOTS] = {0};
   SUMAC_EACH_ITEM (i, d.count) {
-    const double u = d.u[i], v = d.v[i];
+    const double u = d.u[i], v = sumac_close_sum(&d.open, d.v, i);
     sums[0] += u * v, sums[1] += u * u, sums[2] += v * v;
   }
   SUMAC_UNROLLED (k, SUMAC_NUM_DOTS) {
@@ -45,7 +47,9 @@ SUMAC_KERNEL(sumac_dot, SumacDotArguments, d) {
 SUMAC_KERNEL(sumac_finish_dot, SumacDotArguments, d) {
   const unsigned product = threadIdx.x / SUMAC_WARP, lane = threadIdx.x % SUMAC_WARP;
   double sum = 0;
-  for (long long i = lane; product < SUMAC_NUM_DOTS && i < d.count; i += SUMAC_WARP) sum += d.u[product * d.count + i];
+  const int count = product < SUMAC_NUM_DOTS ? (int)d.count : 0;
+  SUMAC_PRAGMA(unroll 16)
+  for (int i = lane; i < count; i += SUMAC_WARP) sum += d.u[product * d.count + i];
   sum = sumac_sum_over_warp(sum);
   if (product < SUMAC_NUM_DOTS && lane == 0) d.sums[product] = sum;
 }
@@ -90,19 +94,18 @@ SUMAC_KERNEL(sumac_invert, SumacInvertArguments, v) {
   }
 }
 
-SUMAC_INLINE void sumac_relax_entry(const SumacRelaxArguments *r, bool starts, long long i, double defect) {
-  const double d = starts ? 0 : r->d[i], next_d = r->keep * d - r->take * r->inverse[i] * defect;
-  r->next_d[i] = next_d;
-  r->x[i] = starts ? next_d : r->x[i] + (r->adds_d ? d + next_d : next_d);
+SUMAC_INLINE void sumac_relax_by_defect(const SumacRelaxArguments *r, bool starts, long long i) {
+  const SumacRelaxed entry = sumac_load_relaxed(r, starts, i);
+  sumac_relax_entry(r, entry, i, sumac_close_sum(&r->open, r->defect, i));
 }
 
 SUMAC_KERNEL(sumac_relax, SumacRelaxArguments, r) {
   if (r.b) {
-    SUMAC_EACH_ENTRY (i, r.count) sumac_relax_entry(&r, true, i, r.defect[i] = -r.b[i]);
+    SUMAC_EACH_ENTRY (i, r.count) sumac_relax_entry(&r, sumac_load_relaxed(&r, true, i), i, r.defect[i] = -r.b[i]);
   } else if (r.starts) {
-    SUMAC_EACH_ENTRY (i, r.count) sumac_relax_entry(&r, true, i, r.defect[i]);
+    SUMAC_EACH_ENTRY (i, r.count) sumac_relax_by_defect(&r, true, i);
   } else {
-    SUMAC_EACH_ENTRY (i, r.count) sumac_relax_entry(&r, false, i, r.defect[i]);
+    SUMAC_EACH_ENTRY (i, r.count) sumac_relax_by_defect(&r, false, i);
   }
 }
 

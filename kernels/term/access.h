@@ -48,7 +48,7 @@ SUMAC_INLINE SumacReal sumac_load_node(const SumacBatch *batch, SumacSpace space
   return sumac_load_if(offset >= 0, array + entry);
 }
 
-SUMAC_INLINE void sumac_add_to_node(const SumacLaunch *launch, bool add, int offset, int shift, SumacReal value) {
+SUMAC_INLINE void sumac_add_to_node(const SumacLaunch *launch, bool add, int offset, int shift, SumacStored value) {
   const int entry = offset + shift;
   const bool owned = entry < launch->out_owned;
   SumacStored *to = (owned ? launch->out : launch->out_beyond - launch->out_owned) + entry;

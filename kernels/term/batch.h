@@ -12,14 +12,15 @@ typedef struct {
   const SumacParameters *parameters;
   int index;  /* Of the batch. */
   int column; /* Of the element matrix. In a diagonal, the component of vector-valued trial functions. */
-  const SumacStoredLane *geometry; /* The batch's own numbers. */
-  SumacLane *cube, *plane;         /* Work arrays. A tabulated term has all of its own in the first. */
+  const SumacGeometryLane *geometry; /* The batch's own numbers. */
+  SumacLane *cube, *plane;           /* Work arrays. A tabulated term has all of its own in the first. */
 } SumacBatch;
 
 /* The same batch, with the geometry of its faces' second cells. */
 SUMAC_INLINE SumacBatch sumac_batch_outside(const SumacBatch *batch) {
   SumacBatch outside = *batch;
-  outside.geometry = (const SumacStoredLane *)batch->launch->outside + (long long)batch->index * SUMAC_GEOMETRY_NUMBERS;
+  outside.geometry =
+      (const SumacGeometryLane *)batch->launch->outside + (long long)batch->index * SUMAC_GEOMETRY_NUMBERS;
   return outside;
 }
 

@@ -5,6 +5,7 @@
 typedef struct {
   SumacBatch first;
   int cells;
+  SumacReal *stage; /* Of a patch. */
 } SumacBlock;
 
 enum {

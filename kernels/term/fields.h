@@ -96,11 +96,11 @@ SUMAC_INLINE void sumac_add_to_jet(const SumacPoint *point, SumacField field, Su
 #define SUMAC_EACH_OF_VALUES SUMAC_UNROLLED
 #endif
 
-SUMAC_INLINE void sumac_stored_read(const SumacPoint *point, SumacField field, SumacLane *values) {
+SUMAC_INLINE void sumac_stored_read(const SumacPoint *point, SumacField field, SumacStoredLane *values) {
   SUMAC_EACH_OF_VALUES (c, field.size) {
-    SumacReal stored[SUMAC_LANES];
-    SUMAC_UNROLLED (l, SUMAC_LANES) stored[l] = *sumac_stored(point->batch, field.jets, c, point->index, l);
-    values[field.first_value + c] = sumac_lanes_pack(stored);
+#define SUMAC_STORED_VALUE(l) *sumac_stored(point->batch, field.jets, c, point->index, l)
+    const SumacStoredLane lanes = {SUMAC_FOR_LANES(SUMAC_STORED_VALUE)};
+    values[field.first_value + c] = lanes;
   }
 }
 
@@ -116,7 +116,9 @@ SUMAC_INLINE void sumac_stored_write(const SumacPoint *point, SumacField field, 
 /* Sets a field's values. Unless they are stored, they are empty sums on entry. */
 SUMAC_INLINE void sumac_field_read(const SumacPoint *point, SumacField field, const SumacLane *jets,
                                    SumacLane *values) {
+#if !SUMAC_IN_SINGLE
   if (field.kind == SUMAC_FIELD_STORED) sumac_stored_read(point, field, values);
+#endif
   if (field.kind == SUMAC_FIELD_STORED || field.kind == SUMAC_FIELD_SKIPPED) return;
   SUMAC_UNROLLED (c, field.jets.components) {
     const SumacPointGeometry *g = sumac_side(point, field, c);

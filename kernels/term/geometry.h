@@ -63,7 +63,8 @@ SUMAC_INLINE void sumac_line_geometry(const SumacBatch *batch, int i0, int i1, S
       SUMAC_UNROLLED (k, SUMAC_POWERS) {
         SumacLane values[3], slopes[3];
         SUMAC_UNROLLED (j, SUMAC_POWERS_1) {
-          const SumacStoredLane *row = batch->geometry + ((i * SUMAC_POWERS + k) * SUMAC_POWERS_1 + j) * SUMAC_POWERS_0;
+          const SumacGeometryLane *row =
+              batch->geometry + ((i * SUMAC_POWERS + k) * SUMAC_POWERS_1 + j) * SUMAC_POWERS_0;
           const SumacLane c[3] = {sumac_load_lanes(row), sumac_load_lanes(row + 1 % SUMAC_POWERS_0),
                                   sumac_load_lanes(row + 2 % SUMAC_POWERS_0)};
           values[j] = sumac_polynomial(SUMAC_POWERS_0, c, x0);

@@ -56,7 +56,7 @@ SUMAC_INLINE void sumac_invert(SumacPointGeometry *p) {
 
 /* The same from stored numbers: the Jacobian, or its determinant alone where SUMAC_NEEDS_JACOBIAN is 0, and then the
  * position if the term takes it. */
-SUMAC_INLINE void sumac_load_geometry(const SumacStoredLane *numbers, int stride, SumacPointGeometry *p) {
+SUMAC_INLINE void sumac_load_geometry(const SumacGeometryLane *numbers, int stride, SumacPointGeometry *p) {
   SUMAC_UNROLLED (i, SUMAC_DIM) {
     SUMAC_UNROLLED (d, SUMAC_CELL_DIM)
       p->jacobian[d][i] = sumac_load_lanes(numbers + SUMAC_NEEDS_JACOBIAN * (d * SUMAC_DIM + i) * stride);

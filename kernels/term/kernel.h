@@ -9,7 +9,13 @@
 
 #include "term/fields.h"
 
+#include "term/call.h"
+
+#if SUMAC_IN_SINGLE
+#include "term/single.h"
+#else
 #include "term/point.h"
+#endif
 
 #if SUMAC_AT_POINTS
 #include "points/modes.h"
@@ -36,6 +42,8 @@
 #else
 #include "term/stages_gpu.h"
 #endif
+#include "term/patch.h"
+
 #include "term/schedule_gpu.h"
 #else
 #include "term/schedule_cpu.h"

@@ -3,7 +3,32 @@
 #ifndef SUMAC_KERNELS_TERM_POINT_H
 #define SUMAC_KERNELS_TERM_POINT_H
 
-#include "term/call.h"
+/* A transpose calls the QFunction once for each input. Only a few such calls are worth a copy each. */
+#if SUMAC_VALUES_IN_MEMORY || SUMAC_NUM_INPUTS > 12
+#define SUMAC_EACH_COLUMN SUMAC_ROLLED
+#else
+#define SUMAC_EACH_COLUMN SUMAC_UNROLLED
+#endif
+
+/* Sets the inputs to Dᵀ times the outputs. Column k of D is the response to the k-th unit input. */
+SUMAC_INLINE void sumac_call_transposed(const SumacPoint *point, SumacLane *values) {
+  if (SUMAC_IS_SYMMETRIC) {
+    SUMAC_UNROLLED (k, SUMAC_NUM_INPUTS) values[k] = values[SUMAC_NUM_INPUTS + k];
+    sumac_call(point, values);
+    SUMAC_UNROLLED (k, SUMAC_NUM_INPUTS) values[k] = values[SUMAC_NUM_INPUTS + k];
+    return;
+  }
+  SumacLane given[SUMAC_ROOM(SUMAC_NUM_OUTPUTS)], results[SUMAC_ROOM(SUMAC_NUM_INPUTS)];
+  SUMAC_UNROLLED (j, SUMAC_NUM_OUTPUTS) given[j] = values[SUMAC_NUM_INPUTS + j];
+  SUMAC_EACH_COLUMN (k, SUMAC_NUM_INPUTS) {
+    SumacLane sum = SUMAC_EMPTY_SUM;
+    SUMAC_UNROLLED (j, SUMAC_NUM_INPUTS) values[j] = sumac_splat(j == k);
+    sumac_call(point, values);
+    SUMAC_UNROLLED (j, SUMAC_NUM_OUTPUTS) sum += values[SUMAC_NUM_INPUTS + j] * given[j];
+    results[k] = sum;
+  }
+  SUMAC_UNROLLED (k, SUMAC_NUM_INPUTS) values[k] = results[k];
+}
 
 SUMAC_INLINE void sumac_read_passive_field(const SumacPoint *point, SumacField field, const SumacLane *jets,
                                            SumacLane *values) {

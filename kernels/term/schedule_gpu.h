@@ -39,11 +39,16 @@ SUMAC_INLINE void sumac_gather(const SumacNodeTask *task, SumacSpace space, Suma
     SUMAC_UNROLLED (n, space.nodes[0]) u->at[n] = sumac_load_node(&task->batch, space, task->offsets[n], shift);
 }
 
-SUMAC_INLINE void sumac_scatter(const SumacNodeTask *task, SumacSpace space, const SumacLine *v) {
+SUMAC_INLINE void sumac_scatter(const SumacBlock *block, const SumacNodeTask *task, SumacSpace space,
+                                const SumacLine *v) {
   const SumacLaunch *launch = task->batch.launch;
   const int shift = sumac_component_shift(&task->batch, space, task->at);
   if (SUMAC_KIND == SUMAC_KERNEL_MATRIX)
     sumac_store_column(&task->batch, space, task->at, v);
+  else if (SUMAC_IS_PATCH)
+    SUMAC_UNROLLED (n, space.nodes[0]) {
+      if (task->offsets[n] >= 0) block->stage[task->offsets[n] + shift] = v->at[n];
+    }
   else if (launch->add)
     SUMAC_UNROLLED (n, space.nodes[0]) sumac_add_to_node(launch, true, task->offsets[n], shift, v->at[n]);
   else
@@ -75,9 +80,10 @@ SUMAC_INLINE void sumac_block_write(const SumacBlock *block, SumacSpace space) {
       SumacLine nodes;
       if (!tasks[r].exists) continue;
       sumac_integrate_axis_0(&tasks[r].batch, space, tasks[r].at, &nodes);
-      sumac_scatter(&tasks[r], space, &nodes);
+      sumac_scatter(block, &tasks[r], space, &nodes);
     }
   }
+  if (SUMAC_IS_PATCH) sumac_sum_patch(block, space);
 }
 
 /* Asks the second cache for the offsets that the block will write by. */
@@ -86,25 +92,31 @@ SUMAC_INLINE void sumac_block_prefetch(const SumacBlock *block, SumacSpace space
   const int *offsets = slot->offsets + (long long)block->first.index * (int)slot->element_stride;
   for (int at = threadIdx.x * 32; at < block->cells * (int)slot->element_stride; at += SUMAC_THREADS * 32)
     sumac_prefetch(offsets + at);
+  if (SUMAC_IS_PATCH) sumac_prefetch_patch(block, space);
 }
 
 extern "C" __global__ void __launch_bounds__(SUMAC_THREADS, SUMAC_RESIDENT_BLOCKS)
     sumac_term(const __grid_constant__ SumacLaunch launch, const __grid_constant__ SumacSlots slots,
                const __grid_constant__ SumacParameters parameters) {
-  /* The cells' geometry, then their work arrays, unless those are too large and lie in global memory. */
-  extern __shared__ __align__(16) SumacStored shared[];
+  /* The cells' geometry, then their work arrays, unless those are too large and lie in global memory, then a stage. */
+  extern __shared__ __align__(16) SumacReal shared[];
   SumacReal *const work = SUMAC_WORK_IS_SHARED
-                              ? (SumacReal *)(shared + SUMAC_BLOCK_CELLS * SUMAC_SHARED_GEOMETRY)
+                              ? shared + SUMAC_BLOCK_CELLS * SUMAC_SHARED_GEOMETRY
                               : launch.workspace + blockIdx.x * (long long)SUMAC_BLOCK_CELLS * SUMAC_CELL_WORK;
   const int first = launch.begin + blockIdx.x / SUMAC_BLOCK_COLUMNS * SUMAC_BLOCK_CELLS;
   const SumacStored *geometry = launch.geometry + (long long)first * SUMAC_GEOMETRY_NUMBERS;
   const SumacBlock block = {{&launch, &slots, &parameters, first, (int)(blockIdx.x % SUMAC_BLOCK_COLUMNS),
-                             SUMAC_SHARED_GEOMETRY ? shared : geometry, work, work},
-                            min(SUMAC_BLOCK_CELLS, launch.end - first)};
+                             SUMAC_SHARED_GEOMETRY ? shared : (const SumacGeometryLane *)geometry, work, work},
+                            min(SUMAC_BLOCK_CELLS, launch.end - first),
+                            work + SUMAC_BLOCK_CELLS * SUMAC_CELL_WORK};
 
   SUMAC_UNROLLED (round, SUMAC_ROUNDS(SUMAC_SHARED_GEOMETRY)) {
     const int number = round * SUMAC_THREADS + threadIdx.x;
+#if SUMAC_IN_SINGLE
+    if (number < block.cells * SUMAC_SHARED_GEOMETRY) shared[number] = geometry[number];
+#else
     if (number < block.cells * SUMAC_SHARED_GEOMETRY) sumac_begin_copy(geometry + number, shared + number);
+#endif
   }
 #define SUMAC_BLOCK_PREFETCH(space)                                                                                    \
   if (SUMAC_PLANE_IS_OWN || SUMAC_IS_TABULATED || space.jets.components > 1) sumac_block_prefetch(&block, space);

@@ -12,11 +12,9 @@
 #if SUMAC_IN_REGISTERS
 #define SUMAC_ALONG_TABLE SUMAC_UNROLLED
 #define SUMAC_TABLES(batch) sumac_numbers
-typedef SumacReal SumacTableEntry;
 #else
 #define SUMAC_ALONG_TABLE SUMAC_ROLLED
 #define SUMAC_TABLES(batch) ((const SumacStored *)__builtin_assume_aligned((batch)->launch->tables, 16))
-typedef SumacStored SumacTableEntry;
 #endif
 
 #define SUMAC_EACH_SHARE(task, worker, count)                                                                          \
@@ -51,8 +49,8 @@ SUMAC_INLINE void sumac_add_product(SumacReal number, SumacLane value, SumacLane
 }
 
 /* Adds one node's part to the jets of some points, `sums[point][row][component]`. */
-SUMAC_INLINE void sumac_evaluate_node(SumacSpace space, int points, const SumacTableEntry *column,
-                                      const SumacLane *node, SumacLane *sums) {
+SUMAC_INLINE void sumac_evaluate_node(SumacSpace space, int points, const SumacReal *column, const SumacLane *node,
+                                      SumacLane *sums) {
   SUMAC_UNROLLED (r, points * sumac_table_rows(space)) {
     SUMAC_UNROLLED (c, space.table.components)
       sumac_add_product(column[r * space.table.stride], node[c * space.nodes[1]],
@@ -63,7 +61,7 @@ SUMAC_INLINE void sumac_evaluate_node(SumacSpace space, int points, const SumacT
 SUMAC_INLINE void sumac_evaluate_block(const SumacChunk *chunk, SumacSpace space, int component, int place,
                                        int points) {
   const int rows = sumac_table_rows(space), components = space.table.components, nodes = space.nodes[1];
-  const SumacTableEntry *table =
+  const SumacReal *table =
       SUMAC_TABLES(chunk->batch) + space.table.at + (chunk->first + place) * rows * space.table.stride;
   const SumacLane *u = chunk->batch->cube + sumac_node_value(space, component, 0);
   SumacLane sums[SUMAC_MOST_SUMS];
@@ -97,7 +95,7 @@ SUMAC_INLINE void sumac_evaluate(const SumacChunk *chunk, SumacSpace space, int 
 }
 
 /* For a diagonal, the row of the trial functions' jet in this pass and round. If they lack it, the jets are zero. */
-SUMAC_INLINE const SumacTableEntry *sumac_trial_row(const SumacChunk *chunk, SumacSpace trial, int point) {
+SUMAC_INLINE const SumacReal *sumac_trial_row(const SumacChunk *chunk, SumacSpace trial, int point) {
   const int pass = chunk->batch->launch->pass, round = chunk->batch->column;
   const int jet = pass >= 0 && pass < SUMAC_CELL_DIM && trial.jets.derivatives ? trial.jets.values + pass : 0;
   const int row = round < trial.jets.width ? round * sumac_jets_of_component(trial.jets) + jet : 0;
@@ -112,8 +110,7 @@ SUMAC_INLINE bool sumac_chunk_adds(const SumacChunk *chunk) {
 SUMAC_INLINE void sumac_integrate_block(const SumacChunk *chunk, SumacSpace space, SumacSpace trial, int component,
                                         int first_node, int nodes) {
   const int rows = sumac_table_rows(space), components = space.table.components, stride = space.table.stride;
-  const SumacTableEntry *table =
-      SUMAC_TABLES(chunk->batch) + space.table.at + chunk->first * rows * stride + first_node;
+  const SumacReal *table = SUMAC_TABLES(chunk->batch) + space.table.at + chunk->first * rows * stride + first_node;
   SumacLane *const v = chunk->sums + sumac_node_value(space, component, first_node);
   SumacLane sums[SUMAC_MOST_SUMS];
   SUMAC_UNROLLED (i, nodes * components)
@@ -155,26 +152,50 @@ SUMAC_INLINE void sumac_integrate(const SumacChunk *chunk, SumacSpace space, Sum
 SUMAC_INLINE void sumac_table_geometry(const SumacBatch *batch, int point, SumacPointGeometry *g) {
   const bool is_stored = SUMAC_GEOMETRY == SUMAC_GEOMETRY_STORED;
   sumac_load_geometry(batch->geometry + is_stored * point, is_stored ? SUMAC_POINTS : 1, g);
-  const SumacTableEntry *tables = SUMAC_TABLES(batch);
-  const SumacReal normal[3] = {(SumacReal)tables[0], (SumacReal)tables[1], (SumacReal)tables[2]};
+  const SumacReal *tables = SUMAC_TABLES(batch);
+  const SumacReal normal[3] = {tables[0], tables[1], tables[2]};
   sumac_orient(normal, g);
+}
+
+/* A quadratic cell has the numbers of its first point, and then its second derivatives as [coordinate][d][e <= d]. */
+SUMAC_INLINE void sumac_bend(const SumacBatch *batch, const SumacReal *place, SumacPointGeometry *g) {
+  enum {
+    FIRST = SUMAC_DIM * (SUMAC_CELL_DIM + SUMAC_NEEDS_POSITION),
+    PAIRS = SUMAC_CELL_DIM * (SUMAC_CELL_DIM + 1) / 2
+  };
+  const SumacReal no_normal[3] = {0};
+  SUMAC_UNROLLED (i, SUMAC_DIM) {
+    SUMAC_UNROLLED (d, SUMAC_CELL_DIM) {
+      const SumacLane at_first = g->jacobian[d][i];
+      SUMAC_UNROLLED (e, SUMAC_CELL_DIM) {
+        const int pair = e <= d ? d * (d + 1) / 2 + e : e * (e + 1) / 2 + d;
+        g->jacobian[d][i] += place[e] * sumac_load_lanes(batch->geometry + FIRST + i * PAIRS + pair);
+      }
+      if (SUMAC_NEEDS_POSITION) g->position[i] += (place[d] / 2) * (at_first + g->jacobian[d][i]);
+    }
+  }
+  sumac_invert(g);
+  sumac_orient(no_normal, g);
 }
 
 /* `affine` is the geometry at the first point. */
 SUMAC_INLINE void sumac_run_point(const SumacChunk *chunk, const SumacPointGeometry *affine, int q) {
-  const SumacTableEntry *tables = SUMAC_TABLES(chunk->batch);
+  const SumacReal *tables = SUMAC_TABLES(chunk->batch);
   SumacLane in[SUMAC_ROOM(SUMAC_READ_JETS)], out[SUMAC_ROOM(SUMAC_WRITTEN_JETS)];
   SumacPoint point;
   point.batch = chunk->batch;
   point.index = chunk->first + q;
   if (SUMAC_GEOMETRY == SUMAC_GEOMETRY_STORED) {
     sumac_table_geometry(chunk->batch, point.index, &point.geometry);
+  } else if (SUMAC_GEOMETRY == SUMAC_GEOMETRY_QUADRATIC) {
+    point.geometry = *affine;
+    sumac_bend(chunk->batch, tables + SUMAC_PLACES_AT + point.index * SUMAC_CELL_DIM, &point.geometry);
   } else {
     point.geometry = *affine;
     SUMAC_UNROLLED (i, SUMAC_NEEDS_POSITION * SUMAC_DIM)
       SUMAC_UNROLLED (d, SUMAC_CELL_DIM)
         point.geometry.position[i] +=
-            (SumacReal)tables[SUMAC_PLACES_AT + point.index * SUMAC_CELL_DIM + d] * affine->jacobian[d][i];
+            tables[SUMAC_PLACES_AT + point.index * SUMAC_CELL_DIM + d] * affine->jacobian[d][i];
   }
   sumac_weigh(SUMAC_IS_CONDENSED ? 1 : tables[SUMAC_WEIGHTS_AT + point.index], &point.geometry);
   if (SUMAC_HAS_OUTSIDE) {

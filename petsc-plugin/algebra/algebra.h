@@ -17,7 +17,7 @@ typedef struct {
   Vec vecs[2];    /* By side, for a matrix that takes no arrays. */
   Arrays product; /* For a summand with a factor. */
 
-  SumacSparse sparse, transpose;
+  SumacSparse sparse, transpose, rounded;
   bool has_current_transpose;
   Exchange *exchanges[2]; /* By side. A matrix with whole rows has none for y. An interpolation then has */
   Arrays zeros;           /* these as the ghosts of its transpose's input. */
@@ -28,6 +28,14 @@ PetscErrorCode LinearMapSetMat(LinearMap *map, Mat mat);
 /** Runs a product, a transpose or the diagonal. For the diagonal, `in` is NULL and the mode is to overwrite. */
 PetscErrorCode LinearMapApply(Queue *queue, LinearMap *map, SumacAction action, SumacMode mode, const SumacReal *in,
                               SumacReal *out);
+
+/** The same for all but the diagonal. It may leave the queue an open sum. */
+PetscErrorCode LinearMapApplyOpen(Queue *queue, LinearMap *map, SumacAction action, SumacMode mode, const SumacReal *in,
+                                  SumacReal *out);
+
+/** Tells whether SUMAC_SINGLE_PRODUCT can be anything else than the product. A sparse map must first be rounded. */
+PetscErrorCode LinearMapHasSingle(Queue *queue, LinearMap *map, bool *has);
+PetscErrorCode LinearMapRound(Queue *queue, LinearMap *map, PetscReal scale);
 
 /** Tells whether a map's `mat` works on that device's arrays, with no copy to PETSc's vectors. Not collective. */
 bool LinearMapTakesArrays(const LinearMap *map, const PluginDevice *device);

@@ -90,7 +90,10 @@ static PetscErrorCode BorrowEntries(Mat A, const Assembly *assembly, LinearMap *
 
   PetscFunctionBegin;
   *entries = NULL;
-  if (assembly->signature && !assembly->plan) SumacSparseDestroy(&map->sparse);
+  if (assembly->signature && !assembly->plan) {
+    SumacSparseDestroy(&map->rounded);
+    SumacSparseDestroy(&map->sparse);
+  }
   if (sumac->num_summands == 1 && sumac->summands->scale == 1 && !sumac->diagonal)
     PetscCall(SummandGetEntries(A, sumac->summands, SUMAC_PRODUCT, entries));
   PetscFunctionReturn(PETSC_SUCCESS);

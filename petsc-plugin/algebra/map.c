@@ -1,5 +1,7 @@
 #include "algebra/algebra.h"
 
+#include "sys/compile.h"
+
 bool MatHasOnlyOperators(Mat A, const PluginDevice *device) {
   const Mat_Sumac *sumac = MatIsSumac(A) ? MatSumacGetData(A) : NULL;
   bool has = sumac && !sumac->is_spoiled && sumac->num_summands > 0 && !MatSumacGetAssembled(sumac);
@@ -22,8 +24,10 @@ PetscErrorCode LinearMapSetMat(LinearMap *map, Mat mat) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static SumacAction InDouble(SumacAction action) { return action == SUMAC_SINGLE_PRODUCT ? SUMAC_PRODUCT : action; }
+
 static PetscErrorCode ApplyOperators(Queue *queue, LinearMap *map, SumacAction action, SumacMode mode,
-                                     const SumacReal *in, SumacReal *out) {
+                                     bool may_stay_open, const SumacReal *in, SumacReal *out) {
   PetscInt lengths[2];
   Mat_Sumac *sumac;
 
@@ -33,15 +37,18 @@ static PetscErrorCode ApplyOperators(Queue *queue, LinearMap *map, SumacAction a
   for (Summand *s = sumac->summands; s < sumac->summands + sumac->num_summands; s++, mode = SUMAC_ADD) {
     const bool is_direct = s->scale == 1;
     const SumacMode own_mode = is_direct ? mode : SUMAC_OVERWRITE;
+    const bool stays_open =
+        is_direct ? may_stay_open && s + 1 == sumac->summands + sumac->num_summands : action != SUMAC_DIAGONAL;
     SumacSparse entries;
 
     if (!is_direct && !map->product.first)
       PetscCall(ArraysCreate(queue, 1, PetscMax(lengths[SIDE_X], lengths[SIDE_Y]), &map->product));
     SumacReal *result = is_direct ? out : map->product.first;
-    PetscCall(SummandGetEntries(map->mat, s, action, &entries));
+    PetscCall(SummandGetEntries(map->mat, s, InDouble(action), &entries));
     PetscCall(FormValuesLoad(s->values));
-    PetscCall(entries ? OperatorMultiplyQueued(queue, s->op, entries, own_mode, in, result)
-                      : OperatorApplyQueued(queue, s->op, action, own_mode, in, result));
+    PetscCall(entries
+                  ? OperatorMultiplyQueued(queue, s->op, entries, own_mode, in, result)
+                  : (stays_open ? OperatorApplyOpen : OperatorApplyQueued)(queue, s->op, action, own_mode, in, result));
     if (!is_direct)
       PetscCall(QueueCombine(queue, lengths[action == SUMAC_TRANSPOSE ? SIDE_X : SIDE_Y], s->scale, map->product.first,
                              NULL, mode == SUMAC_ADD, out));
@@ -96,8 +103,10 @@ static PetscErrorCode ApplySparse(Queue *queue, LinearMap *map, SumacAction acti
   PetscCall(ExchangeFetchEnd(fetch, &from));
   QueueCall(queue, action == SUMAC_DIAGONAL
                        ? SumacSparseGetDiagonal(map->sparse, out, out_ghosts)
-                       : SumacSparseApply(is_transposed ? map->transpose : map->sparse, mode, in,
-                                          fetch ? fetch->in_ghosts : map->zeros.first, out, out_ghosts));
+                       : SumacSparseApply(is_transposed                    ? map->transpose
+                                          : action == SUMAC_SINGLE_PRODUCT ? map->rounded
+                                                                           : map->sparse,
+                                          mode, in, fetch ? fetch->in_ghosts : map->zeros.first, out, out_ghosts));
   PetscCall(ExchangeSumBegin(sum, &to));
   PetscCall(ExchangeSumEnd(sum, &to));
   if (action != SUMAC_DIAGONAL)
@@ -105,12 +114,51 @@ static PetscErrorCode ApplySparse(Queue *queue, LinearMap *map, SumacAction acti
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode Apply(Queue *queue, LinearMap *map, SumacAction action, SumacMode mode, bool may_stay_open,
+                            const SumacReal *in, SumacReal *out) {
+  if (!map->mat) return ApplySparse(queue, map, action, mode, in, out);
+  if (LinearMapTakesArrays(map, queue->device) && (action != SUMAC_DIAGONAL || MatSumacHasDiagonalKernel(map->mat)))
+    return ApplyOperators(queue, map, action, mode, may_stay_open, in, out);
+  return ApplyToVectors(queue, map, action, mode, in, out);
+}
+
 PetscErrorCode LinearMapApply(Queue *queue, LinearMap *map, SumacAction action, SumacMode mode, const SumacReal *in,
                               SumacReal *out) {
-  if (!map->mat) return ApplySparse(queue, map, action, mode, in, out);
-  const bool takes_arrays =
-      LinearMapTakesArrays(map, queue->device) && (action != SUMAC_DIAGONAL || MatSumacHasDiagonalKernel(map->mat));
-  return (takes_arrays ? ApplyOperators : ApplyToVectors)(queue, map, action, mode, in, out);
+  return Apply(queue, map, action, mode, false, in, out);
+}
+
+PetscErrorCode LinearMapApplyOpen(Queue *queue, LinearMap *map, SumacAction action, SumacMode mode, const SumacReal *in,
+                                  SumacReal *out) {
+  return Apply(queue, map, action, mode, true, in, out);
+}
+
+PetscErrorCode LinearMapHasSingle(Queue *queue, LinearMap *map, bool *has) {
+  PetscMPIInt rank;
+
+  PetscFunctionBegin;
+  *has = !map->mat;
+  if (!map->mat || !LinearMapTakesArrays(map, queue->device)) PetscFunctionReturn(PETSC_SUCCESS);
+  Mat_Sumac *sumac = MatSumacGetData(map->mat);
+  for (Summand *s = sumac->summands; s < sumac->summands + sumac->num_summands; s++) {
+    SumacSparse entries;
+
+    PetscCall(SummandGetEntries(map->mat, s, SUMAC_PRODUCT, &entries));
+    *has |= !entries && SumacOperatorHasSingleProduct(s->op->core);
+  }
+  PetscCall(PluginFindRank(queue->comm, *has, &rank));
+  *has = rank >= 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ListRoundedKernels(SumacKernelList list, void *device) {
+  return PluginRaiseStatus(((PluginDevice *)device)->core, SumacKernelListAddRounded(list));
+}
+
+PetscErrorCode LinearMapRound(Queue *queue, LinearMap *map, PetscReal scale) {
+  PetscFunctionBegin;
+  if (!map->rounded) PetscCall(PluginCompile(queue->comm, queue->device, ListRoundedKernels, queue->device));
+  QueueCallAgreed(queue, SumacSparseRound(map->sparse, scale, &map->rounded));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode LinearMapReset(LinearMap *map) {
@@ -124,6 +172,7 @@ PetscErrorCode LinearMapReset(LinearMap *map) {
   ArraysDestroy(&map->zeros);
   SumacSparseDestroy(&map->sparse);
   SumacSparseDestroy(&map->transpose);
+  SumacSparseDestroy(&map->rounded);
   *map = (LinearMap){0};
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -32,6 +32,18 @@ PetscErrorCode CycleComputeGalerkin(Queue *queue, CycleLevel *fine) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* GAMG needs the same eigenvalue as the level's smoother, and would take long to estimate it on the host. */
+static PetscErrorCode LendEigenvalue(Cycle *cycle, PC gamg) {
+  PC_GAMG *data = ((PC_MG *)gamg->data)->innerctx;
+  CycleLevel *level = &cycle->levels[cycle->count - 1];
+
+  PetscFunctionBegin;
+  if (level->size > CYCLE_COARSE_ENOUGH) PetscCall(CycleSetUpSparseSmoother(cycle, level));
+  data->emax = level->largest;
+  data->emin = level->largest / 10;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* GAMG's own would also move a small level to fewer ranks. Each rank keeps its share of it in any case. */
 static PetscErrorCode CreateLevel(PC gamg, Mat A, PetscInt block_size, Mat *P, Mat *coarse_entries,
                                   PetscMPIInt *num_ranks, IS *permutation, PetscBool is_last) {
@@ -52,6 +64,7 @@ static PetscErrorCode CreateLevel(PC gamg, Mat A, PetscInt block_size, Mat *P, M
   PetscCall(MatGetSize(*P, NULL, &coarse->size));
   PetscCall(CycleComputeGalerkin(cycle->queue, fine));
   PetscCall(SparseCreateAij(cycle->queue, &coarse->A, block_size, coarse_entries));
+  PetscCall(LendEigenvalue(cycle, gamg));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -76,6 +89,7 @@ PetscErrorCode CycleAggregate(Cycle *cycle, Mat entries) {
   data->Nlevels = PetscMin(data->Nlevels, CYCLE_MOST_LEVELS - cycle->num_matrix_free);
   data->ops->createlevel = CreateLevel;
   PetscCall(PluginAttach((PetscObject)gamg, cycle_key, cycle, NULL));
+  PetscCall(LendEigenvalue(cycle, gamg));
   PetscCall(PCSetUp(gamg));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -20,20 +20,18 @@ static PetscErrorCode SolveLast(Cycle *cycle, SumacAction action, const SumacRea
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode CycleApply(Cycle *cycle, SumacAction action, const SumacReal *b, SumacReal *x) {
+PetscErrorCode CycleRunLevels(Cycle *cycle, SumacAction action, const SumacReal *b, SumacReal *x) {
   CycleLevel *const finest = cycle->levels, *const last = finest + cycle->count - 1;
   Queue *queue = cycle->queue;
   const SumacReal *change;
 
   PetscFunctionBegin;
-  cycle->use.cycles++;
-  if (cycle->is_symmetric) action = SUMAC_PRODUCT;
   for (CycleLevel *level = finest; level < last; level++) {
     SumacReal *defect = LevelGet(level, LEVEL_DEFECT);
 
     PetscCall(SmootherRunFromZero(queue, level, action, level == finest ? b : NULL,
                                   level == finest ? x : LevelGet(level, LEVEL_X), &change));
-    PetscCall(LinearMapApply(queue, &level->A, action, SUMAC_ADD, change, defect));
+    PetscCall(LinearMapApply(queue, &level->A, LevelGetAction(level, action), SUMAC_ADD, change, defect));
     PetscCall(LinearMapApply(queue, GetTransfer(level, action, SIDE_Y), SUMAC_TRANSPOSE, SUMAC_OVERWRITE, defect,
                              LevelGet(level + 1, LEVEL_DEFECT)));
   }
@@ -45,6 +43,25 @@ PetscErrorCode CycleApply(Cycle *cycle, SumacAction action, const SumacReal *b, 
                              LevelGet(coarse, LEVEL_X), LevelGet(level, LEVEL_D)));
     PetscCall(SmootherRunAfterCorrection(queue, level, action, level == finest ? x : LevelGet(level, LEVEL_X)));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A cycle that is scaled or replayed works in the finest level's own arrays. */
+PetscErrorCode CycleApply(Cycle *cycle, SumacAction action, const SumacReal *b, SumacReal *x) {
+  CycleLevel *finest = cycle->levels;
+  PetscReal scale;
+  bool replays;
+
+  PetscFunctionBegin;
+  cycle->use.cycles++;
+  if (cycle->is_symmetric) action = SUMAC_PRODUCT;
+  PetscCall(CycleMayReplay(cycle, action, &replays));
+  if (getenv("PLAIN")) replays = false;
+  if (!replays && !CycleFindScaledLevel(cycle)) PetscFunctionReturn(CycleRunLevels(cycle, action, b, x));
+  PetscCall(CycleFindScale(cycle, b, &scale));
+  PetscCall(QueueCombine(cycle->queue, finest->length, -scale, b, NULL, 0, LevelGet(finest, LEVEL_DEFECT)));
+  PetscCall(replays ? CycleRunOrReplay(cycle) : CycleRunLevels(cycle, action, NULL, LevelGet(finest, LEVEL_X)));
+  PetscCall(QueueCombine(cycle->queue, finest->length, 1 / scale, LevelGet(finest, LEVEL_X), NULL, 0, x));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -8,6 +8,8 @@
 #include "algebra/algebra.h"
 #include "ksp/chebyshev.h"
 
+#include <sumac/private/recording.h>
+
 enum { CYCLE_MOST_LEVELS = 24, CYCLE_COARSE_ENOUGH = 100 /* Rows. */ };
 
 /** What the options say of a smoother. The spectrum has no estimator. */
@@ -37,6 +39,7 @@ typedef struct {
 typedef struct {
   SmootherSettings smoothers[NUM_SMOOTHERS];
   PCSumacSmoother choice;
+  PCSumacPrecision precision;
   char gamg_prefix[512];
   Coarsening coarsening;
 } CycleSettings;
@@ -65,7 +68,10 @@ typedef struct {
   const SchwarzOperators *schwarz; /* Borrowed, or NULL for Jacobi. */
   PetscReal sign;                  /* Of the diagonal, for Schwarz. */
   Polynomial polynomial;
+  PetscReal largest;  /* Eigenvalue, or 0 if it was not estimated. */
   bool is_indefinite; /* As its estimate has shown. */
+  bool is_single;     /* Its products are, and so are those of Schwarz. */
+  PetscReal typical;  /* Then the size of its diagonal, as a power of two. */
   Arrays arrays;
 } CycleLevel;
 
@@ -73,6 +79,14 @@ typedef struct {
 typedef struct {
   double cycles, iterations, digits;
 } CycleUse;
+
+typedef struct {
+  SumacRecording recording;
+  int64_t epoch; /* Of the device, if a cycle has run since the last set-up. */
+  bool has_run;
+  bool is_refused; /* The cycle copies, or waits for the host. */
+  PetscLogDouble flops;
+} CycleReplay;
 
 typedef struct {
   Queue *queue;
@@ -85,6 +99,8 @@ typedef struct {
   Assembly assembly; /* Of the first sparse level. */
   LinearMap solver;  /* From the last level's defect to its x, unless that level is too large. */
   bool is_outdated;  /* The next set-up chooses the interpolations anew. */
+  bool needs_double; /* Rounding was seen to harm the cycle with the present interpolations. */
+  CycleReplay replay;
   CycleUse use;
   double first_effort; /* Of the first solves with the present interpolations, or 0. */
 } Cycle;
@@ -112,6 +128,9 @@ typedef PetscErrorCode CycleModesFn(void *context, Mat A, MatNullSpace *modes);
 /** Assembles A as the next level, and renews all below it. `nullity` is the number of its known null vectors. */
 PetscErrorCode CycleSetUpSparse(Cycle *cycle, Mat A, PetscInt nullity, CycleModesFn *get_modes, void *context);
 
+/** Sets up the smoother of a sparse level that has its values. */
+PetscErrorCode CycleSetUpSparseSmoother(Cycle *cycle, CycleLevel *level);
+
 /** Before a set-up, marks the interpolations as outdated if the solves since the last one were slow. Not collective. */
 void CycleReviewSolves(Cycle *cycle);
 PetscErrorCode CycleView(const Cycle *cycle, PetscViewer viewer);
@@ -130,11 +149,12 @@ PetscErrorCode CycleComputeGalerkin(Queue *queue, CycleLevel *fine);
 
 /* smoother.c */
 
-/** Renews the inverse diagonal and the polynomial. `diagonal` may be NULL. It overwrites the level's other arrays. */
-PetscErrorCode SmootherSetUp(Queue *queue, CycleLevel *level, bool is_symmetric, const SumacReal *diagonal);
+/** Renews the inverse diagonal, the precision and the polynomial. `diagonal` may be NULL. It overwrites the level's
+ * other arrays. */
+PetscErrorCode SmootherSetUp(Cycle *cycle, CycleLevel *level, const SumacReal *diagonal);
 
 /** Applies all of the smoother's preconditioner to r but its last factor, the level's inverse. The result is r itself,
- * or in a spare array. */
+ * or in a spare array. The queue may have an open sum of r before, and of the result after. */
 PetscErrorCode SmootherPrecondition(Queue *queue, CycleLevel *level, SumacReal *r, SumacReal **result);
 
 /** Smooths from x = 0, for the defect or, unless that is NULL, for b. Gives the last change of x, which the defect
@@ -151,11 +171,41 @@ PetscErrorCode SmootherRunAfterCorrection(Queue *queue, CycleLevel *level, Sumac
 /** Estimates the eigenvalues of a level from the noise in its defect, and makes its polynomial. */
 PetscErrorCode SmootherEstimate(Queue *queue, CycleLevel *level, bool is_symmetric);
 
+/* precision.c */
+
+/** For a level that has just got its inverse diagonal, and noise in its defect. */
+PetscErrorCode LevelChoosePrecision(Cycle *cycle, CycleLevel *level);
+
+/** Tells whether the matrix-free levels of a matrix with so many rows will be single if they can. Not collective. */
+bool CycleExpectsSingle(const CycleSettings *settings, const PluginDevice *device, PetscInt size);
+
+/** Makes all levels double if single precision would cost iterations. It overwrites the levels' arrays. */
+PetscErrorCode CycleCheckPrecision(Cycle *cycle);
+
+/** Returns the first level for which the right side has to be scaled, or NULL. Not collective. */
+const CycleLevel *CycleFindScaledLevel(const Cycle *cycle);
+PetscErrorCode CycleFindScale(Cycle *cycle, const SumacReal *b, PetscReal *scale);
+
+/* replay.c */
+
+PetscErrorCode CycleMayReplay(const Cycle *cycle, SumacAction action, bool *may);
+
+/** For such a cycle, CycleRunLevels() from the finest level's defect to its x. */
+PetscErrorCode CycleRunOrReplay(Cycle *cycle);
+void CycleForgetRecording(Cycle *cycle);
+
 /* apply.c */
+
+/** Goes down the levels and up again, for b or else for the finest level's defect. */
+PetscErrorCode CycleRunLevels(Cycle *cycle, SumacAction action, const SumacReal *b, SumacReal *x);
 
 /** Runs one cycle, or its transpose. `b` may be the finest level's defect, and `x` its x. */
 PetscErrorCode CycleApply(Cycle *cycle, SumacAction action, const SumacReal *b, SumacReal *x);
 PetscErrorCode CycleApplyToVectors(Cycle *cycle, SumacAction action, Vec b, Vec x);
+
+static inline SumacAction LevelGetAction(const CycleLevel *level, SumacAction action) {
+  return level->is_single && action == SUMAC_PRODUCT ? SUMAC_SINGLE_PRODUCT : action;
+}
 
 static inline SumacReal *LevelGet(const CycleLevel *level, int array) { return ArraysGet(&level->arrays, array); }
 

@@ -39,7 +39,7 @@ static PetscErrorCode RunLanczos(Queue *queue, CycleLevel *level, Hessenberg *h,
     if (k > 0) *At(h, k, k - 1) = *At(h, k - 1, k) = sqrt(ratio) / length;
     last = dots.uv;
     PetscCall(QueueCombine(queue, level->length, 1, w, NULL, ratio, p));
-    PetscCall(LinearMapApply(queue, &level->A, SUMAC_PRODUCT, SUMAC_OVERWRITE, p, w));
+    PetscCall(LinearMapApplyOpen(queue, &level->A, LevelGetAction(level, SUMAC_PRODUCT), SUMAC_OVERWRITE, p, w));
     PetscCall(QueueDot(queue, level->length, p, w, &dots));
     *is_definite = !(dots.uv / last <= 0);
     if (!*is_definite) break;
@@ -59,25 +59,28 @@ static PetscErrorCode RunArnoldi(Queue *queue, CycleLevel *level, Hessenberg *h)
   PetscCall(ArraysCreate(queue, (int)h->most, level->length, &basis));
   PetscCall(Precondition(queue, level, LevelGet(level, LEVEL_DEFECT), w));
   PetscCall(QueueDot(queue, level->length, w, w, &dots));
+  const PetscReal size = level->is_single ? sqrt(dots.uu) : 1; /* Of the basis, which floats have to hold. */
   h->count = 0;
-  for (PetscInt k = 0; k < h->most && !(dots.uu <= (k > 0 ? 1e-24 : 0)); h->count = ++k) {
-    PetscCall(QueueCombine(queue, level->length, 1 / sqrt(dots.uu), w, NULL, 0, ArraysGet(&basis, (int)k)));
-    PetscCall(LinearMapApply(queue, &level->A, SUMAC_PRODUCT, SUMAC_OVERWRITE, ArraysGet(&basis, (int)k), product));
+  for (PetscInt k = 0; k < h->most && !(dots.uu <= (k > 0 ? 1e-24 * size * size : 0)); h->count = ++k) {
+    PetscCall(QueueCombine(queue, level->length, size / sqrt(dots.uu), w, NULL, 0, ArraysGet(&basis, (int)k)));
+    PetscCall(LinearMapApplyOpen(queue, &level->A, LevelGetAction(level, SUMAC_PRODUCT), SUMAC_OVERWRITE,
+                                 ArraysGet(&basis, (int)k), product));
     PetscCall(Precondition(queue, level, product, w));
     for (int j = 0; j <= k; j++) {
       PetscCall(QueueDot(queue, level->length, w, ArraysGet(&basis, j), &dots));
-      PetscCall(QueueCombine(queue, level->length, -dots.uv, ArraysGet(&basis, j), NULL, 1, w));
-      *At(h, j, k) = dots.uv;
+      *At(h, j, k) = dots.uv / (size * size);
+      PetscCall(QueueCombine(queue, level->length, -*At(h, j, k), ArraysGet(&basis, j), NULL, 1, w));
     }
     PetscCall(QueueDot(queue, level->length, w, w, &dots));
-    *At(h, k + 1, k) = sqrt(dots.uu);
+    *At(h, k + 1, k) = sqrt(dots.uu) / size;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The singular values give the interval. Complex eigenvalues turn it into an ellipse. */
-static PetscErrorCode FitPolynomial(const SmootherSettings *settings, const Hessenberg *h, bool may_be_complex,
-                                    Polynomial *polynomial) {
+static PetscErrorCode FitPolynomial(const Hessenberg *h, bool may_be_complex, CycleLevel *level) {
+  const SmootherSettings *settings = level->settings;
+  Polynomial *polynomial = &level->polynomial;
   const PetscInt size = h->most * (h->most + 1);
   PetscBLASInt order = (PetscBLASInt)h->count, rows = order + 1, stride = (PetscBLASInt)h->most + 1;
   PetscBLASInt room = 8 * stride, one = 1, info = 0;
@@ -94,6 +97,7 @@ static PetscErrorCode FitPolynomial(const SmootherSettings *settings, const Hess
   PetscCall(PetscArraycpy(copy, h->values, size));
   LAPACKgesvd_("N", "N", &rows, &order, copy, &stride, real, work, &one, work, &one, work, &room, &info);
   if (info == 0) *polynomial = SpectrumFit(&settings->spectrum, real[order - 1], real[0]);
+  if (info == 0) level->largest = real[0];
   if (!may_be_complex || order < 2 || settings->spectrum.kind != KIND_FIRST) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscArraycpy(copy, h->values, size));
   LAPACKgeev_("N", "N", &order, copy, &stride, real, imaginary, work, &one, work, &one, work, &room, &info);
@@ -111,7 +115,8 @@ PetscErrorCode SmootherEstimate(Queue *queue, CycleLevel *level, bool is_symmetr
   Hessenberg h = {.most = most, .values = values};
   if (is_definite) PetscCall(RunLanczos(queue, level, &h, &is_definite));
   level->is_indefinite = !is_definite;
+  level->largest = 0;
   if (!is_definite) PetscCall(RunArnoldi(queue, level, &h));
-  PetscCall(FitPolynomial(level->settings, &h, !is_symmetric, &level->polynomial));
+  PetscCall(FitPolynomial(&h, !is_symmetric, level));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -12,7 +12,8 @@ static PetscErrorCode ResetLevel(CycleLevel *level, bool keeps_matrix) {
   for (Side side = SIDE_X; side <= SIDE_Y; side++) PetscCall(LinearMapReset(&level->transfers[side]));
   SumacSparseDestroy(&level->interpolated);
   ArraysDestroy(&level->arrays);
-  level->is_indefinite = false;
+  level->is_indefinite = level->is_single = false;
+  level->largest = 0;
   PetscCall(MatDestroy(&level->smoothed));
   if (!keeps_matrix) PetscCall(LinearMapReset(&level->A));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -61,8 +62,16 @@ PetscErrorCode CycleSetLevel(Cycle *cycle, int number, Mat A, Mat smoothed, cons
 PetscErrorCode CycleSetUpMatrixFree(Cycle *cycle, const SumacReal *diagonal) {
   PetscFunctionBegin;
   for (int l = 0; l < cycle->num_matrix_free; l++)
-    PetscCall(SmootherSetUp(cycle->queue, &cycle->levels[l], cycle->is_symmetric, l == 0 ? diagonal : NULL));
+    PetscCall(SmootherSetUp(cycle, &cycle->levels[l], l == 0 ? diagonal : NULL));
   PetscCall(QueueCheck(cycle->queue));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode CycleSetUpSparseSmoother(Cycle *cycle, CycleLevel *level) {
+  PetscFunctionBegin;
+  level->settings = &cycle->settings.smoothers[level == cycle->levels ? SMOOTHER_SPARSE_FINEST : SMOOTHER_SPARSE];
+  if (!level->arrays.first) PetscCall(ArraysCreate(cycle->queue, 1 + LEVEL_SPARE, level->length, &level->arrays));
+  PetscCall(SmootherSetUp(cycle, level, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -81,14 +90,11 @@ static PetscErrorCode ChooseLevels(Cycle *cycle, Mat A, CycleModesFn *get_modes,
     PetscCall(QueueCheck(cycle->queue));
     PetscCall(MatGetBlockSize(A, &block_size));
     PetscCall(SparseCreateAij(cycle->queue, &first->A, block_size, &entries));
-    PetscCall(MatPropagateSymmetryOptions(A, entries)); /* Or GAMG adds its graph's transpose, in two more copies. */
+    /* Or GAMG adds its graph's transpose, in two more copies. */
+    if (cycle->is_symmetric) PetscCall(MatSetOption(entries, MAT_SYMMETRIC, PETSC_TRUE));
     PetscCall(get_modes(context, entries, &modes));
     PetscCall(MatSetNearNullSpace(entries, modes));
     PetscCall(CycleAggregate(cycle, entries));
-  }
-  for (CycleLevel *level = first; level < cycle->levels + cycle->count; level++) {
-    level->settings = &cycle->settings.smoothers[level == cycle->levels ? SMOOTHER_SPARSE_FINEST : SMOOTHER_SPARSE];
-    PetscCall(ArraysCreate(cycle->queue, 1 + LEVEL_SPARE, level->length, &level->arrays));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -99,6 +105,7 @@ PetscErrorCode CycleSetUpSparse(Cycle *cycle, Mat A, PetscInt nullity, CycleMode
   bool is_new;
 
   PetscFunctionBegin;
+  CycleForgetRecording(cycle);
   PetscCall(AssemblyRun(cycle->queue, A, &cycle->assembly, &first->A, &is_new));
   is_new |= cycle->is_outdated;
   if (is_new) PluginCallLogged(SUMAC_Aggregate, ChooseLevels(cycle, A, get_modes, context));
@@ -106,14 +113,17 @@ PetscErrorCode CycleSetUpSparse(Cycle *cycle, Mat A, PetscInt nullity, CycleMode
   for (CycleLevel *level = first; level <= last; level++) {
     if (level < last && !is_new) PetscCall(CycleComputeGalerkin(cycle->queue, level));
     if (level == last && level->size <= LARGEST_SOLVED) break;
-    PetscCall(SmootherSetUp(cycle->queue, level, cycle->is_symmetric, NULL));
+    if (!is_new || !level->arrays.first) PetscCall(CycleSetUpSparseSmoother(cycle, level));
     cycle->is_outdated |= is_new && !isfinite(level->polynomial.centre);
   }
+  if (last->size <= LARGEST_SOLVED) last->is_indefinite = last->is_single = false;
+  if (!last->arrays.first) PetscCall(ArraysCreate(cycle->queue, 1 + LEVEL_SPARE, last->length, &last->arrays));
   PetscCall(QueueCheck(cycle->queue));
   cycle->is_definite = true;
   for (const CycleLevel *level = cycle->levels; level <= last; level++) cycle->is_definite &= !level->is_indefinite;
   if (last->size <= LARGEST_SOLVED)
     PetscCall(SparseInvert(cycle->queue, &last->A, nullity, -1, &cycle->solver, &cycle->is_definite));
+  if (is_new) PetscCall(CycleCheckPrecision(cycle));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -127,6 +137,7 @@ void CycleReviewSolves(Cycle *cycle) {
     cycle->first_effort = cycles / digits;
   else
     cycle->is_outdated |= cycles > fmax(tolerated_growth * expected, expected + tolerated_cycles);
+  cycle->needs_double &= !cycle->is_outdated;
 }
 
 static PetscErrorCode ViewLevel(const Cycle *cycle, const CycleLevel *level, PetscViewer viewer) {
@@ -139,7 +150,9 @@ static PetscErrorCode ViewLevel(const Cycle *cycle, const CycleLevel *level, Pet
   if (level->A.sparse)
     PetscCall(PetscSNPrintf(form, sizeof form, "%.0f values a row", values / (double)PetscMax(level->size, 1)));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  %" PetscInt_FMT " rows, %s, %s\n", level->size, form,
-                                   is_solved ? "solved directly" : "smoothed"));
+                                   is_solved          ? "solved directly"
+                                   : level->is_single ? "smoothed in single precision"
+                                                      : "smoothed"));
   if (is_solved) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscViewerASCIIPushTab(viewer));
   PetscCall(PetscViewerASCIIPrintf(viewer, "  %" PetscInt_FMT " steps of Chebyshev's iteration with %s\n",
@@ -159,6 +172,9 @@ PetscErrorCode CycleView(const Cycle *cycle, PetscViewer viewer) {
       PetscViewerASCIIPrintf(viewer, "  Sumac's cycle, on %s:\n", SumacDeviceGetName(cycle->queue->device->core)));
   PetscCall(PetscViewerASCIIPushTab(viewer));
   for (int l = 0; l < cycle->count; l++) PetscCall(ViewLevel(cycle, &cycle->levels[l], viewer));
+  if (cycle->needs_double)
+    PetscCall(PetscViewerASCIIPrintf(viewer, "  in double precision, since rounding would cost iterations\n"));
+  if (cycle->replay.recording) PetscCall(PetscViewerASCIIPrintf(viewer, "  replayed as a graph\n"));
   PetscCall(PetscViewerASCIIPopTab(viewer));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -168,6 +184,7 @@ PetscErrorCode CycleDestroy(Cycle **handle) {
 
   PetscFunctionBegin;
   if (!cycle) PetscFunctionReturn(PETSC_SUCCESS);
+  if (cycle->replay.recording) CycleForgetRecording(cycle);
   PetscCall(AssemblyReset(&cycle->assembly));
   for (int l = 0; l < CYCLE_MOST_LEVELS; l++) PetscCall(ResetLevel(&cycle->levels[l], false));
   PetscCall(LinearMapReset(&cycle->solver));

@@ -1,5 +1,6 @@
 /* Chebyshev's iteration on a level. It updates the defect by the product with each change of x, and so a step is one
- * product and one pass over the vectors. On a sparse level with no ghosts those are one kernel. */
+ * product and one pass over the vectors. On a sparse level with no ghosts those are one kernel, and on a matrix-free
+ * one the pass also does the product's sum. */
 #include "cycle/cycle.h"
 
 static PetscErrorCode ComputeDiagonal(Queue *queue, CycleLevel *level) {
@@ -33,13 +34,13 @@ PetscErrorCode SmootherPrecondition(Queue *queue, CycleLevel *level, SumacReal *
   if (!level->schwarz) PetscFunctionReturn(PETSC_SUCCESS);
   SumacReal *weighted = LevelGet(level, LEVEL_SPARE), *solved = LevelGet(level, LEVEL_SOLVED);
   PetscCall(QueueCombine(queue, level->length, level->sign, r, LevelGet(level, LEVEL_INVERSE), 0, weighted));
-  PetscCall(OperatorApplyQueued(queue, level->schwarz->solve, SUMAC_PRODUCT, SUMAC_OVERWRITE, weighted, solved));
+  PetscCall(OperatorApplyOpen(queue, level->schwarz->solve, LevelGetAction(level, SUMAC_PRODUCT), SUMAC_OVERWRITE,
+                              weighted, solved));
   *result = solved;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode SmootherSetUp(Queue *queue, CycleLevel *level, bool is_symmetric, const SumacReal *diagonal) {
-  const Spectrum *spectrum = &level->settings->spectrum;
+static PetscErrorCode Invert(Queue *queue, CycleLevel *level, const SumacReal *diagonal) {
   SumacReal *inverse = LevelGet(level, LEVEL_INVERSE);
 
   PetscFunctionBegin;
@@ -47,9 +48,31 @@ PetscErrorCode SmootherSetUp(Queue *queue, CycleLevel *level, bool is_symmetric,
                      : ComputeDiagonal(queue, level));
   QueueCall(queue, SumacVectorInvert(queue->device->core, level->length, level->first, inverse,
                                      LevelGet(level, LEVEL_DEFECT)));
-  if (level->schwarz) PetscCall(WeighSchwarz(queue, level));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode FindPolynomial(Cycle *cycle, CycleLevel *level) {
+  const Spectrum *spectrum = &level->settings->spectrum;
+
+  PetscFunctionBegin;
+  if (level->schwarz) PetscCall(WeighSchwarz(cycle->queue, level));
   level->polynomial = PolynomialOnInterval(spectrum->kind, spectrum->given[0], spectrum->given[1]);
-  if (spectrum->given[1] == 0) PetscCall(SmootherEstimate(queue, level, is_symmetric));
+  if (spectrum->given[1] == 0) PetscCall(SmootherEstimate(cycle->queue, level, cycle->is_symmetric));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* An estimate that goes wrong in single precision may owe that to the range or the digits of floats. */
+PetscErrorCode SmootherSetUp(Cycle *cycle, CycleLevel *level, const SumacReal *diagonal) {
+  PetscFunctionBegin;
+  CycleForgetRecording(cycle);
+  PetscCall(Invert(cycle->queue, level, diagonal));
+  PetscCall(LevelChoosePrecision(cycle, level));
+  PetscCall(FindPolynomial(cycle, level));
+  if (!level->is_single || (isnormal(level->polynomial.centre) && !(cycle->is_symmetric && level->is_indefinite)))
+    PetscFunctionReturn(PETSC_SUCCESS);
+  level->is_single = false;
+  PetscCall(Invert(cycle->queue, level, diagonal));
+  PetscCall(FindPolynomial(cycle, level));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -63,14 +86,16 @@ static PetscErrorCode TakeStep(Queue *queue, CycleLevel *level, SumacAction acti
   if (is_fused) {
     step->next_d = LevelGet(level, step->d == LevelGet(level, LEVEL_D) ? LEVEL_SPARE : LEVEL_D);
     flops += 2 * (double)SumacSparseCount(level->A.sparse);
-    QueueCall(queue, SumacSparseRelax(level->A.sparse, step));
+    QueueCall(queue, SumacSparseRelax(level->is_single ? level->A.rounded : level->A.sparse, step));
   } else {
     SumacRelaxation own = *step;
 
-    if (!step->starts) PetscCall(LinearMapApply(queue, &level->A, action, SUMAC_ADD, step->d, step->defect));
+    if (!step->starts)
+      PetscCall(LinearMapApplyOpen(queue, &level->A, LevelGetAction(level, action), SUMAC_ADD, step->d, step->defect));
     if (level->schwarz && step->b) PetscCall(QueueCombine(queue, level->length, -1, step->b, NULL, 0, step->defect));
     if (level->schwarz) own.b = NULL;
     PetscCall(SmootherPrecondition(queue, level, step->defect, &own.defect));
+    own.open = QueueTakeOpenSum(queue);
     QueueCall(queue, SumacVectorRelax(queue->device->core, level->length, &own));
   }
   PetscCall(CompatLogFlops(queue->device->is_gpu, flops));

@@ -57,7 +57,7 @@ static PetscErrorCode Iterate(Solve *s) {
   PetscCall(PreconditionAndTest(s));
   while (!ksp->reason && ksp->its < ksp->max_it) {
     PetscCall(Add(s, 1, W, ksp->its > 0 ? row->zr / row[-1].zr : 0, P));
-    PetscCall(LinearMapApply(s->pc.queue, s->A, s->action, SUMAC_OVERWRITE, s->at[P], s->at[W]));
+    PetscCall(LinearMapApplyOpen(s->pc.queue, s->A, s->action, SUMAC_OVERWRITE, s->at[P], s->at[W]));
     PetscCall(QueueDot(s->pc.queue, s->length, s->at[P], s->at[W], &dots));
     row->pw = dots.uv;
     PetscCall(CgReviewStep(ksp, row));

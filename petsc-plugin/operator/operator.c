@@ -236,6 +236,32 @@ PetscErrorCode OperatorApplyQueued(Queue *queue, Operator *op, SumacAction actio
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode RunOpen(Queue *queue, Operator *op, SumacAction action, SumacMode mode, const SumacReal *in,
+                              SumacReal *out) {
+  PetscFunctionBegin;
+  if (op->device->is_petscs) PetscCall(CompatLogGpuTimeBegin());
+  QueueCall(queue, SumacOperatorApplyOpen(op->core, action, mode, in, out, &queue->open));
+  if (op->device->is_petscs) PetscCall(CompatLogGpuTimeEnd());
+  PetscCall(CompatLogFlops(true, op->flops));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Ghosts and dependent entries add to the owned ones after their sum. */
+static bool SpaceIsWhole(const Space *space) {
+  return !space->constraint && !(space->exchange && space->exchange->owners);
+}
+
+PetscErrorCode OperatorApplyOpen(Queue *queue, Operator *op, SumacAction action, SumacMode mode, const SumacReal *in,
+                                 SumacReal *out) {
+  PetscFunctionBegin;
+  if (!op->device->is_gpu || !SpaceIsWhole(op->x.space) || !SpaceIsWhole(op->y.space) || getenv("CLOSED"))
+    PetscFunctionReturn(OperatorApplyQueued(queue, op, action, mode, in, out));
+  if (action == SUMAC_TRANSPOSE && op->symmetric) action = SUMAC_PRODUCT;
+  PetscCall(OperatorSetUp(op, action));
+  PluginCallLogged(SUMAC_Apply, RunOpen(queue, op, action, mode, in, out));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode OperatorMultiply(Operator *op, SumacSparse entries, SumacMode mode, Vec in, Vec out) {
   PetscFunctionBegin;
   PetscCall(PluginDeviceFollowStream(op->device));

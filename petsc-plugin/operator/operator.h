@@ -37,7 +37,7 @@ typedef struct {
   bool *has_term;                      /* For each of the form's terms, whether the core operator has it. */
   SumacOperator core;
   OperatorSide x, y;
-  bool ready[SUMAC_ASSEMBLY + 1];
+  bool ready[SUMAC_SINGLE_PRODUCT + 1];
   double flops;
   OperatorEntries entries;
   char backend[256];
@@ -71,7 +71,11 @@ PetscErrorCode OperatorApply(Operator *op, SumacAction action, SumacMode mode, V
 PetscErrorCode OperatorApplyQueued(Queue *queue, Operator *op, SumacAction action, SumacMode mode, const SumacReal *in,
                                    SumacReal *out);
 
-/** Each of those two as a product by `entries` from OperatorGetEntries(). */
+/** The same for a product or a transpose, which may leave the queue an open sum. */
+PetscErrorCode OperatorApplyOpen(Queue *queue, Operator *op, SumacAction action, SumacMode mode, const SumacReal *in,
+                                 SumacReal *out);
+
+/** Each of the first two as a product by `entries` from OperatorGetEntries(). */
 PetscErrorCode OperatorMultiply(Operator *op, SumacSparse entries, SumacMode mode, Vec in, Vec out);
 PetscErrorCode OperatorMultiplyQueued(Queue *queue, Operator *op, SumacSparse entries, SumacMode mode,
                                       const SumacReal *in, SumacReal *out);

@@ -1,4 +1,4 @@
-/* The PC type `sumac`: its options, its life cycle, and which method it takes for a matrix. */
+/* The PC type `sumac`: its life cycle, and which method it takes for a matrix. */
 #include "pc/pc.h"
 
 #include <petsc/private/kspimpl.h>
@@ -15,12 +15,9 @@ typedef enum {
 /* For five digits. The default preconditioner of a definite matrix may take more, and still be the better one. */
 enum { ITERATIONS_WORTH_MULTIGRID = 25, ITERATIONS_AS_DEFAULT = 60 };
 
-static const char *const methods[] = {"pmg", "assembled", "lor", "assembled"};
-static const char *const smoothers[] = {"auto", "jacobi", "schwarz"};
-
 typedef struct {
-  Method wanted, method;
-  PCSumacSmoother smoother;
+  PcChoices choices; /* First, since options.c knows only these. */
+  Method method;
   uint64_t signature; /* Of the matrix that it was built for, or 0. */
   PcDiagnosis diagnosis;
   PetscReal tried_asymmetry; /* Of the last matrix with which the method was seen to converge. */
@@ -84,7 +81,8 @@ static PetscErrorCode CreateCycleOrInner(PC pc) {
     PetscCall(PluginCallocSmall(1, &sumac->cycle));
     sumac->cycle->queue = &sumac->queue;
     sumac->cycle->settings = settings;
-    sumac->cycle->settings.choice = sumac->smoother;
+    sumac->cycle->settings.choice = sumac->choices.smoother;
+    sumac->cycle->settings.precision = sumac->choices.precision;
   } else {
     PetscCall(PCCreate(comm, &sumac->inner));
     PetscCall(PetscObjectIncrementTabLevel((PetscObject)sumac->inner, (PetscObject)pc, 1));
@@ -193,7 +191,7 @@ static PetscErrorCode ChooseMethod(PC pc, Space **space) {
 
   PetscFunctionBegin;
   PetscCall(GetSpace(pc->pmat, space));
-  sumac->method = sumac->wanted;
+  sumac->method = (Method)sumac->choices.type;
   if (*space || sumac->method == METHOD_ASSEMBLED) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(FallBack(pc, METHOD_ASSEMBLED,
                      MatIsSumac(pc->pmat) ? "its matrix is neither the terms of one DM nor a block on their diagonal"
@@ -214,7 +212,7 @@ static PetscErrorCode DiagnoseMultigrid(PC pc, bool is_new, Arrays *diagonal, co
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(PcDiagnose(&sumac->queue, pc->pmat, is_new, diagnosis, diagonal));
-  if (sumac->wanted == METHOD_ASSEMBLED) PetscFunctionReturn(PETSC_SUCCESS);
+  if (sumac->choices.type == PC_SUMAC_ASSEMBLED) PetscFunctionReturn(PETSC_SUCCESS);
   if (diagnosis->has_both_signs) *obstacle = "the diagonal of its matrix has both signs";
   if (diagnosis->has_zero_pivot)
     *obstacle =
@@ -285,7 +283,7 @@ static PetscErrorCode SetUpOrDecline(PC pc, bool is_new, bool *suits) {
   PetscCall(is_new ? OpenQueue(pc) : PluginDeviceFollowStream(sumac->queue.device));
   PetscCall(PcDiagnose(&sumac->queue, pc->pmat, is_new, &sumac->diagnosis, &diagonal));
   if (diagnosis->asymmetry > 0 || diagnosis->has_both_signs || diagnosis->has_zeros) PetscFunctionReturn(PETSC_SUCCESS);
-  sumac->method = sumac->wanted;
+  sumac->method = (Method)sumac->choices.type;
   if (is_new) PetscCall(CreateMethod(pc, space));
   PetscCall(SetUpMethod(pc, is_new, diagonal.first));
   *suits = !sumac->cycle || sumac->cycle->is_definite;
@@ -388,77 +386,6 @@ static PetscErrorCode PCGetOnArrays_Sumac(PC pc, PcOnArrays *on_arrays) {
   return PETSC_SUCCESS;
 }
 
-static PetscErrorCode Choose(PC pc, Method method, PCSumacSmoother smoother) {
-  PC_Sumac *sumac = pc->data;
-
-  PetscFunctionBegin;
-  if (method == sumac->wanted && smoother == sumac->smoother) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PCReset_Sumac(pc));
-  pc->setupcalled = 0;
-  sumac->method = sumac->wanted = method;
-  sumac->smoother = smoother;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Gives NULL for another type. */
-static PetscErrorCode FindData(PC pc, PC_Sumac **sumac) {
-  PetscBool is_sumac;
-
-  PetscFunctionBegin;
-  PluginCheckObject(pc, PC_CLASSID, "the preconditioner");
-  PetscCall(PetscObjectTypeCompare((PetscObject)pc, PCSUMAC, &is_sumac));
-  *sumac = is_sumac ? pc->data : NULL;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode PCSumacSetType(PC pc, PCSumacType type) {
-  PC_Sumac *sumac;
-
-  PetscFunctionBegin;
-  PluginCheckEnum(type, PC_SUMAC_LOR, "PCSumacType");
-  PetscCall(FindData(pc, &sumac));
-  if (sumac) PetscCall(Choose(pc, (Method)type, sumac->smoother));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode PCSumacGetType(PC pc, PCSumacType *type) {
-  PC_Sumac *sumac;
-
-  PetscFunctionBegin;
-  PluginCheckPointer(type, "the result");
-  PetscCall(FindData(pc, &sumac));
-  PluginCheck(sumac, PETSC_ERR_ARG_WRONG, "the preconditioner is not of the type sumac.");
-  *type = (PCSumacType)sumac->wanted;
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode PCSumacSetSmoother(PC pc, PCSumacSmoother smoother) {
-  PC_Sumac *sumac;
-
-  PetscFunctionBegin;
-  PluginCheckEnum(smoother, PC_SUMAC_SMOOTHER_SCHWARZ, "PCSumacSmoother");
-  PetscCall(FindData(pc, &sumac));
-  if (sumac) PetscCall(Choose(pc, sumac->wanted, smoother));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode PCSetFromOptions_Sumac(PC pc, CompatOptionItems PetscOptionsObject) {
-  PC_Sumac *sumac = pc->data;
-  PetscInt method = sumac->wanted, smoother = sumac->smoother;
-
-  PetscFunctionBegin;
-  PetscOptionsHeadBegin(PetscOptionsObject, "Sumac options");
-  PetscCall(PetscOptionsEList("-pc_sumac_type",
-                              "p-multigrid, or a preconditioner of the assembled or the low-order-refined matrix",
-                              "PCSumacSetType", methods, METHOD_DEFAULT, methods[method], &method, NULL));
-  PetscCall(PetscOptionsEList("-pc_sumac_smoother", "Of p-multigrid; auto takes schwarz on stretched or skewed cells",
-                              "PCSumacSetSmoother", smoothers, (PetscInt)PETSC_STATIC_ARRAY_LENGTH(smoothers),
-                              smoothers[smoother], &smoother, NULL));
-  PetscOptionsHeadEnd();
-  PetscCall(Choose(pc, (Method)method, (PCSumacSmoother)smoother));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode PCView_Sumac(PC pc, PetscViewer viewer) {
   const PC_Sumac *sumac = pc->data;
   PetscBool is_ascii;
@@ -466,7 +393,10 @@ static PetscErrorCode PCView_Sumac(PC pc, PetscViewer viewer) {
   PetscFunctionBegin;
   PetscCall(PetscObjectTypeCompare((PetscObject)viewer, PETSCVIEWERASCII, &is_ascii));
   if (!is_ascii) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscViewerASCIIPrintf(viewer, "  method: %s\n", methods[sumac->method]));
+  PetscCall(PetscViewerASCIIPrintf(viewer, "  method: %s\n",
+                                   pc_type_names[!sumac->signature                 ? (Method)sumac->choices.type
+                                                 : sumac->method == METHOD_DEFAULT ? METHOD_ASSEMBLED
+                                                                                   : sumac->method]));
   PetscCall(PmgView(&sumac->pmg, viewer));
   if (sumac->cycle) PetscCall(CycleView(sumac->cycle, viewer));
   if (*sumac->foreign)

@@ -22,6 +22,19 @@ typedef struct {
   MatNullSpace rigid; /* The space's modes, once they have been needed. It owns only these. */
 } PcAlgebraic;
 
+/* options.c */
+
+/** What the user has asked for. It begins the data of a PCSUMAC. */
+typedef struct {
+  PCSumacType type;
+  PCSumacSmoother smoother;
+  PCSumacPrecision precision;
+} PcChoices;
+
+extern const char *const pc_type_names[];
+
+PetscErrorCode PCSetFromOptions_Sumac(PC pc, CompatOptionItems PetscOptionsObject);
+
 /* diagnose.c */
 
 typedef struct {

@@ -78,15 +78,19 @@ static PetscErrorCode CreateMatrices(Mat fine, Level *level) {
 typedef struct {
   const Pmg *pmg;
   const Mat_Sumac *finest;
+  bool is_single;
 } Hierarchy;
 
 /* All that the default cycle runs. The finest level's diagonal is checked even where it is the only level. */
 static PetscErrorCode ListKernelsOfHierarchy(SumacKernelList list, void *context) {
   const Hierarchy *hierarchy = context;
   const Pmg *pmg = hierarchy->pmg;
+  PluginDevice *device = hierarchy->finest->summands->op->device;
+  const SumacAction product = hierarchy->is_single ? SUMAC_SINGLE_PRODUCT : SUMAC_PRODUCT;
 
   PetscFunctionBegin;
-  PluginCallCore(hierarchy->finest->summands->op->device, SumacKernelListAddAlgebra(list));
+  PluginCallCore(device, SumacKernelListAddAlgebra(list));
+  if (hierarchy->is_single) PluginCallCore(device, SumacKernelListAddRounded(list));
   for (int l = 0; l < pmg->count; l++) {
     const Level *level = &pmg->levels[l];
     const bool is_last = l == pmg->count - 1;
@@ -94,13 +98,13 @@ static PetscErrorCode ListKernelsOfHierarchy(SumacKernelList list, void *context
     for (int k = 0; k < hierarchy->finest->num_summands; k++) {
       Operator *op = l == 0 ? hierarchy->finest->summands[k].op : level->derivation.ops[k];
 
-      PetscCall(OperatorListKernels(op, is_last ? SUMAC_ASSEMBLY : SUMAC_PRODUCT, list));
+      PetscCall(OperatorListKernels(op, is_last ? SUMAC_ASSEMBLY : product, list));
       if (l == 0 || !is_last) PetscCall(OperatorListKernels(op, SUMAC_DIAGONAL, list));
       if (l == 0 && pmg->schwarz.cells)
         PetscCall(OperatorListKernels(pmg->schwarz.broken.ops[k], SUMAC_DIAGONAL, list));
     }
     if (level->schwarz.solve) PetscCall(OperatorListKernels(level->schwarz.prepare, SUMAC_PRODUCT, list));
-    if (level->schwarz.solve) PetscCall(OperatorListKernels(level->schwarz.solve, SUMAC_PRODUCT, list));
+    if (level->schwarz.solve) PetscCall(OperatorListKernels(level->schwarz.solve, product, list));
     if (l > 0) PetscCall(OperatorListKernels(level->transfer, SUMAC_PRODUCT, list));
     if (l > 0) PetscCall(OperatorListKernels(level->transfer, SUMAC_TRANSPOSE, list));
   }
@@ -132,6 +136,7 @@ PetscErrorCode PmgCreateLevels(Pmg *pmg, Mat pmat, Space *space, const Cycle *cy
   Space *fine = space, *coarse = NULL;
   Mat last = pmat;
   FrozenForm *form = MatSumacGetForm(last);
+  PetscInt size;
   VecType type;
 
   PetscFunctionBegin;
@@ -155,7 +160,10 @@ PetscErrorCode PmgCreateLevels(Pmg *pmg, Mat pmat, Space *space, const Cycle *cy
     PetscCall(SpaceCoarsen(fine, &coarse));
   }
   if (cycle && pmg->count > 1) PetscCall(ChooseSmoother(pmg, pmat, space, &cycle->settings));
-  PetscCall(PluginCompile(form->comm, form->device, ListKernelsOfHierarchy, &(Hierarchy){pmg, MatSumacGetData(pmat)}));
+  PetscCall(MatGetSize(pmat, &size, NULL));
+  const bool is_single = cycle && CycleExpectsSingle(&cycle->settings, form->device, size);
+  PetscCall(PluginCompile(form->comm, form->device, ListKernelsOfHierarchy,
+                          &(Hierarchy){pmg, MatSumacGetData(pmat), is_single}));
   for (int l = 1; l < pmg->count; l++) {
     PetscCall(OperatorSetUp(pmg->levels[l].transfer, SUMAC_PRODUCT));
     PetscCall(OperatorSetUp(pmg->levels[l].transfer, SUMAC_TRANSPOSE));

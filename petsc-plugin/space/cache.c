@@ -147,11 +147,20 @@ PetscErrorCode SpaceRequestCreate(const PlexMesh *mesh, DM dm, SpaceRequest *req
 
 PetscErrorCode SpaceRequestDestroy(SpaceRequest *request) { return PetscFree(request->wanted); }
 
+/* The DM's local space has the same offsets, if something has needed them, and spares a walk over the mesh. */
 static PetscErrorCode CreateWantedFields(const PlexMesh *mesh, const SpaceRequest *request, Space *space) {
+  Lookup local = {0};
+
   PetscFunctionBegin;
-  for (int f = 0; f < space->num_fields; f++)
-    if (request->wanted[f])
-      PetscCall(PlexFieldCreate(mesh, request->dm, f / mesh->num_shapes, f % mesh->num_shapes, &space->fields[f]));
+  PetscCall(LookUpSpace(mesh, request->dm, space->device, 0, NULL, false, &local));
+  for (int f = 0; f < space->num_fields; f++) {
+    const PlexField *known = local.space && PlexFieldExists(&local.space->fields[f]) ? &local.space->fields[f] : NULL;
+
+    if (!request->wanted[f]) continue;
+    PetscCall(known && !known->is_absent
+                  ? PlexFieldCopy(known, &space->fields[f])
+                  : PlexFieldCreate(mesh, request->dm, f / mesh->num_shapes, f % mesh->num_shapes, &space->fields[f]));
+  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

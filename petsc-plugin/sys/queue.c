@@ -42,14 +42,16 @@ Access QueueAccess(Queue *queue, const SumacReal *array) {
 PetscErrorCode QueueCombine(Queue *queue, PetscInt length, PetscReal take, const SumacReal *u, const SumacReal *v,
                             PetscReal keep, SumacReal *out) {
   PetscFunctionBegin;
-  QueueCall(queue, SumacVectorCombine(queue->device->core, length, take, u, v, keep, out));
+  SumacOpenSum open = QueueTakeOpenSum(queue);
+  QueueCall(queue, SumacVectorCombine(queue->device->core, length, take, u, open, v, keep, out));
   PetscCall(CompatLogFlops(queue->device->is_gpu, (1.0 + (v != NULL) + 2 * (keep != 0)) * (double)length));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode QueueDot(Queue *queue, PetscInt length, const SumacReal *u, const SumacReal *v, SumacDots *dots) {
   PetscFunctionBegin;
-  QueueCall(queue, SumacVectorDot(queue->device->core, length, u, v, dots));
+  SumacOpenSum open = QueueTakeOpenSum(queue);
+  QueueCall(queue, SumacVectorDot(queue->device->core, length, u, v, open, dots));
   if (queue->failure.code) *dots = (SumacDots){NAN, NAN, NAN};
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, dots, sizeof *dots / sizeof dots->uv, MPI_DOUBLE, MPI_SUM, queue->comm));
   PetscCall(CompatLogFlops(queue->device->is_gpu, 6 * (double)length));

@@ -12,6 +12,7 @@ typedef struct {
   PluginDevice *device;
   PetscMemType memory; /* From which PETSc sends messages. */
   PluginFailure failure;
+  SumacOpenSum open; /* What the last product has left to the next call, which is one of those that say so. */
 } Queue;
 
 /** Compiles and loads the kernels of vectors and sparse matrices. Collective. */
@@ -36,11 +37,19 @@ PetscErrorCode QueueCheck(Queue *queue);
 /** Describes an array to a ghost exchange. */
 Access QueueAccess(Queue *queue, const SumacReal *array);
 
-/** As SumacVectorCombine(). */
+/** Returns the open sum, which the caller's next kernel must close. */
+static inline SumacOpenSum QueueTakeOpenSum(Queue *queue) {
+  SumacOpenSum open = queue->open;
+
+  queue->open = NULL;
+  return open;
+}
+
+/** As SumacVectorCombine(). It closes an open sum of u. */
 PetscErrorCode QueueCombine(Queue *queue, PetscInt length, PetscReal take, const SumacReal *u, const SumacReal *v,
                             PetscReal keep, SumacReal *out);
 
-/** Sums over all ranks. They get NaN if one has failed. Collective. */
+/** Sums over all ranks. They get NaN if one has failed. It closes an open sum of v. Collective. */
 PetscErrorCode QueueDot(Queue *queue, PetscInt length, const SumacReal *u, const SumacReal *v, SumacDots *dots);
 
 /** Arrays of one length, in one block of the device's memory. */

@@ -2,8 +2,10 @@
 #ifndef SUMAC_ALGEBRA_ALGEBRA_H
 #define SUMAC_ALGEBRA_ALGEBRA_H
 
-#include "kernels/algebra/arguments.h"
+#include "kernels/arguments.h"
 #include "runtime/device.h"
+
+#include "kernels/algebra/arguments.h"
 
 #include <sumac/private/sparse.h>
 
@@ -22,9 +24,15 @@ struct SumacSparseData {
   SumacSize num_blocks;
   SumacBuffer starts, indices, values;
   SumacBuffer places; /* Of a product on the CPU. */
+
+  /* A rounded matrix has only its values, which are floats and lack this factor, and a reference to the exact one. */
+  SumacSparse exact;
+  SumacReal scale;
 };
 
 SumacSparseView sumac_sparse_view(SumacSparse matrix);
+
+static inline SumacSize sumac_count_entries(SumacBlocks blocks) { return (SumacSize)blocks.count * blocks.size; }
 
 /* pattern.c: a result has no values, and is freed by the caller even after a failure. */
 

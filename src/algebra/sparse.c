@@ -1,13 +1,11 @@
 #include "algebra/algebra.h"
 
-static SumacSize count_entries(SumacBlocks blocks) { return (SumacSize)blocks.count * blocks.size; }
-
 /* Kernels count within a block row by int. */
 static SumacStatus check_pattern(SumacDevice device, const SumacEntries *pattern) {
   SumacSize longest = 0;
   for (SumacIndex row = 0; row < pattern->rows.count; row++)
     longest = SUMAC_MAX(longest, pattern->starts[row + 1] - pattern->starts[row]);
-  SUMAC_CHECK(SUMAC_MAX(count_entries(pattern->rows), count_entries(pattern->columns)) <= INT32_MAX &&
+  SUMAC_CHECK(SUMAC_MAX(sumac_count_entries(pattern->rows), sumac_count_entries(pattern->columns)) <= INT32_MAX &&
                   longest * pattern->rows.size * pattern->columns.size <= INT32_MAX,
               device, SUMAC_ERROR_UNSUPPORTED,
               "a sparse matrix is past the limit of 2147483647 rows, columns, or values in a row. Use more ranks");
@@ -29,6 +27,7 @@ SumacStatus SumacSparseCreate(SumacDevice device, const SumacEntries *pattern, S
   return sumac_buffer_reserve(device, SumacSparseCount(m) * (SumacSize)sizeof(SumacReal), &m->values);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): an exact matrix refers to no other. */
 void SumacSparseDestroy(SumacSparse *matrix) {
   SumacSparse m = *matrix;
   *matrix = NULL;
@@ -37,6 +36,7 @@ void SumacSparseDestroy(SumacSparse *matrix) {
   sumac_buffer_free(m->device, &m->indices);
   sumac_buffer_free(m->device, &m->values);
   sumac_buffer_free(m->device, &m->places);
+  SumacSparseDestroy(&m->exact);
   SumacDeviceDestroy(&m->device);
   free(m);
 }
@@ -55,8 +55,9 @@ SumacSize SumacSparseCountBytes(SumacSparse matrix) {
 const SumacReal *SumacSparseGetValues(SumacSparse matrix) { return matrix->values.data; }
 
 SumacSparseView sumac_sparse_view(SumacSparse matrix) {
-  return (SumacSparseView){.starts = matrix->starts.data,
-                           .indices = matrix->indices.data,
+  SumacSparse pattern = matrix->exact ? matrix->exact : matrix;
+  return (SumacSparseView){.starts = pattern->starts.data,
+                           .indices = pattern->indices.data,
                            .values = matrix->values.data,
                            .num_block_rows = matrix->rows.count,
                            .height = matrix->rows.size,
@@ -137,43 +138,4 @@ SumacStatus SumacSparseTranspose(SumacSparse matrix, SumacSparse *transpose) {
   SumacSparseProductArguments arguments = {
       .left = sumac_sparse_view(matrix), .result = sumac_sparse_view(*transpose), .count = SumacSparseCount(matrix)};
   return sumac_algebra_run(matrix->device, "sumac_sparse_transpose", arguments.count, &arguments);
-}
-
-/* Enough threads that each takes about four values of an average row. */
-static int choose_team(SumacSparse matrix) {
-  enum { VALUES_A_THREAD = 4, LARGEST_TEAM = 32 };
-  int team = 1;
-  while (team < LARGEST_TEAM && count_entries(matrix->rows) * team * VALUES_A_THREAD < SumacSparseCount(matrix))
-    team *= 2;
-  return team;
-}
-
-static SumacStatus run_on_rows(SumacSparse matrix, const char *name, int team, SumacSparseApplyArguments arguments) {
-  arguments.matrix = sumac_sparse_view(matrix);
-  arguments.count = arguments.out_ghosts ? count_entries(matrix->rows) : arguments.matrix.owned_rows;
-  arguments.team = team;
-  return sumac_algebra_run(matrix->device, name, arguments.count * team, &arguments);
-}
-
-SumacStatus SumacSparseApply(SumacSparse matrix, SumacMode mode, const SumacReal *in, const SumacReal *in_ghosts,
-                             SumacReal *out, SumacReal *out_ghosts) {
-  return run_on_rows(
-      matrix, "sumac_sparse_apply", choose_team(matrix),
-      (SumacSparseApplyArguments){
-          .in = in, .in_ghosts = in_ghosts, .out = out, .out_ghosts = out_ghosts, .add = mode == SUMAC_ADD});
-}
-
-SumacStatus SumacSparseRelax(SumacSparse matrix, const SumacRelaxation *step) {
-  return run_on_rows(matrix, "sumac_sparse_apply", choose_team(matrix),
-                     (SumacSparseApplyArguments){
-                         .in = step->d, .out = step->defect, .relax = sumac_relax_arguments(0, step), .add = 1});
-}
-
-SumacStatus SumacSparseGetDiagonal(SumacSparse matrix, SumacReal *diagonal, SumacReal *ghosts) {
-  return run_on_rows(matrix, "sumac_sparse_diagonal", 1,
-                     (SumacSparseApplyArguments){.out = diagonal, .out_ghosts = ghosts});
-}
-
-SumacStatus SumacSparseShift(SumacSparse matrix, const SumacReal *shifts) {
-  return run_on_rows(matrix, "sumac_sparse_shift", 1, (SumacSparseApplyArguments){.in = shifts});
 }

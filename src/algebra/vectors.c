@@ -24,9 +24,12 @@ SumacStatus sumac_algebra_run(SumacDevice device, const char *name, SumacSize co
   return sumac_module_run(device, device->algebra, name, count, arguments);
 }
 
+static SumacOpenSumView view_of(SumacOpenSum open) { return open ? *open : (SumacOpenSumView){0}; }
+
 SumacStatus SumacVectorCombine(SumacDevice device, SumacSize length, SumacReal take, const SumacReal *u,
-                               const SumacReal *v, SumacReal keep, SumacReal *out) {
-  return sumac_algebra_run(device, "sumac_combine", length, &(SumacCombineArguments){u, v, out, take, keep, length});
+                               SumacOpenSum of_u, const SumacReal *v, SumacReal keep, SumacReal *out) {
+  return sumac_algebra_run(device, "sumac_combine", length,
+                           &(SumacCombineArguments){u, v, out, take, keep, length, view_of(of_u)});
 }
 
 SumacStatus SumacVectorRootOfRatio(SumacDevice device, SumacSize length, const SumacReal *u, const SumacReal *v,
@@ -40,7 +43,7 @@ SumacStatus SumacVectorSign(SumacDevice device, SumacSize length, const SumacRea
 }
 
 SumacStatus SumacVectorDot(SumacDevice device, SumacSize length, const SumacReal *u, const SumacReal *v,
-                           SumacDots *dots) {
+                           SumacOpenSum of_v, SumacDots *dots) {
   const SumacTarget *target = sumac_device_target(device);
   *dots = (SumacDots){0};
   if (length == 0) return SUMAC_SUCCESS;
@@ -48,7 +51,7 @@ SumacStatus SumacVectorDot(SumacDevice device, SumacSize length, const SumacReal
   SumacReal *sums = device->dots.data, *parts = sumac_target_is_gpu(target) ? sums + SUMAC_NUM_DOTS : sums;
   const SumacSize threads =
       SUMAC_MIN(sumac_divide_up(length, SUMAC_ITEM_THREADS) * SUMAC_ITEM_THREADS, MOST_DOT_THREADS);
-  SUMAC_TRY(sumac_algebra_run(device, "sumac_dot", threads, &(SumacDotArguments){u, v, parts, length}));
+  SUMAC_TRY(sumac_algebra_run(device, "sumac_dot", threads, &(SumacDotArguments){u, v, parts, length, view_of(of_v)}));
   if (parts != sums)
     SUMAC_TRY(sumac_algebra_run(device, "sumac_finish_dot", SUMAC_ITEM_THREADS,
                                 &(SumacDotArguments){.u = parts, .sums = sums, .count = threads / target->warp}));
@@ -71,7 +74,8 @@ SumacRelaxArguments sumac_relax_arguments(SumacSize length, const SumacRelaxatio
                                .take = step->take,
                                .count = length,
                                .starts = step->starts,
-                               .adds_d = step->adds_d};
+                               .adds_d = step->adds_d,
+                               .open = view_of(step->open)};
 }
 
 SumacStatus SumacVectorRelax(SumacDevice device, SumacSize length, const SumacRelaxation *step) {

@@ -1,5 +1,6 @@
 /* No one layout is free of conflicts in all stages, so the candidates are counted out: sixteen threads load their
- * doubles together, and take as many turns as the most of them that fall in one of sixteen banks. */
+ * doubles together, and take as many turns as the most of them that fall in one of sixteen banks. For floats both
+ * numbers are twice that. */
 #include "codegen/banks.h"
 
 enum { BANKS = 16, MOST_TASKS = 128 };
@@ -43,14 +44,16 @@ static Stage describe_stage(int cells, const int indices[3], const int counts[3]
   return stage;
 }
 
-static int count_turns(const Stage *stage, const int steps[NUM_INDICES]) {
+static int count_banks(const SumacShape *shape) { return BANKS * (int)sizeof(double) / shape->number_bytes; }
+
+static int count_turns(const Stage *stage, const int steps[NUM_INDICES], int banks) {
   int turns = 0;
-  for (int first = 0; first < stage->count; first += BANKS) {
-    unsigned char users[BANKS] = {0}, most = 0;
-    for (int task = first; task < first + BANKS && task < stage->count; task++) {
+  for (int first = 0; first < stage->count; first += banks) {
+    unsigned char users[2 * BANKS] = {0}, most = 0;
+    for (int task = first; task < first + banks && task < stage->count; task++) {
       unsigned place = 0;
       for (int i = 0; i < NUM_INDICES; i++) place += (unsigned)(stage->starts[task][i] * steps[i]);
-      if (++users[place % BANKS] > most) most = users[place % BANKS];
+      if (++users[place & (banks - 1)] > most) most = users[place & (banks - 1)];
     }
     turns += most;
   }
@@ -71,7 +74,8 @@ static void try_candidate(Search *search, Candidate c) {
   if (steps[CELL] > most || (c.cell_pad > 0 && shape->cells == 1)) return;
 
   double cost = 0;
-  for (int s = 0; s < 3; s++) cost += search->stages[s].weight * count_turns(&search->stages[s], steps);
+  for (int s = 0; s < 3; s++)
+    cost += search->stages[s].weight * count_turns(&search->stages[s], steps, count_banks(shape));
   cost *= 1 + 0.5 * steps[CELL] / (double)most; /* Padding costs resident blocks. */
   if (search->best.order && cost >= search->best_cost) return;
   search->best = c;
@@ -99,14 +103,15 @@ void sumac_lay_out_work(const int extents[3], bool is_worth_a_search, SumacShape
   try_candidate(&search, (Candidate){.order = orders[0]});
   if (!is_worth_a_search) return;
 
+  const int banks = count_banks(shape);
   describe_stages(shape, search.stages);
   search.best.order = NULL;
-  for (int k = 0; k < 6 * 2 * BANKS * BANKS; k++)
-    try_candidate(&search, (Candidate){orders[k % 6], k / 6 % 2, k / 12 % BANKS, 0, k / 12 / BANKS});
+  for (int k = 0; k < 6 * 2 * banks * banks; k++)
+    try_candidate(&search, (Candidate){orders[k % 6], k / 6 % 2, k / 12 % banks, 0, k / 12 / banks});
   Candidate padded = search.best;
-  for (int k = 0; k < BANKS * BANKS && shape->components > 1; k++) {
-    padded.jet_pad = k % BANKS;
-    padded.cell_pad = k / BANKS;
+  for (int k = 0; k < banks * banks && shape->components > 1; k++) {
+    padded.jet_pad = k % banks;
+    padded.cell_pad = k / banks;
     try_candidate(&search, padded);
   }
 }

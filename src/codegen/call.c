@@ -40,7 +40,7 @@ void sumac_write_call_declaration(const SumacCall *call, FILE *out) {
                         .NUM_STORED_OUTPUTS = sumac_call_count_values(call, SUMAC_ROLE_STORED_OUTPUT),
                         .NUM_VALUES = sumac_call_values_before(call, SUMAC_NUM_ROLES),
                         .IN_REFERENCE_SPACE = call->is_libceeds);
-  fputs("SUMAC_INLINE void sumac_call_qfunction(const void *sumac_parameters, SumacReal *sumac_values);\n", out);
+  fputs("SUMAC_INLINE void sumac_call_qfunction(const void *sumac_parameters, SumacStored *sumac_values);\n", out);
 }
 
 /* The declarations are followed by spare ones, so that too few fail the check of their number, not the preprocessor. */

@@ -163,9 +163,23 @@ int sumac_count_geometry_numbers(const SumacKernelDescription *kernel) {
   switch (kernel->geometry) {
   case SUMAC_GEOMETRY_AFFINE: return kernel->tables ? at_a_point : dim * (cell_dim + 1);
   case SUMAC_GEOMETRY_MULTILINEAR: return dim * sumac_power(2, cell_dim);
-  case SUMAC_GEOMETRY_QUADRATIC: return dim * sumac_power(3, cell_dim);
+  case SUMAC_GEOMETRY_QUADRATIC:
+    return kernel->term->rule ? at_a_point + dim * cell_dim * (cell_dim + 1) / 2 : dim * sumac_power(3, cell_dim);
   default: return sumac_count_points(kernel) * at_a_point;
   }
+}
+
+/* Tables and stored geometry would cost more to convert than floats save. Passive inputs other than stored ones would
+ * pass through floats, whose range and digits they may not fit. */
+bool sumac_takes_single(const SumacKernelDescription *kernel) {
+  const SumacTermDescription *term = kernel->term;
+  for (int f = 0; f < term->call.num_arguments; f++)
+    if (sumac_role(term, f) <= SUMAC_ROLE_OUTPUT
+            ? !sumac_has_basis(&term->fields[f])
+            : sumac_role(term, f) != SUMAC_ROLE_PASSIVE || term->fields[f].kind != SUMAC_FIELD_STORED)
+      return false;
+  return term->linearity != SUMAC_NONLINEAR && !term->call.is_libceeds && !term->rule && !term->at_points &&
+         kernel->face == SUMAC_NONE && kernel->geometry != SUMAC_GEOMETRY_STORED;
 }
 
 bool sumac_scales_once(const SumacKernelDescription *kernel) {

@@ -53,6 +53,7 @@ typedef struct {
   int face; /* Of the reference cell, or SUMAC_NONE for cells. */
   bool deterministic;
   const SumacTables *tables; /* Of a tabulated term. */
+  bool in_single;
 } SumacKernelDescription;
 
 /* How a kernel's directions lie in the reference cell. */
@@ -129,6 +130,9 @@ int sumac_count_held_jets(const SumacKernelDescription *kernel);
  */
 bool sumac_needs_jacobian(const SumacKernelDescription *kernel);
 int sumac_count_geometry_numbers(const SumacKernelDescription *kernel);
+
+/* Whether a product has a form in single precision. See kernels/term/single.h. */
+bool sumac_takes_single(const SumacKernelDescription *kernel);
 
 /* Whether the outputs' factor from the geometry can join that of the inputs, which saves its multiplications. */
 bool sumac_scales_once(const SumacKernelDescription *kernel);

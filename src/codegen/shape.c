@@ -7,7 +7,9 @@ enum { MOST_THREADS = 256, PLANNED_REGISTERS = 65536 };
 
 static SumacShape measure_lines(const SumacKernelDescription *kernel) {
   const SumacTermDescription *term = kernel->term;
-  SumacShape shape = {.components = 1, .jets = sumac_count_held_jets(kernel)};
+  SumacShape shape = {.components = 1,
+                      .jets = sumac_count_held_jets(kernel),
+                      .number_bytes = kernel->in_single ? sizeof(float) : sizeof(double)};
   for (int axis = 0; axis < 3; axis++) {
     shape.points[axis] = sumac_axis_points(kernel, axis).count;
     shape.nodes[axis] = 1;
@@ -49,10 +51,22 @@ static RegisterPlan plan_registers(const SumacKernelDescription *kernel, const S
   const int points = shape->points[2], line = shape->jets * points;
   const int plane = shape->jets * shape->points[1] * shape->nodes[2];
   if (!is_hot) return (RegisterPlan){LINE_IN_PLANE, 168};
-  if (plane <= (points <= 4 ? 36 : 20)) return (RegisterPlan){PLANE_IN_REGISTERS, 168};
+  if (knob("HOLD", 0)) return (RegisterPlan){knob("HOLD", 0), knob("REGS", 128)};
+  const bool is_curved = kernel->geometry == SUMAC_GEOMETRY_QUADRATIC && sumac_needs_jacobian(kernel) && points > 3;
+  if (kernel->term->has_outside) return (RegisterPlan){LINE_IN_PLANE, 128};
+  if (plane <= (points <= 4 ? 36 : 20) && !is_curved)
+    return (RegisterPlan){PLANE_IN_REGISTERS, kernel->in_single ? 96 : 168};
+  if (kernel->in_single && line <= 72 && points <= 18)
+    return (RegisterPlan){LINE_IN_REGISTERS, shape->jets <= 4 && line <= 30 ? 64 : 128};
+  if (shape->jets == 3 && points == 10) return (RegisterPlan){LINE_IN_PLANE, 96};
   if (line > 45 || points > 18) return (RegisterPlan){LINE_IN_PLANE, shape->jets <= 9 && points <= 10 ? 96 : 168};
   if (line <= 10 && !sumac_needs_jacobian(kernel)) return (RegisterPlan){LINE_IN_REGISTERS, 64};
-  return (RegisterPlan){LINE_IN_REGISTERS, line <= 12 ? 96 : line <= 36 ? 128 : 168};
+  return (RegisterPlan){LINE_IN_REGISTERS, line <= (is_curved          ? 0
+                                                    : shape->jets == 3 ? 18
+                                                                       : 12)
+                                               ? 96
+                                           : line <= 36 ? 128
+                                                        : 168};
 }
 
 /* More cells fill the last warp better, but fewer threads wait less for each other. */
@@ -78,8 +92,17 @@ int sumac_count_resident_blocks(const SumacTarget *target, int planned_registers
   return SUMAC_MAX(1, SUMAC_MIN(SUMAC_MIN(by_registers, by_memory), unit->blocks));
 }
 
-static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarget *target, bool is_hot,
-                          SumacShape *shape) {
+/* The tasks of a cell by which a block is sized. A face has many more lines of nodes than of points, but its points
+ * are most of its work. */
+static int count_lines(const SumacKernelDescription *kernel, const SumacShape *shape) {
+  const int *nodes = shape->nodes, *points = shape->points;
+  if (shape->own_plane) return points[0];
+  if (kernel->term->has_outside && sumac_is_hot(kernel)) return SUMAC_MAX(points[1], nodes[2]);
+  return SUMAC_MAX(points[0] * points[1], SUMAC_MAX(points[0], nodes[1]) * nodes[2]);
+}
+
+static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarget *target, SumacShape *shape) {
+  const bool is_hot = sumac_is_hot(kernel);
   const int *nodes = shape->nodes, *points = shape->points;
   const RegisterPlan plan = plan_registers(kernel, shape, is_hot);
   shape->in_plane = plan.holding == LINE_IN_PLANE;
@@ -89,33 +112,34 @@ static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarge
 
   const int extents[3] = {points[0], shape->own_plane ? nodes[1] : SUMAC_MAX(nodes[1], points[1]),
                           shape->in_plane ? SUMAC_MAX(nodes[2], points[2]) : nodes[2]};
-  const int lines =
-      shape->own_plane ? points[0] : SUMAC_MAX(points[0] * points[1], SUMAC_MAX(points[0], nodes[1]) * nodes[2]);
+  const int lines = count_lines(kernel, shape);
   const SumacSize geometry = kernel->geometry == SUMAC_GEOMETRY_STORED ? 0 : sumac_count_geometry_numbers(kernel);
-  const SumacSize room = target->shared_bytes / (int)sizeof(SumacReal);
+  const SumacSize room = target->shared_bytes / shape->number_bytes;
   const SumacSize most_work = sumac_most_cell_work(shape->jets, extents);
   shape->work_is_shared = most_work + geometry <= room;
   SumacSize most_cells = shape->work_is_shared ? room / 3 / (most_work + geometry) : 1;
   if (points[2] <= 8 && sumac_needs_jacobian(kernel)) most_cells = SUMAC_MIN(most_cells, MOST_THREADS / 2 / lines);
   shape->cells = choose_cells(shape, lines, (int)most_cells, target->warp);
+  if (is_hot) shape->cells = knob("CELLS", shape->cells);
+  if (is_hot) shape->rounds_at_once = knob("ONCE", shape->rounds_at_once);
   shape->threads =
       (int)SUMAC_MIN(sumac_divide_up((SumacSize)shape->cells * lines, target->warp) * target->warp, MOST_THREADS);
 
   sumac_lay_out_work(extents, is_hot && shape->work_is_shared, shape);
   if (shape->own_plane) shape->plane = (SumacLayout){.jet = points[1] * nodes[2], .axis = {0, nodes[2], 1}};
   shape->shared_bytes =
-      (int)(shape->cells * (geometry + (shape->work_is_shared ? shape->cell_work : 0)) * (SumacSize)sizeof(SumacReal));
+      (int)(shape->cells * (geometry + (shape->work_is_shared ? shape->cell_work : 0)) * shape->number_bytes);
 
-  shape->resident_blocks = sumac_count_resident_blocks(target, plan.registers, shape);
+  shape->resident_blocks =
+      sumac_count_resident_blocks(target, is_hot ? knob("REGS", plan.registers) : plan.registers, shape);
 }
 
 SumacShape sumac_shape(const SumacKernelDescription *kernel, const SumacTarget *target) {
-  const bool is_hot = sumac_is_hot(kernel);
   SumacShape shape = measure_lines(kernel);
   if (sumac_target_is_gpu(target))
-    shape_for_gpu(kernel, target, is_hot, &shape);
+    shape_for_gpu(kernel, target, &shape);
   else
-    shape_for_cpu(target, is_hot, &shape);
+    shape_for_cpu(target, sumac_is_hot(kernel), &shape);
   return shape;
 }
 

@@ -23,6 +23,8 @@ typedef struct {
   SumacSize cell_work;
 
   int cells, threads; /* Of a block. The CPU has no threads. */
+  bool is_patch;      /* The block sums its cells' shared nodes. */
+  int number_bytes;   /* Of a SumacReal. */
   int resident_blocks, rounds_at_once;
   bool work_is_shared;
   int shared_bytes;

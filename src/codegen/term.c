@@ -71,10 +71,10 @@ static void write_term_constants(const SumacKernelDescription *kernel, const Sum
 
 static void write_block_constants(const SumacShape *shape, FILE *out) {
   SUMAC_WRITE_CONSTANTS(out, SUMAC_BLOCK_CONSTANTS, .JETS = shape->jets, .LONGEST_LINE = shape->longest_line,
-                        .CELL_WORK = shape->cell_work, .BLOCK_CELLS = shape->cells, .THREADS = shape->threads,
-                        .RESIDENT_BLOCKS = shape->resident_blocks, .ROUNDS_AT_ONCE = shape->rounds_at_once,
-                        .WORK_IS_SHARED = shape->work_is_shared, .PLANE_IS_OWN = shape->own_plane,
-                        .PLANE_AT = (SumacSize)shape->jets * shape->cube.jet);
+                        .CELL_WORK = shape->cell_work, .BLOCK_CELLS = shape->cells, .IS_PATCH = shape->is_patch,
+                        .THREADS = shape->threads, .RESIDENT_BLOCKS = shape->resident_blocks,
+                        .ROUNDS_AT_ONCE = shape->rounds_at_once, .WORK_IS_SHARED = shape->work_is_shared,
+                        .PLANE_IS_OWN = shape->own_plane, .PLANE_AT = (SumacSize)shape->jets * shape->cube.jet);
 }
 
 static void write_tensor_constants(const SumacShape *shape, FILE *out) {
@@ -90,9 +90,10 @@ static void write_tiling(const SumacKernelDescription *kernel, const SumacTiling
   const SumacTables *tables = kernel->tables;
   SUMAC_WRITE_CONSTANTS(out, SUMAC_TABLE_CONSTANTS, .POINTS = tables->num_points, .IS_CONDENSED = tables->is_condensed,
                         .WEIGHTS_AT = tables->weights_at, .PLACES_AT = tables->places_at,
-                        .IN_REGISTERS = tiling->shape.in_registers, .WORKERS = tiling->workers, .CHUNK = tiling->chunk,
-                        .POINT_BLOCK = tiling->point_block, .MOST_SUMS = tiling->most_sums,
-                        .ROUNDS_OF_DIAGONAL = tiling->rounds, .SUMS_AT = tiling->sums_at, .JETS_AT = tiling->jets_at,
+                        .IN_REGISTERS = tiling->shape.in_registers, .IN_TILES = tiling->in_tiles,
+                        .WORKERS = tiling->workers, .CHUNK = tiling->chunk, .POINT_BLOCK = tiling->point_block,
+                        .MOST_SUMS = tiling->most_sums, .ROUNDS_OF_DIAGONAL = tiling->rounds,
+                        .SUMS_AT = tiling->sums_at, .JETS_AT = tiling->jets_at,
                         .WRITTEN_VALUES = sumac_count_dofs(kernel, sumac_role_written(kernel->kind)));
   if (!tiling->shape.in_registers) return;
   fputs("SUMAC_CONSTANT SumacReal sumac_numbers[] = {", out);

@@ -1,5 +1,7 @@
 #include "codegen/tiling.h"
 
+#include "codegen/term.h"
+
 enum { ROUNDS_AT_ONCE = 10 }; /* Of a GPU's gather. More spill registers. */
 
 typedef struct {
@@ -68,9 +70,15 @@ static void tile_for_cpu(const SumacKernelDescription *kernel, const SumacTarget
   tiling->shape.cells = target->lanes;
 }
 
+/* A patch's stage holds one space at a time. */
 static SumacSize count_shared(const SumacKernelDescription *kernel, const SumacShape *shape) {
   const SumacSize geometry = kernel->geometry == SUMAC_GEOMETRY_STORED ? 0 : sumac_count_geometry_numbers(kernel);
-  return shape->cells * (geometry + (shape->work_is_shared ? shape->cell_work : 0)) * (SumacSize)sizeof(SumacReal);
+  int stage = 0;
+  for (int s = 0; s < kernel->term->call.num_arguments && shape->is_patch; s++)
+    if (sumac_writes_space(kernel, s))
+      stage = SUMAC_MAX(stage, kernel->term->fields[s].components * sumac_count_nodes(kernel, s));
+  return shape->cells * (geometry + stage + (shape->work_is_shared ? shape->cell_work : 0)) *
+         (SumacSize)sizeof(SumacReal);
 }
 
 /* A thread keeps either all jets in registers, or the sums and the jets of one point. Past these bounds, and wherever
@@ -80,35 +88,65 @@ static bool try_registers(const SumacKernelDescription *kernel, const SumacTarge
   const int all_jets = sizes.jets * sizes.points, by_points = sizes.read + sizes.written + sizes.jets;
   const bool whole = all_jets <= by_points;
   const int held = whole ? all_jets : by_points;
-  if (!sumac_is_hot(kernel) || kernel->geometry == SUMAC_GEOMETRY_STORED || sizes.products > 1500 || held > 32)
+  if (!sumac_is_hot(kernel) || kernel->geometry == SUMAC_GEOMETRY_STORED || sizes.products > knob("PRODUCTS", 1500) ||
+      held > knob("HELD", 36))
     return false;
   SumacTiling tried = *tiling;
   SumacShape *shape = &tried.shape;
   shape->in_registers = shape->work_is_shared = true;
-  shape->cells = shape->threads = 64;
+  shape->cells = shape->threads = knob("CELLS", 64);
   choose_blocks(kernel, SUMAC_MAX(1, whole ? all_jets : sizes.jets), &tried);
   lay_out_work_array(sizes, whole ? sizes.points : 1, &tried);
   if (count_shared(kernel, shape) > target->shared_bytes) return false;
   shape->shared_bytes = (int)count_shared(kernel, shape);
-  shape->rounds_at_once = ROUNDS_AT_ONCE;
-  shape->resident_blocks = sumac_count_resident_blocks(target, held <= 16 ? 128 : 168, shape);
+  shape->rounds_at_once = knob("ONCE", ROUNDS_AT_ONCE);
+  shape->resident_blocks = sumac_count_resident_blocks(target, knob("REGS", held <= 16 ? 128 : 168), shape);
   *tiling = tried;
   return true;
 }
 
-/* As many cells as leave room for a second block, down to one. Stored geometry wants more threads waiting for it. */
-static void share_cells(const SumacKernelDescription *kernel, const SumacTarget *target, Sizes sizes,
+/* Cells lie four banks apart, since a warp reads four numbers of each. */
+static bool try_tiles(const SumacKernelDescription *kernel, const SumacTarget *target, Sizes sizes,
+                      SumacTiling *tiling) {
+  enum { FEWEST_CELLS = 8, BANKS = 16 };
+  const int MOST_JETS = knob("JETS", 160);
+  bool has_tables = target->has_tiles && sumac_is_hot(kernel) && sizes.products > 0 && knob("TILES", 1);
+  for (int s = 0; s < kernel->term->call.num_arguments; s++)
+    has_tables &= !sumac_uses_space(kernel, s) || kernel->term->fields[s].tabulation;
+  if (!has_tables) return false;
+  SumacTiling tried = *tiling;
+  SumacShape *shape = &tried.shape;
+  const SumacSize chunks = sumac_divide_up(sizes.points, SUMAC_MAX(1, MOST_JETS / sizes.jets));
+  tried.in_tiles = shape->work_is_shared = true;
+  tried.point_block = 1;
+  lay_out_work_array(sizes, (int)sumac_divide_up(sizes.points, chunks), &tried);
+  shape->cell_work += (BANKS + 4 - shape->cell_work % BANKS) % BANKS;
+  for (shape->cells = knob("SHARE", 32);
+       shape->cells > FEWEST_CELLS && count_shared(kernel, shape) > target->shared_bytes / 3;)
+    shape->cells /= 2;
+  if (count_shared(kernel, shape) > target->shared_bytes) return false;
+  shape->shared_bytes = (int)count_shared(kernel, shape);
+  shape->threads = knob("THREADS", shape->shared_bytes > target->shared_bytes / 6 ? 256 : 128);
+  shape->rounds_at_once = knob("ONCE", ROUNDS_AT_ONCE);
+  shape->resident_blocks = sumac_count_resident_blocks(target, knob("REGS", 128), shape);
+  *tiling = tried;
+  return true;
+}
+
+/* As many cells as leave room for a second block, down to one, unless they are given. Curved cells want more threads.
+ */
+static void share_cells(const SumacKernelDescription *kernel, const SumacTarget *target, Sizes sizes, int cells,
                         SumacTiling *tiling) {
-  const bool is_stored = kernel->geometry == SUMAC_GEOMETRY_STORED;
+  const bool is_curved = kernel->geometry != SUMAC_GEOMETRY_AFFINE;
   SumacShape *shape = &tiling->shape;
-  shape->threads = sizes.read + sizes.written > (is_stored ? 30 : 120) ? 256 : 128;
+  shape->threads = sizes.read + sizes.written > (is_curved ? 30 : 120) ? 256 : 128;
   shape->work_is_shared = true;
-  for (shape->cells = 32;; shape->cells /= 2) {
+  for (shape->cells = cells > 0 ? cells : 32;; shape->cells /= 2) {
     tiling->workers = shape->threads / shape->cells;
     tiling->most_sums = 1;
-    choose_blocks(kernel, is_stored || !sumac_is_hot(kernel) ? 12 : 24, tiling);
+    choose_blocks(kernel, is_curved || !sumac_is_hot(kernel) ? 12 : 24, tiling);
     lay_out_work_array(sizes, tiling->workers, tiling);
-    if (count_shared(kernel, shape) <= target->shared_bytes / 2 || shape->cells == 1) break;
+    if (count_shared(kernel, shape) <= target->shared_bytes / 2 || shape->cells == 1 || cells > 0) break;
   }
   shape->work_is_shared = count_shared(kernel, shape) <= target->shared_bytes;
   shape->shared_bytes = (int)count_shared(kernel, shape);
@@ -116,13 +154,39 @@ static void share_cells(const SumacKernelDescription *kernel, const SumacTarget 
   shape->resident_blocks = sumac_count_resident_blocks(target, 128, shape);
 }
 
-SumacTiling sumac_tiling(const SumacKernelDescription *kernel, const SumacTarget *target) {
+/* Only a diagonal is told its cells. */
+static SumacTiling tile(const SumacKernelDescription *kernel, const SumacTarget *target, bool is_patch, int cells) {
   SumacTiling tiling = {.workers = 1, .most_sums = 1, .rounds = 1};
   const Sizes sizes = measure_tables(kernel, &tiling);
-  tiling.shape = (SumacShape){.jets = sizes.jets, .longest_line = 1};
+  tiling.shape = (SumacShape){.jets = sizes.jets, .longest_line = 1, .is_patch = is_patch};
   if (!sumac_target_is_gpu(target))
     tile_for_cpu(kernel, target, sizes, &tiling);
-  else if (!try_registers(kernel, target, sizes, &tiling))
-    share_cells(kernel, target, sizes, &tiling);
+  else if (!try_registers(kernel, target, sizes, &tiling) && !try_tiles(kernel, target, sizes, &tiling))
+    share_cells(kernel, target, sizes, cells, &tiling);
   return tiling;
+}
+
+static bool writes_nodes(const SumacKernelDescription *kernel) {
+  for (int s = 0; s < kernel->term->call.num_arguments; s++)
+    if (sumac_writes_space(kernel, s) && kernel->term->fields[s].tabulation) return true;
+  return false;
+}
+
+/* A product and its diagonal share a plan, and so their patches. Tensor cells have none: a block has few of them, and
+ * they share less. */
+int sumac_count_patch_cells(const SumacKernelDescription *kernel, const SumacTarget *target) {
+  const int FEWEST_CELLS = knob("PATCH", 16);
+  SumacKernelDescription model = *kernel;
+  if (model.kind == SUMAC_KERNEL_DIAGONAL) model.kind = SUMAC_KERNEL_PRODUCT;
+  if (!sumac_stores_results(target, model.deterministic) || !sumac_is_hot(&model) || model.term->at_points ||
+      model.face != SUMAC_NONE || !writes_nodes(&model))
+    return 0;
+  const int cells = tile(&model, target, true, 0).shape.cells;
+  if (model.kind == SUMAC_KERNEL_PRODUCT) model.kind = SUMAC_KERNEL_DIAGONAL;
+  return cells >= FEWEST_CELLS && tile(&model, target, true, cells).shape.work_is_shared ? cells : 0;
+}
+
+SumacTiling sumac_tiling(const SumacKernelDescription *kernel, const SumacTarget *target) {
+  const int patch = sumac_count_patch_cells(kernel, target);
+  return tile(kernel, target, patch > 0, patch);
 }

@@ -7,6 +7,7 @@
 
 typedef struct {
   SumacShape shape;
+  bool in_tiles;          /* Tensor cores do the contractions. */
   int workers;            /* Of a cell. */
   int chunk, point_block; /* In points. The first is all of them, or a multiple of the second. */
   int most_sums;          /* Of one task. */
@@ -19,6 +20,9 @@ SumacTiling sumac_tiling(const SumacKernelDescription *kernel, const SumacTarget
 
 /* The same for a term at points, by codegen/points.c. */
 SumacTiling sumac_points_tiling(const SumacKernelDescription *kernel, const SumacTarget *target);
+
+/* The cells of a kernel's patches, or 0 if it has none. See kernels/term/patch.h. */
+int sumac_count_patch_cells(const SumacKernelDescription *kernel, const SumacTarget *target);
 
 /* Of any term. A tensor term has only a shape. */
 static inline SumacTiling sumac_kernel_tiling(const SumacKernelDescription *kernel, const SumacTarget *target) {

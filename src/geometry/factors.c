@@ -37,7 +37,9 @@ SumacStatus sumac_factors_get(SumacGeometry geometry, SumacSampler *sampler, con
   for (SumacSize i = 0; i < padded && size > 0; i++) {
     const SumacSize place = SUMAC_MIN(i, list.count - 1);
     SumacReal *numbers = all + i / lanes * size * lanes + i % lanes;
-    if (map) {
+    if (lanes == 1 && i > 0 && !list.faces && sumac_cells_coincide(geometry, list.cells[i], list.cells[i - 1])) {
+      memcpy(numbers, numbers - size, (size_t)size * sizeof *numbers);
+    } else if (map) {
       sumac_cell_in_modes(geometry, &modes, list.cells[place], map + size, map);
       for (SumacSize k = 0; k < size; k++) numbers[k * lanes] = map[k];
     } else {

@@ -91,7 +91,9 @@ static SumacStatus classify_cells(SumacGeometry g) {
   SUMAC_NEW(g->device, 1, classifier);
   make_power_tables(g, &classifier->from_powers);
   for (SumacIndex cell = 0; cell < g->restriction->num_elements; cell++)
-    if (sumac_geometry_has_cell(g, cell)) g->cells[cell] = classify(g, cell, classifier);
+    if (sumac_geometry_has_cell(g, cell))
+      g->cells[cell] =
+          cell > 0 && sumac_cells_coincide(g, cell, cell - 1) ? g->cells[cell - 1] : classify(g, cell, classifier);
   return SUMAC_SUCCESS;
 }
 
@@ -103,6 +105,52 @@ static bool is_linear(const SumacTabulation *t) {
       linear &= sumac_numbers_equal(t->dim * t->num_nodes, sumac_sheet_row(t, face, q, 0, 1),
                                     sumac_sheet_row(t, face, 0, 0, 1));
   return linear;
+}
+
+/* Fits a function's derivative by coordinate d, over the cell's points, by least squares. `inverse` is that of the
+ * normal equations. Returns whether the fit is exact. */
+static bool fit_slopes(const SumacTabulation *t, const SumacJacobian *inverse, int node, int d, SumacReal slopes[3]) {
+  const SumacSheet *sheet = sumac_sheet(t, SUMAC_NONE);
+  for (int pass = 0; pass < 2; pass++) {
+    for (int q = 0; q < sheet->num_points; q++) {
+      SumacReal change =
+          sumac_sheet_row(t, SUMAC_NONE, q, 0, 1 + d)[node] - sumac_sheet_row(t, SUMAC_NONE, 0, 0, 1 + d)[node];
+      for (int e = 0; e < t->dim; e++) {
+        const SumacReal step = sheet->points[q * t->dim + e] - sheet->points[e];
+        for (int f = 0; pass == 0 && f < t->dim; f++) slopes[f] += inverse->at[f][e] * step * change;
+        if (pass == 1) change -= slopes[e] * step;
+      }
+      if (pass == 1 && fabs(change) > SUMAC_NEGLIGIBLE) return false;
+    }
+  }
+  return true;
+}
+
+/* Leaves none unless the points show that the Jacobian is linear, with symmetric slopes. */
+static SumacStatus find_curvatures(SumacGeometry g) {
+  const SumacTabulation *t = g->tabulation;
+  const SumacSheet *sheet = sumac_sheet(t, SUMAC_NONE);
+  const int dim = t->dim, nodes = t->num_nodes;
+  SumacJacobian moments = {dim, dim, {{0}}}, inverse;
+  for (const SumacReal *x = sheet->points; x < sheet->points + (SumacSize)sheet->num_points * dim; x += dim)
+    for (int k = 0; k < dim * dim; k++)
+      moments.at[k / dim][k % dim] += (x[k / dim] - sheet->points[k / dim]) * (x[k % dim] - sheet->points[k % dim]);
+  if (nodes != (dim + 1) * (dim + 2) / 2 || !sumac_invert(moments, 1, &inverse)) return SUMAC_SUCCESS;
+  SUMAC_SCOPED SumacReal *curvatures = NULL;
+  SUMAC_NEW(g->device, nodes * dim * (dim + 1) / 2, curvatures);
+  for (int node = 0; node < nodes; node++) {
+    SumacReal slopes[3][3] = {{0}};
+    for (int d = 0, pair = 0; d < dim; d++) {
+      if (!fit_slopes(t, &inverse, node, d, slopes[d])) return SUMAC_SUCCESS;
+      for (int e = 0; e <= d; e++) {
+        if (fabs(slopes[d][e] - slopes[e][d]) > SUMAC_NEGLIGIBLE) return SUMAC_SUCCESS;
+        curvatures[pair++ * nodes + node] = slopes[d][e];
+      }
+    }
+  }
+  g->curvatures = curvatures;
+  curvatures = NULL;
+  return SUMAC_SUCCESS;
 }
 
 static SumacStatus take_orientations(SumacGeometry g, const bool *mirrored, bool signed_measure) {
@@ -133,7 +181,7 @@ static SumacStatus take_cells(SumacGeometry g, const SumacReal *coordinates) {
   SUMAC_NEW(g->device, r->num_elements, g->cells);
   if (!g->tabulation) return classify_cells(g);
   g->is_linear = is_linear(g->tabulation);
-  return SUMAC_SUCCESS;
+  return find_curvatures(g);
 }
 
 /* A cell's coordinates are taken less those of its first node, which is right only if the functions sum to 1. */
@@ -194,5 +242,7 @@ void SumacGeometryDestroy(SumacGeometry *geometry) {
   free(g->coordinates);
   free(g->mirrored);
   free(g->cells);
+  free(g->ranks);
+  free(g->curvatures);
   free(g);
 }

@@ -29,9 +29,11 @@ struct SumacGeometryData {
 
   SumacTabulation *tabulation; /* Of a tabulated basis. */
   bool is_linear;              /* Every function of that basis is. */
+  SumacReal *curvatures;       /* If all are quadratic, their second derivatives as [d][e <= d][node]. Or else NULL. */
 
   SumacSamples nodes, points, weights;
   SumacCellClass *cells;
+  SumacIndex *ranks; /* The place of each cell in an order of compact patches. NULL until that is asked for. */
 
   /* From values at the nodes to the coefficients of 1, ξ and, with more than two nodes, ξ². */
   SumacLineTable to_powers;
@@ -52,6 +54,17 @@ SumacReal sumac_cell_nodes(SumacGeometry geometry, SumacIndex cell, int coordina
 
 /* The cell's map as `coefficients[coordinate][powers of the reference coordinates, the first fastest]`. */
 void sumac_cell_polynomial(SumacGeometry geometry, SumacIndex cell, SumacReal coefficients[3][27]);
+
+/* Fills in `ranks`. */
+SumacStatus sumac_geometry_rank_cells(SumacGeometry geometry);
+
+/* Whether two cells have the very same nodes, as all have in a mesh of reference cells. */
+static inline bool sumac_cells_coincide(SumacGeometry geometry, SumacIndex a, SumacIndex b) {
+  SumacRestriction r = geometry->restriction;
+  return !r->is_strided && (!geometry->mirrored || geometry->mirrored[a] == geometry->mirrored[b]) &&
+         memcmp(r->offsets + a * r->element_stride, r->offsets + b * r->element_stride,
+                (size_t)r->element_stride * sizeof *r->offsets) == 0;
+}
 
 static inline bool sumac_geometry_has_cell(SumacGeometry geometry, SumacIndex cell) {
   return sumac_restriction_entry(geometry->restriction, cell, 0, 0) != SUMAC_NO_OFFSET;

@@ -117,7 +117,9 @@ SumacStatus sumac_check_cell(SumacSampler *sampler, SumacIndex cell, int face, S
                          "cell %d is flat (det J = %.2g). Check the mesh for vertices that coincide", cell, det);
   }
   if (g->tabulation)
-    *kind = samples_are_affine(sampler, face, orientation) ? SUMAC_GEOMETRY_AFFINE : SUMAC_GEOMETRY_STORED;
+    *kind = samples_are_affine(sampler, face, orientation) ? SUMAC_GEOMETRY_AFFINE
+            : g->curvatures && face == SUMAC_NONE          ? SUMAC_GEOMETRY_QUADRATIC
+                                                           : SUMAC_GEOMETRY_STORED;
   if (!at_own_points) return SUMAC_SUCCESS;
   class->kind = *kind;
   class->has_passed = true;
@@ -128,7 +130,7 @@ static void stored_numbers(SumacSampler *s, const SumacKernelDescription *kernel
                            int stride, SumacReal *numbers) {
   const bool with_position = sumac_term_takes(kernel->term, SUMAC_FIELD_POSITION), whole = sumac_needs_jacobian(kernel);
   const int dim = s->geometry->dim;
-  sample(s, cell, frame.face, kernel->geometry == SUMAC_GEOMETRY_AFFINE,
+  sample(s, cell, frame.face, kernel->geometry != SUMAC_GEOMETRY_STORED,
          with_position ? ABSOLUTE_POSITION : NO_POSITION);
   const SumacSize step = (SumacSize)s->num_points * stride;
   for (int q = 0; q < s->num_points; q++) {
@@ -137,6 +139,21 @@ static void stored_numbers(SumacSampler *s, const SumacKernelDescription *kernel
     for (int k = 0; k < (whole ? frame.dim * dim : 1); k++, to += step)
       *to = whole ? jacobian.at[k / dim][k % dim] : sumac_determinant(jacobian);
     for (int i = 0; i < dim && with_position; i++, to += step) *to = array(s, 3 * POSITION + i)[q];
+  }
+}
+
+/* They follow the numbers of the first point. See sumac_bend() in kernels/term/tables.h. */
+static void second_derivatives(SumacSampler *s, const SumacKernelDescription *kernel, SumacIndex cell, int stride,
+                               SumacReal *numbers) {
+  SumacGeometry g = s->geometry;
+  const int pairs = g->cell_dim * (g->cell_dim + 1) / 2, nodes = g->tabulation->num_nodes;
+  numbers += (SumacSize)(sumac_count_geometry_numbers(kernel) - g->dim * pairs) * stride;
+  for (int i = 0; i < g->dim; i++) {
+    sumac_cell_nodes(g, cell, i, array(s, NODES));
+    for (int pair = 0; pair < pairs; pair++, numbers += stride) {
+      *numbers = 0;
+      for (int n = 0; n < nodes; n++) *numbers += g->curvatures[pair * nodes + n] * array(s, NODES)[n];
+    }
   }
 }
 
@@ -153,6 +170,7 @@ void sumac_cell_numbers(SumacSampler *sampler, const SumacKernelDescription *ker
                         int stride, SumacReal *numbers) {
   if (sumac_numbers_are_sampled(kernel)) {
     stored_numbers(sampler, kernel, cell, frame, stride, numbers);
+    if (kernel->geometry == SUMAC_GEOMETRY_QUADRATIC) second_derivatives(sampler, kernel, cell, stride, numbers);
     return;
   }
   const bool affine = kernel->geometry == SUMAC_GEOMETRY_AFFINE;

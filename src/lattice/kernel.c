@@ -98,7 +98,8 @@ static SumacStatus load(SumacLatticeKernel kernel, const SumacLatticeSignature *
   const SumacLatticeSubject subject = {kernel, signature};
   kernel->run = kernel->finish_sums = NULL;
   SUMAC_TRY(sumac_gallery_check_call(kernel, signature));
-  SUMAC_TRY(sumac_module_load(device, (SumacGenerator){sumac_write_lattice_kernel, &subject, kernel->qfunction->files},
+  SUMAC_TRY(sumac_module_load(device,
+                              (SumacGenerator){sumac_write_lattice_kernel, &subject, kernel->qfunction->files, false},
                               &kernel->module));
   kernel->qfunction->size_is_fixed = true;
   kernel->signature = *signature;

@@ -7,6 +7,7 @@ typedef struct {
   const SumacReal *in, *in_ghosts;
   SumacReal *out, *out_ghosts;
   int pass;
+  bool stays_open;
 } Application;
 
 static SumacStatus run_phase(SumacOperator op, const Application *a, SumacPhase phase) {
@@ -34,7 +35,9 @@ static SumacStatus run_phase(SumacOperator op, const Application *a, SumacPhase 
   }
 
   if (sum && phase == SUMAC_PHASE_GHOSTS) SUMAC_TRY(sumac_sum_ghosts(op->device, sum, a->ghost_mode, a->out_ghosts));
-  if (sum && phase == SUMAC_PHASE_AFTER_GHOSTS) SUMAC_TRY(sumac_sum_finish(op->device, sum, a->mode, a->out));
+  if (sum && phase == SUMAC_PHASE_AFTER_GHOSTS)
+    SUMAC_TRY(a->stays_open ? sumac_sum_leave_open(op->device, sum, a->mode)
+                            : sumac_sum_finish(op->device, sum, a->mode, a->out));
   return SUMAC_SUCCESS;
 }
 
@@ -89,10 +92,21 @@ SumacStatus SumacOperatorApplyPhase(SumacOperator op, SumacAction action, SumacP
                        "action %d has no phase %d", (int)action, (int)phase);
   SUMAC_TRY(SumacOperatorSetUp(op, action));
   const Application a = {
-      sumac_operator_kernel_kind(op, action), mode, SUMAC_OVERWRITE, in, in_ghosts, out, out_ghosts, 0};
+      sumac_operator_kernel_kind(op, action), mode, SUMAC_OVERWRITE, in, in_ghosts, out, out_ghosts, 0, false};
   SUMAC_TRY(check_arrays(op, action, &a));
   if (action != SUMAC_DIAGONAL) return run_phase(op, &a, phase);
   return phase == SUMAC_PHASE_GHOSTS ? run_diagonal(op, a) : SUMAC_SUCCESS;
+}
+
+SumacStatus SumacOperatorApplyOpen(SumacOperator op, SumacAction action, SumacMode mode, const SumacReal *in,
+                                   SumacReal *out, SumacOpenSum *open) {
+  *open = NULL;
+  SUMAC_TRY(SumacOperatorSetUp(op, action));
+  const Application a = {sumac_operator_kernel_kind(op, action), mode, .in = in, .out = out, .stays_open = true};
+  SUMAC_TRY(check_arrays(op, action, &a));
+  for (SumacPhase phase = 0; phase <= SUMAC_PHASE_AFTER_GHOSTS; phase++) SUMAC_TRY(run_phase(op, &a, phase));
+  if (sumac_operator_has_scatter_maps(op)) *open = &op->sums[sumac_role_written(a.kind)].open;
+  return SUMAC_SUCCESS;
 }
 
 static SumacStatus apply_all_phases(SumacOperator op, SumacAction action, SumacMode mode, const SumacReal *in,

@@ -1,5 +1,7 @@
 /* Checks of what an operator's kernels take for granted. */
 #include "operator/operator.h"
+#include "restriction/plan.h"
+#include "restriction/sort.h"
 
 #include <math.h>
 
@@ -159,10 +161,39 @@ static SumacStatus check_diagonal_of_part(SumacDevice device, const SumacPart *p
   return SUMAC_SUCCESS;
 }
 
+/* Returns the offsets that are the part's only ones for x and for y, or NULL. */
+static const SumacPackedOffsets *find_only_offsets(const SumacPart *part) {
+  const SumacTermDescription *d = part->description.term;
+  const SumacPackedOffsets *only = NULL;
+  int count = 0;
+  for (int s = 0; s < d->call.num_arguments; s++) {
+    count += sumac_is_space(d, s, SUMAC_ROLE_INPUT) + sumac_is_space(d, s, SUMAC_ROLE_OUTPUT);
+    if (sumac_is_space(d, s, SUMAC_ROLE_OUTPUT) && d->fields[s].trial != SUMAC_NONE) only = part->offsets[s];
+  }
+  return count == 2 ? only : NULL;
+}
+
+/* A GPU that has the kernel clears a part with one field by itself. */
+static SumacStatus may_repeat_entries(SumacOperator op, const SumacPart *part, int *may) {
+  const SumacPackedOffsets *packed = sumac_operator_has_scatter_maps(op) ? find_only_offsets(part) : NULL;
+  SUMAC_SCOPED_INTEGERS flag = {0};
+  const SumacSize count = packed ? (SumacSize)packed->count * packed->num_components * packed->num_nodes : 0;
+  *may = true;
+  if (!packed || count > INT32_MAX) return SUMAC_SUCCESS;
+  SUMAC_TRY(sumac_integers_create(op->device, 1, &flag));
+  SUMAC_TRY(op->device->runtime->zero(op->device, sizeof *flag.at, flag.at));
+  SUMAC_TRY(sumac_arrays_run(op->device, "sumac_find_repeats", count,
+                             &(SumacListArguments){sumac_packed_contributions(packed), flag.at, .count = count}));
+  return sumac_integers_download(op->device, 1, flag.at, may);
+}
+
 SumacStatus sumac_operator_check_diagonal(SumacOperator op) {
   SUMAC_SCOPED int *marks = NULL;
   SUMAC_NEW(op->device, op->extents[SUMAC_X].length, marks);
-  for (const SumacPart *part = op->parts; part; part = part->next)
-    SUMAC_TRY(check_diagonal_of_part(op->device, part, marks));
+  for (const SumacPart *part = op->parts; part; part = part->next) {
+    int is_suspect;
+    SUMAC_TRY(may_repeat_entries(op, part, &is_suspect));
+    if (is_suspect) SUMAC_TRY(check_diagonal_of_part(op->device, part, marks));
+  }
   return SUMAC_SUCCESS;
 }

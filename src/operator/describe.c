@@ -28,6 +28,8 @@ static SumacStatus describe_part(SumacDevice device, const SumacPart *part, FILE
   }
   fprintf(out, "%d cells, %d threads and %d bytes of shared memory a block", shape.cells, shape.threads,
           shape.shared_bytes);
+  if (shape.is_patch) fputs(", which sums its patch", out);
+  if (sumac_kernel_tiling(&part->description, target).in_tiles) fputs(", on tensor cores", out);
   void *product = part->kernels[SUMAC_KERNEL_PRODUCT].function;
   if (product) {
     int registers, spilled_bytes;

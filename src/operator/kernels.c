@@ -5,6 +5,7 @@
 enum { BLOCKS_WITH_GLOBAL_WORK = 512 };
 
 SumacKernelKind sumac_operator_kernel_kind(SumacOperator op, SumacAction action) {
+  if (action == SUMAC_SINGLE_PRODUCT || (action == SUMAC_PRODUCT && knob("SINGLE", 0))) return SUMAC_KERNEL_SINGLE;
   switch (action) {
   case SUMAC_TRANSPOSE: return op->is_symmetric ? SUMAC_KERNEL_PRODUCT : SUMAC_KERNEL_TRANSPOSE;
   case SUMAC_DIAGONAL: return SUMAC_KERNEL_DIAGONAL;
@@ -14,7 +15,7 @@ SumacKernelKind sumac_operator_kernel_kind(SumacOperator op, SumacAction action)
 }
 
 static SumacStatus check_action(SumacOperator op, SumacAction action) {
-  static const char *const names[SUMAC_NUM_ACTIONS] = {"product", "transpose", "diagonal", "matrix"};
+  static const char *const names[SUMAC_NUM_ACTIONS] = {"product", "transpose", "diagonal", "matrix", "single product"};
   const SumacExtent *x = &op->extents[SUMAC_X], *y = &op->extents[SUMAC_Y];
   SUMAC_CHECK_ARGUMENT((unsigned)action < SUMAC_NUM_ACTIONS, op->device, "%d is not an action", (int)action);
   for (int t = 0; t < op->num_terms && action != SUMAC_PRODUCT; t++)
@@ -29,7 +30,7 @@ static SumacStatus check_action(SumacOperator op, SumacAction action) {
 }
 
 static SumacGenerator generator_of(const SumacPart *part, const SumacKernelDescription *description) {
-  return (SumacGenerator){sumac_write_term, description, part->term->qfunction->files};
+  return (SumacGenerator){sumac_write_term, description, part->term->qfunction->files, description->in_single};
 }
 
 /* Only the deterministic sums of a GPU launch a kernel of arrays.h. */
@@ -54,6 +55,12 @@ SumacStatus SumacKernelListAddOperator(SumacKernelList list, SumacOperator op, S
   if (sums_results(op, action) || op->device->precompiles) SUMAC_TRY(sumac_arrays_list(list));
   op->is_compiled[action] |= !list->jobs;
   return SUMAC_SUCCESS;
+}
+
+bool SumacOperatorHasSingleProduct(SumacOperator op) {
+  for (const SumacPart *part = op->parts; part; part = part->next)
+    if (sumac_takes_single(&part->description)) return true;
+  return false;
 }
 
 SumacStatus SumacOperatorCompile(SumacOperator op, SumacAction action) {

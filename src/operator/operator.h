@@ -4,7 +4,9 @@
 #include "codegen/term.h"
 #include "operator/part.h"
 
-enum { SUMAC_NUM_ACTIONS = SUMAC_ASSEMBLY + 1 };
+#include <sumac/private/products.h>
+
+enum { SUMAC_NUM_ACTIONS = SUMAC_SINGLE_PRODUCT + 1 };
 
 struct SumacOperatorData {
   SumacDevice device;

@@ -12,6 +12,7 @@ typedef struct {
   const SumacExtent *extents;
   SumacSampler *sampler, *outside_sampler;
   Label *labels;
+  const SumacIndex *order; /* Of the items, or NULL for their own. */
 } Splitter;
 
 SumacStatus sumac_term_mark_ghost_cells(SumacTerm term, const SumacExtent extents[2]) {
@@ -43,8 +44,17 @@ static void merge_rare_kinds(const Splitter *s) {
   for (SumacIndex i = 0; i < s->term->count; i++) s->labels[i].geometry = merged[s->labels[i].geometry];
 }
 
+/* Whether a tabulated term's quadratic cells take fewer numbers than the Jacobians at their points. */
+static bool repays_recomputing(const SumacTermDescription *term) {
+  SumacKernelDescription kernel = {.term = term, .geometry = SUMAC_GEOMETRY_STORED, .face = SUMAC_NONE};
+  const int stored = sumac_count_geometry_numbers(&kernel);
+  kernel.geometry = SUMAC_GEOMETRY_QUADRATIC;
+  return sumac_needs_jacobian(&kernel) && sumac_count_geometry_numbers(&kernel) < stored && knob("BEND", 1);
+}
+
 static SumacStatus label_items(const Splitter *s) {
   SumacTerm term = s->term;
+  const bool stores_quadratic = term->description.rule && !repays_recomputing(&term->description);
   const bool alike = sumac_faces_look_alike(&term->description);
   for (SumacIndex i = 0; i < term->count; i++) {
     const SumacIndex cell = sumac_term_cell(term, i);
@@ -53,6 +63,7 @@ static SumacStatus label_items(const Splitter *s) {
     SumacGeometryKind other = kind;
     if (term->outside) SUMAC_TRY(sumac_check_cell(s->outside_sampler, cell, sumac_term_face(term, i), &other));
     kind = SUMAC_MAX(kind, other);
+    if (kind == SUMAC_GEOMETRY_QUADRATIC && stores_quadratic) kind = SUMAC_GEOMETRY_STORED;
     if (term->points) kind = SUMAC_GEOMETRY_STORED; /* One kernel, whichever cells have points. */
     s->labels[i] = (Label){kind, term->faces && !alike ? term->faces[i] : 0, term->geometry->cells[cell].is_by_ghosts};
   }
@@ -73,14 +84,16 @@ static SumacIndex order_items(const Splitter *s, Label label, SumacIndex *items)
   SumacIndex placed = 0, inner = 0;
   for (label.is_by_ghosts = 0; label.is_by_ghosts < 2; label.is_by_ghosts++) {
     inner = placed;
-    for (SumacIndex i = 0; i < s->term->count; i++)
+    for (SumacIndex k = 0; k < s->term->count; k++) {
+      const SumacIndex i = s->order ? s->order[k] : k;
       if (memcmp(&s->labels[i], &label, sizeof label) == 0) items[placed++] = i;
+    }
   }
   return inner;
 }
 
-/* Half of the inner items run while the ghosts of x travel, and half while those of y do. Phases hold whole batches, so
- * a few inner items may run with those by the ghosts. */
+/* Half of the inner items run while the ghosts of x travel, and half while those of y do. Phases hold whole batches or
+ * patches of `lanes`, so a few inner items may run with those by the ghosts. */
 static void choose_phases(const SumacExtent extents[2], SumacIndex inner, int lanes, SumacPart *part) {
   const bool sends = sumac_has_ghosts(extents[SUMAC_X]) || sumac_has_ghosts(extents[SUMAC_Y]);
   inner = sends && inner < part->count ? inner / lanes * lanes : part->count;
@@ -100,6 +113,14 @@ static SumacStatus share_items(SumacPart *part, const SumacIndex *items, SumacSi
   return sumac_shared_buffer_upload(geometry->device, bytes, items, &geometry->buffers, key, &part->items);
 }
 
+/* Returns the fewest items that are whole batches and whole patches, all of which are powers of two. */
+static int find_patches(const SumacTarget *target, SumacPart *part) {
+  const SumacKernelDescription transpose = sumac_part_kernel(part, SUMAC_KERNEL_TRANSPOSE);
+  part->patches[SUMAC_Y] = sumac_count_patch_cells(&part->description, target);
+  part->patches[SUMAC_X] = sumac_count_patch_cells(&transpose, target);
+  return SUMAC_MAX(target->lanes, SUMAC_MAX(part->patches[SUMAC_X], part->patches[SUMAC_Y]));
+}
+
 static SumacStatus fill_part(const Splitter *s, Label label, SumacPart *part) {
   SumacTerm term = s->term;
   SumacDevice device = term->qfunction->device;
@@ -111,7 +132,8 @@ static SumacStatus fill_part(const Splitter *s, Label label, SumacPart *part) {
   SUMAC_NEW(device, padded, items);
   SUMAC_NEW(device, part->count, cells);
   if (term->faces) SUMAC_NEW(device, part->count, faces);
-  choose_phases(s->extents, order_items(s, label, items), lanes, part);
+  if (term->description.rule || term->points) SUMAC_TRY(make_part_tables(device, part));
+  choose_phases(s->extents, order_items(s, label, items), find_patches(sumac_device_target(device), part), part);
   for (SumacSize i = part->count; i < padded; i++) items[i] = items[part->count - 1];
   for (SumacIndex i = 0; i < part->count; i++) {
     cells[i] = sumac_term_cell(term, items[i]);
@@ -122,12 +144,35 @@ static SumacStatus fill_part(const Splitter *s, Label label, SumacPart *part) {
     SUMAC_TRY(sumac_points_upload_spans(part, items, padded));
   else if (sumac_term_takes(&term->description, SUMAC_FIELD_STORED))
     SUMAC_TRY(share_items(part, items, padded));
-  if (term->description.rule || term->points) SUMAC_TRY(make_part_tables(device, part));
   const SumacCellList list = {part->count, cells, faces};
   SUMAC_TRY(sumac_factors_get(term->geometry, s->sampler, &part->description, list, &part->factors));
   if (term->outside)
     SUMAC_TRY(sumac_factors_get(term->outside, s->outside_sampler, &part->description, list, &part->outside_factors));
   return sumac_part_make_offsets(part, items, list, s->extents);
+}
+
+/* Only tabulated terms make patches. All that a geometry has take the same order, so that they can share its factors.
+ */
+static bool takes_compact_order(SumacTerm term) {
+  return sumac_target_is_gpu(sumac_device_target(term->geometry->device)) && term->geometry->tabulation &&
+         !term->faces && !term->points && knob("ORDER", 1);
+}
+
+static int compare_keys(const void *a, const void *b) {
+  return (*(const SumacSize *)a > *(const SumacSize *)b) - (*(const SumacSize *)a < *(const SumacSize *)b);
+}
+
+static SumacStatus order_compactly(SumacTerm term, SumacIndex *order) {
+  SUMAC_TRY(sumac_geometry_rank_cells(term->geometry));
+  const SumacIndex *ranks = term->geometry->ranks;
+  for (SumacIndex i = 0; !term->cells && i < term->count; i++) order[ranks[i]] = i;
+  if (!term->cells) return SUMAC_SUCCESS;
+  SUMAC_SCOPED SumacSize *keys = NULL;
+  SUMAC_NEW(term->geometry->device, term->count, keys);
+  for (SumacIndex i = 0; i < term->count; i++) keys[i] = (SumacSize)ranks[term->cells[i]] << 32 | i;
+  qsort(keys, (size_t)term->count, sizeof *keys, compare_keys);
+  for (SumacIndex i = 0; i < term->count; i++) order[i] = (SumacIndex)(keys[i] & INT32_MAX);
+  return SUMAC_SUCCESS;
 }
 
 SumacStatus sumac_parts_create(SumacTerm term, int term_number, const SumacExtent extents[2], bool deterministic,
@@ -140,8 +185,11 @@ SumacStatus sumac_parts_create(SumacTerm term, int term_number, const SumacExten
   if (term->outside) SUMAC_TRY(sumac_sampler_create(term->outside, &term->description.points, &outside_sampler));
   SUMAC_TRY(sumac_sampler_create(term->geometry, &term->description.points, &sampler));
   SUMAC_NEW(device, term->count, labels);
-  const Splitter splitter = {term, extents, sampler, outside_sampler, labels};
+  SUMAC_SCOPED SumacIndex *order = NULL;
+  if (takes_compact_order(term)) SUMAC_NEW(device, term->count, order);
+  const Splitter splitter = {term, extents, sampler, outside_sampler, labels, order};
   SUMAC_TRY(label_items(&splitter));
+  if (order) SUMAC_TRY(order_compactly(term, order));
 
   SumacIndex counts[SUMAC_NUM_GEOMETRY_KINDS * FACES] = {0};
   for (SumacIndex i = 0; i < term->count; i++) counts[labels[i].geometry * FACES + labels[i].face]++;
@@ -154,9 +202,13 @@ SumacStatus sumac_parts_create(SumacTerm term, int term_number, const SumacExten
     part->term = term;
     part->term_number = term_number;
     part->count = counts[k];
-    part->description = (SumacKernelDescription){&term->description, SUMAC_KERNEL_PRODUCT,
-                                                 label.geometry,     term->faces ? label.face : SUMAC_NONE,
-                                                 deterministic,      NULL};
+    part->description = (SumacKernelDescription){&term->description,
+                                                 SUMAC_KERNEL_PRODUCT,
+                                                 label.geometry,
+                                                 term->faces ? label.face : SUMAC_NONE,
+                                                 deterministic,
+                                                 NULL,
+                                                 false};
     SUMAC_TRY(fill_part(&splitter, label, part));
   }
   return SUMAC_SUCCESS;

@@ -28,6 +28,7 @@ typedef struct SumacPart {
 
   SumacIndex count;
   SumacIndex begin[3], end[3]; /* By SumacPhase. */
+  int patches[2];              /* Their cells, or 0, in the kernels that write SUMAC_X and SUMAC_Y. */
   SumacTables *tables;
   SumacBuffer spans, regular, device_tables;
   SumacSharedBuffer *factors, *outside_factors, *items;
@@ -42,7 +43,8 @@ typedef struct SumacPart {
 
 static inline SumacKernelDescription sumac_part_kernel(const SumacPart *part, SumacKernelKind kind) {
   SumacKernelDescription description = part->description;
-  description.kind = kind;
+  description.kind = kind == SUMAC_KERNEL_SINGLE ? SUMAC_KERNEL_PRODUCT : kind;
+  description.in_single = kind == SUMAC_KERNEL_SINGLE && sumac_takes_single(&description);
   return description;
 }
 

@@ -2,13 +2,13 @@
 #include "operator/operator.h"
 #include "restriction/plan.h"
 
-/* Counts the spaces of `role` in all parts, and lists their offsets unless `packed` is NULL. */
-static int list_offsets(const SumacPart *parts, SumacRole role, SumacPackedOffsets **packed) {
+/* Counts the spaces of `role` in all parts, and lists them unless `writers` is NULL. */
+static int list_writers(const SumacPart *parts, SumacRole role, SumacWriter *writers) {
   int count = 0;
   for (const SumacPart *part = parts; part; part = part->next) {
     for (int s = 0; s < part->description.term->call.num_arguments; s++) {
       if (!sumac_is_space(part->description.term, s, role)) continue;
-      if (packed) packed[count] = part->offsets[s];
+      if (writers) writers[count] = (SumacWriter){part->offsets[s], part->patches[role]};
       count++;
     }
   }
@@ -19,10 +19,10 @@ static int list_offsets(const SumacPart *parts, SumacRole role, SumacPackedOffse
 SumacStatus sumac_operator_plan_sum(SumacOperator op, SumacRole written) {
   SumacSum *sum = &op->sums[written];
   if (sum->plan) return SUMAC_SUCCESS;
-  SUMAC_SCOPED SumacPackedOffsets **packed = NULL;
-  SUMAC_NEW(op->device, list_offsets(op->parts, written, NULL), packed);
-  const int count = list_offsets(op->parts, written, packed);
-  SUMAC_TRY(sumac_plan_get(op->device, count, packed, op->extents[written], &sum->plan));
+  SUMAC_SCOPED SumacWriter *writers = NULL;
+  SUMAC_NEW(op->device, list_writers(op->parts, written, NULL), writers);
+  const int count = list_writers(op->parts, written, writers);
+  SUMAC_TRY(sumac_plan_get(op->device, count, writers, op->extents[written], &sum->plan));
   const SumacScatterMap *map = sum->plan->maps;
   for (SumacPart *part = op->parts; part; part = part->next)
     for (int s = 0; s < part->description.term->call.num_arguments; s++)

@@ -39,7 +39,7 @@ SumacStatus SumacKernelListAddQFunction(SumacKernelList list, SumacQFunction qfu
   SUMAC_CHECK_ARGUMENT(qfunction && qfunction->device == list->device, list->device,
                        "a kernel list needs QFunctions of its own device");
   SUMAC_TRY(describe_call(qfunction, dim, num_arrays, arrays, &call));
-  return sumac_kernel_list_add(list, (SumacGenerator){sumac_write_pointwise, &call, qfunction->files}, NULL);
+  return sumac_kernel_list_add(list, (SumacGenerator){sumac_write_pointwise, &call, qfunction->files, false}, NULL);
 }
 
 static SumacStatus load(SumacQFunction qfunction, const SumacCall *call) {
@@ -51,8 +51,8 @@ static SumacStatus load(SumacQFunction qfunction, const SumacCall *call) {
                                    &qfunction->alone_work));
     SUMAC_TRY(sumac_device_zero(device, 1, qfunction->alone_work.data));
   }
-  SUMAC_TRY(
-      sumac_module_load(device, (SumacGenerator){sumac_write_pointwise, call, qfunction->files}, &qfunction->alone));
+  SUMAC_TRY(sumac_module_load(device, (SumacGenerator){sumac_write_pointwise, call, qfunction->files, false},
+                              &qfunction->alone));
   qfunction->alone_call = *call;
   qfunction->size_is_fixed = true;
   return sumac_module_find(device, qfunction->alone, "sumac_pointwise", 0, &qfunction->alone_kernel);
@@ -83,7 +83,7 @@ SumacStatus SumacKernelListAddScalar(SumacKernelList list, SumacQFunction qfunct
                                      const SumacArray *arrays) {
   SumacCall call;
   SUMAC_TRY(describe_call(qfunction, dim, num_arrays, arrays, &call));
-  return sumac_kernel_list_add(list, (SumacGenerator){sumac_write_scalar, &call, qfunction->files}, NULL);
+  return sumac_kernel_list_add(list, (SumacGenerator){sumac_write_scalar, &call, qfunction->files, false}, NULL);
 }
 
 SumacStatus SumacQFunctionLoadScalar(SumacQFunction qfunction, int dim, int num_arrays, const SumacArray *arrays,
@@ -93,8 +93,8 @@ SumacStatus SumacQFunctionLoadScalar(SumacQFunction qfunction, int dim, int num_
   void *symbol;
   SUMAC_TRY(describe_call(qfunction, dim, num_arrays, arrays, &call));
   qfunction->alone_kernel = NULL;
-  SUMAC_TRY(
-      sumac_module_load(device, (SumacGenerator){sumac_write_scalar, &call, qfunction->files}, &qfunction->alone));
+  SUMAC_TRY(sumac_module_load(device, (SumacGenerator){sumac_write_scalar, &call, qfunction->files, false},
+                              &qfunction->alone));
   qfunction->size_is_fixed = true;
   SUMAC_TRY(sumac_module_find(device, qfunction->alone, "sumac_scalar", 0, &symbol));
   memcpy(function, &symbol, sizeof symbol);

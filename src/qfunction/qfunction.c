@@ -185,6 +185,7 @@ static SumacStatus set_large_parameters(SumacQFunction q, size_t size, const voi
   q->parameters = memmove(copy, parameters, size);
   q->parameter_bytes = size;
   q->is_uploaded = false;
+  q->device->epoch++;
   memcpy(q->passed, &q->large.data, sizeof q->large.data);
   SUMAC_TRY(SumacDeviceCopy(q->device, SUMAC_HOST_TO_DEVICE, sumac_divide_up((SumacSize)size, sizeof *copy), copy,
                             q->large.data));

@@ -66,7 +66,9 @@ SumacStatus SumacRestrictionApply(SumacRestriction restriction, const SumacReal 
 
 SumacStatus sumac_restriction_add_by_plan(SumacRestriction restriction, const SumacReal *elements, SumacReal *local) {
   SumacRestriction r = restriction;
-  if (!r->sum.plan) SUMAC_TRY(sumac_plan_create_alone(r, &r->sum.plan));
+  SumacSlot slot;
+  SUMAC_TRY(upload_offsets(r, &slot));
+  if (!r->sum.plan) SUMAC_TRY(sumac_plan_create_alone(r, slot, &r->sum.plan));
   SUMAC_TRY(sumac_sum_begin(r->device, &r->sum));
   SUMAC_TRY(move_values(r, "sumac_scatter_by_map", r->sum.plan->maps[0].slot, elements, local));
   return sumac_sum_finish(r->device, &r->sum, SUMAC_ADD, local);

@@ -135,14 +135,20 @@ static SumacStatus unpack_offsets(SumacRestriction r, const SumacPackedOffsets *
   return SUMAC_SUCCESS;
 }
 
+SumacStatus sumac_restriction_unpack_offsets(SumacRestriction restriction, SumacIndex *offsets) {
+  SumacRestriction r = restriction;
+  const SumacSize count = r->num_elements * r->element_stride;
+  for (SumacSize i = 0; i < count; i++) offsets[i] = SUMAC_NO_OFFSET;
+  for (int k = 0; k < SUMAC_MOST_KEPT && r->kept[k]; k++) SUMAC_TRY(unpack_offsets(r, r->kept[k], offsets));
+  return SUMAC_SUCCESS;
+}
+
 SumacStatus sumac_restriction_restore_offsets(SumacRestriction restriction) {
   SumacRestriction r = restriction;
   if (r->offsets || r->is_strided) return SUMAC_SUCCESS;
-  const SumacSize count = r->num_elements * r->element_stride;
   SUMAC_SCOPED SumacIndex *offsets = NULL;
-  SUMAC_NEW(r->device, count, offsets);
-  for (SumacSize i = 0; i < count; i++) offsets[i] = SUMAC_NO_OFFSET;
-  for (int k = 0; k < SUMAC_MOST_KEPT && r->kept[k]; k++) SUMAC_TRY(unpack_offsets(r, r->kept[k], offsets));
+  SUMAC_NEW(r->device, r->num_elements * r->element_stride, offsets);
+  SUMAC_TRY(sumac_restriction_unpack_offsets(r, offsets));
   r->offsets = offsets;
   offsets = NULL;
   return SUMAC_SUCCESS;

@@ -45,6 +45,9 @@ void sumac_packed_release(SumacDevice device, SumacPackedOffsets **packed);
 SumacStatus sumac_restriction_drop_offsets(SumacRestriction restriction,
                                            SumacPackedOffsets *const packed[SUMAC_MOST_KEPT]);
 
+/* Gives the offsets of a restriction that has dropped them, as it had them. */
+SumacStatus sumac_restriction_unpack_offsets(SumacRestriction restriction, SumacIndex *offsets);
+
 /* Brings `offsets` back to the host. Call it before sumac_restriction_entry(). */
 SumacStatus sumac_restriction_restore_offsets(SumacRestriction restriction);
 

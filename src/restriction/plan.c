@@ -1,75 +1,73 @@
+/* The device builds a plan by sorting: the contributions by their entries, and the entries by their classes. The host
+ * sees only the sizes of the classes. */
 #include "restriction/plan.h"
 
-/* Entries that have the same number of contributions. Contribution k to the i-th is at first + k * stride + i. */
-typedef struct {
-  SumacSize size, stride, first, first_target, placed;
-} Class;
+#include "restriction/sort.h"
 
 typedef struct {
   SumacDevice device;
   SumacExtent extent;
-  bool is_alone;      /* The source is the caller's restriction, and entries that it does not take are left out. */
-  SumacIndex *counts; /* By entry: its contributions. */
-  uint32_t *places;   /* By entry: its first chunk, and once it is placed the place of its next contribution. */
-  SumacIndex *order;  /* The entries as the sums take them: the owned ones, and then the ghosts. */
-  SumacIndex chunks;  /* So far. */
-  Class *classes;     /* By [whether ghosts][contributions]. */
-  SumacIndex most;    /* Contributions to one entry. */
+  bool is_alone; /* The source is the caller's restriction, and entries that it does not take are left out. */
+  SumacSumPlan *plan;
+  SumacContributions *sources; /* Of each map. */
+  SumacIndex most;             /* Contributions to one entry. */
   SumacSize scratch;
+  SumacPlanArguments arguments;
 } Planner;
 
 /* Scattered stores are slow, and a mesh may number its faces and edges across the order of its cells. So contributions
  * are laid out by the chunk of cells that first meets their entry, and only within a chunk by the entry. */
 enum { CHUNK_ITEMS = 512 };
 
-static bool is_summed(const Planner *p, SumacSize entry) {
-  return p->counts[entry] == 0 ? !p->is_alone : p->counts[entry] > 1 || entry >= p->extent.owned;
+static SumacSize count_values(SumacContributions source) {
+  return (SumacSize)source.num_elements * source.num_components * source.num_nodes;
 }
 
-static Class *class_of(const Planner *p, SumacSize entry) {
-  return &p->classes[(entry < p->extent.owned ? 0 : p->most + 1) + p->counts[entry]];
-}
-
-static void count_contributions(Planner *p, const struct SumacRestrictionData *source) {
-  for (SumacIndex element = 0; element < source->num_elements; element++) {
-    if (element % CHUNK_ITEMS == 0) p->chunks++;
-    for (int c = 0; c < source->num_components; c++) {
-      for (int n = 0; n < source->num_nodes; n++) {
-        const SumacSize entry = sumac_restriction_entry(source, element, c, n);
-        if (entry < 0) continue;
-        if (p->counts[entry] == 0) p->places[entry] = (uint32_t)p->chunks;
-        if (p->counts[entry] < INT32_MAX / 2) p->counts[entry]++;
-        p->most = SUMAC_MAX(p->most, p->counts[entry]);
-      }
-    }
-  }
-}
-
-static SumacStatus sort_by_chunk(Planner *p, SumacSize begin, SumacSize end) {
-  SUMAC_SCOPED SumacIndex *starts = NULL;
-  SUMAC_NEW(p->device, (SumacSize)p->chunks + 2, starts);
-  for (SumacSize entry = begin; entry < end; entry++) starts[p->places[entry] + 1]++;
-  for (SumacIndex chunk = 0; chunk < p->chunks; chunk++) starts[chunk + 1] += starts[chunk];
-  for (SumacSize entry = begin; entry < end; entry++) p->order[begin + starts[p->places[entry]]++] = (SumacIndex)entry;
+static SumacStatus check_limit(SumacDevice device, SumacSize count) {
+  SUMAC_CHECK(count < INT32_MAX, device, SUMAC_ERROR_UNSUPPORTED,
+              "an array's entries and the contributions to shared ones are past the limit of 2147483647 for a "
+              "deterministic sum. Use more devices, or atomic sums");
   return SUMAC_SUCCESS;
 }
 
-/* Gives the classes of the entries from `begin` to `end` their room in the scratch array and in a sum. */
-static SumacStatus place_classes(Planner *p, Class *classes, SumacSize begin, SumacSize end, SumacPass *sum) {
-  for (SumacSize entry = begin; entry < end; entry++) classes[p->counts[entry]].size += is_summed(p, entry);
-  sum->count = 0;
-  for (SumacIndex k = 1; k <= p->most + 1; k++) {
-    const SumacIndex contributions = k % (p->most + 1);
-    Class *class = &classes[contributions];
-    class->stride = sumac_divide_up(class->size, SUMAC_SUM_GROUP) * SUMAC_SUM_GROUP;
-    class->first = p->scratch;
-    class->first_target = sum->touched = sum->count;
-    sum->count += class->stride;
-    p->scratch += contributions * class->stride;
-    SUMAC_CHECK(p->extent.owned + p->scratch < INT32_MAX, p->device, SUMAC_ERROR_UNSUPPORTED,
-                "an array's entries and the contributions to shared ones are past the limit of 2147483647 for a "
-                "deterministic sum. Use more devices, or atomic sums");
+static SumacStatus sort_contributions(const Planner *p, int *entries, int *numbers) {
+  SumacSize first = 0;
+  for (int i = 0; i < p->plan->num_maps; first += count_values(p->sources[i++])) {
+    SumacListArguments list = {p->sources[i], entries + first,      numbers + first, count_values(p->sources[i]),
+                               (int)first,    (int)p->extent.length};
+    SUMAC_TRY(sumac_arrays_run(p->device, "sumac_list_entries", list.count, &list));
   }
+  return sumac_sort(p->device, first, p->extent.length, entries, numbers);
+}
+
+static SumacStatus find_starts(SumacDevice device, SumacStartsArguments arguments) {
+  return sumac_arrays_run(device, "sumac_find_starts", arguments.num_starts, &arguments);
+}
+
+static SumacSize count_classes(const Planner *p) { return 2 * ((SumacSize)p->most + 1); }
+
+static SumacStatus sort_entries(Planner *p) {
+  SumacPlanArguments *a = &p->arguments;
+  SUMAC_TRY(p->device->runtime->zero(p->device, sizeof *a->most, a->most));
+  SUMAC_TRY(sumac_arrays_run(p->device, "sumac_key_by_chunk", a->length, a));
+  SUMAC_TRY(sumac_sort(p->device, a->length, a->count / a->chunk, a->keys, a->order));
+  SUMAC_TRY(sumac_integers_download(p->device, 1, a->most, &p->most));
+  SUMAC_TRY(check_limit(p->device, count_classes(p)));
+  SUMAC_TRY(sumac_arrays_run(p->device, "sumac_key_by_class", a->length, a));
+  return sumac_sort(p->device, a->length, count_classes(p) - 1, a->keys, a->order);
+}
+
+static SumacStatus measure_classes(const Planner *p, SumacSumClass *classes) {
+  const SumacSize count = count_classes(p);
+  SUMAC_SCOPED_INTEGERS on_device = {0};
+  SUMAC_SCOPED int *starts = NULL;
+  SUMAC_NEW(p->device, count + 1, starts);
+  SUMAC_TRY(sumac_integers_create(p->device, count + 1, &on_device));
+  SUMAC_TRY(
+      find_starts(p->device, (SumacStartsArguments){p->arguments.keys, on_device.at, p->extent.length, count + 1}));
+  SUMAC_TRY(sumac_integers_download(p->device, count + 1, on_device.at, starts));
+  for (SumacSize k = 0; k < count; k++)
+    classes[k] = (SumacSumClass){.start = starts[k], .size = starts[k + 1] - starts[k]};
   return SUMAC_SUCCESS;
 }
 
@@ -82,24 +80,39 @@ static SumacSize count_unfolded(SumacSize contributions, int folds) {
   return left;
 }
 
-static SumacStatus upload_pass(SumacDevice device, const SumacIndex *targets, const SumacSumGroup *groups,
-                               SumacPass *pass) {
-  SUMAC_TRY(sumac_buffer_upload(device, pass->count * (SumacSize)sizeof *targets, targets, &pass->targets));
-  return sumac_buffer_upload(device, pass->count / SUMAC_SUM_GROUP * (SumacSize)sizeof *groups, groups, &pass->groups);
+/* Gives the classes of the owned entries, or of the ghosts, their room in the scratch array and in a sum. */
+static SumacStatus place_classes(Planner *p, bool are_ghosts, SumacSumClass *classes, SumacPass *sum) {
+  for (SumacIndex k = 1; k <= p->most + 1; k++) {
+    const SumacIndex contributions = k % (p->most + 1);
+    const bool is_summed = contributions == 0 ? !p->is_alone : contributions > 1 || are_ghosts;
+    SumacSumClass *class = &classes[contributions];
+    const SumacSize stride = is_summed * sumac_divide_up(class->size, SUMAC_SUM_GROUP) * SUMAC_SUM_GROUP;
+    SUMAC_TRY(
+        check_limit(p->device, SUMAC_MAX(p->extent.owned + p->scratch + contributions * stride, sum->count + stride)));
+    class->stride = (int)stride;
+    class->first = (int)p->scratch;
+    class->first_target = (int)sum->count;
+    class->unfolded = (int)count_unfolded(contributions, SUMAC_MOST_FOLDS);
+    sum->touched = sum->count;
+    sum->count += stride;
+    p->scratch += contributions * stride;
+  }
+  SUMAC_TRY(sumac_buffer_reserve(p->device, sum->count * (SumacSize)sizeof(int), &sum->targets));
+  return sumac_buffer_reserve(p->device, sum->count / SUMAC_SUM_GROUP * (SumacSize)sizeof(SumacSumGroup), &sum->groups);
 }
 
 /* Where n contributions are left, contribution j becomes the sum of j, j + n, j + 2n and so on. */
-static SumacStatus make_fold(const Planner *p, const Class *classes, int fold, SumacPass *pass) {
+static SumacStatus make_fold(const Planner *p, const SumacSumClass *classes, int fold, SumacPass *pass) {
   SUMAC_SCOPED SumacIndex *targets = NULL;
   SUMAC_SCOPED SumacSumGroup *groups = NULL;
-  pass->count = 0;
   for (SumacIndex k = 1; k <= p->most; k++)
     if (count_unfolded(k, fold + 1) < count_unfolded(k, fold))
       pass->count += count_unfolded(k, fold + 1) * classes[k].stride;
+  if (pass->count == 0) return SUMAC_SUCCESS;
   SUMAC_NEW(p->device, pass->count, targets);
   SUMAC_NEW(p->device, pass->count / SUMAC_SUM_GROUP, groups);
   for (SumacSize k = 1, target = 0; k <= p->most; k++) {
-    const Class *class = &classes[k];
+    const SumacSumClass *class = &classes[k];
     const SumacSize before = count_unfolded(k, fold), left = count_unfolded(k, fold + 1);
     for (SumacSize i = 0; left < before && i < left * class->stride; i++, target++) {
       targets[target] = i % class->stride < class->size ? (SumacIndex)(class->first + i) : -1;
@@ -108,61 +121,80 @@ static SumacStatus make_fold(const Planner *p, const Class *classes, int fold, S
                                                            (int)sumac_divide_up(before - i / class->stride, left)};
     }
   }
-  return upload_pass(p->device, targets, groups, pass);
+  SUMAC_TRY(sumac_buffer_upload(p->device, pass->count * (SumacSize)sizeof *targets, targets, &pass->targets));
+  return sumac_buffer_upload(p->device, pass->count / SUMAC_SUM_GROUP * (SumacSize)sizeof *groups, groups,
+                             &pass->groups);
 }
 
-static SumacStatus make_passes(Planner *p, Class *classes, SumacSize begin, SumacSize end, SumacPasses *whole) {
-  SumacPass *sum = &whole->last;
-  SUMAC_TRY(sort_by_chunk(p, begin, end));
-  SUMAC_TRY(place_classes(p, classes, begin, end, sum));
-  for (int fold = 0; fold < SUMAC_MOST_FOLDS; fold++) SUMAC_TRY(make_fold(p, classes, fold, &whole->folds[fold]));
-  SUMAC_SCOPED SumacIndex *targets = NULL;
-  SUMAC_SCOPED SumacSumGroup *groups = NULL;
-  SUMAC_NEW(p->device, sum->count, targets);
-  SUMAC_NEW(p->device, sum->count / SUMAC_SUM_GROUP, groups);
-  memset(targets, -1, (size_t)sum->count * sizeof *targets);
-  for (SumacSize k = begin; k < end; k++) {
-    const SumacIndex entry = p->order[k];
-    p->places[entry] = (uint32_t)entry;
-    if (!is_summed(p, entry)) continue;
-    Class *class = class_of(p, entry);
-    const SumacSize i = class->placed++, target = class->first_target + i;
-    p->places[entry] = (uint32_t)(p->extent.owned + class->first + i);
-    targets[target] = (SumacIndex)(entry - begin);
-    if (i % SUMAC_SUM_GROUP == 0)
-      groups[target / SUMAC_SUM_GROUP] = (SumacSumGroup){(int)(class->first + i), (int)class->stride,
-                                                         (int)count_unfolded(p->counts[entry], SUMAC_MOST_FOLDS)};
+static SumacStatus make_passes(Planner *p, SumacIntegers *on_device) {
+  SUMAC_SCOPED SumacSumClass *classes = NULL;
+  SUMAC_NEW(p->device, count_classes(p), classes);
+  SUMAC_TRY(measure_classes(p, classes));
+  for (int ghosts = 0; ghosts < 2; ghosts++) {
+    SumacPasses *passes = ghosts ? &p->plan->ghosts : &p->plan->owned;
+    SumacSumClass *own = classes + ghosts * ((SumacSize)p->most + 1);
+    SUMAC_TRY(place_classes(p, ghosts, own, &passes->last));
+    for (int fold = 0; fold < SUMAC_MOST_FOLDS; fold++) SUMAC_TRY(make_fold(p, own, fold, &passes->folds[fold]));
+    p->arguments.targets[ghosts] = passes->last.targets.data;
+    p->arguments.groups[ghosts] = passes->last.groups.data;
   }
-  return upload_pass(p->device, targets, groups, sum);
+  on_device->device = p->device;
+  SUMAC_TRY(sumac_buffer_upload(p->device, count_classes(p) * (SumacSize)sizeof *classes, classes, &on_device->buffer));
+  p->arguments.classes = on_device->buffer.data;
+  return sumac_arrays_run(p->device, "sumac_place_entries", p->extent.length, &p->arguments);
 }
 
-/* The map takes the place of a copy of the offsets, if those are as many. */
-static SumacStatus make_map(Planner *p, const struct SumacRestrictionData *source, SumacScatterMap *map) {
-  const SumacSize nodes = source->num_nodes, values = nodes * source->num_components;
-  const bool in_place = !p->is_alone && source->element_stride == values;
-  SUMAC_SCOPED SumacIndex *larger = NULL;
-  if (!in_place) SUMAC_NEW(p->device, source->num_elements * values, larger);
-  SumacIndex *table = in_place ? source->offsets : larger, *to = table;
-  for (SumacIndex element = 0; element < source->num_elements; element++) {
-    for (int c = 0; c < source->num_components; c++) {
-      for (int n = 0; n < nodes; n++) {
-        const SumacSize entry = sumac_restriction_entry(source, element, c, n);
-        *to++ = entry < 0 ? SUMAC_NO_OFFSET : (SumacIndex)p->places[entry];
-        if (entry >= 0 && p->counts[entry] > 1) p->places[entry] += (uint32_t)class_of(p, entry)->stride;
-      }
-    }
-  }
+/* Gives `map` the place of each contribution. */
+static SumacStatus place_contributions(Planner *p, SumacIntegers *map) {
+  SumacPlanArguments *a = &p->arguments;
+  const SumacSize length = p->extent.length;
+  SUMAC_SCOPED_INTEGERS sorted = {0};
+  SUMAC_SCOPED_INTEGERS by_entry = {0};
+  SUMAC_SCOPED_INTEGERS classes = {0};
+  SUMAC_TRY(sumac_integers_create(p->device, 2 * a->count, &sorted));
+  SUMAC_TRY(sort_contributions(p, sorted.at, sorted.at + a->count));
+  SUMAC_TRY(sumac_integers_create(p->device, 4 * length + 2, &by_entry));
+  a->entries = sorted.at;
+  a->numbers = sorted.at + a->count;
+  a->starts = by_entry.at;
+  a->most = by_entry.at + length + 1;
+  a->keys = a->most + 1;
+  a->order = a->keys + length;
+  a->places = a->order + length;
+  SUMAC_TRY(find_starts(p->device, (SumacStartsArguments){a->entries, by_entry.at, a->count, length + 1}));
+  SUMAC_TRY(sort_entries(p));
+  SUMAC_TRY(make_passes(p, &classes));
+  SUMAC_TRY(sumac_integers_create(p->device, a->count + 1, map));
+  a->map = map->at;
+  return sumac_arrays_run(p->device, "sumac_place_contributions", a->count, a);
+}
 
-  SumacSize stride = 0;
-  const bool has_stride = sumac_offsets_compress(source->num_elements, source->num_components, nodes, table, &stride);
-  const SumacSize size = has_stride ? nodes : values;
-  SUMAC_TRY(
-      sumac_buffer_upload(p->device, source->num_elements * size * (SumacSize)sizeof *table, table, &map->buffer));
-  map->slot = (SumacSlot){.offsets = map->buffer.data,
-                          .element_stride = size,
-                          .component_stride = stride,
-                          .node_stride = has_stride ? 0 : nodes};
-  return SUMAC_SUCCESS;
+/* Where the components share their offsets, they mostly can share their places too. `flag` is work space. */
+static SumacStatus make_map(SumacDevice device, SumacContributions source, const int *places, int *flag,
+                            SumacScatterMap *map) {
+  const int nodes = source.num_nodes, components = source.num_components;
+  SumacMapArguments copy = {
+      places, NULL, flag, count_values(source), components, components, nodes, (int)source.slot.component_stride, 1};
+  if (map->patches.data) {
+    copy.to = (int *)source.slot.offsets;
+    copy.step = (int)source.slot.element_stride;
+    return sumac_arrays_run(device, "sumac_copy_map", copy.count, &copy);
+  }
+  int is_irregular = components > 1;
+  if (components > 1 && source.slot.offsets && source.slot.node_stride == 0) {
+    SUMAC_TRY(device->runtime->zero(device, sizeof *flag, flag));
+    SUMAC_TRY(sumac_arrays_run(device, "sumac_check_map", copy.count, &copy));
+    SUMAC_TRY(sumac_integers_download(device, 1, flag, &is_irregular));
+  }
+  copy.kept = is_irregular ? components : 1;
+  copy.count = (SumacSize)source.num_elements * copy.kept * nodes;
+  SUMAC_TRY(sumac_buffer_reserve(device, copy.count * (SumacSize)sizeof(int), &map->buffer));
+  copy.to = map->buffer.data;
+  map->slot = (SumacSlot){.offsets = copy.to,
+                          .element_stride = (SumacSize)copy.kept * nodes,
+                          .component_stride = copy.kept < components ? copy.stride : 0,
+                          .node_stride = is_irregular ? nodes : 0};
+  return sumac_arrays_run(device, "sumac_copy_map", copy.count, &copy);
 }
 
 static SumacSize count_pass_bytes(const SumacPasses *passes) {
@@ -171,84 +203,81 @@ static SumacSize count_pass_bytes(const SumacPasses *passes) {
   return bytes;
 }
 
-static SumacStatus fill_plan(Planner planner, const struct SumacRestrictionData *sources, SumacSumPlan *plan) {
-  const SumacExtent extent = planner.extent;
-  SUMAC_SCOPED SumacIndex *counts = NULL;
-  SUMAC_SCOPED uint32_t *places = NULL;
-  SUMAC_SCOPED SumacIndex *order = NULL;
-  SUMAC_SCOPED Class *classes = NULL;
-  SUMAC_NEW(planner.device, extent.length, counts);
-  SUMAC_NEW(planner.device, extent.length, places);
-  SUMAC_NEW(planner.device, extent.length, order);
-  planner.counts = counts;
-  planner.places = places;
-  planner.order = order;
-  for (int i = 0; i < plan->num_maps; i++) count_contributions(&planner, &sources[i]);
+/* The sources have so many items in all. */
+static SumacStatus fill_plan(Planner *p, SumacSize items) {
+  SumacSumPlan *plan = p->plan;
+  SUMAC_SCOPED_INTEGERS map = {0};
+  SumacSize count = 0;
+  for (int i = 0; i < plan->num_maps; i++) count += count_values(p->sources[i]);
+  SUMAC_TRY(check_limit(p->device, SUMAC_MAX(count, p->extent.length)));
+  p->arguments = (SumacPlanArguments){.count = count,
+                                      .length = (int)p->extent.length,
+                                      .owned = (int)p->extent.owned,
+                                      .chunk = (int)(1 + count * CHUNK_ITEMS / SUMAC_MAX(items, CHUNK_ITEMS))};
+  SUMAC_TRY(place_contributions(p, &map));
+  const int *places = map.at;
+  for (int i = 0; i < plan->num_maps; places += count_values(p->sources[i++]))
+    SUMAC_TRY(make_map(p->device, p->sources[i], places, map.at + count, &plan->maps[i]));
+  SUMAC_TRY(sumac_buffer_reserve(p->device, p->scratch * (SumacSize)sizeof(SumacReal), &plan->scratch));
 
-  SUMAC_NEW(planner.device, 2 * ((SumacSize)planner.most + 1), classes);
-  planner.classes = classes;
-  SUMAC_TRY(make_passes(&planner, classes, 0, extent.owned, &plan->owned));
-  SUMAC_TRY(make_passes(&planner, classes + planner.most + 1, extent.owned, extent.length, &plan->ghosts));
-  for (int i = 0; i < plan->num_maps; i++) SUMAC_TRY(make_map(&planner, &sources[i], &plan->maps[i]));
-  SUMAC_TRY(sumac_buffer_reserve(planner.device, planner.scratch * (SumacSize)sizeof(SumacReal), &plan->scratch));
-
+  plan->length = p->extent.owned;
   plan->shared.bytes = plan->scratch.bytes + count_pass_bytes(&plan->owned) + count_pass_bytes(&plan->ghosts);
-  for (int i = 0; i < plan->num_maps; i++) plan->shared.bytes += plan->maps[i].buffer.bytes;
+  for (int i = 0; i < plan->num_maps; i++)
+    plan->shared.bytes += plan->maps[i].buffer.bytes + plan->maps[i].patches.bytes;
   return SUMAC_SUCCESS;
 }
 
-static SumacStatus create_plan(Planner planner, int count, const struct SumacRestrictionData *sources,
-                               SumacSumPlan **plan) {
-  *plan = sumac_host_allocate(planner.device, 1, sizeof **plan + (size_t)count * sizeof(SumacScatterMap));
+static SumacStatus begin_plan(SumacDevice device, int count, SumacSumPlan **plan) {
+  *plan = sumac_host_allocate(device, 1, sizeof **plan + (size_t)count * sizeof(SumacScatterMap));
   if (!*plan) return SUMAC_ERROR_MEMORY;
   (*plan)->shared.references = 1;
   (*plan)->num_maps = count;
-  const SumacStatus status = fill_plan(planner, sources, *plan);
-  if (status != SUMAC_SUCCESS) sumac_plan_release(planner.device, plan);
+  return SUMAC_SUCCESS;
+}
+
+static SumacStatus keep_plan_if(SumacDevice device, SumacStatus status, SumacSumPlan **plan) {
+  if (status != SUMAC_SUCCESS) sumac_plan_release(device, plan);
   return status;
 }
 
-SumacStatus sumac_plan_create_alone(SumacRestriction restriction, SumacSumPlan **plan) {
+SumacStatus sumac_plan_create_alone(SumacRestriction restriction, SumacSlot slot, SumacSumPlan **plan) {
   SumacRestriction r = restriction;
-  SUMAC_CHECK(r->length <= INT32_MAX && SumacRestrictionGetElementLength(r) <= INT32_MAX, r->device,
-              SUMAC_ERROR_UNSUPPORTED, "a deterministic transpose is limited to 2147483647 values. Use more ranks");
-  SUMAC_TRY(sumac_restriction_restore_offsets(r));
-  return create_plan((Planner){.device = r->device, .extent = {r->length, r->length}, .is_alone = true}, 1, r, plan);
+  SumacContributions source = {slot, r->num_elements, r->num_components, r->num_nodes};
+  SUMAC_CHECK(r->length < INT32_MAX && count_values(source) < INT32_MAX, r->device, SUMAC_ERROR_UNSUPPORTED,
+              "a deterministic transpose is limited to 2147483647 values. Use more ranks");
+  SUMAC_TRY(begin_plan(r->device, 1, plan));
+  Planner planner = {r->device, {r->length, r->length}, true, *plan, .sources = &source};
+  return keep_plan_if(r->device, fill_plan(&planner, r->num_elements), plan);
 }
 
-/* With one lane, packed offsets are laid out as a restriction's. The caller frees `source->offsets`. */
-static SumacStatus download_source(SumacDevice device, const SumacPackedOffsets *packed,
-                                   struct SumacRestrictionData *source) {
-  void *copy = NULL;
-  const SumacStatus status = sumac_buffer_download(device, &packed->offsets, &copy);
-  *source = (struct SumacRestrictionData){.num_elements = packed->count,
-                                          .num_nodes = packed->num_nodes,
-                                          .num_components = packed->num_components,
-                                          .offsets = copy,
-                                          .element_stride = packed->slot.element_stride,
-                                          .component_stride = packed->slot.component_stride,
-                                          .node_stride = packed->slot.node_stride};
-  return status;
+static SumacStatus plan_writers(SumacDevice device, const SumacWriter *writers, SumacExtent extent,
+                                SumacSumPlan *plan) {
+  SUMAC_SCOPED SumacContributions *sources = NULL;
+  SumacSize items = 0;
+  SUMAC_NEW(device, plan->num_maps, sources);
+  for (int i = 0; i < plan->num_maps; i++) {
+    const SumacPackedOffsets *packed = writers[i].packed;
+    sources[i] = sumac_packed_contributions(packed);
+    items += packed->count;
+    SUMAC_TRY(check_limit(device, count_values(sources[i]) + packed->count));
+    if (writers[i].patch > 0)
+      SUMAC_TRY(sumac_patches_create(device, writers[i], extent.length, &plan->maps[i], &sources[i]));
+  }
+  SUMAC_TRY(fill_plan(&(Planner){device, extent, false, plan, .sources = sources}, items));
+  for (int i = 0; i < plan->num_maps; i++) plan->maps[i].slot.negated = writers[i].packed->slot.negated;
+  return SUMAC_SUCCESS;
 }
 
 /* The addresses can be the key, since none of them is freed while the plan has a user. */
-SumacStatus sumac_plan_get(SumacDevice device, int count, SumacPackedOffsets *const *packed, SumacExtent extent,
+SumacStatus sumac_plan_get(SumacDevice device, int count, const SumacWriter *writers, SumacExtent extent,
                            SumacSumPlan **plan) {
   const SumacHash key =
-      sumac_hash(sumac_hash(SUMAC_HASH_SEED, &extent, sizeof extent), packed, (size_t)count * sizeof *packed);
-  *plan = count > 0 ? sumac_shared_find(packed[0]->plans, key) : NULL;
+      sumac_hash(sumac_hash(SUMAC_HASH_SEED, &extent, sizeof extent), writers, (size_t)count * sizeof *writers);
+  *plan = count > 0 ? sumac_shared_find(writers->packed->plans, key) : NULL;
   if (*plan) return SUMAC_SUCCESS;
-
-  SUMAC_SCOPED struct SumacRestrictionData *sources = NULL;
-  SUMAC_NEW(device, count, sources);
-  SumacStatus status = SUMAC_SUCCESS;
-  for (int i = 0; i < count && status == SUMAC_SUCCESS; i++) status = download_source(device, packed[i], &sources[i]);
-  if (status == SUMAC_SUCCESS)
-    status = create_plan((Planner){.device = device, .extent = extent}, count, sources, plan);
-  for (int i = 0; i < count; i++) free(sources[i].offsets);
-  SUMAC_TRY(status);
-  for (int i = 0; i < count; i++) (*plan)->maps[i].slot.negated = packed[i]->slot.negated;
-  if (count > 0) sumac_shared_insert(&packed[0]->plans, key, &(*plan)->shared);
+  SUMAC_TRY(begin_plan(device, count, plan));
+  SUMAC_TRY(keep_plan_if(device, plan_writers(device, writers, extent, *plan), plan));
+  if (count > 0) sumac_shared_insert(&writers->packed->plans, key, &(*plan)->shared);
   return SUMAC_SUCCESS;
 }
 
@@ -266,7 +295,11 @@ void sumac_plan_release(SumacDevice device, SumacSumPlan **plan) {
   if (!p || !sumac_shared_release(&p->shared)) return;
   free_passes(device, &p->owned);
   free_passes(device, &p->ghosts);
-  for (int i = 0; i < p->num_maps; i++) sumac_buffer_free(device, &p->maps[i].buffer);
+  for (int i = 0; i < p->num_maps; i++) {
+    sumac_buffer_free(device, &p->maps[i].buffer);
+    sumac_buffer_free(device, &p->maps[i].patches);
+  }
+  sumac_buffer_free(device, &p->targets_by_entry);
   sumac_buffer_free(device, &p->scratch);
   free(p);
 }

@@ -206,15 +206,20 @@ bool sumac_offsets_compress(SumacSize blocks, int components, SumacSize size, Su
 
 SumacStatus SumacRestrictionGetOffsets(SumacRestriction restriction, SumacIndex *offsets, bool *negated) {
   SumacRestriction r = restriction;
-  const bool was_dropped = !r->offsets;
   SUMAC_CHECK_ARGUMENT(!r->is_strided && !r->hooks, r->device,
                        "a restriction with strides or at points has no offsets");
   SUMAC_CHECK_ARGUMENT(offsets || r->num_elements == 0, r->device, "the array for a restriction's offsets is NULL");
-  SUMAC_TRY(sumac_restriction_restore_offsets(r));
-  for (SumacIndex element = 0; element < r->num_elements; element++)
-    for (int c = 0; c < r->num_components; c++)
-      for (int n = 0; n < r->num_nodes; n++) *offsets++ = (SumacIndex)sumac_restriction_entry(r, element, c, n);
+  const SumacSize size = r->num_elements * r->element_stride;
+  if (r->offsets && size > 0) memcpy(offsets, r->offsets, (size_t)size * sizeof *offsets);
+  if (!r->offsets) SUMAC_TRY(sumac_restriction_unpack_offsets(r, offsets));
+  /* Components that share their offsets are spread out in place, from the end. */
+  for (SumacSize row = r->node_stride || r->num_components == 1 ? 0 : (SumacSize)r->num_elements * r->num_components;
+       row-- > 0;) {
+    const SumacIndex *from = offsets + row / r->num_components * r->num_nodes;
+    const SumacIndex shift = (SumacIndex)(row % r->num_components * r->component_stride);
+    for (int n = 0; n < r->num_nodes; n++) offsets[row * r->num_nodes + n] = from[n] < 0 ? from[n] : from[n] + shift;
+  }
   for (SumacSize i = 0; negated && i < SumacRestrictionGetElementLength(r); i++)
     negated[i] = r->negated && r->negated[i];
-  return was_dropped ? sumac_restriction_drop_offsets(r, (SumacPackedOffsets *[SUMAC_MOST_KEPT]){0}) : SUMAC_SUCCESS;
+  return SUMAC_SUCCESS;
 }

@@ -28,24 +28,46 @@ static SumacStatus run_pass(SumacDevice device, const SumacPass *pass, SumacMode
   return sumac_arrays_run(device, "sumac_sum", arguments.count, &arguments);
 }
 
-static SumacStatus run_passes(SumacDevice device, const SumacPasses *passes, SumacMode mode, SumacReal *scratch,
-                              SumacReal *out) {
+static SumacStatus run_folds(SumacDevice device, const SumacPasses *passes, SumacReal *scratch) {
   for (int k = 0; k < SUMAC_MOST_FOLDS; k++)
     SUMAC_TRY(run_pass(device, &passes->folds[k], SUMAC_OVERWRITE, scratch, scratch));
-  return run_pass(device, &passes->last, mode, scratch, out);
+  return SUMAC_SUCCESS;
 }
 
 SumacStatus sumac_sum_ghosts(SumacDevice device, const SumacSum *sum, SumacMode mode, SumacReal *ghosts) {
-  return run_passes(device, &sum->plan->ghosts, mode, sumac_sum_scratch(sum), ghosts);
+  SUMAC_TRY(run_folds(device, &sum->plan->ghosts, sumac_sum_scratch(sum)));
+  return run_pass(device, &sum->plan->ghosts.last, mode, sumac_sum_scratch(sum), ghosts);
 }
 
-SumacStatus sumac_sum_finish(SumacDevice device, const SumacSum *sum, SumacMode mode, SumacReal *owned) {
+static SumacStatus begin_to_finish(SumacDevice device, const SumacSum *sum) {
   SumacSumPlan *plan = sum->plan;
   if (plan->user == sum) {
     plan->state = SUMAC_SCRATCH_DONE;
     plan->stream = device->stream;
   }
-  return run_passes(device, &plan->owned, mode, sumac_sum_scratch(sum), owned);
+  return run_folds(device, &plan->owned, sumac_sum_scratch(sum));
+}
+
+SumacStatus sumac_sum_finish(SumacDevice device, const SumacSum *sum, SumacMode mode, SumacReal *owned) {
+  SUMAC_TRY(begin_to_finish(device, sum));
+  return run_pass(device, &sum->plan->owned.last, mode, sumac_sum_scratch(sum), owned);
+}
+
+static SumacStatus invert_targets(SumacDevice device, SumacSumPlan *plan) {
+  const SumacPass *last = &plan->owned.last;
+  SUMAC_TRY(sumac_buffer_reserve(device, plan->length * (SumacSize)sizeof(int), &plan->targets_by_entry));
+  plan->shared.bytes += plan->targets_by_entry.bytes;
+  SUMAC_TRY(device->runtime->zero(device, (size_t)plan->targets_by_entry.bytes, plan->targets_by_entry.data));
+  return sumac_arrays_run(device, "sumac_invert_targets", last->count,
+                          &(SumacMapArguments){last->targets.data, plan->targets_by_entry.data, .count = last->count});
+}
+
+SumacStatus sumac_sum_leave_open(SumacDevice device, SumacSum *sum, SumacMode mode) {
+  SumacSumPlan *plan = sum->plan;
+  if (!plan->targets_by_entry.data && plan->owned.last.count > 0) SUMAC_TRY(invert_targets(device, plan));
+  sum->open = (SumacOpenSumView){plan->targets_by_entry.data, plan->owned.last.groups.data, sumac_sum_scratch(sum),
+                                 mode == SUMAC_ADD};
+  return begin_to_finish(device, sum);
 }
 
 void sumac_sum_free(SumacDevice device, SumacSum *sum) {

@@ -52,6 +52,14 @@ static const char *cuda_find_calls(SumacGpu *gpu) {
   FIND(gpu.inspect, "cuFuncGetAttribute");
   FIND(set_attribute, "cuFuncSetAttribute");
   FIND(gpu.launch, "cuLaunchKernel");
+  FIND(gpu.graphs.create_stream, "cuStreamCreate");
+  FIND(gpu.graphs.destroy_stream, "cuStreamDestroy_v2");
+  FIND(gpu.graphs.begin_capture, "cuStreamBeginCapture_v2");
+  FIND(gpu.graphs.end_capture, "cuStreamEndCapture");
+  FIND(gpu.graphs.instantiate, "cuGraphInstantiateWithFlags");
+  FIND(gpu.graphs.destroy, "cuGraphDestroy");
+  FIND(gpu.graphs.launch, "cuGraphLaunch");
+  FIND(gpu.graphs.destroy_executable, "cuGraphExecDestroy");
   return missing;
 }
 

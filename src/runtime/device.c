@@ -37,6 +37,7 @@ void SumacDeviceDestroy(SumacDevice *device) {
   if (!d || --d->references > 0) return;
   sumac_module_release(d, &d->arrays);
   sumac_module_release(d, &d->algebra);
+  sumac_module_release(d, &d->rounded);
   sumac_buffer_free(d, &d->dots);
   sumac_binaries_free(d->binaries);
   if (d->runtime) d->runtime->close(d);
@@ -54,7 +55,10 @@ const char *SumacDeviceGetWarnings(SumacDevice device) { return device->warnings
 
 const char *SumacDeviceGetName(SumacDevice device) { return device->name; }
 
-void SumacDeviceSetStream(SumacDevice device, void *stream) { device->stream = stream; }
+void SumacDeviceSetStream(SumacDevice device, void *stream) {
+  device->epoch += stream != device->stream;
+  device->stream = stream;
+}
 
 SumacStatus SumacDeviceSynchronize(SumacDevice device) { return device->runtime->synchronize(device); }
 

@@ -26,6 +26,7 @@ struct SumacDeviceData {
   const SumacRuntime *runtime;
   void *state; /* The runtime's own. */
   void *stream;
+  int64_t epoch; /* As SumacDeviceGetEpoch() gives it. */
   char name[320];
 
   SumacTarget targets[SUMAC_MAX_TARGETS]; /* The device's own, then those that it only compiles for. */
@@ -38,6 +39,7 @@ struct SumacDeviceData {
   SumacLibrary hiprtc, comgr;
   SumacBinary *binaries;
   SumacModule arrays, algebra; /* Of kernels/arrays.h and kernels/algebra, each loaded when first needed. */
+  SumacModule rounded;         /* Of the sparse products in single precision. */
   SumacBuffer dots;            /* The results of a dot product, and on a GPU their parts. */
   char cache_trouble[512];
 

@@ -8,22 +8,6 @@ SumacStatus sumac_gpu_check(SumacDevice device, int result, const char *what) {
                      gpu->vendor->describe_error(gpu, result), result);
 }
 
-static int leave(SumacGpu *gpu, int result) {
-  gpu->vendor->leave(gpu, result);
-  return result;
-}
-
-/* Makes a call on the device, unless that cannot be entered. */
-#define ON_DEVICE(gpu, result, call) (void)(((result) = (gpu)->vendor->enter(gpu)) || ((result) = leave(gpu, call)))
-
-#define CALL(device, call, what)                                                                                       \
-  do {                                                                                                                 \
-    SumacGpu *gpu = (device)->state;                                                                                   \
-    int result;                                                                                                        \
-    ON_DEVICE(gpu, result, call);                                                                                      \
-    SUMAC_TRY(sumac_gpu_check(device, result, what));                                                                  \
-  } while (0)
-
 static SumacGpu *create(SumacBackend backend) {
   const SumacGpuVendor *vendor = backend == SUMAC_BACKEND_HIP ? &sumac_hip : &sumac_cuda;
   SumacGpu *gpu = calloc(1, vendor->state_bytes);
@@ -66,7 +50,7 @@ static void gpu_close(SumacDevice device) { destroy(device->state); }
 static SumacStatus gpu_allocate(SumacDevice device, size_t bytes, void **memory) {
   SumacGpu *gpu = device->state;
   int result;
-  ON_DEVICE(gpu, result, gpu->allocate(memory, bytes));
+  SUMAC_ON_GPU(gpu, result, gpu->allocate(memory, bytes));
   if (result) *memory = NULL;
   SUMAC_CHECK(result != SUMAC_GPU_OUT_OF_MEMORY, device, SUMAC_ERROR_MEMORY,
               "the device %s has no memory left for %zu bytes. Use more devices or a smaller problem", device->name,
@@ -76,21 +60,25 @@ static SumacStatus gpu_allocate(SumacDevice device, size_t bytes, void **memory)
 
 static void gpu_free(SumacDevice device, void *memory) {
   SumacGpu *gpu = device->state;
-  if (!gpu->vendor->enter(gpu)) leave(gpu, gpu->free(memory));
+  device->epoch++;
+  if (!gpu->vendor->enter(gpu)) sumac_gpu_leave(gpu, gpu->free(memory));
 }
 
 static SumacStatus gpu_zero(SumacDevice device, size_t bytes, void *memory) {
-  CALL(device, gpu->set(memory, 0, bytes, device->stream), "zero an array");
+  SUMAC_GPU_CALL(device, gpu->set(memory, 0, bytes, device->stream), "zero an array");
+  if (((SumacGpu *)device->state)->capture) SUMAC_GPU_CALL(device, gpu->set(memory, 0, bytes, gpu->capture), "record");
   return SUMAC_SUCCESS;
 }
 
 static SumacStatus gpu_synchronize(SumacDevice device) {
-  CALL(device, gpu->synchronize(device->stream), "finish its work");
+  ((SumacGpu *)device->state)->capture_is_whole = false;
+  SUMAC_GPU_CALL(device, gpu->synchronize(device->stream), "finish its work");
   return SUMAC_SUCCESS;
 }
 
 static SumacStatus gpu_copy(SumacDevice device, SumacDirection direction, size_t bytes, const void *from, void *to) {
-  CALL(device, gpu->vendor->copy(gpu, to, from, bytes, device->stream), "copy an array");
+  ((SumacGpu *)device->state)->capture_is_whole = false;
+  SUMAC_GPU_CALL(device, gpu->vendor->copy(gpu, to, from, bytes, device->stream), "copy an array");
   return direction == SUMAC_DEVICE_TO_DEVICE ? SUMAC_SUCCESS : gpu_synchronize(device);
 }
 
@@ -98,7 +86,7 @@ static bool gpu_is_coarse(SumacDevice device, const void *memory) {
   SumacGpu *gpu = device->state;
   bool coarse = false;
   int result;
-  ON_DEVICE(gpu, result, gpu->vendor->is_coarse(gpu, memory, &coarse));
+  SUMAC_ON_GPU(gpu, result, gpu->vendor->is_coarse(gpu, memory, &coarse));
   return !result && coarse;
 }
 
@@ -106,7 +94,7 @@ static SumacStatus gpu_load(SumacDevice device, size_t size, const void *code, v
   (void)size;
   SumacGpu *gpu = device->state;
   int result;
-  ON_DEVICE(gpu, result, gpu->load(module, code));
+  SUMAC_ON_GPU(gpu, result, gpu->load(module, code));
   const SumacStatus status = sumac_gpu_check(device, result, "load a kernel");
   if (status == SUMAC_ERROR_DEVICE && gpu->vendor->explain_load) gpu->vendor->explain_load(device);
   return status;
@@ -114,29 +102,35 @@ static SumacStatus gpu_load(SumacDevice device, size_t size, const void *code, v
 
 static void gpu_unload(SumacDevice device, void *module) {
   SumacGpu *gpu = device->state;
+  device->epoch++;
   if (gpu->vendor->enter(gpu)) return;
   const int waited = gpu->synchronize(device->stream), unloaded = gpu->unload(module);
-  leave(gpu, waited ? waited : unloaded);
+  sumac_gpu_leave(gpu, waited ? waited : unloaded);
 }
 
 static SumacStatus gpu_find(SumacDevice device, void *module, const char *name, int shared_bytes, void **kernel) {
-  CALL(device, gpu->find(kernel, module, name), "find a kernel");
+  SUMAC_GPU_CALL(device, gpu->find(kernel, module, name), "find a kernel");
   if (shared_bytes > 0 && ((SumacGpu *)device->state)->vendor->allow_shared_bytes)
-    CALL(device, gpu->vendor->allow_shared_bytes(gpu, *kernel, shared_bytes), "give a kernel its shared memory");
+    SUMAC_GPU_CALL(device, gpu->vendor->allow_shared_bytes(gpu, *kernel, shared_bytes),
+                   "give a kernel its shared memory");
   return SUMAC_SUCCESS;
 }
 
 static SumacStatus gpu_inspect(SumacDevice device, void *kernel, int *registers, int *spilled_bytes) {
-  CALL(device, gpu->inspect(registers, SUMAC_GPU_REGISTERS, kernel), "inspect a kernel");
-  CALL(device, gpu->inspect(spilled_bytes, SUMAC_GPU_LOCAL_BYTES, kernel), "inspect a kernel");
+  SUMAC_GPU_CALL(device, gpu->inspect(registers, SUMAC_GPU_REGISTERS, kernel), "inspect a kernel");
+  SUMAC_GPU_CALL(device, gpu->inspect(spilled_bytes, SUMAC_GPU_LOCAL_BYTES, kernel), "inspect a kernel");
   return SUMAC_SUCCESS;
 }
 
+static int launch(const SumacGpu *gpu, void *kernel, SumacGrid grid, void **arguments, void *stream) {
+  return gpu->launch(kernel, (unsigned)grid.blocks, 1, 1, (unsigned)grid.threads, 1, 1, (unsigned)grid.shared_bytes,
+                     stream, arguments, NULL);
+}
+
 static SumacStatus gpu_launch(SumacDevice device, void *kernel, SumacGrid grid, void **arguments) {
-  CALL(device,
-       gpu->launch(kernel, (unsigned)grid.blocks, 1, 1, (unsigned)grid.threads, 1, 1, (unsigned)grid.shared_bytes,
-                   device->stream, arguments, NULL),
-       "launch a kernel");
+  SUMAC_GPU_CALL(device, launch(gpu, kernel, grid, arguments, device->stream), "launch a kernel");
+  if (((SumacGpu *)device->state)->capture)
+    SUMAC_GPU_CALL(device, launch(gpu, kernel, grid, arguments, gpu->capture), "record");
   return SUMAC_SUCCESS;
 }
 

@@ -10,6 +10,18 @@ enum { SUMAC_GPU_OUT_OF_MEMORY = 2, SUMAC_GPU_LOCAL_BYTES = 3, SUMAC_GPU_REGISTE
 
 typedef struct SumacGpuVendor SumacGpuVendor;
 
+/* The calls by which launches become a graph. They are NULL for HIP. */
+typedef struct {
+  int (*create_stream)(void **stream, unsigned flags);
+  int (*destroy_stream)(void *stream);
+  int (*begin_capture)(void *stream, int mode);
+  int (*end_capture)(void *stream, void **graph);
+  int (*instantiate)(void **executable, void *graph, unsigned long long flags);
+  int (*destroy)(void *graph);
+  int (*launch)(void *executable, void *stream);
+  int (*destroy_executable)(void *executable);
+} SumacGpuGraphs;
+
 /* The calls that both vendors have in the same form. This begins a vendor's own state. */
 typedef struct {
   const SumacGpuVendor *vendor;
@@ -26,6 +38,10 @@ typedef struct {
   int (*launch)(void *kernel, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z, unsigned threads_x,
                 unsigned threads_y, unsigned threads_z, unsigned shared_bytes, void *stream, void **arguments,
                 void **extra);
+
+  SumacGpuGraphs graphs;
+  void *capture;         /* The stream of the recording that has begun, or NULL. */
+  bool capture_is_whole; /* It has all that the device has done since. */
 } SumacGpu;
 
 struct SumacGpuVendor {
@@ -56,5 +72,23 @@ extern const SumacGpuVendor sumac_cuda, sumac_hip;
 
 /* Turns a vendor's error into "the cuda back end cannot <what>: <the vendor's text>". */
 SumacStatus sumac_gpu_check(SumacDevice device, int result, const char *what);
+
+static inline int sumac_gpu_leave(SumacGpu *gpu, int result) {
+  gpu->vendor->leave(gpu, result);
+  return result;
+}
+
+/* Makes a call on the device, unless that cannot be entered. */
+#define SUMAC_ON_GPU(gpu, result, call)                                                                                \
+  (void)(((result) = (gpu)->vendor->enter(gpu)) || ((result) = sumac_gpu_leave(gpu, call)))
+
+/* The same, and returns on a failure. The call may use `gpu`. */
+#define SUMAC_GPU_CALL(device, call, what)                                                                             \
+  do {                                                                                                                 \
+    SumacGpu *gpu = (device)->state;                                                                                   \
+    int result;                                                                                                        \
+    SUMAC_ON_GPU(gpu, result, call);                                                                                   \
+    SUMAC_TRY(sumac_gpu_check(device, result, what));                                                                  \
+  } while (0)
 
 #endif

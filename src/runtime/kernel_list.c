@@ -28,7 +28,7 @@ static SumacStatus generate(SumacDevice device, SumacGenerator generator, const 
   SUMAC_TRY(sumac_text_begin(device, main));
   SUMAC_WRITE_CONSTANTS(main->stream, SUMAC_TARGET_CONSTANTS, .GPU = sumac_target_is_gpu(target), .AMD = target->is_amd,
                         .LANES = target->lanes, .WARP = target->warp, .SIMDS = target->unit.simds,
-                        .ADDS_ANYWHERE = target->adds != SUMAC_ADDS_IN_COARSE_MEMORY);
+                        .ADDS_ANYWHERE = target->adds != SUMAC_ADDS_IN_COARSE_MEMORY, .IN_SINGLE = generator.in_single);
   fputs("#include \"platform.h\"\n", main->stream);
   generator.write(generator.subject, target, main->stream);
   return sumac_text_finish(device, main);

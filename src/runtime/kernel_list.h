@@ -12,6 +12,7 @@ typedef struct {
   void (*write)(const void *subject, const SumacTarget *target, FILE *out);
   const void *subject;
   SumacUserFiles user;
+  bool in_single; /* Its SumacReal is a float. */
 } SumacGenerator;
 
 /* One source to compile for one target. */

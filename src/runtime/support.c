@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <math.h>
 #include <stdarg.h>
+#include <sumac/private/pages.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 void sumac_set_error(SumacDevice device, const char *format, ...) {
@@ -16,9 +18,16 @@ void sumac_set_error(SumacDevice device, const char *format, ...) {
   memcpy(device->error, message, sizeof message);
 }
 
+void SumacAdviseHugePages(void *memory, size_t bytes) {
+  const size_t page = 2 << 20, skipped = -(uintptr_t)memory % page;
+  if (memory && bytes >= 4 * page)
+    (void)madvise((char *)memory + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
+}
+
 void *sumac_host_allocate(SumacDevice device, SumacSize count, size_t size) {
   void *memory = calloc((size_t)SUMAC_MAX(count, 1), size);
   if (!memory) sumac_set_error(device, "the host has no memory left for %.0f bytes", (double)count * (double)size);
+  SumacAdviseHugePages(memory, (size_t)SUMAC_MAX(count, 1) * size);
   return memory;
 }
 

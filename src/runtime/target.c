@@ -52,6 +52,7 @@ static bool find_nvidia(const char *name, SumacTarget *target) {
   if (capability < 70 || capability >= 1000 || *end) return false;
   *target = (SumacTarget){.backend = SUMAC_BACKEND_CUDA,
                           .capability = (int)capability,
+                          .has_tiles = capability == 80 || capability == 90 || capability == 100,
                           .lanes = 1,
                           .warp = 32,
                           .shared_bytes = 1024 * cuda_shared_kibibytes(capability),

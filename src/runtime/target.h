@@ -20,6 +20,7 @@ typedef struct {
   SumacBackend backend;
   bool is_amd;
   int capability;   /* Of an NVIDIA GPU: 90 for sm_90. */
+  bool has_tiles;   /* Its tensor cores multiply doubles, and at full speed. */
   int lanes;        /* Cells side by side in a SIMD vector. 1 on a GPU. */
   int warp;         /* Threads that run in step: a warp or a wavefront. 0 on a CPU. */
   int shared_bytes; /* The most shared memory, or LDS, that one block can have. */

@@ -67,7 +67,7 @@ set_tests_properties(core.bad_input.cuda core.bad_input.hip PROPERTIES RUN_SERIA
 add_core_test(compiling cpu cuda hip)
 add_core_test(kernel_lists cpu cuda hip)
 add_core_test(large_terms cpu cuda hip nvrtc gfx90a PARTS 3)
-add_core_test(compute_type cpu)
+add_core_test(cycle_products cpu cuda hip nvrtc gfx90a)
 add_core_test(warnings cpu cuda hip nvrtc gfx90a)
 add_core_test(mirrored_cells cpu cuda hip nvrtc gfx942)
 add_core_test(fuzz cpu)

@@ -53,10 +53,13 @@ static void expect_entries(SumacSparse sparse, int height, int width, const doub
 
 static const int sizes[][2] = {{1, 1}, {3, 3}, {3, 6}, {6, 3}, {2, 5}};
 
+/* The last has so many rows that a GPU takes three at once. */
 static void products_with_vectors_have_ghosts(void) {
-  for (int s = 0; s < 3 * COUNT(sizes); s++) {
-    const int *size = sizes[s / 3], owned[] = {50 * size[0], 140 * size[1]};
-    Matrix m = random_matrix((SumacBlocks){61, 50, size[0]}, (SumacBlocks){150, 140, size[1]}, pow(0.1, s % 3));
+  for (int s = 0; s <= 3 * COUNT(sizes); s++) {
+    const int blocks = s < 3 * COUNT(sizes) ? 50 : 3000, *size = sizes[blocks == 50 ? s / 3 : 3],
+              owned[] = {blocks * size[0], 140 * size[1]};
+    Matrix m = random_matrix((SumacBlocks){blocks + 11, blocks, size[0]}, (SumacBlocks){150, 140, size[1]},
+                             pow(0.1, (s + 1) % 3));
     const double *x = randoms(m.width), *in = to_device(owned[1], x),
                  *in_ghosts = to_device(10 * size[1], x + owned[1]);
     double *wanted = multiply(m.height, m.width, 1, m.dense, x), *out = poisoned(owned[0]),
@@ -66,6 +69,13 @@ static void products_with_vectors_have_ghosts(void) {
     for (int i = 0; i < owned[0]; i++) wanted[i] *= 2;
     CLOSE(owned[0], to_host(owned[0], out), wanted);
     CLOSE(11 * size[0], to_host(11 * size[0], ghosts), wanted + owned[0]);
+
+    SumacSparse rounded = NULL;
+    OK(SumacSparseRound(m.sparse, 0x1p40, &rounded));
+    OK(SumacSparseApply(rounded, SUMAC_OVERWRITE, in, in_ghosts, out, NULL));
+    for (int i = 0; i < m.height * m.width; i++) m.dense[i] = (float)m.dense[i];
+    CLOSE(owned[0], to_host(owned[0], out), multiply(m.height, m.width, 1, m.dense, x));
+    SumacSparseDestroy(&rounded);
     SumacSparseDestroy(&m.sparse);
   }
 }
@@ -140,10 +150,10 @@ static void vectors_of_any_length_are_combined(void) {
     double *u = randoms(n), *v = randoms(n), *wanted = zeros(n), *out = poisoned(n);
     const double *du = to_device(n, u), *dv = to_device(n, v);
     SumacDots dots;
-    OK(SumacVectorDot(device, n, du, dv, &dots));
+    OK(SumacVectorDot(device, n, du, dv, NULL, &dots));
     CLOSE(3, ((double[]){dots.uv, dots.uu, dots.vv}), ((double[]){dot(n, u, v), dot(n, u, u), dot(n, v, v)}));
-    OK(SumacVectorCombine(device, n, 2, du, dv, 0, out));
-    OK(SumacVectorCombine(device, n, 3, du, NULL, -1, out));
+    OK(SumacVectorCombine(device, n, 2, du, NULL, dv, 0, out));
+    OK(SumacVectorCombine(device, n, 3, du, NULL, NULL, -1, out));
     for (int i = 0; i < n; i++) wanted[i] = 3 * u[i] - 2 * u[i] * v[i];
     CLOSE(n, to_host(n, out), wanted);
   }

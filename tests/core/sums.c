@@ -68,7 +68,7 @@ static void few_entries_of_a_long_array_have_a_small_plan(void) {
 
 typedef struct {
   SumacIndex *offsets[2];
-  SumacPackedOffsets *packed[2];
+  SumacWriter writers[2];
 } Pair;
 
 /* Two restrictions that share entries, packed as for a GPU and then destroyed. */
@@ -77,12 +77,12 @@ static Pair pack_pair(void) {
   for (int i = 0; i < ELEMENTS; i++) elements[i] = i;
   const SumacPackingOrder order = {
       .count = ELEMENTS, .elements = elements, .num_faces = 1, .lanes = 1, .nodes = (int[]){0, 1, 2}};
-  Pair pair;
+  Pair pair = {0};
   for (int k = 0; k < 2; k++) {
     SumacRestriction r;
     pair.offsets[k] = irregular_offsets(ELEMENTS * NODES, LENGTH);
     OK(SumacRestrictionCreate(device, ELEMENTS, NODES, 1, 0, LENGTH, pair.offsets[k], &r));
-    OK(sumac_packed_get(r, &order, &pair.packed[k]));
+    OK(sumac_packed_get(r, &order, &pair.writers[k].packed));
     SumacRestrictionDestroy(&r);
   }
   return pair;
@@ -93,7 +93,7 @@ static void ghosts_and_unused_entries_are_overwritten(void) {
   enum { OWNED = LENGTH - 1000, GHOSTS = LENGTH - OWNED, SIZE = ELEMENTS * NODES };
   Pair pair = pack_pair();
   SumacSum sum = {0};
-  OK(sumac_plan_get(device, 2, pair.packed, (SumacExtent){LENGTH, OWNED}, &sum.plan));
+  OK(sumac_plan_get(device, 2, pair.writers, (SumacExtent){LENGTH, OWNED}, &sum.plan));
   const SumacSize room = sum.plan->scratch.bytes / (SumacSize)sizeof(double);
   double *wanted = zeros(LENGTH), *places = to_host(OWNED + room, poisoned(OWNED + room));
   for (int k = 0; k < 2; k++) {
@@ -116,7 +116,7 @@ static void ghosts_and_unused_entries_are_overwritten(void) {
   OK(sumac_sum_finish(device, &sum, SUMAC_OVERWRITE, owned));
   CLOSE(OWNED, to_host(OWNED, owned), wanted);
   sumac_sum_free(device, &sum);
-  for (int k = 0; k < 2; k++) sumac_packed_release(device, &pair.packed[k]);
+  for (int k = 0; k < 2; k++) sumac_packed_release(device, &pair.writers[k].packed);
 }
 
 static void scratch_is_shared_only_by_sums_that_cannot_overlap(void) {
@@ -124,8 +124,8 @@ static void scratch_is_shared_only_by_sums_that_cannot_overlap(void) {
   SumacSum sums[4] = {0}, other = {0};
   double *out = poisoned(LENGTH);
   for (int k = 0; k < COUNT(sums); k++)
-    OK(sumac_plan_get(device, 2, pair.packed, (SumacExtent){LENGTH, LENGTH}, &sums[k].plan));
-  OK(sumac_plan_get(device, 2, pair.packed, (SumacExtent){LENGTH, LENGTH - 1}, &other.plan));
+    OK(sumac_plan_get(device, 2, pair.writers, (SumacExtent){LENGTH, LENGTH}, &sums[k].plan));
+  OK(sumac_plan_get(device, 2, pair.writers, (SumacExtent){LENGTH, LENGTH - 1}, &other.plan));
   EXPECT(sums[3].plan == sums[0].plan && other.plan != sums[0].plan);
 
   OK(sumac_sum_begin(device, &sums[0]));
@@ -144,7 +144,7 @@ static void scratch_is_shared_only_by_sums_that_cannot_overlap(void) {
   EXPECT(sumac_sum_scratch(&sums[3]) != scratch && sumac_sum_scratch(&sums[0]) == scratch);
   for (int k = 0; k < COUNT(sums); k++) sumac_sum_free(device, &sums[k]);
   sumac_sum_free(device, &other);
-  for (int k = 0; k < 2; k++) sumac_packed_release(device, &pair.packed[k]);
+  for (int k = 0; k < 2; k++) sumac_packed_release(device, &pair.writers[k].packed);
 }
 
 int main(int argc, char **argv) {

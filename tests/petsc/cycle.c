@@ -98,8 +98,9 @@ static PetscErrorCode Units(void) {
   Mat A;
 
   PetscFunctionBeginUser;
-  for (int schwarz = 0; schwarz < 2; schwarz++) {
-    PetscCall(PetscOptionsSetValue(NULL, "-pc_sumac_smoother", schwarz ? "schwarz" : "jacobi"));
+  for (int k = 0; k < 4; k++) {
+    PetscCall(PetscOptionsSetValue(NULL, "-pc_sumac_smoother", k % 2 ? "schwarz" : "jacobi"));
+    PetscCall(PetscOptionsSetValue(NULL, "-pc_sumac_precision", k / 2 ? "single" : "double"));
     PetscCall(CreateLaplacian((MeshSpec){.dim = 2, .refinements = 2}, 4, true, &A));
     for (int i = 0; i < 3; i++) {
       PetscCall(MatScale(A, factors[i]));
@@ -285,9 +286,136 @@ static PetscErrorCode Repeats(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Gives the cycle's result for a right side of that size, over that size. */
+static PetscErrorCode RunCycle(KSP ksp, PetscReal size, Vec *x) {
+  Vec b;
+  Mat A;
+  PC pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(KSPGetOperators(ksp, &A, NULL));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(MatCreateVecs(A, x, &b));
+  PetscCall(VecSet(b, size));
+  PetscCall(PCApply(pc, b, *x));
+  PetscCall(VecScale(*x, 1 / size));
+  PetscCall(VecDestroy(&b));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Destroys the second. */
+static PetscErrorCode ExpectDistance(Vec x, Vec *y, PetscReal least, PetscReal most) {
+  PetscReal size, distance;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecAXPY(*y, -1, x));
+  PetscCall(VecNorm(*y, NORM_2, &distance));
+  PetscCall(VecNorm(x, NORM_2, &size));
+  Expect(distance >= least * size && distance <= most * size);
+  PetscCall(VecDestroy(y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode Single(void) {
+  PetscInt counts[2];
+  Vec exact, x;
+  KSP ksp;
+  Mat A;
+  PC pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_assembly", "none"));
+  PetscCall(CreateLaplacian((MeshSpec){.dim = 2, .refinements = 3}, 4, true, &A));
+  for (int method = PMG; method <= LOR; method++) {
+    PetscCall(CreateSolver(A, method, &ksp));
+    PetscCall(KSPGetPC(ksp, &pc));
+    for (int is_single = 0; is_single < 2; is_single++) {
+      PetscCall(PCSumacSetPrecision(pc, is_single ? PC_SUMAC_PRECISION_SINGLE : PC_SUMAC_PRECISION_DOUBLE));
+      PetscCall(ExpectSolved(ksp, 40));
+      PetscCall(KSPGetIterationNumber(ksp, &counts[is_single]));
+      PetscCall(ExpectInSolversView(ksp, "matrix-free, smoothed in single", is_single && method == PMG));
+      PetscCall(ExpectInSolversView(ksp, "a row, smoothed in single", is_single));
+      if (!is_single) PetscCall(RunCycle(ksp, 1, &exact));
+    }
+    Expect(counts[1] <= counts[0] + 1);
+    for (int exponent = -100; exponent <= 100; exponent += 100) {
+      PetscCall(RunCycle(ksp, pow(10, exponent), &x));
+      PetscCall(ExpectDistance(exact, &x, 1e-12, 1e-3));
+    }
+    PetscCall(VecDestroy(&exact));
+    PetscCall(KSPDestroy(&ksp));
+  }
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Floats cannot hold the determinants of the first mesh. The second matrix is too small for them. */
+static PetscErrorCode TooMuchForSingle(void) {
+  const char *const meshes[] = {"-dm_plex_box_upper 1e-24,1e-24", "-dm_plex_box_upper 1,1"};
+  char options[256];
+  Mat A, mass;
+  KSP ksp;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(PushOptions("-mat_sumac_assembly none -pc_sumac_precision single"));
+  for (int i = 0; i < 2; i++) {
+    PetscCall(PetscSNPrintf(options, sizeof options, "-dm_plex_dim 2 -dm_plex_simplex 0 -dm_plex_box_faces 6,6 %s",
+                            meshes[i]));
+    PetscCall(CreateOnBox(options, 1, 4, &dm));
+    PetscCall(AddGalleryTerm(dm, "a", "diffusion", 0, NULL));
+    PetscCall(AddGalleryTerm(dm, "b", "mass", 0, NULL));
+    PetscCall(CreateMatrix(dm, MATSUMAC, "a", &A));
+    PetscCall(CreateMatrix(dm, MATSUMAC, "b", &mass));
+    if (i == 1) PetscCall(MatScale(A, 1e-60));
+    PetscCall(MatAXPY(A, i == 0 ? 1e48 : 1e-60, mass, SUBSET_NONZERO_PATTERN));
+    PetscCall(CreateSolver(A, PMG, &ksp));
+    PetscCall(ExpectSolved(ksp, 12));
+    PetscCall(ExpectInSolversView(ksp, "matrix-free, smoothed in single", false));
+    PetscCall(KSPDestroy(&ksp));
+    PetscCall(MatDestroy(&A));
+    PetscCall(MatDestroy(&mass));
+    PetscCall(DMDestroy(&dm));
+  }
+  PetscCall(PopOptions());
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The third cycle after a set-up is the first that CUDA replays. A reused preconditioner sees a new matrix too. */
+static PetscErrorCode Replays(void) {
+  const char *backend;
+  Vec first, x;
+  KSP ksp;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateLaplacian((MeshSpec){.dim = 2, .refinements = 2}, 4, true, &A));
+  PetscCall(MatSumacGetBackend(A, &backend));
+  const bool replays = strncmp(backend, "cuda", 4) == 0;
+  PetscCall(CreateSolver(A, PMG, &ksp));
+  for (int round = 0; round < 2; round++) {
+    PetscCall(RunCycle(ksp, 1, &first));
+    for (int k = 1; k < 5; k++) {
+      PetscCall(RunCycle(ksp, 1 << k, &x));
+      PetscCall(ExpectDistance(first, &x, 0, 0));
+    }
+    PetscCall(ExpectInSolversView(ksp, "replayed as a graph", replays));
+    PetscCall(VecDestroy(&first));
+    PetscCall(KSPSetReusePreconditioner(ksp, PETSC_TRUE));
+    PetscCall(MatScale(A, 1.5));
+  }
+  PetscCall(ExpectSolved(ksp, 30));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 const Test cycle_tests[] = {{"cycle_inverts_a_small_matrix", Inverse},
                             {"cycle_has_a_transpose", Transposes},
                             {"cycle_ignores_units", Units},
+                            {"cycle_in_single_precision_loses_only_digits", Single},
+                            {"cycle_stays_double_where_floats_fail", TooMuchForSingle},
+                            {"cycle_repeats_when_it_is_replayed", Replays},
                             {"cycle_takes_schwarz_on_distorted_cells", Stretched},
                             {"cycle_is_rebuilt_only_when_it_slows", Upkeep},
                             {"cycle_leaves_other_options_to_petsc", Options},

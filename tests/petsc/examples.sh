@@ -240,7 +240,7 @@ benchmarks_run() {
   "$programs/interior_penalty" -degree 2 -dofs 500 -samples 1 >"$work/faces"
   expect_lines "$work/faces" '^cells,' '^cells_and_faces(,[0-9][0-9.e+-]*){3}$'
   "$programs/solve" -degree 2 -dofs 500 -samples 1 >"$work/solve"
-  expect_lines "$work/solve" '^sumac(,[0-9][0-9.e+-]*){8}$' '^aij,'
+  expect_lines "$work/solve" '^sumac(,[0-9][0-9.e+-]*){8},$' '^aij,'
   "$MPIEXEC" -n 2 "$programs/solve" -solid 0 -kershaw 0.3 -degree 2 -dofs 2200 -samples 1 -aij 0 >"$work/solve"
   expect_lines "$work/solve" '^sumac,1331,'
   "$programs/projection" -dm_plex_box_faces 2,2,2 -petscspace_degree 2 >"$work/projection"

@@ -42,6 +42,16 @@ int cuModuleGetFunction(void **kernel, void *module, const char *name) { return 
 int cuFuncGetAttribute(int *value, int attribute, void *kernel) { return give(value, 0); }
 int cuFuncSetAttribute(void *kernel, int attribute, int value) { return 0; }
 
+/* It runs no kernel, and so can make no graph. */
+int cuStreamCreate(void **stream, unsigned flags) { return give_handle(stream); }
+int cuStreamDestroy_v2(void *stream) { return 0; }
+int cuStreamBeginCapture_v2(void *stream, int mode) { return 1; }
+int cuStreamEndCapture(void *stream, void **graph) { return 1; }
+int cuGraphInstantiateWithFlags(void **executable, void *graph, unsigned long long flags) { return 1; }
+int cuGraphDestroy(void *graph) { return 1; }
+int cuGraphLaunch(void *executable, void *stream) { return 1; }
+int cuGraphExecDestroy(void *executable) { return 1; }
+
 int cuLaunchKernel(void *kernel, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z, unsigned threads_x,
                    unsigned threads_y, unsigned threads_z, unsigned shared_bytes, void *stream, void **arguments,
                    void **extra) {

@@ -55,6 +55,13 @@ SUMAC_API SumacSize SumacSparseCountBytes(SumacSparse matrix);
 SUMAC_API SumacStatus SumacSparseMultiply(SumacSparse left, SumacSparse right, SumacSparse *product);
 SUMAC_API SumacStatus SumacSparseTranspose(SumacSparse matrix, SumacSparse *transpose);
 
+/** Computes the values of a copy in single precision, after creating that if it is NULL. `scale` brings them into the
+ *  range of a float, and its products undo that. It serves only the next two calls, whose kernel for it is listed
+ * apart.
+ */
+SUMAC_API SumacStatus SumacSparseRound(SumacSparse matrix, SumacReal scale, SumacSparse *rounded);
+SUMAC_API SumacStatus SumacKernelListAddRounded(SumacKernelList list);
+
 /** `mode` applies to `out`. `out_ghosts` is overwritten, or is NULL to leave out those rows. */
 SUMAC_API SumacStatus SumacSparseApply(SumacSparse matrix, SumacMode mode, const SumacReal *in,
                                        const SumacReal *in_ghosts, SumacReal *out, SumacReal *out_ghosts);

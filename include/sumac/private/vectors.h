@@ -5,6 +5,7 @@
 #define SUMAC_PRIVATE_VECTORS_H
 
 #include <sumac/kernel_list.h>
+#include <sumac/private/products.h>
 
 /** The kernels of this header and of sparse.h are one module. Once it is loaded, a call on arrays can fail only by a
  *  fault of the device. */
@@ -13,7 +14,7 @@ SUMAC_API SumacStatus SumacDeviceLoadAlgebra(SumacDevice device);
 
 /** out = take u v + keep out, entry by entry. `v` may be NULL for ones, and `out` is not read if `keep` is 0. */
 SUMAC_API SumacStatus SumacVectorCombine(SumacDevice device, SumacSize length, SumacReal take, const SumacReal *u,
-                                         const SumacReal *v, SumacReal keep, SumacReal *out);
+                                         SumacOpenSum of_u, const SumacReal *v, SumacReal keep, SumacReal *out);
 
 /** Gives the square root of |u / v|, or 0 where v is. */
 SUMAC_API SumacStatus SumacVectorRootOfRatio(SumacDevice device, SumacSize length, const SumacReal *u,
@@ -28,7 +29,7 @@ typedef struct {
 
 /** It waits for the device. */
 SUMAC_API SumacStatus SumacVectorDot(SumacDevice device, SumacSize length, const SumacReal *u, const SumacReal *v,
-                                     SumacDots *dots);
+                                     SumacOpenSum of_v, SumacDots *dots);
 
 /** Replaces a diagonal by its inverse, which is 1 for a zero. `noise` gets the diagonal's square root times numbers
  *  between -1 and 1, which depend only on the entries' indices, counted from `first`. */
@@ -45,6 +46,7 @@ typedef struct {
   const SumacReal *b; /**< Unless it is NULL, the step starts, and first sets the defect to -b. */
   const SumacReal *inverse, *d;
   SumacReal *defect, *next_d, *x;
+  SumacOpenSum open; /**< Of the defect. */
 } SumacRelaxation;
 
 /** `next_d` may be `d`. */

@@ -3,6 +3,7 @@
 #include "space/plex/plex.h"
 
 #include <petsc/private/sectionimpl.h>
+#include <sumac/private/pages.h>
 
 /* The points of a cell's closure that have values of the field. */
 typedef struct {
@@ -67,6 +68,7 @@ PetscErrorCode PlexFieldAllocate(SumacSize num_cells, SumacSize length, PlexFiel
   field->num_cells = (SumacIndex)num_cells;
   field->length = length;
   PetscCall(PetscMalloc1((size_t)PlexFieldCountOffsets(field) + 1, &field->offsets));
+  SumacAdviseHugePages(field->offsets, (size_t)PlexFieldCountOffsets(field) * sizeof *field->offsets);
   if (field->element.mapping != SUMAC_MAPPING_IDENTITY)
     PetscCall(PetscCalloc1((size_t)PlexFieldCountOffsets(field) + 1, &field->negated));
   PetscFunctionReturn(PETSC_SUCCESS);
