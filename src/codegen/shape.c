@@ -53,6 +53,8 @@ static RegisterPlan plan_registers(const SumacKernelDescription *kernel, const S
   if (!is_hot) return (RegisterPlan){LINE_IN_PLANE, 168};
   if (knob("HOLD", 0)) return (RegisterPlan){knob("HOLD", 0), knob("REGS", 128)};
   const bool is_curved = kernel->geometry == SUMAC_GEOMETRY_QUADRATIC && sumac_needs_jacobian(kernel) && points > 3;
+  if (kernel->geometry == SUMAC_GEOMETRY_STORED && shape->jets == 3 && points >= 6 && points <= 10)
+    return (RegisterPlan){LINE_IN_PLANE, 64};
   if (kernel->term->has_outside) return (RegisterPlan){LINE_IN_PLANE, 128};
   if (plane <= (points <= 4 ? 36 : 20) && !is_curved)
     return (RegisterPlan){PLANE_IN_REGISTERS, kernel->in_single ? 96 : 168};

@@ -100,7 +100,8 @@ static bool try_registers(const SumacKernelDescription *kernel, const SumacTarge
   if (count_shared(kernel, shape) > target->shared_bytes) return false;
   shape->shared_bytes = (int)count_shared(kernel, shape);
   shape->rounds_at_once = knob("ONCE", ROUNDS_AT_ONCE);
-  shape->resident_blocks = sumac_count_resident_blocks(target, knob("REGS", held <= 16 ? 128 : 168), shape);
+  shape->resident_blocks = sumac_count_resident_blocks(
+      target, knob("REGS", held <= 30 && kernel->geometry == SUMAC_GEOMETRY_AFFINE ? 128 : 168), shape);
   *tiling = tried;
   return true;
 }
@@ -126,9 +127,9 @@ static bool try_tiles(const SumacKernelDescription *kernel, const SumacTarget *t
     shape->cells /= 2;
   if (count_shared(kernel, shape) > target->shared_bytes) return false;
   shape->shared_bytes = (int)count_shared(kernel, shape);
-  shape->threads = knob("THREADS", shape->shared_bytes > target->shared_bytes / 6 ? 256 : 128);
+  shape->threads = knob("THREADS", shape->shared_bytes > target->shared_bytes / 6 && sizes.jets <= 4 ? 256 : 128);
   shape->rounds_at_once = knob("ONCE", ROUNDS_AT_ONCE);
-  shape->resident_blocks = sumac_count_resident_blocks(target, knob("REGS", 128), shape);
+  shape->resident_blocks = sumac_count_resident_blocks(target, knob("REGS", sizes.jets <= 4 ? 80 : 128), shape);
   *tiling = tried;
   return true;
 }
