@@ -120,7 +120,6 @@ typedef double SumacReal;
   X(CELL_WORK)       /* The size of one item's work arrays. */                                                         \
   X(BLOCK_CELLS)     /* The items of a GPU's block. */                                                                 \
   X(IS_PATCH)        /* Whether it sums their shared nodes itself, as term/patch.h says. */                            \
-  X(BLOCKS_AHEAD)    /* How far ahead a block asks for the offsets of another, or 0. */                                \
   X(THREADS)         /* Of a GPU's block. */                                                                           \
   X(RESIDENT_BLOCKS) /* The blocks that are to fit on one compute unit, which bounds a thread's registers. */          \
   X(ROUNDS_AT_ONCE)  /* The rounds of a GPU's gather whose loads are in flight together. */                            \

@@ -37,6 +37,7 @@ typedef SumacLane SumacGeometryLane; /* A kernel in single precision has a copy 
 #define SUMAC_KERNEL(name, Arguments, arguments)                                                                       \
   extern "C" __global__ void name(const __grid_constant__ Arguments arguments)
 #define SUMAC_EACH_ITEM(i, n)                                                                                          \
+  SUMAC_PRAGMA(unroll 1)                                                                                               \
   for (long long i = blockIdx.x * (long long)blockDim.x + threadIdx.x; i < (n); i += gridDim.x * (long long)blockDim.x)
 
 SUMAC_INLINE SumacLane sumac_splat(SumacReal value) { return value; }

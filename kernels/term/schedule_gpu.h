@@ -86,35 +86,12 @@ SUMAC_INLINE void sumac_block_write(const SumacBlock *block, SumacSpace space) {
   if (SUMAC_IS_PATCH) sumac_sum_patch(block, space);
 }
 
-/* Asks the second cache for some bytes of each of the cells from `first` on, as many as a block has. */
-SUMAC_INLINE void sumac_prefetch_cells(const SumacLaunch *launch, const void *array, int bytes, int first) {
-  enum { LINE = 128 };
-  const int length = min(SUMAC_BLOCK_CELLS, launch->end - first) * bytes;
-  SUMAC_PRAGMA(unroll 1)
-  for (int at = threadIdx.x * LINE; at < length; at += SUMAC_THREADS * LINE)
-    sumac_prefetch((const char *)array + (long long)first * bytes + at);
-}
-
-SUMAC_INLINE void sumac_prefetch_offsets(const SumacBlock *block, SumacSpace space, int first) {
+/* Asks the second cache for the offsets that the block will write by. */
+SUMAC_INLINE void sumac_block_prefetch(const SumacBlock *block, SumacSpace space) {
   const SumacSlot *slot = &block->first.slots->at[space.jets.slot];
-  sumac_prefetch_cells(block->first.launch, slot->offsets, (int)slot->element_stride * (int)sizeof(int), first);
-}
-
-/* A block would wait for its offsets, and then again for its nodes. So it asks for the offsets of one that starts soon.
- */
-SUMAC_INLINE void sumac_block_prefetch(const SumacBlock *block) {
-  const SumacLaunch *launch = block->first.launch;
-  const int first = block->first.index,
-            later = first + min(SUMAC_BLOCKS_AHEAD * SUMAC_BLOCK_CELLS, launch->end - first);
-#define SUMAC_PREFETCH_LATER(space) sumac_prefetch_offsets(block, space, later);
-#define SUMAC_PREFETCH_OWN(space)                                                                                      \
-  if (SUMAC_PLANE_IS_OWN || SUMAC_IS_TABULATED || space.jets.components > 1)                                           \
-    sumac_prefetch_offsets(block, space, first);
-  if (SUMAC_BLOCKS_AHEAD > 0) {
-    SUMAC_READ_SPACES(SUMAC_PREFETCH_LATER)
-    sumac_prefetch_cells(launch, launch->geometry, SUMAC_SHARED_GEOMETRY * (int)sizeof(SumacStored), later);
-  }
-  SUMAC_WRITTEN_SPACES(SUMAC_PREFETCH_OWN)
+  const int *offsets = slot->offsets + (long long)block->first.index * (int)slot->element_stride;
+  for (int at = threadIdx.x * 32; at < block->cells * (int)slot->element_stride; at += SUMAC_THREADS * 32)
+    sumac_prefetch(offsets + at);
 }
 
 extern "C" __global__ void __launch_bounds__(SUMAC_THREADS, SUMAC_RESIDENT_BLOCKS)
@@ -140,7 +117,9 @@ extern "C" __global__ void __launch_bounds__(SUMAC_THREADS, SUMAC_RESIDENT_BLOCK
     if (number < block.cells * SUMAC_SHARED_GEOMETRY) sumac_begin_copy(geometry + number, shared + number);
 #endif
   }
-  sumac_block_prefetch(&block);
+#define SUMAC_BLOCK_PREFETCH(space)                                                                                    \
+  if (SUMAC_PLANE_IS_OWN || SUMAC_IS_TABULATED || space.jets.components > 1) sumac_block_prefetch(&block, space);
+  SUMAC_WRITTEN_SPACES(SUMAC_BLOCK_PREFETCH)
 #define SUMAC_BLOCK_READ(space) sumac_block_read(&block, space);
 #define SUMAC_BLOCK_WRITE(space) sumac_block_write(&block, space);
   SUMAC_READ_SPACES(SUMAC_BLOCK_READ)

@@ -56,7 +56,6 @@ PetscErrorCode CycleApply(Cycle *cycle, SumacAction action, const SumacReal *b, 
   cycle->use.cycles++;
   if (cycle->is_symmetric) action = SUMAC_PRODUCT;
   PetscCall(CycleMayReplay(cycle, action, &replays));
-  if (getenv("PLAIN")) replays = false;
   if (!replays && !CycleFindScaledLevel(cycle)) PetscFunctionReturn(CycleRunLevels(cycle, action, b, x));
   PetscCall(CycleFindScale(cycle, b, &scale));
   PetscCall(QueueCombine(cycle->queue, finest->length, -scale, b, NULL, 0, LevelGet(finest, LEVEL_DEFECT)));

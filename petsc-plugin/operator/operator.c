@@ -254,7 +254,7 @@ static bool SpaceIsWhole(const Space *space) {
 PetscErrorCode OperatorApplyOpen(Queue *queue, Operator *op, SumacAction action, SumacMode mode, const SumacReal *in,
                                  SumacReal *out) {
   PetscFunctionBegin;
-  if (!op->device->is_gpu || !SpaceIsWhole(op->x.space) || !SpaceIsWhole(op->y.space) || getenv("CLOSED"))
+  if (!op->device->is_gpu || !SpaceIsWhole(op->x.space) || !SpaceIsWhole(op->y.space))
     PetscFunctionReturn(OperatorApplyQueued(queue, op, action, mode, in, out));
   if (action == SUMAC_TRANSPOSE && op->symmetric) action = SUMAC_PRODUCT;
   PetscCall(OperatorSetUp(op, action));

@@ -46,29 +46,25 @@ typedef struct {
   int registers; /* That the compiler may give a thread. */
 } RegisterPlan;
 
-/* These thresholds come from timing mass, diffusion and elasticity at degrees 1 to 8 on an H100. */
+/* These thresholds come from timing mass, diffusion and elasticity at degrees 1 to 8 on an H100 and an H200. */
 static RegisterPlan plan_registers(const SumacKernelDescription *kernel, const SumacShape *shape, bool is_hot) {
-  const int points = shape->points[2], line = shape->jets * points;
-  const int plane = shape->jets * shape->points[1] * shape->nodes[2];
-  if (!is_hot) return (RegisterPlan){LINE_IN_PLANE, 168};
-  if (knob("HOLD", 0)) return (RegisterPlan){knob("HOLD", 0), knob("REGS", 128)};
+  const int points = shape->points[2], jets = shape->jets, line = jets * points;
+  const int plane = jets * shape->points[1] * shape->nodes[2];
   const bool is_curved = kernel->geometry == SUMAC_GEOMETRY_QUADRATIC && sumac_needs_jacobian(kernel) && points > 3;
-  if (kernel->geometry == SUMAC_GEOMETRY_STORED && shape->jets == 3 && points >= 6 && points <= 10)
-    return (RegisterPlan){LINE_IN_PLANE, 64};
+  const bool is_gradient = jets == 3; /* Of one component. */
+  if (!is_hot) return (RegisterPlan){LINE_IN_PLANE, 168};
   if (kernel->term->has_outside) return (RegisterPlan){LINE_IN_PLANE, 128};
   if (plane <= (points <= 4 ? 36 : 20) && !is_curved)
     return (RegisterPlan){PLANE_IN_REGISTERS, kernel->in_single ? 96 : 168};
   if (kernel->in_single && line <= 72 && points <= 18)
-    return (RegisterPlan){LINE_IN_REGISTERS, shape->jets <= 4 && line <= 30 ? 64 : 128};
-  if (shape->jets == 3 && points == 10) return (RegisterPlan){LINE_IN_PLANE, 96};
-  if (line > 45 || points > 18) return (RegisterPlan){LINE_IN_PLANE, shape->jets <= 9 && points <= 10 ? 96 : 168};
+    return (RegisterPlan){LINE_IN_REGISTERS, jets <= 4 && line <= 30 ? 64 : 128};
+  if (is_gradient && kernel->geometry == SUMAC_GEOMETRY_STORED && points >= 6 && points <= 10)
+    return (RegisterPlan){LINE_IN_PLANE, 64};
+  if (line > 45 || points > 18 || (is_gradient && points == 10))
+    return (RegisterPlan){LINE_IN_PLANE, jets <= 9 && points <= 10 ? 96 : 168};
   if (line <= 10 && !sumac_needs_jacobian(kernel)) return (RegisterPlan){LINE_IN_REGISTERS, 64};
-  return (RegisterPlan){LINE_IN_REGISTERS, line <= (is_curved          ? 0
-                                                    : shape->jets == 3 ? 18
-                                                                       : 12)
-                                               ? 96
-                                           : line <= 36 ? 128
-                                                        : 168};
+  if (!is_curved && line <= (is_gradient ? 18 : 12)) return (RegisterPlan){LINE_IN_REGISTERS, 96};
+  return (RegisterPlan){LINE_IN_REGISTERS, line <= 36 ? 128 : 168};
 }
 
 /* More cells fill the last warp better, but fewer threads wait less for each other. */
@@ -120,10 +116,9 @@ static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarge
   const SumacSize most_work = sumac_most_cell_work(shape->jets, extents);
   shape->work_is_shared = most_work + geometry <= room;
   SumacSize most_cells = shape->work_is_shared ? room / 3 / (most_work + geometry) : 1;
-  if (points[2] <= 8 && sumac_needs_jacobian(kernel)) most_cells = SUMAC_MIN(most_cells, MOST_THREADS / 2 / lines);
+  if (points[2] <= 8 && points[2] != 7 && sumac_needs_jacobian(kernel))
+    most_cells = SUMAC_MIN(most_cells, MOST_THREADS / 2 / lines);
   shape->cells = choose_cells(shape, lines, (int)most_cells, target->warp);
-  if (is_hot) shape->cells = knob("CELLS", shape->cells);
-  if (is_hot) shape->rounds_at_once = knob("ONCE", shape->rounds_at_once);
   shape->threads =
       (int)SUMAC_MIN(sumac_divide_up((SumacSize)shape->cells * lines, target->warp) * target->warp, MOST_THREADS);
 
@@ -132,8 +127,7 @@ static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarge
   shape->shared_bytes =
       (int)(shape->cells * (geometry + (shape->work_is_shared ? shape->cell_work : 0)) * shape->number_bytes);
 
-  shape->resident_blocks =
-      sumac_count_resident_blocks(target, is_hot ? knob("REGS", plan.registers) : plan.registers, shape);
+  shape->resident_blocks = sumac_count_resident_blocks(target, plan.registers, shape);
 }
 
 SumacShape sumac_shape(const SumacKernelDescription *kernel, const SumacTarget *target) {

@@ -72,10 +72,9 @@ static void write_term_constants(const SumacKernelDescription *kernel, const Sum
 static void write_block_constants(const SumacShape *shape, FILE *out) {
   SUMAC_WRITE_CONSTANTS(out, SUMAC_BLOCK_CONSTANTS, .JETS = shape->jets, .LONGEST_LINE = shape->longest_line,
                         .CELL_WORK = shape->cell_work, .BLOCK_CELLS = shape->cells, .IS_PATCH = shape->is_patch,
-                        .BLOCKS_AHEAD = knob("AHEAD", 0), .THREADS = shape->threads,
-                        .RESIDENT_BLOCKS = shape->resident_blocks, .ROUNDS_AT_ONCE = shape->rounds_at_once,
-                        .WORK_IS_SHARED = shape->work_is_shared, .PLANE_IS_OWN = shape->own_plane,
-                        .PLANE_AT = (SumacSize)shape->jets * shape->cube.jet);
+                        .THREADS = shape->threads, .RESIDENT_BLOCKS = shape->resident_blocks,
+                        .ROUNDS_AT_ONCE = shape->rounds_at_once, .WORK_IS_SHARED = shape->work_is_shared,
+                        .PLANE_IS_OWN = shape->own_plane, .PLANE_AT = (SumacSize)shape->jets * shape->cube.jet);
 }
 
 static void write_tensor_constants(const SumacShape *shape, FILE *out) {
@@ -134,9 +133,7 @@ static bool is_listed_space(const SumacKernelDescription *kernel, int space) {
 static void write_uniform_numbers(const SumacKernelDescription *kernel, SumacMatrix forms[][6], FILE *out) {
   const SumacSamples points = sumac_axis_points(kernel, 2);
   int at = 2 * points.count;
-  fputs(knob("BANK", 0) ? "SUMAC_TABLE SumacReal sumac_numbers[] = {\n"
-                        : "SUMAC_CONSTANT SumacReal sumac_numbers[] = {\n",
-        out);
+  fputs("SUMAC_CONSTANT SumacReal sumac_numbers[] = {\n", out);
   write_samples(points, out);
   write_samples(sumac_axis_weights(kernel, 2), out);
   fputc('\n', out);

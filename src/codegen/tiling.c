@@ -88,20 +88,19 @@ static bool try_registers(const SumacKernelDescription *kernel, const SumacTarge
   const int all_jets = sizes.jets * sizes.points, by_points = sizes.read + sizes.written + sizes.jets;
   const bool whole = all_jets <= by_points;
   const int held = whole ? all_jets : by_points;
-  if (!sumac_is_hot(kernel) || kernel->geometry == SUMAC_GEOMETRY_STORED || sizes.products > knob("PRODUCTS", 1500) ||
-      held > knob("HELD", 36))
+  if (!sumac_is_hot(kernel) || kernel->geometry == SUMAC_GEOMETRY_STORED || sizes.products > 1500 || held > 36)
     return false;
   SumacTiling tried = *tiling;
   SumacShape *shape = &tried.shape;
   shape->in_registers = shape->work_is_shared = true;
-  shape->cells = shape->threads = knob("CELLS", 64);
+  shape->cells = shape->threads = 64;
   choose_blocks(kernel, SUMAC_MAX(1, whole ? all_jets : sizes.jets), &tried);
   lay_out_work_array(sizes, whole ? sizes.points : 1, &tried);
   if (count_shared(kernel, shape) > target->shared_bytes) return false;
   shape->shared_bytes = (int)count_shared(kernel, shape);
-  shape->rounds_at_once = knob("ONCE", ROUNDS_AT_ONCE);
-  shape->resident_blocks = sumac_count_resident_blocks(
-      target, knob("REGS", held <= 30 && kernel->geometry == SUMAC_GEOMETRY_AFFINE ? 128 : 168), shape);
+  shape->rounds_at_once = ROUNDS_AT_ONCE;
+  shape->resident_blocks =
+      sumac_count_resident_blocks(target, held <= 30 && kernel->geometry == SUMAC_GEOMETRY_AFFINE ? 128 : 168, shape);
   *tiling = tried;
   return true;
 }
@@ -109,9 +108,8 @@ static bool try_registers(const SumacKernelDescription *kernel, const SumacTarge
 /* Cells lie four banks apart, since a warp reads four numbers of each. */
 static bool try_tiles(const SumacKernelDescription *kernel, const SumacTarget *target, Sizes sizes,
                       SumacTiling *tiling) {
-  enum { FEWEST_CELLS = 8, BANKS = 16 };
-  const int MOST_JETS = knob("JETS", 160);
-  bool has_tables = target->has_tiles && sumac_is_hot(kernel) && sizes.products > 0 && knob("TILES", 1);
+  enum { FEWEST_CELLS = 8, MOST_JETS = 160 /* Of a chunk. */, BANKS = 16 };
+  bool has_tables = target->has_tiles && sumac_is_hot(kernel) && sizes.products > 0;
   for (int s = 0; s < kernel->term->call.num_arguments; s++)
     has_tables &= !sumac_uses_space(kernel, s) || kernel->term->fields[s].tabulation;
   if (!has_tables) return false;
@@ -122,14 +120,13 @@ static bool try_tiles(const SumacKernelDescription *kernel, const SumacTarget *t
   tried.point_block = 1;
   lay_out_work_array(sizes, (int)sumac_divide_up(sizes.points, chunks), &tried);
   shape->cell_work += (BANKS + 4 - shape->cell_work % BANKS) % BANKS;
-  for (shape->cells = knob("SHARE", 32);
-       shape->cells > FEWEST_CELLS && count_shared(kernel, shape) > target->shared_bytes / 3;)
+  for (shape->cells = 32; shape->cells > FEWEST_CELLS && count_shared(kernel, shape) > target->shared_bytes / 3;)
     shape->cells /= 2;
   if (count_shared(kernel, shape) > target->shared_bytes) return false;
   shape->shared_bytes = (int)count_shared(kernel, shape);
-  shape->threads = knob("THREADS", shape->shared_bytes > target->shared_bytes / 6 && sizes.jets <= 4 ? 256 : 128);
-  shape->rounds_at_once = knob("ONCE", ROUNDS_AT_ONCE);
-  shape->resident_blocks = sumac_count_resident_blocks(target, knob("REGS", sizes.jets <= 4 ? 80 : 128), shape);
+  shape->threads = shape->shared_bytes > target->shared_bytes / 6 && sizes.jets <= 4 ? 256 : 128;
+  shape->rounds_at_once = ROUNDS_AT_ONCE;
+  shape->resident_blocks = sumac_count_resident_blocks(target, sizes.jets <= 4 ? 80 : 128, shape);
   *tiling = tried;
   return true;
 }
@@ -176,7 +173,7 @@ static bool writes_nodes(const SumacKernelDescription *kernel) {
 /* A product and its diagonal share a plan, and so their patches. Tensor cells have none: a block has few of them, and
  * they share less. */
 int sumac_count_patch_cells(const SumacKernelDescription *kernel, const SumacTarget *target) {
-  const int FEWEST_CELLS = knob("PATCH", 16);
+  enum { FEWEST_CELLS = 16 };
   SumacKernelDescription model = *kernel;
   if (model.kind == SUMAC_KERNEL_DIAGONAL) model.kind = SUMAC_KERNEL_PRODUCT;
   if (!sumac_stores_results(target, model.deterministic) || !sumac_is_hot(&model) || model.term->at_points ||

@@ -5,7 +5,7 @@
 enum { BLOCKS_WITH_GLOBAL_WORK = 512 };
 
 SumacKernelKind sumac_operator_kernel_kind(SumacOperator op, SumacAction action) {
-  if (action == SUMAC_SINGLE_PRODUCT || (action == SUMAC_PRODUCT && knob("SINGLE", 0))) return SUMAC_KERNEL_SINGLE;
+  if (action == SUMAC_SINGLE_PRODUCT) return SUMAC_KERNEL_SINGLE;
   switch (action) {
   case SUMAC_TRANSPOSE: return op->is_symmetric ? SUMAC_KERNEL_PRODUCT : SUMAC_KERNEL_TRANSPOSE;
   case SUMAC_DIAGONAL: return SUMAC_KERNEL_DIAGONAL;

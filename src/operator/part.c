@@ -49,7 +49,7 @@ static bool repays_recomputing(const SumacTermDescription *term) {
   SumacKernelDescription kernel = {.term = term, .geometry = SUMAC_GEOMETRY_STORED, .face = SUMAC_NONE};
   const int stored = sumac_count_geometry_numbers(&kernel);
   kernel.geometry = SUMAC_GEOMETRY_QUADRATIC;
-  return sumac_needs_jacobian(&kernel) && sumac_count_geometry_numbers(&kernel) < stored && knob("BEND", 1);
+  return sumac_needs_jacobian(&kernel) && sumac_count_geometry_numbers(&kernel) < stored;
 }
 
 static SumacStatus label_items(const Splitter *s) {
@@ -155,7 +155,7 @@ static SumacStatus fill_part(const Splitter *s, Label label, SumacPart *part) {
  */
 static bool takes_compact_order(SumacTerm term) {
   return sumac_target_is_gpu(sumac_device_target(term->geometry->device)) && term->geometry->tabulation &&
-         !term->faces && !term->points && knob("ORDER", 1);
+         !term->faces && !term->points;
 }
 
 static int compare_keys(const void *a, const void *b) {

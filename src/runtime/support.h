@@ -32,11 +32,6 @@ void sumac_set_error(SumacDevice device, const char *format, ...) __attribute__(
 
 static inline SumacSize sumac_divide_up(SumacSize a, SumacSize b) { return (a + b - 1) / b; }
 
-static inline int knob(const char *name, int value) {
-  const char *t = getenv(name);
-  return t ? atoi(t) : value;
-}
-
 static inline int sumac_power(int base, int exponent) {
   int result = 1;
   for (int i = 0; i < exponent; i++) result *= base;
