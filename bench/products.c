@@ -47,6 +47,7 @@ static PetscErrorCode CompareForms(const Case *c) {
   PetscFunctionBeginUser;
   PetscCall(CreateSpace(c, &dm, seconds));
   PetscCall(AddForm(c, dm, &state));
+  PetscCall(TakeTurn(TURN_SET_UP));
   PetscCall(DMGetVecType(dm, &type));
   MatType aij = strstr(type, "cuda") ? MATAIJCUSPARSE : strstr(type, "hip") ? "aijhipsparse" : MATAIJ;
   for (int i = 0; i < NUM_FORMS; i++) PetscCall(CreateFilled(dm, i == AIJ ? aij : MATSUMAC, assemblies[i], &A[i]));
@@ -57,7 +58,9 @@ static PetscErrorCode CompareForms(const Case *c) {
     PetscCall(VecNorm(y, NORM_2, &norms[i]));
     PetscCheck(fabs(norms[i] - norms[0]) <= 1e-12 * norms[0], PETSC_COMM_WORLD, PETSC_ERR_PLIB, "the products differ");
   }
+  PetscCall(TakeTurn(TURN_TIME));
   PetscCall(TimeInTurns(A, x, seconds));
+  PetscCall(TakeTurn(TURN_NONE));
   PetscCall(MatViewFromOptions(A[AUTO], NULL, "-operator_view"));
   PetscCall(VecGetSize(x, &size));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%s,%s,%" PetscInt_FMT ",%" PetscInt_FMT ",%.3g,%.3g,%.3g,%.3g,%.2f\n",

@@ -19,6 +19,27 @@ static SumacStatus create_restriction(SumacDevice device, SumacIndex num_element
   return SUMAC_SUCCESS;
 }
 
+/* Looks for the stride between the components of `offsets[block][component][size]`. If there is one, it keeps only the
+ * first component of each block, in place, and returns true. */
+static bool compress_offsets(SumacSize blocks, int components, SumacSize size, SumacIndex *offsets, SumacSize *stride) {
+  SumacSize found = -1;
+  for (SumacSize b = 0; b < blocks; b++) {
+    const SumacIndex *first = offsets + b * components * size;
+    for (int c = 1; c < components; c++) {
+      for (SumacSize i = 0; i < size; i++) {
+        const SumacIndex offset = first[c * size + i];
+        if (first[i] < 0 && offset < 0) continue;
+        if (found < 0) found = offset - first[i];
+        if (found < 0 || first[i] < 0 || offset != first[i] + c * found) return false;
+      }
+    }
+  }
+  for (SumacSize b = 1; components > 1 && b < blocks; b++)
+    memmove(offsets + b * size, offsets + b * components * size, (size_t)size * sizeof *offsets);
+  *stride = SUMAC_MAX(found, 0);
+  return true;
+}
+
 /* Takes offsets for `components` of the restriction's components: the first, or all. */
 static SumacStatus take_offsets(SumacRestriction r, int components, const SumacIndex *offsets) {
   SumacDevice device = r->device;
@@ -39,8 +60,7 @@ static SumacStatus take_offsets(SumacRestriction r, int components, const SumacI
   SUMAC_NEW(device, count, r->offsets);
   if (count > 0) memcpy(r->offsets, offsets, (size_t)count * sizeof *offsets);
 
-  if (components > 1 &&
-      sumac_offsets_compress(r->num_elements, components, r->num_nodes, r->offsets, &r->component_stride)) {
+  if (components > 1 && compress_offsets(r->num_elements, components, r->num_nodes, r->offsets, &r->component_stride)) {
     r->element_stride = r->num_nodes;
     r->node_stride = 0;
     SumacIndex *smaller = realloc(r->offsets, (size_t)(count / components + 1) * sizeof *smaller);
@@ -182,25 +202,6 @@ bool sumac_restriction_is_one_to_one(SumacRestriction restriction) {
       if (j != i && strides[j] <= strides[i]) reach += strides[j] * (counts[j] - 1);
     if (counts[i] > 1 && strides[i] <= reach) return false;
   }
-  return true;
-}
-
-bool sumac_offsets_compress(SumacSize blocks, int components, SumacSize size, SumacIndex *offsets, SumacSize *stride) {
-  SumacSize found = -1;
-  for (SumacSize b = 0; b < blocks; b++) {
-    const SumacIndex *first = offsets + b * components * size;
-    for (int c = 1; c < components; c++) {
-      for (SumacSize i = 0; i < size; i++) {
-        const SumacIndex offset = first[c * size + i];
-        if (first[i] < 0 && offset < 0) continue;
-        if (found < 0) found = offset - first[i];
-        if (found < 0 || first[i] < 0 || offset != first[i] + c * found) return false;
-      }
-    }
-  }
-  for (SumacSize b = 1; components > 1 && b < blocks; b++)
-    memmove(offsets + b * size, offsets + b * components * size, (size_t)size * sizeof *offsets);
-  *stride = SUMAC_MAX(found, 0);
   return true;
 }
 

@@ -83,8 +83,4 @@ SumacStatus sumac_restriction_add_by_plan(SumacRestriction restriction, const Su
 /* Whether it is strided so that no two values share an entry. */
 bool sumac_restriction_is_one_to_one(SumacRestriction restriction);
 
-/* Looks for the stride between the components of `offsets[block][component][size]`. If there is one, it keeps only the
- * first component of each block, in place, and returns true. */
-bool sumac_offsets_compress(SumacSize blocks, int components, SumacSize size, SumacIndex *offsets, SumacSize *stride);
-
 #endif

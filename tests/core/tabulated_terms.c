@@ -8,7 +8,7 @@
 // clang-format off
 static const TermCase cases[] = {
   {"curve_in_a_plane", 1, 37, 3, CURVED, 2, {{3, 2}}, {{'i', 0, V}, {'i', 0, G}, {'o', 0, G}, {'o', 0, V}}, .codim = 1,
-   .essential = true, .ghosts = true, .described = "stored"},
+   .essential = true, .ghosts = true, .described = "recomputed"},
   {"affine_cells_with_a_position", 3, 5, 2, SHEARED, .spaces = {{1, 1}}, .fields = {{'i', 0, G}, {'o', 0, V}}, .ghosts = true,
    .described = "affine, 8 points;"},
   {"uniform_terms_are_condensed", 2, 9, 5, SHEARED, 2, {{2, 2}}, {{'i', 0, G}, {'o', 0, G}}, .uniform = true,
@@ -26,6 +26,10 @@ static const TermCase cases[] = {
    .fields = {{'i', 0, G}, {'o', 0, V}}, .described = "condensed to 4"},
   {"values_at_the_points", 3, 2, 5, DISTORTED, .spaces = {{1, 1, SUMAC_MAPPING_NONE}, {AT_POINTS, 2}}, .subset = true,
    .fields = {{'i', 0, G}, {'i', 1, V}, {'o', 1, V}, {'o', 0, V}}},
+  {"several_patches", 2, 13, 3, DISTORTED, .spaces = {{2, 1}}, .fields = {{'i', 0, G}, {'o', 0, G}}, .essential = true,
+   .ghosts = true},
+  {"several_patches_of_two_spaces", 2, 12, 2, SHEARED, .spaces = {{1, 3}, {1, 1}}, .essential = true, .subset = true,
+   .fields = {{'i', 0, G}, {'i', 1, V}, {'o', 0, G}, {'o', 1, V}}},
   {"normal_traces", 2, 2, 3, CURVED, 2, {{1, 2, CONTRAVARIANT}}, {{'i', 0, V}, {'o', 0, V}}, .faces = true},
   {"edges_of_an_affine_surface", 2, 2, 4, SHEARED, .spaces = {{2, 1}}, .fields = {{'i', 0, G}, {'o', 0, V}}, .faces = true,
    .codim = 1, .uniform = true, .described = "condensed to 3"},

@@ -135,6 +135,7 @@ add_plugin_test(hdiv_and_hcurl_match_petsc 1 3)
 add_plugin_test(piola_gradient_needs_affine_cells 2)
 
 add_plugin_test(curved_cells_match_petsc 2)
+add_plugin_test(quadratic_simplices_are_recomputed 2)
 add_plugin_test(curved_boundary_converges_at_order_p_plus_1 2)
 add_plugin_test(curved_tetrahedra_from_gmsh_meet 1)
 add_plugin_test(periodic_mesh_matches_petsc 1 2)

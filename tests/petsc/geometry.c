@@ -22,6 +22,31 @@ static PetscErrorCode Curved(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Each rank's tetrahedra fill several of a GPU's blocks. */
+static PetscErrorCode QuadraticSimplices(void) {
+  const MeshSpec specs[] = {{.dim = 2, .cells = SIMPLICES}, {.dim = 3, .cells = SIMPLICES, .refinements = 1}};
+  char text[4096] = "";
+  PetscMPIInt rank;
+  DM dm;
+  Mat A;
+
+  PetscFunctionBeginUser;
+  PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &rank));
+  for (int i = 0; i < 2; i++) {
+    PetscCall(CreateMesh(specs[i], &dm));
+    PetscCall(SetCoordinates(dm, 2, Bend));
+    PetscCall(AddField(dm, 1, 3 - i, 0));
+    PetscCall(DMCreateDS(dm));
+    PetscCall(ExpectPetscsTransportResidual(dm));
+    PetscCall(CreateMatrix(dm, MATSUMAC, "a", &A));
+    PetscCall(ViewToString((PetscObject)A, text, sizeof text));
+    Expect(rank > 0 || strstr(text, "quadratic, recomputed"));
+    PetscCall(MatDestroy(&A));
+    PetscCall(ExpectPetscsMatrix(&dm));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* Smooth, and takes the sides of the unit square to the unit circle. */
 static void MakeRound(PetscInt dim, PetscScalar x[]) {
   const PetscScalar a = 2 * x[0] - 1, b = 2 * x[1] - 1;
@@ -169,7 +194,10 @@ static PetscErrorCode Sphere(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-const Test geometry_tests[] = {
-    {"curved_cells_match_petsc", Curved},          {"curved_boundary_converges_at_order_p_plus_1", CurvedBoundary},
-    {"periodic_mesh_matches_petsc", Periodic},     {"periodic_box_has_no_boundary", PeriodicBox},
-    {"sphere_has_its_area_and_harmonics", Sphere}, {NULL, NULL}};
+const Test geometry_tests[] = {{"quadratic_simplices_are_recomputed", QuadraticSimplices},
+                               {"curved_cells_match_petsc", Curved},
+                               {"curved_boundary_converges_at_order_p_plus_1", CurvedBoundary},
+                               {"periodic_mesh_matches_petsc", Periodic},
+                               {"periodic_box_has_no_boundary", PeriodicBox},
+                               {"sphere_has_its_area_and_harmonics", Sphere},
+                               {NULL, NULL}};
