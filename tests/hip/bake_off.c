@@ -4,7 +4,8 @@
 static void product_fits_and_spills_nothing(const void *product) {
   const DryLaunch launch = launch_of(*(const Product *)product);
   const CodeObject *object = &launch.object;
-  printf("%ld threads, %ld bytes of LDS, %ld registers\n", launch.threads, launch.lds_bytes, object->registers);
+  printf("%ld threads, %ld bytes of LDS, %ld registers; spills %ld vector and %ld scalar ones\n", launch.threads,
+         launch.lds_bytes, object->registers, object->spilled_vectors, object->spilled_scalars);
   EXPECT(object->lanes == 64 && launch.threads % 64 == 0);
   EXPECT(launch.lds_bytes > 0 && launch.lds_bytes <= 64 * 1024);
   EXPECT(object->scratch_bytes == 0 && object->spilled_vectors == 0 && object->spilled_scalars == 0);
