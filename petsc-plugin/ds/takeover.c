@@ -84,8 +84,10 @@ static PetscErrorCode FinishMatrices(const Takeover *takeover, const State *stat
 
 PetscErrorCode TakeoverRaiseLackOfMemory(DM dm, const PluginFailure *failure) {
   PetscFunctionBegin;
-  PetscCheck(failure->code != PETSC_ERR_MEM, PetscObjectComm((PetscObject)dm), PETSC_ERR_MEM, "sumac: %s",
-             failure->message);
+  /* PETSc reports a GPU that is out of memory by these codes. */
+  const bool is_the_gpus = failure->code == PETSC_ERR_GPU || failure->code == PETSC_ERR_GPU_RESOURCE;
+  PetscCheck(failure->code != PETSC_ERR_MEM && !is_the_gpus, PetscObjectComm((PetscObject)dm), failure->code,
+             "sumac: %s", failure->message);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -3,6 +3,8 @@
  * numbers are twice that. */
 #include "codegen/banks.h"
 
+#include <math.h>
+
 enum { BANKS = 16, MOST_TASKS = 128 };
 enum { COMPONENT = 3, CELL, NUM_INDICES }; /* After the three axes. */
 
@@ -105,7 +107,7 @@ void sumac_lay_out_work(const int extents[3], bool is_worth_a_search, SumacShape
 
   const int banks = count_banks(shape);
   describe_stages(shape, search.stages);
-  search.best.order = NULL;
+  search.best_cost = INFINITY;
   for (int k = 0; k < 6 * 2 * banks * banks; k++)
     try_candidate(&search, (Candidate){orders[k % 6], k / 6 % 2, k / 12 % banks, 0, k / 12 / banks});
   Candidate padded = search.best;

@@ -116,8 +116,7 @@ static void shape_for_gpu(const SumacKernelDescription *kernel, const SumacTarge
   const SumacSize most_work = sumac_most_cell_work(shape->jets, extents);
   shape->work_is_shared = most_work + geometry <= room;
   SumacSize most_cells = shape->work_is_shared ? room / 3 / (most_work + geometry) : 1;
-  if (points[2] <= 8 && points[2] != 7 && sumac_needs_jacobian(kernel))
-    most_cells = SUMAC_MIN(most_cells, MOST_THREADS / 2 / lines);
+  if (points[2] <= 8 && sumac_needs_jacobian(kernel)) most_cells = SUMAC_MIN(most_cells, MOST_THREADS / 2 / lines);
   shape->cells = choose_cells(shape, lines, (int)most_cells, target->warp);
   shape->threads =
       (int)SUMAC_MIN(sumac_divide_up((SumacSize)shape->cells * lines, target->warp) * target->warp, MOST_THREADS);

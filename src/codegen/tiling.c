@@ -39,6 +39,7 @@ static void choose_blocks(const SumacKernelDescription *kernel, int budget, Suma
     if (!sumac_uses_space(kernel, s)) continue;
     SumacTableUse *use = &tiling->uses[s];
     const int rows = sumac_table_rows(term, s), nodes = sumac_count_nodes(kernel, s);
+    use->components = 1;
     for (int together = 2; together <= 3; together++)
       if (term->fields[s].components % together == 0 && together * rows <= budget) use->components = together;
     if (!sumac_writes_space(kernel, s)) widest = SUMAC_MAX(widest, rows * use->components);

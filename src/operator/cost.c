@@ -76,7 +76,7 @@ typedef struct {
 
 static Prices find_prices(const SumacTarget *target) {
   if (sumac_target_is_gpu(target))
-    return (Prices){.flop = 1 / 18e3, .node_value = 3e-3, .stored_value = 3e-3, .byte = 1 / 3e3};
+    return (Prices){.flop = 1 / 16e3, .node_value = 3e-3, .stored_value = 3e-3, .byte = 1 / 3e3};
   return (Prices){.flop = 1 / (5.0 * target->lanes), .node_value = 0.7, .stored_value = 1, .byte = 1 / 20.0};
 }
 

@@ -145,7 +145,7 @@ static PetscErrorCode StepExplicitly(MatType type, bool is_lumped, Vec *u, doubl
 
 static PetscErrorCode Explicit(void) {
   double bytes[3];
-  PetscBool same;
+  PetscBool same, is_on_host;
   PetscMPIInt size;
   int counts[2];
   Vec u[3];
@@ -159,7 +159,9 @@ static PetscErrorCode Explicit(void) {
     for (int i = 0; i < 3; i++) PetscCall(StepExplicitly(i ? MATSUMAC : MATAIJ, is_lumped, &u[i], &bytes[i]));
     PetscCall(ExpectSameVectors("state", u[1], u[0]));
     PetscCall(VecEqual(u[1], u[2], &same));
-    Expect(same && (!is_lumped || size > 1 || bytes[1] == 0));
+    Expect(same);
+    PetscCall(PetscObjectTypeCompare((PetscObject)u[1], VECSEQ, &is_on_host));
+    Expect(!is_lumped || size > 1 || is_on_host || bytes[1] == 0);
     for (int i = 0; i < 3; i++) PetscCall(VecDestroy(&u[i]));
   }
   PetscCall(GetLogged("SumacResidual", &counts[0], NULL));

@@ -173,6 +173,7 @@ static void Growth0(JACOBIAN) {
 static PetscErrorCode Parameters(void) {
   int set_ups[2];
   Application app;
+  Vec residual;
   Mat kept[2];
   PetscDS ds;
 
@@ -182,7 +183,9 @@ static PetscErrorCode Parameters(void) {
   PetscCall(DMGetDS(app.dm, &ds));
   PetscCall(VecZeroEntries(app.u));
   PetscCall(ExpectAsPetsc(&app, false));
-  PetscCall(EvaluateResidual(&app, app.u));
+  PetscCall(VecDuplicate(app.u, &residual));
+  PetscCall(EvaluateResidual(&app, residual));
+  PetscCall(VecDestroy(&residual));
   PetscCall(GetLogged("SumacSetUp", &set_ups[0], NULL));
   PetscCall(VecCopy(app.rate, app.u));
   for (int step = 0; step < 6; step++) {
