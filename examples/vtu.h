@@ -79,6 +79,7 @@ static PetscErrorCode WriteVtu(Vec local, const char path[]) {
     PetscCall(DMGetField(dm, f, NULL, &element));
     PetscCall(DMAddField(straight, NULL, element));
   }
+  PetscCall(DMCreateDS(straight));
   PetscCall(DMGetLocalSection(dm, &section));
   PetscCall(DMSetLocalSection(straight, section));
   PetscCall(DMCreateLocalVector(straight, &copy));

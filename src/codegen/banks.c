@@ -79,7 +79,7 @@ static void try_candidate(Search *search, Candidate c) {
   for (int s = 0; s < 3; s++)
     cost += search->stages[s].weight * count_turns(&search->stages[s], steps, count_banks(shape));
   cost *= 1 + 0.5 * steps[CELL] / (double)most; /* Padding costs resident blocks. */
-  if (search->best.order && cost >= search->best_cost) return;
+  if (cost >= search->best_cost) return;
   search->best = c;
   search->best_cost = cost;
   shape->cube = shape->plane = (SumacLayout){.jet = jet, .axis = {steps[0], steps[1], steps[2]}};
@@ -101,8 +101,8 @@ static void describe_stages(const SumacShape *shape, Stage stages[3]) {
 
 void sumac_lay_out_work(const int extents[3], bool is_worth_a_search, SumacShape *shape) {
   static const int orders[6][3] = {{1, 0, 2}, {0, 1, 2}, {1, 2, 0}, {0, 2, 1}, {2, 0, 1}, {2, 1, 0}};
-  Search search = {.extents = extents, .shape = shape};
-  try_candidate(&search, (Candidate){.order = orders[0]});
+  Search search = {.extents = extents, .shape = shape, .best = {.order = orders[0]}, .best_cost = INFINITY};
+  try_candidate(&search, search.best);
   if (!is_worth_a_search) return;
 
   const int banks = count_banks(shape);
