@@ -358,7 +358,7 @@ static PetscErrorCode TooMuchForSingle(void) {
   DM dm;
 
   PetscFunctionBeginUser;
-  PetscCall(PushOptions("-mat_sumac_assembly none -pc_sumac_precision single"));
+  PetscCall(PetscOptionsInsertString(NULL, "-mat_sumac_assembly none -pc_sumac_precision single"));
   for (int i = 0; i < 2; i++) {
     PetscCall(PetscSNPrintf(options, sizeof options, "-dm_plex_dim 2 -dm_plex_simplex 0 -dm_plex_box_faces 6,6 %s",
                             meshes[i]));
@@ -377,7 +377,6 @@ static PetscErrorCode TooMuchForSingle(void) {
     PetscCall(MatDestroy(&mass));
     PetscCall(DMDestroy(&dm));
   }
-  PetscCall(PopOptions());
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
