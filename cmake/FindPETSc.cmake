@@ -2,8 +2,8 @@
 # MPI that it was built with. Refuses a build that Sumac does not support.
 #
 # Defines the target PETSc::PETSc, and PETSC_VERSION, PETSC_PREFIX, PETSC_MODULE (for pkg-config), PETSC_HAVE_CUDA,
-# PETSC_HAVE_HIP, PETSC_HAVE_KOKKOS_KERNELS, PETSC_HAVE_MPIUNI, PETSC_USE_64BIT_INDICES, PETSC_USE_SHARED_LIBRARIES and
-# PETSC_LAPACK_LIBRARIES.
+# PETSC_HAVE_HIP, PETSC_HAVE_KOKKOS_KERNELS, PETSC_HAVE_MPIUNI, PETSC_HAVE_P4EST, PETSC_USE_64BIT_INDICES,
+# PETSC_USE_SHARED_LIBRARIES and PETSC_LAPACK_LIBRARIES.
 include(FindPackageHandleStandardArgs)
 find_package(PkgConfig REQUIRED)
 
@@ -30,7 +30,7 @@ endif()
 
 find_file(petsc_configuration petscconf.h PATHS "${PETSC_PREFIX}/include" ${PETSC_PC_INCLUDE_DIRS} NO_DEFAULT_PATH REQUIRED)
 mark_as_advanced(petsc_configuration)
-file(STRINGS "${petsc_configuration}" petsc_macros REGEX "^#define PETSC_(USE_|HAVE_(CUDA|HIP|KOKKOS_KERNELS|MPIUNI) )")
+file(STRINGS "${petsc_configuration}" petsc_macros REGEX "^#define PETSC_(USE_|HAVE_(CUDA|HIP|KOKKOS_KERNELS|MPIUNI|P4EST) )")
 if(petsc_macros MATCHES "PETSC_USE_COMPLEX ")
   message(FATAL_ERROR "The PETSc in ${PETSC_PREFIX} has complex scalars. Sumac needs --with-scalar-type=real.")
 endif()
@@ -39,7 +39,7 @@ if(NOT petsc_macros MATCHES "PETSC_USE_REAL_DOUBLE ")
   string(TOLOWER "${CMAKE_MATCH_1}" petsc_precision)
   message(FATAL_ERROR "The PETSc in ${PETSC_PREFIX} has ${petsc_precision} precision. Sumac needs --with-precision=double.")
 endif()
-foreach(feature HAVE_CUDA HAVE_HIP HAVE_KOKKOS_KERNELS HAVE_MPIUNI USE_64BIT_INDICES USE_SHARED_LIBRARIES)
+foreach(feature HAVE_CUDA HAVE_HIP HAVE_KOKKOS_KERNELS HAVE_MPIUNI HAVE_P4EST USE_64BIT_INDICES USE_SHARED_LIBRARIES)
   if(petsc_macros MATCHES "PETSC_${feature} ")
     set(PETSC_${feature} ON CACHE INTERNAL "")
   else()

@@ -106,7 +106,8 @@ typedef struct {
 typedef struct {
   SumacStored *arrays[SUMAC_MAX_FIELDS];
   long long count;
-  SumacReal *work; /* For sums on a GPU: a counter that is zero between launches, then each block's sums. */
+  SumacReal *work;       /* For sums on a GPU: a counter that is zero between launches, then each block's sums. */
+  SumacOpenSumView open; /* Of the last input, in a kernel that has sums. */
 } SumacPointwiseArguments;
 
 #ifdef SUMAC_PARAMETER_BYTES

@@ -1,5 +1,5 @@
 /* A QFunction applied alone. interface.h describes the lists of its fields. */
-#include "arguments.h"
+#include "sums.h"
 
 enum { SUMAC_FIRST_SUM = SUMAC_NUM_INPUTS + SUMAC_NUM_OUTPUTS, SUMAC_NUM_SUMS = SUMAC_NUM_STORED_OUTPUTS };
 
@@ -7,7 +7,10 @@ enum { SUMAC_FIRST_SUM = SUMAC_NUM_INPUTS + SUMAC_NUM_OUTPUTS, SUMAC_NUM_SUMS = 
   SUMAC_UNROLLED (k, size) uniform[first + k] = p->arrays[array][k];
 #define SUMAC_LOAD(array, first, size)                                                                                 \
   SUMAC_UNROLLED (k, size)                                                                                             \
-    SUMAC_UNROLLED (l, lanes) values[first + k][l] = p->arrays[array][k * p->count + point + l];
+    SUMAC_UNROLLED (l, lanes)                                                                                          \
+      values[first + k][l] = SUMAC_NUM_SUMS > 0 && first == SUMAC_NUM_INPUTS - 1                                       \
+                                 ? sumac_close_sum(&p->open, p->arrays[array], point + l)                              \
+                                 : p->arrays[array][k * p->count + point + l];
 #define SUMAC_STORE(array, first, size)                                                                                \
   SUMAC_UNROLLED (k, size)                                                                                             \
     SUMAC_UNROLLED (l, lanes) p->arrays[array][k * p->count + point + l] = values[first + k][l];

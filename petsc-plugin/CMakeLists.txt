@@ -25,8 +25,8 @@ add_library(sumac ${kind}
   evaluate/residual.c evaluate/snes.c evaluate/state.c evaluate/ts.c
   form/attached.c form/cycles.c form/draft.c form/follow.c form/form.c form/freeze.c form/frozen.c form/hash.c
   form/preprocessor.c form/term.c form/values.c
-  intercept/aij_users.c intercept/bddc.c intercept/callbacks.c intercept/default.c intercept/dm.c intercept/mass.c
-  intercept/preconditioners.c intercept/projections.c intercept/steppers.c
+  intercept/aij_users.c intercept/bddc.c intercept/callbacks.c intercept/default.c intercept/dm.c intercept/forest.c
+  intercept/mass.c intercept/preconditioners.c intercept/projections.c intercept/steppers.c
   ksp/cg.c ksp/cg_on_arrays.c ksp/chebyshev.c ksp/fusion.c ksp/polynomial.c ksp/review.c ksp/spectrum.c ksp/steps.c
   lattice/cells.c lattice/kernel.c lattice/lattice.c lattice/links.c lattice/state.c lattice/step.c lattice/vectors.c
   mat/aij.c mat/apply.c mat/barrier.c mat/block.c mat/changes.c mat/derive.c mat/entries.c mat/exposure.c mat/factor.c

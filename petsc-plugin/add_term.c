@@ -32,7 +32,7 @@ static PetscErrorCode AddTermFromText(DM dm, const char form_name[], Text text, 
   PluginCheckPointer(term, "the result");
   PluginCheckEnum(linearity, SUMAC_SYMMETRIC, "SumacLinearity");
   PetscCall(PetscObjectTypeCompare((PetscObject)dm, DMPLEX, &is_plex));
-  PluginCheck(is_plex, PETSC_ERR_SUP, "terms need a DM of the type plex.");
+  PluginCheck(is_plex, PETSC_ERR_SUP, "terms need a DM of the type plex. DMConvert() gives that of a DMForest.");
   PetscCall(SumacInitializePackage());
   MPI_Comm comm = PetscObjectComm((PetscObject)dm);
   PetscCall(PluginDeviceGet(comm, &(PluginOptions){.backend = MAT_SUMAC_BACKEND_CPU}, VECSTANDARD, &device));

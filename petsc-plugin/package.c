@@ -27,6 +27,7 @@ static PetscErrorCode RegisterTypes(void) {
   PetscCall(InterceptAijUsers());
   PetscCall(InterceptSteppers());
   PetscCall(InterceptNewDMs());
+  PetscCall(InterceptNewForests());
   PetscCall(PluginRegisterEvents());
   PetscCall(PetscRegisterFinalize(SumacFinalizePackage));
   PetscFunctionReturn(PETSC_SUCCESS);

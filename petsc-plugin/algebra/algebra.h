@@ -44,10 +44,6 @@ bool LinearMapTakesArrays(const LinearMap *map, const PluginDevice *device);
 PetscErrorCode LinearMapTranspose(Queue *queue, LinearMap *map);
 PetscErrorCode LinearMapReset(LinearMap *map);
 
-/** Tells whether A is a sumac matrix with nothing but operators on that device, their factors, and perhaps a diagonal.
- *  Not collective. */
-bool MatHasOnlyOperators(Mat A, const PluginDevice *device);
-
 /* from_aij.c */
 
 /** Makes a new map the sparse copy of a square AIJ matrix. */

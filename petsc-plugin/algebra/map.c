@@ -2,15 +2,6 @@
 
 #include "sys/compile.h"
 
-bool MatHasOnlyOperators(Mat A, const PluginDevice *device) {
-  const Mat_Sumac *sumac = MatIsSumac(A) ? MatSumacGetData(A) : NULL;
-  bool has = sumac && !sumac->is_spoiled && sumac->num_summands > 0 && !MatSumacGetAssembled(sumac);
-
-  for (int k = 0; has && k < sumac->num_summands; k++)
-    has = sumac->summands[k].op->device == device && !sumac->summands[k].left && !sumac->summands[k].right;
-  return has;
-}
-
 bool LinearMapTakesArrays(const LinearMap *map, const PluginDevice *device) {
   return MatHasOnlyOperators(map->mat, device) && !MatSumacGetData(map->mat)->diagonal;
 }

@@ -9,9 +9,17 @@ enum { FEWEST_ROWS = 50000, FEWEST_VALUES = 1000000 };
 /* Returns a power of two, by which a product changes no digit. */
 static PetscReal RoundToPower(PetscReal value) { return isnormal(value) ? ldexp(1, ilogb(value)) : 1; }
 
+static bool WantsSingle(const CycleSettings *settings, const PluginDevice *device, bool is_large) {
+  return settings->precision == PC_SUMAC_PRECISION_SINGLE ||
+         (settings->precision == PC_SUMAC_PRECISION_AUTO && device->is_gpu && is_large);
+}
+
+bool CycleExpectsSingle(const CycleSettings *settings, const PluginDevice *device, PetscInt size) {
+  return WantsSingle(settings, device, size >= FEWEST_ROWS);
+}
+
 PetscErrorCode LevelChoosePrecision(Cycle *cycle, CycleLevel *level) {
   const PetscReal range = 1e50;
-  const PCSumacPrecision wanted = cycle->settings.precision;
   Queue *queue = cycle->queue;
   double values = level->A.sparse ? (double)SumacSparseCount(level->A.sparse) : 0;
   bool has_single;
@@ -20,10 +28,9 @@ PetscErrorCode LevelChoosePrecision(Cycle *cycle, CycleLevel *level) {
   PetscFunctionBegin;
   level->is_single = false;
   if (level->A.sparse) PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &values, 1, MPI_DOUBLE, MPI_SUM, queue->comm));
-  const bool gains =
-      queue->device->is_gpu && (level->A.sparse ? values >= FEWEST_VALUES : cycle->levels->size >= FEWEST_ROWS);
-  if (cycle->needs_double || wanted == PC_SUMAC_PRECISION_DOUBLE || (wanted == PC_SUMAC_PRECISION_AUTO && !gains))
-    PetscFunctionReturn(PETSC_SUCCESS);
+  const bool wants_single = level->A.sparse ? WantsSingle(&cycle->settings, queue->device, values >= FEWEST_VALUES)
+                                            : CycleExpectsSingle(&cycle->settings, queue->device, cycle->levels->size);
+  if (cycle->needs_double || !wants_single) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(LinearMapHasSingle(queue, &level->A, &has_single));
   if (!has_single) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(QueueDot(queue, level->length, LevelGet(level, LEVEL_DEFECT), LevelGet(level, LEVEL_INVERSE), &dots));
@@ -32,11 +39,6 @@ PetscErrorCode LevelChoosePrecision(Cycle *cycle, CycleLevel *level) {
   level->is_single = level->A.sparse ? mean * mean_inverse < range : mean < range && mean_inverse < range;
   if (level->is_single && level->A.sparse) PetscCall(LinearMapRound(queue, &level->A, 1 / level->typical));
   PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-bool CycleExpectsSingle(const CycleSettings *settings, const PluginDevice *device, PetscInt size) {
-  return settings->precision == PC_SUMAC_PRECISION_SINGLE ||
-         (settings->precision == PC_SUMAC_PRECISION_AUTO && device->is_gpu && size >= FEWEST_ROWS);
 }
 
 /* Sparse levels multiply in double precision, and need no scale. */

@@ -62,6 +62,7 @@ static PetscErrorCode DescribePoint(PetscInt value, Integral *i) {
   if (i->aux) {
     PetscCall(VecGetDM(i->aux, &i->aux_dm));
     PluginCheck(i->aux_dm, PETSC_ERR_ARG_WRONG, "the auxiliary vector has no DM.");
+    PetscCall(PlexFromForest(&i->aux_dm));
     PetscCall(DMGetDS(i->aux_dm, &ds));
     PetscCall(PetscDSGetNumFields(ds, &i->num_aux_fields));
     PetscCall(PetscDSGetComponentOffsets(ds, &i->aux_offsets));

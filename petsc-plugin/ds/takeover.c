@@ -161,6 +161,7 @@ PetscErrorCode TakeoverBegin(DM dm, const PluginOptions *options, bool replace_o
   Takeover *takeover;
 
   PetscFunctionBegin;
+  PetscCall(PlexFromForest(&dm));
   PetscCall(GetTakeover(dm, &takeover));
   if (takeover && replace_options) takeover->options = *options;
   if (takeover) PetscFunctionReturn(PETSC_SUCCESS);

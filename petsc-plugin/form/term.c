@@ -194,6 +194,7 @@ PetscErrorCode DMSumacTermAddPassiveInput(DMSumacTerm term, Vec local, PetscInt 
   PetscCall(VecGetDM(local, &argument.dm));
   PetscCallMPI(MPI_Comm_size(PetscObjectComm((PetscObject)local), &size));
   PluginCheck(argument.dm && size == 1, PETSC_ERR_ARG_WRONG, "a passive vector must come from DMCreateLocalVector().");
+  PetscCall(PlexFromForest(&argument.dm));
   PetscCall(TermAddArgument(term, argument));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -10,24 +10,38 @@
 #include <petscdmshell.h>
 #include <petscts.h>
 
+static PetscErrorCode ComputeJacobian(State state, Mat A, Mat B, void *context) {
+  PetscFunctionBegin;
+  PetscCall(PlexFromForest(&state.dm));
+  PetscCall(TakeoverComputeJacobian(&state, A, B, context));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode ComputeResidual(State state, Vec F, void *context) {
+  PetscFunctionBegin;
+  PetscCall(PlexFromForest(&state.dm));
+  PetscCall(TakeoverComputeResidual(&state, F, context));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SnesJacobian(DM dm, Vec u, Mat A, Mat B, void *context) {
-  return TakeoverComputeJacobian(&(State){.dm = dm, .u = u}, A, B, context);
+  return ComputeJacobian((State){.dm = dm, .u = u}, A, B, context);
 }
 
 static PetscErrorCode SnesResidual(DM dm, Vec u, Vec F, void *context) {
-  return TakeoverComputeResidual(&(State){.dm = dm, .u = u}, F, context);
+  return ComputeResidual((State){.dm = dm, .u = u}, F, context);
 }
 
 static PetscErrorCode TsJacobian(DM dm, PetscReal time, Vec u, Vec rate, PetscReal shift, Mat A, Mat B, void *context) {
-  return TakeoverComputeJacobian(&(State){dm, u, rate, time, shift, false}, A, B, context);
+  return ComputeJacobian((State){dm, u, rate, time, shift, false}, A, B, context);
 }
 
 static PetscErrorCode TsResidual(DM dm, PetscReal time, Vec u, Vec rate, Vec F, void *context) {
-  return TakeoverComputeResidual(&(State){dm, u, rate, time, 0, false}, F, context);
+  return ComputeResidual((State){dm, u, rate, time, 0, false}, F, context);
 }
 
 static PetscErrorCode TsRightHandSide(DM dm, PetscReal time, Vec u, Vec F, void *context) {
-  return TakeoverComputeResidual(&(State){dm, u, NULL, time, 0, true}, F, context);
+  return ComputeResidual((State){dm, u, NULL, time, 0, true}, F, context);
 }
 
 /* Setting a local callback also sets the global one that calls it. So a local callback is replaced only if that global

@@ -38,6 +38,11 @@ PetscErrorCode InterceptSteppers(void);
 PetscErrorCode InterceptDM(DM dm);
 PetscErrorCode InterceptNewDMs(void);
 
+/* forest.c */
+
+/** The same for DMForests, where PETSc has p4est. */
+PetscErrorCode InterceptNewForests(void);
+
 /* projections.c */
 
 /** Notes PETSc's own routines for projections, L2 differences and essential values, from a DMPlex that is new. */

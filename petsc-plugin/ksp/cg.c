@@ -88,7 +88,8 @@ static PetscErrorCode IterateFused(KSP ksp, CgSteps *steps) {
 
     PetscCall(CgStepsSetTest(steps, CgMakeTest(ksp)));
     for (int row = 0; row < count; row++) {
-      PetscCall(KSP_MatMult(ksp, A, steps->p, steps->w));
+      PetscCall(ksp->transpose_solve ? KSP_MatMult(ksp, A, steps->p, steps->w)
+                                     : MatSumacMultOpen(A, steps->device, steps->p, steps->w, &steps->open));
       PetscCall(CgStepsFinishIteration(steps, row));
     }
     PetscCall(CgStepsGetRows(steps, count, &rows));

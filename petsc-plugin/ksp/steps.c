@@ -91,7 +91,8 @@ static PetscErrorCode LaunchStep(CgSteps *steps, CgStep step, int row, const Acc
   const int count = ListStepArrays(steps, step, row, operands, arrays);
 
   PetscFunctionBegin;
-  PluginCallCore(steps->device, SumacQFunctionApply(steps->qfunctions[step], 1, operands[0].length, count, arrays));
+  PluginCallCore(steps->device, SumacQFunctionApplyClosing(steps->qfunctions[step], 1, operands[0].length, count,
+                                                           arrays, step == CG_DOT ? steps->open : NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -194,6 +195,7 @@ PetscErrorCode CgStepsStart(CgSteps *steps) {
   PetscFunctionBegin;
   PetscCall(PluginDeviceFollowStream(steps->device));
   steps->failure.code = 0;
+  steps->open = NULL;
   PetscCall(CopyScalars(steps, SUMAC_HOST_TO_DEVICE, PETSC_STATIC_ARRAY_LENGTH(zeros), zeros, steps->device_rows));
   PetscCall(RunStep(steps, CG_START, -1, (Vec[]){steps->w, steps->inverse_diagonal, steps->z}));
   PetscCall(VecCopy(steps->z, steps->p));
@@ -206,6 +208,7 @@ PetscErrorCode CgStepsFinishIteration(CgSteps *steps, int row) {
 
   PetscFunctionBegin;
   PetscCall(RunStep(steps, CG_DOT, row, (Vec[]){steps->p, steps->w, NULL}));
+  steps->open = NULL;
   PetscCall(RunStep(steps, CG_DESCEND, row, (Vec[]){steps->w, steps->inverse_diagonal, steps->z}));
   PetscCall(RunStep(steps, CG_TURN, row + 1, (Vec[]){steps->z, steps->p, steps->x}));
   PetscCall(VecGetLocalSize(steps->x, &length));

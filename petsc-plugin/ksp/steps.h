@@ -28,6 +28,7 @@ typedef struct {
   SumacQFunction qfunctions[CG_NUM_STEPS];
   SumacReal *staging[3];
   Vec x, z, p, w, inverse_diagonal; /* Lent by the caller. */
+  SumacOpenSum open;                /* Of w, which the dot product closes. */
 
   /* Rows are counted from the last call of CgStepsRewind(), and two earlier ones are kept. */
   SumacReal *device_rows;

@@ -133,6 +133,47 @@ static PetscErrorCode MatGetDiagonal_Sumac(Mat A, Vec diagonal) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+bool MatHasOnlyOperators(Mat A, const PluginDevice *device) {
+  const Mat_Sumac *sumac = MatIsSumac(A) ? MatSumacGetData(A) : NULL;
+  bool has = sumac && !sumac->is_spoiled && sumac->num_summands > 0 && !MatSumacGetAssembled(sumac);
+
+  for (int k = 0; has && k < sumac->num_summands; k++)
+    has = sumac->summands[k].op->device == device && !sumac->summands[k].left && !sumac->summands[k].right;
+  return has;
+}
+
+/* Gives the summand whose kernels are the whole product, if they run on that device. */
+static PetscErrorCode FindLoneSummand(Mat A, const PluginDevice *device, Summand **lone) {
+  SumacSparse entries = NULL;
+  Mat_Sumac *sumac;
+  Mat copy;
+
+  PetscFunctionBegin;
+  *lone = NULL;
+  if (!device->is_gpu || A->ops->mult != MatMult_Sumac) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatSumacGetFilled(A, &sumac));
+  if (!MatHasOnlyOperators(A, device) || sumac->num_summands > 1 || sumac->summands->scale != 1 || sumac->diagonal)
+    PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatSumacGetMultipliedCopy(A, SUMAC_PRODUCT, &copy));
+  if (!copy) PetscCall(SummandGetEntries(A, sumac->summands, SUMAC_PRODUCT, &entries));
+  if (!copy && !entries) *lone = sumac->summands;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode MatSumacMultOpen(Mat A, const PluginDevice *device, Vec x, Vec y, SumacOpenSum *open) {
+  Summand *lone = NULL;
+  VecType type;
+
+  PetscFunctionBegin;
+  *open = NULL;
+  PetscCall(VecGetType(y, &type));
+  if (PluginDeviceReaches(device, type)) PetscCall(FindLoneSummand(A, device, &lone));
+  if (!lone) PetscFunctionReturn(MatMult(A, x, y));
+  PetscCall(FormValuesLoad(lone->values));
+  PluginCallLogged(MAT_Mult, OperatorApplyOpenToVectors(lone->op, x, y, open));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MatSumacSetProductOperations(Mat A) {
   A->ops->mult = MatMult_Sumac;
   A->ops->multadd = MatMultAdd_Sumac;

@@ -162,6 +162,14 @@ const SwarmFollower *MatSumacGetSwarmFollowers(void);
 bool MatSumacHasDiagonalKernel(Mat A);
 PetscErrorCode MatSumacSetProductOperations(Mat A);
 
+/** Tells whether A is a sumac matrix with nothing but operators on that device, their factors, and perhaps a diagonal.
+ *  Not collective. */
+bool MatHasOnlyOperators(Mat A, const PluginDevice *device);
+
+/** MatMult(). If the matrix and the vectors lie on `device`, it may leave a sum open. Unless `open` gets NULL, the
+ * device's next call must close it. */
+PetscErrorCode MatSumacMultOpen(Mat A, const PluginDevice *device, Vec x, Vec y, SumacOpenSum *open);
+
 /* form.c: whether products are matrix-free or assembled. All are collective. */
 
 /** Lends the entries by which the summand's `action` runs, or gives NULL where that is matrix-free. */

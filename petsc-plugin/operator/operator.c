@@ -118,6 +118,7 @@ typedef struct {
   Exchange *fetch, *sum;
   const Constraint *of_in, *of_out;
   Access in, out;
+  SumacOpenSum *open; /* Unless it is NULL, gets the last sum. */
 } Application;
 
 static PetscErrorCode RunPhase(Operator *op, const Application *run, SumacPhase phase) {
@@ -170,6 +171,22 @@ static PetscErrorCode FinishBeforeSum(Operator *op, const Application *run) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Ghosts and dependent entries add to the owned ones after their sum. */
+static bool SpaceIsWhole(const Space *space) {
+  return !space->constraint && !(space->exchange && space->exchange->owners);
+}
+
+static PetscErrorCode RunOpen(Operator *op, const Application *run) {
+  PetscFunctionBegin;
+  if (op->device->is_petscs) PetscCall(CompatLogGpuTimeBegin());
+  PluginDefer(run->out.failure,
+              PluginRaiseStatus(op->device->core, SumacOperatorApplyOpen(op->core, run->action, run->mode,
+                                                                         run->in.array, run->out.array, run->open)));
+  if (op->device->is_petscs) PetscCall(CompatLogGpuTimeEnd());
+  PetscCall(CompatLogFlops(true, op->flops));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* A rank whose device fails still sends and receives, or its neighbours would wait for ever. */
 static PetscErrorCode RunPhases(Operator *op, bool has_input, Application *run) {
   const bool is_transposed = run->action == SUMAC_TRANSPOSE;
@@ -178,6 +195,7 @@ static PetscErrorCode RunPhases(Operator *op, bool has_input, Application *run) 
 
   PetscFunctionBegin;
   run->fetch = has_input ? from->exchange : NULL;
+  if (run->open && op->device->is_gpu && SpaceIsWhole(from) && SpaceIsWhole(to)) PetscFunctionReturn(RunOpen(op, run));
   run->sum = to->exchange;
   run->of_in = has_input && !run->entries ? from->constraint : NULL;
   run->of_out = run->entries ? NULL : to->constraint;
@@ -215,51 +233,43 @@ static PetscErrorCode RunOnVectors(Operator *op, Application run, Vec in, Vec ou
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode OperatorApply(Operator *op, SumacAction action, SumacMode mode, Vec in, Vec out) {
+static PetscErrorCode PrepareAction(Operator *op, Application *run) {
+  if (run->action == SUMAC_TRANSPOSE && op->symmetric) run->action = SUMAC_PRODUCT;
+  return OperatorSetUp(op, run->action);
+}
+
+static PetscErrorCode ApplyToVectors(Operator *op, Application run, Vec in, Vec out) {
   PetscFunctionBegin;
-  if (action == SUMAC_TRANSPOSE && op->symmetric) action = SUMAC_PRODUCT;
-  PetscCall(OperatorSetUp(op, action));
-  PluginCallLogged(SUMAC_Apply, RunOnVectors(op, (Application){.action = action, .mode = mode}, in, out));
+  PetscCall(PrepareAction(op, &run));
+  PluginCallLogged(SUMAC_Apply, RunOnVectors(op, run, in, out));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode OperatorApplyQueued(Queue *queue, Operator *op, SumacAction action, SumacMode mode, const SumacReal *in,
-                                   SumacReal *out) {
-  Application run = {.action = action == SUMAC_TRANSPOSE && op->symmetric ? SUMAC_PRODUCT : action,
-                     .mode = mode,
-                     .in = QueueAccess(queue, in),
-                     .out = QueueAccess(queue, out)};
-
+static PetscErrorCode ApplyToArrays(Queue *queue, Operator *op, Application run, const SumacReal *in, SumacReal *out) {
   PetscFunctionBegin;
-  PetscCall(OperatorSetUp(op, run.action));
+  run.in = QueueAccess(queue, in);
+  run.out = QueueAccess(queue, out);
+  PetscCall(PrepareAction(op, &run));
   PluginCallLogged(SUMAC_Apply, RunPhases(op, in != NULL, &run));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode RunOpen(Queue *queue, Operator *op, SumacAction action, SumacMode mode, const SumacReal *in,
-                              SumacReal *out) {
-  PetscFunctionBegin;
-  if (op->device->is_petscs) PetscCall(CompatLogGpuTimeBegin());
-  QueueCall(queue, SumacOperatorApplyOpen(op->core, action, mode, in, out, &queue->open));
-  if (op->device->is_petscs) PetscCall(CompatLogGpuTimeEnd());
-  PetscCall(CompatLogFlops(true, op->flops));
-  PetscFunctionReturn(PETSC_SUCCESS);
+PetscErrorCode OperatorApply(Operator *op, SumacAction action, SumacMode mode, Vec in, Vec out) {
+  return ApplyToVectors(op, (Application){.action = action, .mode = mode}, in, out);
 }
 
-/* Ghosts and dependent entries add to the owned ones after their sum. */
-static bool SpaceIsWhole(const Space *space) {
-  return !space->constraint && !(space->exchange && space->exchange->owners);
+PetscErrorCode OperatorApplyOpenToVectors(Operator *op, Vec in, Vec out, SumacOpenSum *open) {
+  return ApplyToVectors(op, (Application){.action = SUMAC_PRODUCT, .mode = SUMAC_OVERWRITE, .open = open}, in, out);
+}
+
+PetscErrorCode OperatorApplyQueued(Queue *queue, Operator *op, SumacAction action, SumacMode mode, const SumacReal *in,
+                                   SumacReal *out) {
+  return ApplyToArrays(queue, op, (Application){.action = action, .mode = mode}, in, out);
 }
 
 PetscErrorCode OperatorApplyOpen(Queue *queue, Operator *op, SumacAction action, SumacMode mode, const SumacReal *in,
                                  SumacReal *out) {
-  PetscFunctionBegin;
-  if (!op->device->is_gpu || !SpaceIsWhole(op->x.space) || !SpaceIsWhole(op->y.space))
-    PetscFunctionReturn(OperatorApplyQueued(queue, op, action, mode, in, out));
-  if (action == SUMAC_TRANSPOSE && op->symmetric) action = SUMAC_PRODUCT;
-  PetscCall(OperatorSetUp(op, action));
-  PluginCallLogged(SUMAC_Apply, RunOpen(queue, op, action, mode, in, out));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return ApplyToArrays(queue, op, (Application){.action = action, .mode = mode, .open = &queue->open}, in, out);
 }
 
 PetscErrorCode OperatorMultiply(Operator *op, SumacSparse entries, SumacMode mode, Vec in, Vec out) {

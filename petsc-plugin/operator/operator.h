@@ -75,6 +75,9 @@ PetscErrorCode OperatorApplyQueued(Queue *queue, Operator *op, SumacAction actio
 PetscErrorCode OperatorApplyOpen(Queue *queue, Operator *op, SumacAction action, SumacMode mode, const SumacReal *in,
                                  SumacReal *out);
 
+/** The same for a product of vectors that lie on the operator's device. It sets `open` only if it leaves a sum. */
+PetscErrorCode OperatorApplyOpenToVectors(Operator *op, Vec in, Vec out, SumacOpenSum *open);
+
 /** Each of the first two as a product by `entries` from OperatorGetEntries(). */
 PetscErrorCode OperatorMultiply(Operator *op, SumacSparse entries, SumacMode mode, Vec in, Vec out);
 PetscErrorCode OperatorMultiplyQueued(Queue *queue, Operator *op, SumacSparse entries, SumacMode mode,

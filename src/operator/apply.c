@@ -41,6 +41,11 @@ static SumacStatus run_phase(SumacOperator op, const Application *a, SumacPhase 
   return SUMAC_SUCCESS;
 }
 
+static SumacStatus run_phases(SumacOperator op, const Application *a) {
+  for (SumacPhase phase = 0; phase <= SUMAC_PHASE_AFTER_GHOSTS; phase++) SUMAC_TRY(run_phase(op, a, phase));
+  return SUMAC_SUCCESS;
+}
+
 /* Whether some trial function's value, for pass -1, or its derivative in that direction is part of the diagonal. */
 static bool needs_pass(SumacOperator op, int pass) {
   for (const SumacPart *part = op->parts; part; part = part->next) {
@@ -58,7 +63,7 @@ static SumacStatus run_diagonal(SumacOperator op, Application a) {
   for (a.pass = 2; a.pass >= -1; a.pass--) {
     const bool must_overwrite = a.pass < 0 && a.ghost_mode == SUMAC_OVERWRITE;
     if (!must_overwrite && !needs_pass(op, a.pass)) continue;
-    for (SumacPhase phase = 0; phase <= SUMAC_PHASE_AFTER_GHOSTS; phase++) SUMAC_TRY(run_phase(op, &a, phase));
+    SUMAC_TRY(run_phases(op, &a));
     a.mode = a.ghost_mode = SUMAC_ADD;
   }
   return SUMAC_SUCCESS;
@@ -98,32 +103,32 @@ SumacStatus SumacOperatorApplyPhase(SumacOperator op, SumacAction action, SumacP
   return phase == SUMAC_PHASE_GHOSTS ? run_diagonal(op, a) : SUMAC_SUCCESS;
 }
 
+/* For an operator with no ghosts. The last sum stays open if there is a place to say so. */
+static SumacStatus apply_whole(SumacOperator op, SumacAction action, SumacMode mode, const SumacReal *in,
+                               SumacReal *out, SumacOpenSum *open) {
+  SUMAC_TRY(SumacOperatorSetUp(op, action));
+  const Application a = {
+      sumac_operator_kernel_kind(op, action), mode, SUMAC_OVERWRITE, .in = in, .out = out, .stays_open = open != NULL};
+  SUMAC_TRY(check_arrays(op, action, &a));
+  SUMAC_TRY(action == SUMAC_DIAGONAL ? run_diagonal(op, a) : run_phases(op, &a));
+  if (open && sumac_operator_has_scatter_maps(op)) *open = &op->sums[sumac_role_written(a.kind)].open;
+  return SUMAC_SUCCESS;
+}
+
 SumacStatus SumacOperatorApplyOpen(SumacOperator op, SumacAction action, SumacMode mode, const SumacReal *in,
                                    SumacReal *out, SumacOpenSum *open) {
   *open = NULL;
-  SUMAC_TRY(SumacOperatorSetUp(op, action));
-  const Application a = {sumac_operator_kernel_kind(op, action), mode, .in = in, .out = out, .stays_open = true};
-  SUMAC_TRY(check_arrays(op, action, &a));
-  for (SumacPhase phase = 0; phase <= SUMAC_PHASE_AFTER_GHOSTS; phase++) SUMAC_TRY(run_phase(op, &a, phase));
-  if (sumac_operator_has_scatter_maps(op)) *open = &op->sums[sumac_role_written(a.kind)].open;
-  return SUMAC_SUCCESS;
-}
-
-static SumacStatus apply_all_phases(SumacOperator op, SumacAction action, SumacMode mode, const SumacReal *in,
-                                    SumacReal *out) {
-  for (SumacPhase phase = 0; phase <= SUMAC_PHASE_AFTER_GHOSTS; phase++)
-    SUMAC_TRY(SumacOperatorApplyPhase(op, action, phase, mode, in, NULL, out, NULL));
-  return SUMAC_SUCCESS;
+  return apply_whole(op, action, mode, in, out, open);
 }
 
 SumacStatus SumacOperatorApply(SumacOperator op, SumacMode mode, const SumacReal *x, SumacReal *y) {
-  return apply_all_phases(op, SUMAC_PRODUCT, mode, x, y);
+  return apply_whole(op, SUMAC_PRODUCT, mode, x, y, NULL);
 }
 
 SumacStatus SumacOperatorApplyTranspose(SumacOperator op, SumacMode mode, const SumacReal *y, SumacReal *x) {
-  return apply_all_phases(op, SUMAC_TRANSPOSE, mode, y, x);
+  return apply_whole(op, SUMAC_TRANSPOSE, mode, y, x, NULL);
 }
 
 SumacStatus SumacOperatorGetDiagonal(SumacOperator op, SumacMode mode, SumacReal *diagonal) {
-  return apply_all_phases(op, SUMAC_DIAGONAL, mode, NULL, diagonal);
+  return apply_whole(op, SUMAC_DIAGONAL, mode, NULL, diagonal, NULL);
 }

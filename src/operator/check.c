@@ -177,7 +177,7 @@ static const SumacPackedOffsets *find_only_offsets(const SumacPart *part) {
 static SumacStatus may_repeat_entries(SumacOperator op, const SumacPart *part, int *may) {
   const SumacPackedOffsets *packed = sumac_operator_has_scatter_maps(op) ? find_only_offsets(part) : NULL;
   SUMAC_SCOPED_INTEGERS flag = {0};
-  const SumacSize count = packed ? (SumacSize)packed->count * packed->num_components * packed->num_nodes : 0;
+  const SumacSize count = packed ? sumac_count_contributions(sumac_packed_contributions(packed)) : 0;
   *may = true;
   if (!packed || count > INT32_MAX) return SUMAC_SUCCESS;
   SUMAC_TRY(sumac_integers_create(op->device, 1, &flag));

@@ -1,6 +1,8 @@
 /* A QFunction with no term around it: applied to arrays, or built as a plain function. */
 #include "qfunction/qfunction.h"
 
+#include <sumac/private/products.h>
+
 static bool same_call(const SumacCall *a, const SumacCall *b) {
   if (a->dim != b->dim || a->num_arguments != b->num_arguments) return false;
   for (int i = 0; i < a->num_arguments; i++)
@@ -58,13 +60,13 @@ static SumacStatus load(SumacQFunction qfunction, const SumacCall *call) {
   return sumac_module_find(device, qfunction->alone, "sumac_pointwise", 0, &qfunction->alone_kernel);
 }
 
-SumacStatus SumacQFunctionApply(SumacQFunction qfunction, int dim, SumacSize num_points, int num_arrays,
-                                const SumacArray *arrays) {
+SumacStatus SumacQFunctionApplyClosing(SumacQFunction qfunction, int dim, SumacSize num_points, int num_arrays,
+                                       const SumacArray *arrays, SumacOpenSum open) {
   SumacDevice device = qfunction->device;
   SumacCall call;
   SUMAC_CHECK_ARGUMENT(num_points >= 0, device, "a QFunction cannot be applied at %" PRId64 " points", num_points);
   SUMAC_TRY(describe_call(qfunction, dim, num_arrays, arrays, &call));
-  SumacPointwiseArguments arguments = {.count = num_points};
+  SumacPointwiseArguments arguments = {.count = num_points, .open = open ? *open : (SumacOpenSumView){0}};
   for (int i = 0; i < num_arrays; i++) {
     SUMAC_CHECK_ARGUMENT(arrays[i].values || (num_points == 0 && arrays[i].use <= SUMAC_ARRAY_OUTPUT), device,
                          "array %d of %s is NULL", i, qfunction->name);
@@ -77,6 +79,11 @@ SumacStatus SumacQFunctionApply(SumacQFunction qfunction, int dim, SumacSize num
   const SumacGrid grid = {.blocks = (int)SUMAC_MAX(1, SUMAC_MIN(blocks, most)), .threads = SUMAC_POINTWISE_THREADS};
   arguments.work = qfunction->alone_work.data;
   return device->runtime->launch(device, qfunction->alone_kernel, grid, (void *[]){&arguments, qfunction->passed});
+}
+
+SumacStatus SumacQFunctionApply(SumacQFunction qfunction, int dim, SumacSize num_points, int num_arrays,
+                                const SumacArray *arrays) {
+  return SumacQFunctionApplyClosing(qfunction, dim, num_points, num_arrays, arrays, NULL);
 }
 
 SumacStatus SumacKernelListAddScalar(SumacKernelList list, SumacQFunction qfunction, int dim, int num_arrays,

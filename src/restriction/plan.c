@@ -19,10 +19,6 @@ typedef struct {
  * are laid out by the chunk of cells that first meets their entry, and only within a chunk by the entry. */
 enum { CHUNK_ITEMS = 512 };
 
-static SumacSize count_values(SumacContributions source) {
-  return (SumacSize)source.num_elements * source.num_components * source.num_nodes;
-}
-
 static SumacStatus check_limit(SumacDevice device, SumacSize count) {
   SUMAC_CHECK(count < INT32_MAX, device, SUMAC_ERROR_UNSUPPORTED,
               "an array's entries and the contributions to shared ones are past the limit of 2147483647 for a "
@@ -32,9 +28,10 @@ static SumacStatus check_limit(SumacDevice device, SumacSize count) {
 
 static SumacStatus sort_contributions(const Planner *p, int *entries, int *numbers) {
   SumacSize first = 0;
-  for (int i = 0; i < p->plan->num_maps; first += count_values(p->sources[i++])) {
-    SumacListArguments list = {p->sources[i], entries + first,      numbers + first, count_values(p->sources[i]),
-                               (int)first,    (int)p->extent.length};
+  for (int i = 0; i < p->plan->num_maps; first += sumac_count_contributions(p->sources[i++])) {
+    SumacListArguments list = {p->sources[i],   entries + first,
+                               numbers + first, sumac_count_contributions(p->sources[i]),
+                               (int)first,      (int)p->extent.length};
     SUMAC_TRY(sumac_arrays_run(p->device, "sumac_list_entries", list.count, &list));
   }
   return sumac_sort(p->device, first, p->extent.length, entries, numbers);
@@ -173,8 +170,9 @@ static SumacStatus place_contributions(Planner *p, SumacIntegers *map) {
 static SumacStatus make_map(SumacDevice device, SumacContributions source, const int *places, int *flag,
                             SumacScatterMap *map) {
   const int nodes = source.num_nodes, components = source.num_components;
-  SumacMapArguments copy = {
-      places, NULL, flag, count_values(source), components, components, nodes, (int)source.slot.component_stride, 1};
+  SumacMapArguments copy = {places,     NULL,       flag,  sumac_count_contributions(source),
+                            components, components, nodes, (int)source.slot.component_stride,
+                            1};
   if (map->patches.data) {
     copy.to = (int *)source.slot.offsets;
     copy.step = (int)source.slot.element_stride;
@@ -208,7 +206,7 @@ static SumacStatus fill_plan(Planner *p, SumacSize items) {
   SumacSumPlan *plan = p->plan;
   SUMAC_SCOPED_INTEGERS map = {0};
   SumacSize count = 0;
-  for (int i = 0; i < plan->num_maps; i++) count += count_values(p->sources[i]);
+  for (int i = 0; i < plan->num_maps; i++) count += sumac_count_contributions(p->sources[i]);
   SUMAC_TRY(check_limit(p->device, SUMAC_MAX(count, p->extent.length)));
   p->arguments = (SumacPlanArguments){.count = count,
                                       .length = (int)p->extent.length,
@@ -216,7 +214,7 @@ static SumacStatus fill_plan(Planner *p, SumacSize items) {
                                       .chunk = (int)(1 + count * CHUNK_ITEMS / SUMAC_MAX(items, CHUNK_ITEMS))};
   SUMAC_TRY(place_contributions(p, &map));
   const int *places = map.at;
-  for (int i = 0; i < plan->num_maps; places += count_values(p->sources[i++]))
+  for (int i = 0; i < plan->num_maps; places += sumac_count_contributions(p->sources[i++]))
     SUMAC_TRY(make_map(p->device, p->sources[i], places, map.at + count, &plan->maps[i]));
   SUMAC_TRY(sumac_buffer_reserve(p->device, p->scratch * (SumacSize)sizeof(SumacReal), &plan->scratch));
 
@@ -243,8 +241,8 @@ static SumacStatus keep_plan_if(SumacDevice device, SumacStatus status, SumacSum
 SumacStatus sumac_plan_create_alone(SumacRestriction restriction, SumacSlot slot, SumacSumPlan **plan) {
   SumacRestriction r = restriction;
   SumacContributions source = {slot, r->num_elements, r->num_components, r->num_nodes};
-  SUMAC_CHECK(r->length < INT32_MAX && count_values(source) < INT32_MAX, r->device, SUMAC_ERROR_UNSUPPORTED,
-              "a deterministic transpose is limited to 2147483647 values. Use more ranks");
+  SUMAC_CHECK(r->length < INT32_MAX && sumac_count_contributions(source) < INT32_MAX, r->device,
+              SUMAC_ERROR_UNSUPPORTED, "a deterministic transpose is limited to 2147483647 values. Use more ranks");
   SUMAC_TRY(begin_plan(r->device, 1, plan));
   Planner planner = {r->device, {r->length, r->length}, true, *plan, .sources = &source};
   return keep_plan_if(r->device, fill_plan(&planner, r->num_elements), plan);
@@ -259,7 +257,7 @@ static SumacStatus plan_writers(SumacDevice device, const SumacWriter *writers, 
     const SumacPackedOffsets *packed = writers[i].packed;
     sources[i] = sumac_packed_contributions(packed);
     items += packed->count;
-    SUMAC_TRY(check_limit(device, count_values(sources[i]) + packed->count));
+    SUMAC_TRY(check_limit(device, sumac_count_contributions(sources[i]) + packed->count));
     if (writers[i].patch > 0)
       SUMAC_TRY(sumac_patches_create(device, writers[i], extent.length, &plan->maps[i], &sources[i]));
   }

@@ -56,6 +56,10 @@ static inline SumacContributions sumac_packed_contributions(const SumacPackedOff
   return (SumacContributions){packed->slot, packed->count, packed->num_components, packed->num_nodes};
 }
 
+static inline SumacSize sumac_count_contributions(SumacContributions source) {
+  return (SumacSize)source.num_elements * source.num_components * source.num_nodes;
+}
+
 /* Finds or builds the plan with a map for each writer, and gives a reference to it. The caller holds their offsets for
  * as long as the plan. */
 SumacStatus sumac_plan_get(SumacDevice device, int count, const SumacWriter *writers, SumacExtent extent,

@@ -10,7 +10,7 @@ if(NOT PETSC_HAVE_MPIUNI)
 endif()
 
 add_executable(petsc-tests main.c arguments.c assembly.c blocks.c closure.c elements.c errors.c fallback.c files.c forms.c geometry.c
-               constraints.c interior.c settings.c cycle.c defaults.c derivatives.c form_solvers.c nonlinear_terms.c results.c
+               constraints.c forests.c interior.c settings.c cycle.c defaults.c derivatives.c form_solvers.c nonlinear_terms.c results.c
                entries.c essential.c pairs.c projection.c solving.c
                matrix.c mixed.c preconditioners.c solvers.c takeover.c
                chebyshev.c libceed.c properties.c species.c solver_types.c twin_checks.c twins.c values.c
@@ -199,6 +199,12 @@ add_plugin_test(hanging_nodes_pass_on_their_reactions 2)
 add_plugin_test(basis_transform_matches_petsc 1 3)
 if(PETSC_VERSION VERSION_GREATER_EQUAL 3.21)
   add_plugin_test(isoperiodic_mesh_matches_petsc 1 3)
+  add_plugin_test(isoperiodic_sector_turns_its_vectors 1 2)
+endif()
+if(PETSC_HAVE_P4EST)
+  add_plugin_test(forest_matches_petsc 1 3)
+  add_plugin_test(forest_keeps_the_order_and_the_iterations 1 3)
+  add_plugin_test(forest_is_taken_over 1 3)
 endif()
 
 add_plugin_test(setters_reach_the_matrix_and_the_preconditioner 2)

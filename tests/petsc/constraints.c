@@ -2,6 +2,8 @@
 #include "nonlinear_terms.h"
 #include "solving.h"
 
+#include <petsc/private/dmimpl.h>
+
 static PetscErrorCode AddLaplacian(DM dm) {
   PetscFunctionBeginUser;
   PetscCall(AddGalleryTerm(dm, "laplacian", "diffusion", 0, NULL));
@@ -35,7 +37,7 @@ static PetscErrorCode ExpectPetscsResidual(DM dm, Vec u) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ExpectPetscs(DM *dm) {
+PetscErrorCode ExpectPetscsOnConstraints(DM *dm) {
   Mat reference, A;
   Vec u;
 
@@ -77,18 +79,18 @@ static PetscErrorCode HangingNodes(void) {
   PetscFunctionBeginUser;
   PetscCall(CreateRefinedCell(SIMPLICES, 8, &dm));
   PetscCall(AddSpaceTo(dm, 2, 2));
-  PetscCall(ExpectPetscs(&dm));
+  PetscCall(ExpectPetscsOnConstraints(&dm));
   PetscCall(CreateRefinedCell(BOXES, 0, &dm));
   PetscCall(AddSpaceTo(dm, 2, 3));
-  PetscCall(ExpectPetscs(&dm));
+  PetscCall(ExpectPetscsOnConstraints(&dm));
   PetscCall(CreateQuadtree(2, 3, &dm));
   PetscCall(AddSpaceTo(dm, 2, 3));
   PetscCall(Prescribe(dm, 0, 1));
-  PetscCall(ExpectPetscs(&dm));
+  PetscCall(ExpectPetscsOnConstraints(&dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode CountIterations(DM *dm, const char form[], PetscInt *iterations) {
+PetscErrorCode CountCycles(DM *dm, const char form[], PetscInt *iterations) {
   KSP ksp;
   Mat A;
 
@@ -118,7 +120,7 @@ static PetscErrorCode CornerConverges(void) {
       PetscCall(CreateQuadtree(8, 6 * i, &dm));
       PetscCall(AddSpaceTo(dm, 1, degree));
       PetscCall(AddLaplacian(dm));
-      PetscCall(CountIterations(&dm, "laplacian", &iterations[i]));
+      PetscCall(CountCycles(&dm, "laplacian", &iterations[i]));
     }
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, "Degree %d: the order is %.2f, with %d iterations against %d\n", degree,
                           log2(errors[0] / errors[1]), (int)iterations[1], (int)iterations[0]));
@@ -127,7 +129,7 @@ static PetscErrorCode CornerConverges(void) {
   PetscCall(CreateRefinedCell(SIMPLICES, 0, &dm));
   PetscCall(AddSpaceTo(dm, 1, 4));
   PetscCall(AddLaplacian(dm));
-  PetscCall(CountIterations(&dm, "laplacian", iterations));
+  PetscCall(CountCycles(&dm, "laplacian", iterations));
   Expect(iterations[0] <= 25);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -174,15 +176,15 @@ static PetscErrorCode BasisTransform(void) {
 
   PetscFunctionBeginUser;
   PetscCall(CreateTurned((MeshSpec){.dim = 2}, 2, 0.3, 1, &dm));
-  PetscCall(ExpectPetscs(&dm));
+  PetscCall(ExpectPetscsOnConstraints(&dm));
   PetscCall(CreateTurned((MeshSpec){.dim = 3, .cells = SIMPLICES}, 2, 0.3, 0, &dm));
-  PetscCall(ExpectPetscs(&dm));
+  PetscCall(ExpectPetscsOnConstraints(&dm));
   for (int prescribed = -1; prescribed <= 0; prescribed++) {
     for (int is_turned = 0; is_turned < 2; is_turned++) {
       PetscCall(CreateTurned((MeshSpec){.dim = 2, .refinements = 3}, 2, is_turned * 0.6, prescribed, &dm));
       PetscCall(AddGalleryTerm(dm, "a", "elasticity", 0, NULL));
       PetscCall(AddGalleryTerm(dm, "a", "mass", 0, NULL));
-      PetscCall(CountIterations(&dm, "a", &iterations[is_turned]));
+      PetscCall(CountCycles(&dm, "a", &iterations[is_turned]));
     }
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%d iterations against %d\n", (int)iterations[1], (int)iterations[0]));
     Expect(iterations[1] <= iterations[0] + iterations[0] / 2);
@@ -201,12 +203,80 @@ static PetscErrorCode Isoperiodic(void) {
   PetscFunctionBeginUser;
   PetscCall(CreateMeshFromOptions(box, &dm));
   PetscCall(AddSpaceTo(dm, 3, 2));
-  PetscCall(ExpectPetscs(&dm));
+  PetscCall(ExpectPetscsOnConstraints(&dm));
   PetscCall(CreateMeshFromOptions(box, &dm));
   PetscCall(AddSpaceTo(dm, 1, 4));
   PetscCall(AddLaplacian(dm));
-  PetscCall(CountIterations(&dm, "laplacian", &iterations));
+  PetscCall(CountCycles(&dm, "laplacian", &iterations));
   Expect(iterations <= 15);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A sector of an annulus, whose two straight sides are identified. PETSc's face transform takes no rotation, so the
+ * unknowns are polar components. Its public call gives all vertices one basis, which is then overwritten. */
+static PetscErrorCode CreateSector(DM *dm) {
+  PetscScalar *x, *bases;
+  PetscInt count;
+  Vec coordinates;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateMeshFromOptions("-dm_plex_shape zbox -dm_plex_simplex 0 -dm_plex_dim 2 -dm_plex_box_faces 4,4 "
+                                  "-dm_plex_box_bd none,periodic -dm_distribute 0",
+                                  dm));
+  PetscCall(AddSpaceTo(*dm, 2, 1));
+  PetscCall(DMPlexCreateBasisRotation(*dm, 0, 0, 0));
+  PetscCall(DMGetCoordinatesLocal(*dm, &coordinates));
+  PetscCall(VecGetLocalSize(coordinates, &count));
+  PetscCall(VecGetArray(coordinates, &x));
+  PetscCall(VecGetArray((*dm)->transform, &bases));
+  for (PetscInt i = 0; i < count; i += 2) {
+    const PetscReal radius = 1 + x[i], c = cos(0.9 * x[i + 1]), s = sin(0.9 * x[i + 1]);
+
+    x[i] = radius * c;
+    x[i + 1] = radius * s;
+    PetscCall(PetscArraycpy(bases + 2 * i, ((PetscScalar[]){c, s, -s, c}), 4));
+  }
+  PetscCall(VecRestoreArray((*dm)->transform, &bases));
+  PetscCall(VecRestoreArray(coordinates, &x));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Of the rigid motions, only the turn about the axis is periodic. Its tangential component is the radius. */
+static PetscErrorCode Sector(void) {
+  PetscInt first, end;
+  PetscReal norms[2];
+  Vec u, local, force;
+  Mat A;
+  DM dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(CreateSector(&dm));
+  PetscCall(ExpectPetscsOnConstraints(&dm));
+  PetscCall(CreateSector(&dm));
+  PetscCall(AddGalleryTerm(dm, "a", "elasticity", 0, NULL));
+  PetscCall(CreateMatrix(dm, MATSUMAC, "a", &A));
+  PetscCall(MatCreateVecs(A, &u, &force));
+  PetscCall(DMCreateLocalVector(dm, &local));
+  PetscCall(VecGetOwnershipRange(local, &first, &end));
+  for (int is_turn = 0; is_turn < 2; is_turn++) {
+    const PetscScalar *x;
+    Vec coordinates;
+
+    PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
+    PetscCall(VecGetArrayRead(coordinates, &x));
+    for (PetscInt i = first; i < end; i++)
+      PetscCall(VecSetValue(local, i, !is_turn ? x[i] : i % 2 ? x[i - 1] : -x[i + 1], INSERT_VALUES));
+    PetscCall(VecRestoreArrayRead(coordinates, &x));
+    PetscCall(DMLocalToGlobal(dm, local, INSERT_VALUES, u));
+    PetscCall(MatMult(A, u, force));
+    PetscCall(VecNorm(force, NORM_2, &norms[is_turn]));
+  }
+  Expect(norms[0] > 0.1 && norms[1] < 1e-12 * norms[0]);
+  PetscCall(VecDestroy(&u));
+  PetscCall(VecDestroy(&local));
+  PetscCall(VecDestroy(&force));
+  PetscCall(MatDestroy(&A));
+  PetscCall(DMDestroy(&dm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 #endif
@@ -217,5 +287,6 @@ const Test constraint_tests[] = {{"hanging_nodes_match_petsc", HangingNodes},
                                  {"basis_transform_matches_petsc", BasisTransform},
 #if PETSC_VERSION_GE(3, 21, 0)
                                  {"isoperiodic_mesh_matches_petsc", Isoperiodic},
+                                 {"isoperiodic_sector_turns_its_vectors", Sector},
 #endif
                                  {0}};

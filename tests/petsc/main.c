@@ -11,7 +11,8 @@ static const Test *FindTest(const char name[]) {
       element_tests,     geometry_tests,    mixed_tests,    file_tests,     twin_tests,           value_tests,
       solver_type_tests, chebyshev_tests,   argument_tests, trace_tests,    projection_tests,     essential_tests,
       region_tests,      traced_face_tests, untraced_tests, cycle_tests,    default_tests,        entry_tests,
-      derivative_tests,  form_solver_tests, result_tests,   interior_tests, constraint_tests,     setting_tests};
+      derivative_tests,  form_solver_tests, result_tests,   interior_tests, constraint_tests,     setting_tests,
+      forest_tests};
 
   for (size_t i = 0; i < PETSC_STATIC_ARRAY_LENGTH(lists); i++)
     for (const Test *test = lists[i]; test->name; test++)

@@ -43,13 +43,13 @@ static inline SumacReal Bowl(const SumacReal x[2]) {
   return sin(s) * sin(s) - s;
 }
 
-SUMAC_QFUNCTION(bowl_load)(const SumacReal x[2], SumacReal f[1]) {
+SUMAC_QFUNCTION(bowl_load)(const SumacReal x[SUMAC_DIM], SumacReal f[1]) {
   const SumacReal s = x[0] * x[0] + x[1] * x[1] - 1;
 
   f[0] = 4 * (sin(2 * s) - 1) + 8 * (s + 1) * cos(2 * s);
 }
 
-SUMAC_QFUNCTION(bowl_error)(const SumacReal x[2], const SumacReal u[1], SumacReal squared[1]) {
+SUMAC_QFUNCTION(bowl_error)(const SumacReal x[SUMAC_DIM], const SumacReal u[1], SumacReal squared[1]) {
   squared[0] = (u[0] - Bowl(x)) * (u[0] - Bowl(x));
 }
 

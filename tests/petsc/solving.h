@@ -21,4 +21,12 @@ PetscErrorCode ExpectMethod(Mat A, int method, PetscInt most);
 
 PetscErrorCode ExpectInSolversView(KSP ksp, const char words[], bool has);
 
+/* constraints.c. Both destroy the DM. */
+
+/** Compares `transport` in all its forms, attached and taken over, with PETSc's assembly. */
+PetscErrorCode ExpectPetscsOnConstraints(DM *dm);
+
+/** Gives the iterations of CG with `pmg`. */
+PetscErrorCode CountCycles(DM *dm, const char form[], PetscInt *iterations);
+
 #endif

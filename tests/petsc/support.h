@@ -31,7 +31,7 @@ extern const Test assembly_tests[], closure_tests[], form_tests[], matrix_tests[
     mixed_tests[], file_tests[], libceed_tests[], property_tests[], twin_tests[], value_tests[], solver_type_tests[],
     chebyshev_tests[], argument_tests[], projection_tests[], essential_tests[], cycle_tests[], default_tests[],
     entry_tests[], derivative_tests[], form_solver_tests[], result_tests[], interior_tests[], constraint_tests[],
-    setting_tests[];
+    setting_tests[], forest_tests[];
 
 /* mesh.c and space.c */
 

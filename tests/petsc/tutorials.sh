@@ -237,10 +237,7 @@ fortran() {
 
 python() {
   local library=$programs/libproblem.so programs=$work interpreter
-  for interpreter in python3 /usr/bin/python3 ""; do
-    [[ $interpreter ]] || skip "petsc4py. Debian's is in the package python3-petsc4py."
-    "$interpreter" -c 'import os, petsc4py; assert os.path.samefile(petsc4py.get_config()["PETSC_DIR"], os.environ["PETSC_DIR"])' 2>/dev/null && break
-  done
+  interpreter=$("$here/../python/find.sh") || skip "petsc4py. Debian's is in the package python3-petsc4py."
   printf '#!/usr/bin/env bash\nexec %q %q %q "$@"\n' "$interpreter" "$here/languages/solve.py" "$library" >"$work/solve"
   chmod +x "$work/solve"
   matrix_free solve "${square[@]}"

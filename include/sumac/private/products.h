@@ -1,5 +1,5 @@
 /** @file
- *  The products that a solver's cycle takes: in single precision, and with their last sum left to the next kernel. */
+ *  The products that solvers take: in single precision, and with their last sum left to the next kernel. */
 #ifndef SUMAC_PRIVATE_PRODUCTS_H
 #define SUMAC_PRIVATE_PRODUCTS_H
 
@@ -20,5 +20,9 @@ typedef const struct SumacOpenSumView *SumacOpenSum;
 /** A product or a transpose of an operator with no ghosts. */
 SUMAC_API SumacStatus SumacOperatorApplyOpen(SumacOperator op, SumacAction action, SumacMode mode, const SumacReal *in,
                                              SumacReal *out, SumacOpenSum *open);
+
+/** SumacQFunctionApply() for a QFunction with sums, which closes an open sum of its last input. That has the size 1. */
+SUMAC_API SumacStatus SumacQFunctionApplyClosing(SumacQFunction qfunction, int dim, SumacSize num_points,
+                                                 int num_arrays, const SumacArray *arrays, SumacOpenSum open);
 
 #endif

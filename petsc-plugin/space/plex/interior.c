@@ -32,13 +32,10 @@ static void FindEdges(const PlexShape *shape, int turn, PetscReal edges[3][3]) {
 }
 
 bool PlexSideIsMirrored(const PlexShape *shape, PlexSide side) {
-  PetscReal e[3][3], determinant = 0;
+  PetscReal edges[3][3];
 
-  FindEdges(shape, side.turn, e);
-  for (int d = shape->dim; d < 3; d++) e[d][d] = 1;
-  for (int d = 0; d < 3; d++)
-    determinant += e[0][d] * (e[1][(d + 1) % 3] * e[2][(d + 2) % 3] - e[1][(d + 2) % 3] * e[2][(d + 1) % 3]);
-  return determinant < 0;
+  FindEdges(shape, side.turn, edges);
+  return PlexDeterminant(shape->dim, edges) < 0;
 }
 
 /* Returns -1 if the element has no node there. */
@@ -229,27 +226,6 @@ static PetscErrorCode SurveyFaces(const PlexMesh *mesh, PetscMPIInt rank, Survey
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Collective. */
-static PetscErrorCode ShareKeys(DM dm, Survey *survey) {
-  PetscInt num_roots;
-  PetscSF sf;
-
-  PetscFunctionBegin;
-  PetscCall(DMGetPointSF(dm, &sf));
-  PetscCall(PetscSFGetGraph(sf, &num_roots, NULL, NULL, NULL));
-  for (int half = 0; num_roots >= 0 && half < 2; half++) {
-    PetscReal *keys = survey->keys + half * survey->num_points;
-
-    PetscCall(PetscArraycpy(survey->work, keys, survey->num_points));
-    PetscCall(PetscSFReduceBegin(sf, MPIU_REAL, survey->work, keys, MPI_MAX));
-    PetscCall(PetscSFReduceEnd(sf, MPIU_REAL, survey->work, keys, MPI_MAX));
-    PetscCall(PetscArraycpy(survey->work, keys, survey->num_points));
-    PetscCall(PetscSFBcastBegin(sf, MPIU_REAL, survey->work, keys, MPI_REPLACE));
-    PetscCall(PetscSFBcastEnd(sf, MPIU_REAL, survey->work, keys, MPI_REPLACE));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 /* The lower of two ranks takes their face. Faces come in the order of their first cells. */
 static PetscErrorCode ListFaces(const PlexMesh *mesh, PetscMPIInt rank, const Survey *survey, PlexInterior *interior,
                                 PetscSFNode **remotes) {
@@ -291,7 +267,9 @@ PetscErrorCode PlexInteriorCreate(const PlexMesh *mesh, PlexInterior **interior)
   PlexInterior *own = *interior;
   *own = (PlexInterior){.references = 1, .shape = mesh->shapes[0]};
   PluginCallAgreed(comm, SurveyFaces(mesh, rank, &survey, own));
-  PetscCall(ShareKeys(mesh->dm, &survey));
+  for (int half = 0; half < 2; half++)
+    PetscCall(
+        PlexCombineAcrossRanks(mesh->dm, MPIU_REAL, MPI_MAX, survey.keys + half * survey.num_points, survey.work));
   PluginCallAgreed(comm, ListFaces(mesh, rank, &survey, own, &remotes));
   PetscCall(PetscSFCreate(comm, &own->sf));
   PetscCall(

@@ -1,7 +1,48 @@
 /* Which meshes Sumac takes, and which of their cells a rank integrates. */
 #include "space/plex/plex.h"
 
+#include <petscdmforest.h>
 #include <petscsf.h>
+
+/* PETSc's callbacks of SNES and TS keep theirs under this name, and so share it. */
+PetscErrorCode PlexFromForest(DM *dm) {
+  static const char key[] = "dm_plex";
+  PLUGIN_SCOPED_OBJECT DM converted = NULL;
+  PetscBool is_forest = PETSC_FALSE;
+  DM forest = *dm;
+
+  PetscFunctionBegin;
+  if (forest) PetscCall(DMIsForest(forest, &is_forest));
+  if (!is_forest) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscObjectQuery((PetscObject)forest, key, (PetscObject *)dm));
+  if (!*dm) {
+    PetscCall(DMConvert(forest, DMPLEX, &converted));
+    PetscCall(PetscObjectCompose((PetscObject)forest, key, (PetscObject)converted));
+    *dm = converted;
+  }
+  PetscCall(DMCopyAuxiliaryVec(forest, *dm));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode PlexCombineAcrossRanks(DM dm, MPI_Datatype type, MPI_Op op, void *values, void *work) {
+  PetscInt num_points;
+  PetscMPIInt size;
+  PetscSF sf;
+
+  PetscFunctionBegin;
+  PetscCall(DMGetPointSF(dm, &sf));
+  PetscCall(PetscSFGetGraph(sf, &num_points, NULL, NULL, NULL));
+  if (num_points < 0) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(DMPlexGetChart(dm, NULL, &num_points));
+  PetscCallMPI(MPI_Type_size(type, &size));
+  PetscCall(PetscMemcpy(work, values, (size_t)num_points * (size_t)size));
+  PetscCall(PetscSFReduceBegin(sf, type, work, values, op));
+  PetscCall(PetscSFReduceEnd(sf, type, work, values, op));
+  PetscCall(PetscMemcpy(work, values, (size_t)num_points * (size_t)size));
+  PetscCall(PetscSFBcastBegin(sf, type, work, values, MPI_REPLACE));
+  PetscCall(PetscSFBcastEnd(sf, type, work, values, MPI_REPLACE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 PetscErrorCode PlexPrepare(DM dm) {
   PetscSection section;

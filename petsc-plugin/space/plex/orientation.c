@@ -18,15 +18,6 @@ typedef struct {
   PetscInt *sides, *suspicions, *work; /* By point. A face has the highest suspicion of its cells. */
 } Folds;
 
-static double Determinant(int dim, double j[3][3]) {
-  double det = 0;
-
-  for (int d = dim; d < 3; d++) j[d][d] = 1;
-  for (int i = 0; i < 3; i++)
-    det += j[0][i] * (j[1][(i + 1) % 3] * j[2][(i + 2) % 3] - j[1][(i + 2) % 3] * j[2][(i + 1) % 3]);
-  return det;
-}
-
 /* By det J at the centre. Whether that keeps its sign is the core's to check. */
 static PetscErrorCode FindSigns(const PlexField *field, PlexCoordinates *coordinates) {
   const PlexShape *shape = field->element.shape;
@@ -41,7 +32,7 @@ static PetscErrorCode FindSigns(const PlexField *field, PlexCoordinates *coordin
   PetscCall(PlexElementTabulate(&field->element, 1, centre, &values, &gradients));
   for (SumacIndex cell = 0; cell < field->num_cells; cell++) {
     const SumacIndex *offsets = &field->offsets[cell * PlexFieldCellSize(field)];
-    double jacobian[3][3] = {{0}};
+    PetscReal jacobian[3][3] = {{0}};
 
     if (!PlexFieldCoversCell(field, cell)) continue;
     for (int i = 0; i < dim; i++, offsets += num_nodes)
@@ -49,7 +40,7 @@ static PetscErrorCode FindSigns(const PlexField *field, PlexCoordinates *coordin
         for (int d = 0; d < dim; d++)
           jacobian[d][i] +=
               gradients[n * dim + d] * (coordinates->values[offsets[n]] - coordinates->values[offsets[0]]);
-    coordinates->mirrored[cell] = Determinant(shape->dim, jacobian) < 0;
+    coordinates->mirrored[cell] = PlexDeterminant(shape->dim, jacobian) < 0;
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -65,22 +56,6 @@ static PetscErrorCode CreateWithSigns(const PlexMesh *mesh, PlexCoordinates *coo
 
 static int CountFaces(const Folds *folds, SumacIndex cell) {
   return folds->mesh->shapes[folds->mesh->cell_shapes[cell]]->num_faces;
-}
-
-/* Combines the values of each point on all ranks that have it. Collective. */
-static PetscErrorCode CombineAcrossRanks(const Folds *folds, PetscSF sf, MPI_Op op, PetscInt values[]) {
-  PetscInt num_roots;
-
-  PetscFunctionBegin;
-  PetscCall(PetscSFGetGraph(sf, &num_roots, NULL, NULL, NULL));
-  if (num_roots < 0) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscArraycpy(folds->work, values, folds->num_points));
-  PetscCall(PetscSFReduceBegin(sf, MPIU_INT, folds->work, values, op));
-  PetscCall(PetscSFReduceEnd(sf, MPIU_INT, folds->work, values, op));
-  PetscCall(PetscArraycpy(folds->work, values, folds->num_points));
-  PetscCall(PetscSFBcastBegin(sf, MPIU_INT, folds->work, values, MPI_REPLACE));
-  PetscCall(PetscSFBcastEnd(sf, MPIU_INT, folds->work, values, MPI_REPLACE));
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* A face of a cone points out of the reference cell, unless its orientation is negative. A cell of the overlap is
@@ -104,7 +79,7 @@ static PetscErrorCode CountOrientedSides(const Folds *folds, PetscSF sf) {
     }
     PetscCall(CompatRestoreCone(folds->dm, cell, &cone, &orientations));
   }
-  PetscCall(CombineAcrossRanks(folds, sf, MPI_SUM, folds->sides));
+  PetscCall(PlexCombineAcrossRanks(folds->dm, MPIU_INT, MPI_SUM, folds->sides, folds->work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -112,7 +87,7 @@ static bool IsFold(PetscInt sides) { return sides % IN_FRONT > 1 || sides / IN_F
 
 /* A cell that has turned over has folds all round, and its neighbours one each. Between equals, the rarer orientation
  * is the suspect. Collective. */
-static PetscErrorCode FindSuspectCells(const Folds *folds, PetscSF sf) {
+static PetscErrorCode FindSuspectCells(const Folds *folds) {
   PetscFunctionBegin;
   for (SumacIndex cell = 0; cell < folds->mesh->num_cells; cell++) {
     PetscInt suspicion = folds->mirrored[cell] != folds->mostly_mirrored;
@@ -125,7 +100,7 @@ static PetscErrorCode FindSuspectCells(const Folds *folds, PetscSF sf) {
     for (int i = 0; i < CountFaces(folds, cell); i++)
       folds->suspicions[cone[i]] = PetscMax(folds->suspicions[cone[i]], folds->suspicions[cell]);
   }
-  PetscCall(CombineAcrossRanks(folds, sf, MPI_MAX, folds->suspicions));
+  PetscCall(PlexCombineAcrossRanks(folds->dm, MPIU_INT, MPI_MAX, folds->suspicions, folds->work));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -142,7 +117,7 @@ static PetscErrorCode ReverseSuspectCells(Folds *folds) {
   folds->work = folds->suspicions + folds->num_points;
   PetscCall(DMGetPointSF(folds->dm, &sf));
   PetscCall(CountOrientedSides(folds, sf));
-  PetscCall(FindSuspectCells(folds, sf));
+  PetscCall(FindSuspectCells(folds));
   for (SumacIndex cell = 0; cell < folds->mesh->num_cells; cell++) {
     const PetscInt *cone;
     bool is_tangled = false;

@@ -37,6 +37,9 @@ PlexFace PlexShapeGetFace(const PlexShape *shape, int face);
 /** Returns those of the Lagrange element. */
 int PlexShapeCountNodes(const PlexShape *shape, int degree);
 
+/** Of the leading `dim` rows and columns. The others must be zeros, and are changed. */
+PetscReal PlexDeterminant(int dim, PetscReal matrix[3][3]);
+
 /* mesh.c */
 
 enum { PLEX_MAX_SHAPES = 3 };
@@ -56,6 +59,13 @@ typedef struct {
 static inline bool PlexMeshTakesCell(const PlexMesh *mesh, PetscInt cell) {
   return mesh->with_overlap || mesh->owned[cell];
 }
+
+/** Replaces a DMForest by the DMPlex on which PETSc integrates for it, and leaves any other DM, or NULL. The forest
+ *  owns the result. Collective the first time. */
+PetscErrorCode PlexFromForest(DM *dm);
+
+/** Combines the values of each point of the mesh on all ranks that have it. `work` has room for as many. Collective. */
+PetscErrorCode PlexCombineAcrossRanks(DM dm, MPI_Datatype type, MPI_Op op, void *values, void *work);
 
 /** Makes the DM create its sections, coordinates and the like now, so that asking for them is local. Collective. */
 PetscErrorCode PlexPrepare(DM dm);

@@ -65,3 +65,13 @@ int PlexShapeCountNodes(const PlexShape *shape, int degree) {
   if (shape->dim == 2) return in_plane;
   return shape->type == DM_POLYTOPE_TRI_PRISM ? in_plane * (degree + 1) : in_plane * (degree + 3) / 3;
 }
+
+PetscReal PlexDeterminant(int dim, PetscReal matrix[3][3]) {
+  const PetscReal *a = matrix[1], *b = matrix[2];
+  PetscReal determinant = 0;
+
+  for (int d = dim; d < 3; d++) matrix[d][d] = 1;
+  for (int d = 0; d < 3; d++)
+    determinant += matrix[0][d] * (a[(d + 1) % 3] * b[(d + 2) % 3] - a[(d + 2) % 3] * b[(d + 1) % 3]);
+  return determinant;
+}
