@@ -22,30 +22,38 @@ static PetscErrorCode SetOption(Mat A, size_t offset, const void *value, size_t 
 #define SET_OPTION(A, member, value) SetOption(A, offsetof(PluginOptions, member), &(value), sizeof(value))
 
 PetscErrorCode MatSumacSetBackend(Mat A, MatSumacBackend backend) {
+  PetscFunctionBegin;
   PluginCheckEnum(backend, MAT_SUMAC_BACKEND_HIP, "MatSumacBackend");
-  return SET_OPTION(A, backend, backend);
+  PetscCall(SET_OPTION(A, backend, backend));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatSumacSetAssembly(Mat A, MatSumacAssembly assembly) {
+  PetscFunctionBegin;
   PluginCheckEnum(assembly, MAT_SUMAC_ASSEMBLY_FULL, "MatSumacAssembly");
-  return SET_OPTION(A, assembly, assembly);
+  PetscCall(SET_OPTION(A, assembly, assembly));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatSumacSetJacobian(Mat A, MatSumacJacobian jacobian) {
   const PetscBool derives = jacobian == MAT_SUMAC_JACOBIAN_DERIVED ? PETSC_TRUE : PETSC_FALSE;
 
+  PetscFunctionBegin;
   PluginCheckEnum(jacobian, MAT_SUMAC_JACOBIAN_DERIVED, "MatSumacJacobian");
-  return SET_OPTION(A, derives, derives);
+  PetscCall(SET_OPTION(A, derives, derives));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatSumacSetPrecompile(Mat A, const char targets[]) {
   PluginOptions given = {0};
 
+  PetscFunctionBegin;
   PluginCheckPointer(targets, "the targets");
   PluginCheck(strlen(targets) < sizeof given.targets, PETSC_ERR_ARG_SIZ,
               "the list of targets is past the limit of %zu characters.", sizeof given.targets - 1);
   memcpy(given.targets, targets, strlen(targets));
-  return SET_OPTION(A, targets, given.targets);
+  PetscCall(SET_OPTION(A, targets, given.targets));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatSumacSetGPUEntries(Mat A, PetscBool on) { return SET_OPTION(A, gpu_entries, on); }

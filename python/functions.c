@@ -16,6 +16,7 @@ typedef struct Function {
 static Function *functions;
 
 static PetscErrorCode DestroyFunctions(void) {
+  PetscFunctionBegin;
   while (functions) {
     Function *function = functions;
 
@@ -23,7 +24,7 @@ static PetscErrorCode DestroyFunctions(void) {
     SumacQFunctionDestroy(&function->qfunction);
     PetscCall(PetscFree(function));
   }
-  return 0;
+  PetscFunctionReturn(0);
 }
 
 static PetscErrorCode Evaluate(PetscInt dim, PetscReal time, const PetscReal x[], PetscInt count, PetscScalar u[],

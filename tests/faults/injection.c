@@ -186,6 +186,7 @@ static PetscErrorCode Refuse(size_t size, int line, const char function[], const
   if (size == 0 || !IsPlugins(file) || strstr(file, "/sys/objects.c")) return 0;
   (void)snprintf(place, sizeof place, "%s:%d", strstr(file, "petsc-plugin/"), line);
   if (!Strikes(FAULT_PLUGIN_MEMORY, place)) return 0;
+  PetscFunctionBeginUser; /* In a debugging build, an error takes one function off PETSc's stack. */
   return PetscError(PETSC_COMM_SELF, line, function, file, PETSC_ERR_MEM, PETSC_ERROR_INITIAL, "injected: no memory");
 }
 

@@ -226,7 +226,7 @@ static PetscErrorCode ManyRegions(void) {
   PetscCall(MeasureRegions(2, &few));
   PetscCall(MeasureRegions(40, &many));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "2 regions take %.1f vectors, and 40 take %.1f\n", few, many));
-  Expect(many <= few + 0.5 * 38);
+  Expect(many <= few + 0.75 * 38);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

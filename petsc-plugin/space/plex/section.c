@@ -41,7 +41,7 @@ static PetscErrorCode CountPointValues(const Layout *layout, PetscInt f, PetscSe
   PetscFunctionBegin;
   PetscCall(PetscSNPrintf(name, sizeof name, "field %d", (int)f));
   PetscCall(PlexGetFE(layout->dm, f, &fe));
-  PetscCall(DMGetField(layout->dm, f, &label, NULL));
+  PetscCall(DMGetField(layout->dm, f, &label, &(PetscObject){NULL}));
   PetscCall(PetscFEGetNumComponents(fe, &num_components));
   PluginCheck(num_components <= 64, PETSC_ERR_SUP, "field %d is past the limit of 64 components.", (int)f);
   PetscCall(PetscFEGetBasisSpace(fe, &space));
