@@ -27,7 +27,7 @@ static PetscErrorCode PlanAssembly(Queue *queue, Mat A, Assembly *assembly, Line
   }
   PetscCall(SpaceFindBlockSize(space, &size));
   assembly->block_size = (int)size;
-  PluginCallAgreed(queue->comm, OperatorsPlanAssembly(assembly->ops[0], sumac->num_summands, cores, (int)size,
+  PluginCallAgreed(queue->comm, OperatorsPlanAssembly(assembly->ops[0], sumac->num_summands, cores, (int)size, false,
                                                       &assembly->plan, &map->sparse));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

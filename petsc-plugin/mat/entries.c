@@ -96,8 +96,7 @@ static PetscErrorCode InsertDiagonalEntries(Mat A, Vec diagonal, Vec kept) {
 /* Replaces the entries of B by those of a summand. Unless it `has_pattern`, B gets that of the operator. */
 static PetscErrorCode AssembleSummand(const Summand *summand, bool has_pattern, Mat B) {
   PetscFunctionBegin;
-  PetscCall(FormValuesLoad(summand->values));
-  PetscCall(OperatorAssemble(summand->op, has_pattern, B));
+  PetscCall(OperatorAssemble(summand->op, summand->values, has_pattern, B));
   if (summand->left || summand->right) PetscCall(MatDiagonalScale(B, summand->left, summand->right));
   PetscCall(MatScale(B, summand->scale));
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -36,7 +36,7 @@ PetscErrorCode MatSumacFill(Form *form, const PluginOptions *options, PetscReal 
   } else {
     if (!options) PetscCall(FormGetOptions(form, &options));
     PetscCall(OperatorUpdateWithStep(form, FORM_MATRIX, options, time, SUMAC_ASSEMBLY, step, op));
-    PetscCall(OperatorAssemble(*op, true, A));
+    PetscCall(OperatorAssemble(*op, NULL, true, A));
   }
   /* Otherwise MatZeroRows() would leave the next fill no room. PETSc leaves that to the application. */
   if (!form->like_petsc || !is_sumac) PetscCall(MatSetOption(A, MAT_KEEP_NONZERO_PATTERN, PETSC_TRUE));

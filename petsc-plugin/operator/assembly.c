@@ -7,12 +7,10 @@
 
 static const char pattern_key[] = "SumacPattern";
 
-/* What the COO pattern of a matrix was made for, and the rank's share of its values. */
+/* What the COO pattern of a matrix was made for. */
 typedef struct {
   int64_t op;
   PetscObjectState nonzero_state;
-  SumacAssembly plan;
-  SumacSparse share;
 } Pattern;
 
 typedef struct {
@@ -70,26 +68,15 @@ PetscErrorCode OperatorCountEntries(Operator *op, PetscCount *count) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static void EmptyPattern(Pattern *pattern) {
-  SumacAssemblyDestroy(&pattern->plan);
-  SumacSparseDestroy(&pattern->share);
-  pattern->op = 0;
-}
-
-static PetscErrorCode DestroyPattern(CompatContents contents) {
-  EmptyPattern(CompatContentsPointer(contents));
-  return PluginFreeContents(contents);
-}
-
 /* Gives the rows of the share's values, and behind them their columns. */
-static PetscErrorCode PlanShare(Operator *op, int size, Pattern *pattern, PetscInt **indices) {
+static PetscErrorCode ListIndices(const Operator *op, SumacSparse share, PetscInt **indices) {
   PLUGIN_SCOPED_BY(SumacEntriesFree) SumacEntries entries = {0};
+  const int size = op->entries.block_size;
 
   PetscFunctionBegin;
-  PetscCall(OperatorsPlanAssembly(op, 1, &op->core, size, &pattern->plan, &pattern->share));
-  PluginCallCore(op->device, SumacSparseGetEntries(pattern->share, false, &entries));
-  PetscCall(PetscMalloc1(2 * SumacSparseCount(pattern->share) + 1, indices));
-  PetscInt *rows = *indices, *columns = rows + SumacSparseCount(pattern->share);
+  PluginCallCore(op->device, SumacSparseGetEntries(share, false, &entries));
+  PetscCall(PetscMalloc1(2 * SumacSparseCount(share) + 1, indices));
+  PetscInt *rows = *indices, *columns = rows + SumacSparseCount(share);
   for (SumacIndex i = 0; i < entries.rows.count * size; i++) {
     const PetscInt row = ExchangeGlobalIndex(op->y.space->exchange, i);
 
@@ -100,58 +87,60 @@ static PetscErrorCode PlanShare(Operator *op, int size, Pattern *pattern, PetscI
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Whoever adds entries to the matrix spoils its pattern for the COO interface. */
-static PetscErrorCode GetPattern(Operator *op, Mat A, Pattern **pattern) {
-  PLUGIN_SCOPED PetscInt *indices = NULL;
+/* Whoever adds entries to the matrix spoils its pattern for the COO interface. Its `op` is then 0. */
+static PetscErrorCode GetPattern(const Operator *op, Mat A, Pattern **pattern) {
   PetscObjectState state;
   PetscMPIInt stale;
-  PetscInt size = 1;
-  PetscCount count;
 
   PetscFunctionBegin;
   PetscCall(PluginGetAttached((PetscObject)A, pattern_key, (void **)pattern));
   if (!*pattern) {
     PetscCall(PluginCallocSmall(1, pattern));
-    PetscCall(PluginAttach((PetscObject)A, pattern_key, *pattern, DestroyPattern));
+    PetscCall(PluginAttach((PetscObject)A, pattern_key, *pattern, PluginFreeContents));
   }
   PetscCall(MatGetNonzeroState(A, &state));
   PetscCall(PluginFindRank(op->comm, (*pattern)->op != op->id || (*pattern)->nonzero_state != state, &stale));
-  if (stale < 0) PetscFunctionReturn(PETSC_SUCCESS);
-  EmptyPattern(*pattern);
-  PetscCall(PluginCompileAlgebra(op->comm, op->device));
-  PetscCall(OperatorCountEntries(op, &count));
-  if (op->x.space == op->y.space) PetscCall(SpaceFindBlockSize(op->x.space, &size));
-  PluginCallAgreed(op->comm, PlanShare(op, (int)size, *pattern, &indices));
-  count = SumacSparseCount((*pattern)->share);
+  if (stale >= 0) (*pattern)->op = 0;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PreallocateByCOO(const Operator *op, SumacSparse share, Mat A) {
+  const PetscCount count = SumacSparseCount(share);
+  PLUGIN_SCOPED PetscInt *indices = NULL;
+
+  PetscFunctionBegin;
+  PluginCallAgreed(op->comm, ListIndices(op, share, &indices));
   PetscCall(MatSetPreallocationCOO(A, count, indices, indices + count));
   PetscCall(MatSetOption(A, MAT_NEW_NONZERO_LOCATIONS, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* `on_host` gets a copy of the values unless the matrix can take them where they are. */
-static PetscErrorCode ComputeShare(Operator *op, const Pattern *pattern, bool for_gpu, SumacReal **on_host) {
-  const SumacSize count = SumacSparseCount(pattern->share);
-  SUMAC_HOLD_TRAPS(op->form->is_traced);
-  PluginDevice *device = op->device;
+static PetscErrorCode AwaitShare(PluginDevice *device, SumacSparse share, bool for_gpu, SumacReal **on_host) {
+  const SumacSize count = SumacSparseCount(share);
 
   PetscFunctionBegin;
-  PluginCallCore(device, SumacAssemblyRun(pattern->plan, 0, 1, SUMAC_OVERWRITE, pattern->share));
   PluginCallCore(device, SumacDeviceSynchronize(device->core));
   if (count > 0 && (!device->is_gpu || (for_gpu && device->is_petscs))) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscMalloc1(count + 1, on_host));
-  PluginCallCore(device, SumacDeviceCopy(device->core, SUMAC_DEVICE_TO_HOST, count,
-                                         SumacSparseGetValues(pattern->share), *on_host));
+  PluginCallCore(device,
+                 SumacDeviceCopy(device->core, SUMAC_DEVICE_TO_HOST, count, SumacSparseGetValues(share), *on_host));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode FillByCOO(Operator *op, bool for_gpu, Mat A) {
+/* The operator's assembled products, if it has them, use the same share. */
+static PetscErrorCode FillByCOO(Operator *op, FormValues *values, bool for_gpu, Mat A) {
+  PLUGIN_SCOPED_BY(SumacSparseDestroy) SumacSparse share = NULL;
   PLUGIN_SCOPED SumacReal *on_host = NULL;
   Pattern *pattern;
 
   PetscFunctionBegin;
   PetscCall(GetPattern(op, A, &pattern));
-  PluginCallAgreed(op->comm, ComputeShare(op, pattern, for_gpu, &on_host));
-  PetscCall(MatSetValuesCOO(A, on_host ? on_host : SumacSparseGetValues(pattern->share), INSERT_VALUES));
+  if (!pattern->op) PetscCall(OperatorCountEntries(op, &(PetscCount){0}));
+  PetscCall(OperatorGetEntries(op, values, &share));
+  if (!pattern->op) PetscCall(PreallocateByCOO(op, share, A));
+  PluginCallAgreed(op->comm, AwaitShare(op->device, share, for_gpu, &on_host));
+  PetscCall(MatSetValuesCOO(A, on_host ? on_host : SumacSparseGetValues(share), INSERT_VALUES));
   PetscCall(MatGetNonzeroState(A, &pattern->nonzero_state));
   pattern->op = op->id;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -177,14 +166,15 @@ static PetscErrorCode FillInPlace(Operator *op, const PetscInt blocks[], Mat A) 
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode OperatorAssemble(Operator *op, bool has_pattern, Mat A) {
+PetscErrorCode OperatorAssemble(Operator *op, FormValues *values, bool has_pattern, Mat A) {
   MatType type;
 
   PetscFunctionBegin;
+  PetscCall(FormValuesLoad(values));
   PetscCall(OperatorSetUp(op, SUMAC_ASSEMBLY));
   PetscCall(MatGetType(A, &type));
   const bool on_gpu = PluginIsGpuMatType(type);
-  PetscCall(has_pattern && !on_gpu && !op->has_sides ? FillInPlace(op, NULL, A) : FillByCOO(op, on_gpu, A));
+  PetscCall(has_pattern && !on_gpu && !op->has_sides ? FillInPlace(op, NULL, A) : FillByCOO(op, values, on_gpu, A));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -170,13 +170,13 @@ PetscErrorCode OperatorCompleteDiagonal(const Operator *op, SumacReal sums[]) {
 }
 
 PetscErrorCode OperatorsPlanAssembly(const Operator *first, int count, const SumacOperator cores[], int size,
-                                     SumacAssembly *plan, SumacSparse *matrix) {
+                                     bool is_lean, SumacAssembly *plan, SumacSparse *matrix) {
   PLUGIN_SCOPED_BY(SumacSparseDestroy) SumacSparse of_columns = NULL;
   PLUGIN_SCOPED_BY(SumacSparseDestroy) SumacSparse of_rows = NULL;
   const Space *x = first->x.space, *y = first->y.space;
 
   PetscFunctionBegin;
-  PluginCallCore(first->device, SumacAssemblyCreate(count, cores, size, x == y, plan, matrix));
+  PluginCallCore(first->device, SumacAssemblyCreate(count, cores, size, x == y, is_lean, plan, matrix));
   if (!x->constraint && !y->constraint) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(ConstraintCreateSparse(x->exchange, x->constraint, 0, size, &of_columns));
   PetscCall(ConstraintCreateSparse(y->exchange, y->constraint, 0, size, &of_rows));

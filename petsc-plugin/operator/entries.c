@@ -1,4 +1,4 @@
-/* An operator's entries in Sumac's own sparse format, for products that are faster so than matrix-free. */
+/* An operator's entries in Sumac's own sparse format, for assembled products and for PETSc's COO interface. */
 #include "operator/operator.h"
 
 bool OperatorTakesEntries(const Operator *op) {
@@ -27,7 +27,7 @@ static PetscErrorCode ComputeEntries(Operator *op) {
   PetscFunctionBegin;
   PetscCall(entries->plan
                 ? PluginRaiseStatus(op->device->core, SumacSparseUnshare(&entries->latest))
-                : OperatorsPlanAssembly(op, 1, &op->core, entries->block_size, &entries->plan, &entries->latest));
+                : OperatorsPlanAssembly(op, 1, &op->core, entries->block_size, true, &entries->plan, &entries->latest));
   PluginCallCore(op->device, SumacAssemblyRun(entries->plan, 0, 1, SUMAC_OVERWRITE, entries->latest));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -47,7 +47,7 @@ static PetscErrorCode RenewOperatorEntries(Operator *op, FormValues *values) {
   if (!op->entries.plan) PetscCall(PluginCompileAlgebra(op->comm, op->device));
   PetscCall(OperatorSetUp(op, SUMAC_ASSEMBLY));
   PluginCallAgreed(op->comm, ComputeEntries(op));
-  op->entries.fill = values->fill;
+  op->entries.fill = values ? values->fill : 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -61,7 +61,7 @@ static PetscErrorCode RenewEntriesOrDrop(Operator *op, FormValues *values) {
 
 PetscErrorCode OperatorGetEntries(Operator *op, FormValues *values, SumacSparse *entries) {
   PetscFunctionBegin;
-  if (op->entries.fill != values->fill) PluginCallLogged(SUMAC_Assemble, RenewEntriesOrDrop(op, values));
+  if (!values || op->entries.fill != values->fill) PluginCallLogged(SUMAC_Assemble, RenewEntriesOrDrop(op, values));
   *entries = SumacSparseRetain(op->entries.latest);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -15,7 +15,7 @@ typedef struct {
   SumacReal *staging;
 } OperatorSide;
 
-/** What an operator keeps for products by its assembled entries. */
+/** The assembled entries that an operator keeps, for its products and for PETSc's COO interface. */
 typedef struct {
   bool is_predicted;
   SumacProductTimes times; /* Of the slowest rank. */
@@ -128,7 +128,7 @@ bool OperatorTakesEntries(const Operator *op);
 /** For such an operator, finds the block size and the times in its `entries`, once. */
 PetscErrorCode OperatorPredictTimes(Operator *op);
 
-/** Gives a reference to its entries with these values. They never change while that lasts. */
+/** Gives a reference to its entries, which never change while that lasts. NULL stands for the loaded values. */
 PetscErrorCode OperatorGetEntries(Operator *op, FormValues *values, SumacSparse *entries);
 
 /** Frees what the operator itself keeps of them. Not collective. */
@@ -154,16 +154,17 @@ PetscErrorCode OperatorCompleteDiagonal(const Operator *op, SumacReal sums[]);
 
 /** SumacAssemblyCreate() for operators with the same spaces, with their constraints. */
 PetscErrorCode OperatorsPlanAssembly(const Operator *first, int count, const SumacOperator cores[], int size,
-                                     SumacAssembly *plan, SumacSparse *matrix);
+                                     bool is_lean, SumacAssembly *plan, SumacSparse *matrix);
 
 /* assembly.c: both sides need an exchange, and all are collective. */
 
 /** Counts the entries of the rank's element matrices, and refuses more than PETSc can index. */
 PetscErrorCode OperatorCountEntries(Operator *op, PetscCount *count);
 
-/** Replaces the entries of A by those of the operator. Unless it `has_pattern`, A gets one. A matrix for a GPU always
- * does, and so does that of interior faces, for which a DM's pattern has no room. */
-PetscErrorCode OperatorAssemble(Operator *op, bool has_pattern, Mat A);
+/** Replaces the entries of A by those of the operator, with `values` as in OperatorGetEntries(). Unless it
+ * `has_pattern`, A gets one. A matrix for a GPU always does, and so does that of interior faces, for which a DM's
+ * pattern has no room. */
+PetscErrorCode OperatorAssemble(Operator *op, FormValues *values, bool has_pattern, Mat A);
 
 /** The same for the entries between a row and a column with the same number in `blocks`, which has the ghosts too. */
 PetscErrorCode OperatorAssembleBlocks(Operator *op, const PetscInt blocks[], Mat A);

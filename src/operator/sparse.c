@@ -6,6 +6,9 @@
 /* The entries of a run's element matrices. They stay in the CPU's cache, and keep a GPU busy. */
 enum { CPU_RUN_ENTRIES = 1 << 17, GPU_RUN_ENTRIES = 1 << 24 };
 
+/* A lean plan has so many runs, unless they would be shorter than this. */
+enum { LEAN_RUNS = 16, LEAN_RUN_ENTRIES = 1 << 18 };
+
 typedef struct Run {
   struct Run *next;
   SumacOperator op;
@@ -27,6 +30,7 @@ typedef struct {
   SumacAssembly assembly;
   Run **link;
   int size;
+  bool is_lean;
   SumacEntries blocks[2]; /* By SUMAC_X and SUMAC_Y: a row for each element so far, with the blocks of its nodes. */
   SumacIndex *places;     /* Of each block row among those of a run, plus 1. */
 } Planner;
@@ -92,8 +96,9 @@ static SumacStatus plan_part(Planner *planner, SumacOperator op, int number, con
   const SumacTarget *target = sumac_device_target(op->device);
   const int columns = sumac_count_dofs(&part->description, SUMAC_ROLE_INPUT);
   const int rows = sumac_count_dofs(&part->description, SUMAC_ROLE_OUTPUT);
-  const SumacSize entries = (SumacSize)rows * columns,
-                  most = sumac_target_is_gpu(target) ? GPU_RUN_ENTRIES : CPU_RUN_ENTRIES;
+  const SumacSize entries = (SumacSize)rows * columns;
+  SumacSize most = sumac_target_is_gpu(target) ? GPU_RUN_ENTRIES : CPU_RUN_ENTRIES;
+  if (planner->is_lean) most = SUMAC_MIN(most, SUMAC_MAX(LEAN_RUN_ENTRIES, entries * part->count / LEAN_RUNS));
   const SumacIndex first_element = planner->blocks[SUMAC_X].rows.count;
   if (entries == 0) return SUMAC_SUCCESS;
   SUMAC_TRY(list_blocks(part, SUMAC_ROLE_INPUT, planner->size, &planner->blocks[SUMAC_X]));
@@ -156,7 +161,7 @@ static SumacStatus create_matrix(Planner *planner, SumacSparse *matrix) {
 }
 
 SumacStatus SumacAssemblyCreate(int num_operators, const SumacOperator operators[], int size, bool with_diagonal,
-                                SumacAssembly *assembly, SumacSparse *matrix) {
+                                bool is_lean, SumacAssembly *assembly, SumacSparse *matrix) {
   SumacDevice device = operators[0]->device;
   const SumacExtent *extents = operators[0]->extents;
   const SumacIndex diagonal =
@@ -164,7 +169,7 @@ SumacStatus SumacAssemblyCreate(int num_operators, const SumacOperator operators
   SUMAC_NEW(device, 1, *assembly);
   (*assembly)->device = sumac_device_retain(device);
   __attribute__((cleanup(free_planner)))
-  Planner planner = {.assembly = *assembly, .link = &(*assembly)->runs, .size = size};
+  Planner planner = {.assembly = *assembly, .link = &(*assembly)->runs, .size = size, .is_lean = is_lean};
   for (SumacRole role = SUMAC_ROLE_INPUT; role <= SUMAC_ROLE_OUTPUT; role++)
     SUMAC_TRY(begin_blocks(num_operators, operators, role, size, diagonal, &planner.blocks[role]));
   SUMAC_NEW(device, planner.blocks[SUMAC_Y].columns.count, planner.places);

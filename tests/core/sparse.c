@@ -192,7 +192,7 @@ static void assembled_sum_has_the_operators_product(void) {
       const double *product = apply(ops[k], space.length, x, space.length);
       for (SumacSize i = 0; i < space.length; i++) wanted[i] += (1 + 99 * k) * product[i];
     }
-    OK(SumacAssemblyCreate(2, ops, components, true, &assembly, &sparse));
+    OK(SumacAssemblyCreate(2, ops, components, true, true, &assembly, &sparse));
     for (int k = 0; k < 4; k++)
       OK(SumacAssemblyRun(assembly, k % 2, 1 + 99 * (k % 2), k % 2 ? SUMAC_ADD : SUMAC_OVERWRITE, sparse));
     OK(SumacSparseApply(sparse, SUMAC_OVERWRITE, to_device(space.length, x), NULL, y, NULL));
@@ -200,7 +200,7 @@ static void assembled_sum_has_the_operators_product(void) {
     EXPECT(SumacSparseCount(sparse) == (SumacSize)power(components * (8 * 24 + 1), 2));
     SumacAssemblyDestroy(&assembly);
     SumacSparseDestroy(&sparse);
-    FAILS(SumacAssemblyCreate(2, ops, 7, true, &assembly, &sparse), SUMAC_ERROR_ARGUMENT, "are not blocks of 7");
+    FAILS(SumacAssemblyCreate(2, ops, 7, true, false, &assembly, &sparse), SUMAC_ERROR_ARGUMENT, "are not blocks of 7");
     SumacAssemblyDestroy(&assembly);
     for (int k = 0; k < 2; k++) SumacOperatorDestroy(&ops[k]);
     space_destroy(&space);

@@ -85,9 +85,11 @@ SUMAC_API SumacStatus SumacOperatorPredictTimes(SumacOperator op, int block_size
 
 /** Plans the assembly of a sum of operators with the same lengths and ghosts, and creates a matrix with their pattern
  * and perhaps the whole diagonal. Blocks of `size` must be whole nodes of one field. The plan can run for as long as
- * the operators last and their points do not move. Destroy both results even after a failure. */
+ * the operators last and their points do not move. A lean plan takes more launches, and keeps its element matrices
+ * small beside the result. Destroy both results even after a failure. */
 SUMAC_API SumacStatus SumacAssemblyCreate(int num_operators, const SumacOperator operators[], int size,
-                                          bool with_diagonal, SumacAssembly *assembly, SumacSparse *matrix);
+                                          bool with_diagonal, bool is_lean, SumacAssembly *assembly,
+                                          SumacSparse *matrix);
 
 /** Makes the plan give Rᵀ A C, and replaces its matrix by one with that pattern. */
 SUMAC_API SumacStatus SumacAssemblyConstrain(SumacAssembly assembly, SumacSparse of_rows, SumacSparse of_columns,
