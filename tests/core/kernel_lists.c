@@ -199,8 +199,8 @@ static void only_a_users_qfunction_is_checked_and_once_for_all_degrees(void) {
 /* The name of an entry covers the files that the compiler is given. This one fails unless it reads every one. */
 static void an_entry_covers_only_the_headers_that_it_includes(void) {
   start_cold();
-  use_compiler("read=$(cc -MM -I \"$2\" \"$2/main.c\" | tr ' ' '\\n' | grep '[.]h$' | xargs realpath | sort -u)\n"
-               "given=$(find \"$2\" -name '*.h' | xargs realpath | sort)\n"
+  use_compiler("read=$(cd \"$2\" && cc -MM -I . main.c | tr ' ' '\\n' | grep '[.]h$' | xargs realpath | sort -u)\n"
+               "given=$(cd \"$2\" && find . -name '*.h' | xargs realpath | sort)\n"
                "[ \"$read\" = \"$given\" ] && exec cc \"$@\"");
   SumacOperator op = mass_of(scaling("2"), 1);
   CLOSE(4, apply(op, 4, (double[]){1, 1, 1, 1}, 4), ((double[]){0.5, 0.5, 0.5, 0.5}));

@@ -61,7 +61,8 @@ COMPILER
 rank_with_no_compiler_is_served() {
   local ours
   write_compiler <<<'exec cc "$@"'
-  ours=$("$MPIEXEC" -n 1 env SUMAC_CC=absent SUMAC_CACHE_DIR="$work/other" "${poisson[@]}" : -n 1 "${poisson[@]}")
+  # Open MPI 5.0 crashes if one of several programs is env.
+  ours=$("$MPIEXEC" -n 1 nice env SUMAC_CC=absent SUMAC_CACHE_DIR="$work/other" "${poisson[@]}" : -n 1 "${poisson[@]}")
   [[ $(grep 'L2 error' <<<"$ours") == $("$MPIEXEC" -n 2 "${poisson[@]}" | grep 'L2 error') ]]
 }
 

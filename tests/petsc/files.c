@@ -164,6 +164,7 @@ static PetscErrorCode CompareFile(const char folder[], const char name[]) {
                           is_surface ? "-dm_plex_gmsh_spacedim 3" : "",
                           is_mixed ? "-dm_plex_gmsh_hybrid 0 -dm_coord_space 0" : "", folder, name));
   PetscCall(CreateMeshFromOptions(options, &dm));
+  if (strstr(name, "cube_q")) PetscCall(MendCurvedTetrahedra(dm));
   PetscCall(TakeSurvey(dm, &survey));
   if (survey.types >> DM_POLYTOPE_PYRAMID & 1) {
     PetscCall(AddMass(dm));

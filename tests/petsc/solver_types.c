@@ -252,6 +252,7 @@ static PetscErrorCode Preconditioners(void) {
     {"fieldsplit", SCHUR "-pc_fieldsplit_schur_precondition selfp"},
     {"fieldsplit", SCHUR "-pc_fieldsplit_schur_precondition full -fieldsplit_pc_type redundant "
                          "-fieldsplit_1_explicit_operator_mat_type aij"},
+#endif
     {"fieldsplit", SCHUR "-pc_fieldsplit_schur_precondition self -fieldsplit_1_pc_type lsc"},
     {"gamg", ""},
     {"gamg", "-mg_levels_pc_type bjacobi -mg_levels_ksp_type richardson"},
