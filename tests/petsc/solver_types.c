@@ -250,6 +250,7 @@ static PetscErrorCode Preconditioners(void) {
     {"composite", "-pc_composite_type multiplicative -pc_composite_pcs gamg,asm"},
     {"fieldsplit", SPLIT},
     {"fieldsplit", SCHUR "-pc_fieldsplit_schur_precondition selfp"},
+#if PETSC_VERSION_MINOR != 22 /* That fails on AIJ too. */
     {"fieldsplit", SCHUR "-pc_fieldsplit_schur_precondition full -fieldsplit_pc_type redundant "
                          "-fieldsplit_1_explicit_operator_mat_type aij"},
 #endif
