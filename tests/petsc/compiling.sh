@@ -61,8 +61,11 @@ COMPILER
 rank_with_no_compiler_is_served() {
   local ours
   write_compiler <<<'exec cc "$@"'
-  # Open MPI 5.0 crashes if one of several programs is env.
-  ours=$("$MPIEXEC" -n 1 nice env SUMAC_CC=absent SUMAC_CACHE_DIR="$work/other" "${poisson[@]}" : -n 1 "${poisson[@]}")
+  cat >"$work/launch" <<'LAUNCH'
+[ "${OMPI_COMM_WORLD_RANK:-$PMI_RANK}" = 1 ] || export SUMAC_CC=absent SUMAC_CACHE_DIR="$SUMAC_CACHE_DIR-other"
+exec "$@"
+LAUNCH
+  ours=$("$MPIEXEC" -n 2 sh "$work/launch" "${poisson[@]}")
   [[ $(grep 'L2 error' <<<"$ours") == $("$MPIEXEC" -n 2 "${poisson[@]}" | grep 'L2 error') ]]
 }
 

@@ -240,6 +240,13 @@ static PetscErrorCode Walk(PetscFunctionList list, const char option[], SolveFn 
 #define LACKS_LU "deflation "
 #endif
 
+/* PETSc 3.22 cannot gather the coarsest level of `hmg` from several ranks. */
+#if PETSC_VERSION_MINOR == 22
+#define LACKS_HMG "hmg "
+#else
+#define LACKS_HMG ""
+#endif
+
 /* The explicit Schur complement is made AIJ, since `redundant` does not renew its copy of a dense matrix on a GPU. */
 static PetscErrorCode Preconditioners(void) {
   const char *const settings[] = {"-ksp_type fgmres", "-ksp_type richardson", NULL};
@@ -269,7 +276,7 @@ static PetscErrorCode Preconditioners(void) {
   };
   /* tfs leaks at each set-up but its last, on AIJ too. So it has a run of its own, with no check for leaks. */
   const Exceptions exceptions = {" sumac bddc exotic galerkin lsc mpi nn pfmg shell smg syspfmg tfs ", LACKS_QR,
-                                 " cholesky cp icc ilu lu qr " LACKS_LU};
+                                 " cholesky cp icc ilu lu qr " LACKS_LU LACKS_HMG};
 
   PetscFunctionBeginUser;
   PetscCall(PCInitializePackage());
