@@ -6,11 +6,10 @@
 #include <petscdmforest.h>
 #include <petscts.h>
 
-/* Wall 1 is all but one side, since PETSc cannot insert essential values on a rank that has no part of it. */
+/* The whole boundary is wall 1. On some partitions, such as four ranks in 2D, PETSc fails to insert its values. */
 static PetscErrorCode CreateRoots(int dim, int side, DM *forest) {
   char options[256];
   DMLabel walls;
-  PetscInt start, end, count;
   DM base;
 
   PetscFunctionBeginUser;
@@ -18,17 +17,9 @@ static PetscErrorCode CreateRoots(int dim, int side, DM *forest) {
                           "-dm_plex_simplex 0 -dm_plex_dim %d -dm_plex_box_faces %d,%d,%d -dm_distribute 0", dim, side,
                           side, side));
   PetscCall(CreateMeshFromOptions(options, &base));
-  PetscCall(DMGetCoordinatesLocalSetUp(base));
   PetscCall(DMCreateLabel(base, "wall"));
   PetscCall(DMGetLabel(base, "wall", &walls));
-  PetscCall(DMPlexGetHeightStratum(base, 1, &start, &end));
-  for (PetscInt face = start; face < end; face++) {
-    PetscReal area, centre[3];
-
-    PetscCall(DMPlexGetSupportSize(base, face, &count));
-    PetscCall(DMPlexComputeCellGeometryFVM(base, face, &area, centre, NULL));
-    if (count == 1) PetscCall(DMLabelSetValue(walls, face, centre[0] < 1 - 1e-9 ? 1 : 2));
-  }
+  PetscCall(DMPlexMarkBoundaryFaces(base, 1, walls));
   PetscCall(DMConvert(base, dim == 2 ? DMP4EST : DMP8EST, forest));
   PetscCall(DMDestroy(&base));
   PetscCall(DMSetUp(*forest));
