@@ -193,7 +193,7 @@ static PetscErrorCode BasisTransform(void) {
 }
 
 /* PETSc 3.22 cannot preallocate the matrix that these compare with. */
-#if PETSC_VERSION_GE(3, 26, 0)
+#if PETSC_VERSION_GE(3, 23, 0)
 /* On three ranks, PETSc gives some other boxes vertices that are in no cell, and so a singular matrix. */
 static PetscErrorCode Isoperiodic(void) {
   static const char box[] = "-dm_plex_shape zbox -dm_plex_simplex 0 -dm_plex_dim 3 -dm_plex_box_faces 3,3,3 "
@@ -286,7 +286,7 @@ const Test constraint_tests[] = {{"hanging_nodes_match_petsc", HangingNodes},
                                  {"hanging_nodes_keep_the_order_and_the_iterations", CornerConverges},
                                  {"hanging_nodes_pass_on_their_reactions", Reaction},
                                  {"basis_transform_matches_petsc", BasisTransform},
-#if PETSC_VERSION_GE(3, 26, 0)
+#if PETSC_VERSION_GE(3, 23, 0)
                                  {"isoperiodic_mesh_matches_petsc", Isoperiodic},
                                  {"isoperiodic_sector_turns_its_vectors", Sector},
 #endif

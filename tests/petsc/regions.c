@@ -218,7 +218,7 @@ static PetscErrorCode MeasureRegions(int count, double *vectors) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* A region's own description takes a fraction of a vector of this size. */
+/* A region's own description takes a fraction of a vector of this size, and a larger one in a debugging PETSc. */
 static PetscErrorCode ManyRegions(void) {
   double few, many;
 
@@ -226,7 +226,7 @@ static PetscErrorCode ManyRegions(void) {
   PetscCall(MeasureRegions(2, &few));
   PetscCall(MeasureRegions(40, &many));
   PetscCall(PetscPrintf(PETSC_COMM_WORLD, "2 regions take %.1f vectors, and 40 take %.1f\n", few, many));
-  Expect(many <= few + 0.75 * 38);
+  Expect(many <= few + (PetscDefined(USE_DEBUG) ? 0.75 : 0.5) * 38);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -263,8 +263,8 @@ static PetscErrorCode Graphs(const Twins *twins) {
   OnTwins(twins, MatGetOrdering(A, MATORDERINGNATURAL, &rows[i], &columns[i]));
   PetscCall(ExpectSameSets(rows, twins));
   PetscCall(ExpectSameSets(columns, twins));
-  /* Some versions of PETSc mark an unset block size by -1, and then compute with that. */
-  if (twins->of[PETSCS]->rmap->bs < 0) PetscFunctionReturn(PETSC_SUCCESS);
+  /* PETSc 3.22 marks an unset block size by -1, and then computes with that. */
+  if (PETSC_VERSION_MINOR == 22 && twins->of[PETSCS]->rmap->bs < 0) PetscFunctionReturn(PETSC_SUCCESS);
   OnTwins(twins, MatFindOffBlockDiagonalEntries(A, &rows[i]));
   PetscCall(ExpectSameSets(rows, twins));
   PetscFunctionReturn(PETSC_SUCCESS);
