@@ -1,5 +1,7 @@
 #include "algebra/algebra.h"
 
+#include "restriction/sum.h"
+
 /* The threads that share a dot product depend on the length alone, and so does the order of its sum. */
 enum { MOST_DOT_THREADS = 1024 * SUMAC_ITEM_THREADS, NARROWEST_WARP = 32 };
 
@@ -24,12 +26,10 @@ SumacStatus sumac_algebra_run(SumacDevice device, const char *name, SumacSize co
   return sumac_module_run(device, device->algebra, name, count, arguments);
 }
 
-static SumacOpenSumView view_of(SumacOpenSum open) { return open ? *open : (SumacOpenSumView){0}; }
-
 SumacStatus SumacVectorCombine(SumacDevice device, SumacSize length, SumacReal take, const SumacReal *u,
                                SumacOpenSum of_u, const SumacReal *v, SumacReal keep, SumacReal *out) {
   return sumac_algebra_run(device, "sumac_combine", length,
-                           &(SumacCombineArguments){u, v, out, take, keep, length, view_of(of_u)});
+                           &(SumacCombineArguments){u, v, out, take, keep, length, sumac_sum_view(of_u)});
 }
 
 SumacStatus SumacVectorRootOfRatio(SumacDevice device, SumacSize length, const SumacReal *u, const SumacReal *v,
@@ -51,7 +51,8 @@ SumacStatus SumacVectorDot(SumacDevice device, SumacSize length, const SumacReal
   SumacReal *sums = device->dots.data, *parts = sumac_target_is_gpu(target) ? sums + SUMAC_NUM_DOTS : sums;
   const SumacSize threads =
       SUMAC_MIN(sumac_divide_up(length, SUMAC_ITEM_THREADS) * SUMAC_ITEM_THREADS, MOST_DOT_THREADS);
-  SUMAC_TRY(sumac_algebra_run(device, "sumac_dot", threads, &(SumacDotArguments){u, v, parts, length, view_of(of_v)}));
+  SUMAC_TRY(
+      sumac_algebra_run(device, "sumac_dot", threads, &(SumacDotArguments){u, v, parts, length, sumac_sum_view(of_v)}));
   if (parts != sums)
     SUMAC_TRY(sumac_algebra_run(device, "sumac_finish_dot", SUMAC_ITEM_THREADS,
                                 &(SumacDotArguments){.u = parts, .sums = sums, .count = threads / target->warp}));
@@ -75,7 +76,7 @@ SumacRelaxArguments sumac_relax_arguments(SumacSize length, const SumacRelaxatio
                                .count = length,
                                .starts = step->starts,
                                .adds_d = step->adds_d,
-                               .open = view_of(step->open)};
+                               .open = sumac_sum_view(step->open)};
 }
 
 SumacStatus SumacVectorRelax(SumacDevice device, SumacSize length, const SumacRelaxation *step) {

@@ -1,6 +1,8 @@
 /* A QFunction with no term around it: applied to arrays, or built as a plain function. */
 #include "qfunction/qfunction.h"
 
+#include "restriction/sum.h"
+
 #include <sumac/private/products.h>
 
 static bool same_call(const SumacCall *a, const SumacCall *b) {
@@ -66,7 +68,7 @@ SumacStatus SumacQFunctionApplyClosing(SumacQFunction qfunction, int dim, SumacS
   SumacCall call;
   SUMAC_CHECK_ARGUMENT(num_points >= 0, device, "a QFunction cannot be applied at %" PRId64 " points", num_points);
   SUMAC_TRY(describe_call(qfunction, dim, num_arrays, arrays, &call));
-  SumacPointwiseArguments arguments = {.count = num_points, .open = open ? *open : (SumacOpenSumView){0}};
+  SumacPointwiseArguments arguments = {.count = num_points, .open = sumac_sum_view(open)};
   for (int i = 0; i < num_arrays; i++) {
     SUMAC_CHECK_ARGUMENT(arrays[i].values || (num_points == 0 && arrays[i].use <= SUMAC_ARRAY_OUTPUT), device,
                          "array %d of %s is NULL", i, qfunction->name);

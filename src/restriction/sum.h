@@ -29,6 +29,11 @@ SumacStatus sumac_sum_finish(SumacDevice device, const SumacSum *sum, SumacMode 
 /* In the place of finishing, this fills in `open`, for the next kernel. */
 SumacStatus sumac_sum_leave_open(SumacDevice device, SumacSum *sum, SumacMode mode);
 
+/* What a kernel is given for a SumacOpenSum, which is NULL if the array is complete. */
+static inline SumacOpenSumView sumac_sum_view(const SumacOpenSumView *open) {
+  return open ? *open : (SumacOpenSumView){0};
+}
+
 void sumac_sum_free(SumacDevice device, SumacSum *sum);
 
 #endif
