@@ -19,6 +19,21 @@ PetscErrorCode AijDropRows(Mat A, Vec marks, PetscScalar mark, PetscScalar diago
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PETSc 3.26 writes past an array if `aijkokkos` changes a pattern that came of a sum. A duplicate is safe from that.
+ */
+PetscErrorCode AijAddGrowing(Mat X, MatStructure structure, Mat *Y) {
+  Mat duplicate;
+
+  PetscFunctionBegin;
+  PetscCall(MatAXPY(*Y, 1, X, structure));
+  if (PluginMixesWithAij((*Y)->defaultvectype)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatDuplicate(*Y, MAT_COPY_VALUES, &duplicate));
+  PetscCall(MatDestroy(Y));
+  *Y = duplicate;
+  PetscCall(MatSumacHide(*Y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode AijReplaceValues(Mat from, Mat to) {
   PetscFunctionBegin;
   PetscCall(MatSetOption(to, MAT_NEW_NONZERO_LOCATIONS, PETSC_TRUE));

@@ -18,9 +18,11 @@ PetscErrorCode MatSumacCreateLike(Mat A, MatType type, Mat *B) {
 }
 
 MatType MatSumacGetEntriesType(Mat A, EntriesUse use) {
-  const bool is_plain = use == FOR_ANY_USE && !MatSumacGetData(A)->options.gpu_entries;
+  return use == FOR_ANY_USE && !MatSumacGetData(A)->options.gpu_entries ? MATAIJ : PluginAijTypeFor(A->defaultvectype);
+}
 
-  return is_plain && PluginMixesWithAij(A->defaultvectype) ? MATAIJ : PluginAijTypeFor(A->defaultvectype);
+MatType MatSumacGetFallbackType(Mat A) {
+  return MatSumacGetEntriesType(A, PluginMixesWithAij(A->defaultvectype) ? FOR_ANY_USE : FOR_GPU);
 }
 
 Entries *MatSumacGetCopy(Mat A, EntriesUse use) {
@@ -148,7 +150,8 @@ static PetscErrorCode AddPart(Entries *entries, Mat part, bool may_grow) {
   PetscFunctionBegin;
   if (may_grow) entries->coo_op = 0;
   PetscCall(MatSetOption(entries->matrix, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
-  PetscCall(MatAXPY(entries->matrix, 1, part, may_grow ? DIFFERENT_NONZERO_PATTERN : SUBSET_NONZERO_PATTERN));
+  PetscCall(may_grow ? AijAddGrowing(part, DIFFERENT_NONZERO_PATTERN, &entries->matrix)
+                     : MatAXPY(entries->matrix, 1, part, SUBSET_NONZERO_PATTERN));
   PetscCall(MatSetOption(entries->matrix, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -281,6 +284,8 @@ PetscErrorCode MatSumacTakeEntries(Mat A, Mat *taken) {
     entries->matrix = NULL;
   }
   PetscCall(EntriesDrop(entries));
+  if (!A->factortype && strcmp(MatSumacGetFallbackType(A), GetTypeOfCopy(A, entries)) != 0)
+    PetscCall(MatConvert(*taken, MatSumacGetFallbackType(A), MAT_INPLACE_MATRIX, taken));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

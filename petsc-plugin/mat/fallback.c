@@ -33,7 +33,7 @@ static PetscErrorCode MakeRoom(Mat A, Mat entries, Mat *roomy) {
   PetscCall(LogReplayPattern(&MatSumacGetData(A)->log, trial));
   PetscCall(MatAssemblyBegin(trial, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(trial, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatSumacCreateLike(A, MatSumacGetEntriesType(A, FOR_ANY_USE), roomy));
+  PetscCall(MatSumacCreateLike(A, MatSumacGetFallbackType(A), roomy));
   PetscCall(MatPreallocatorPreallocate(trial, PETSC_FALSE, *roomy));
   PetscCall(MatSetOption(*roomy, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   PetscCall(CopyRows(entries, *roomy));
@@ -81,7 +81,7 @@ PetscErrorCode MatSumacFallBackEmpty(Mat A, const char why[], Log *options) {
   PetscCall(MatSumacAnnounce(A, becomes_aij, why));
   PetscCall(LogCopyOptions(&MatSumacGetData(A)->log, options));
   PetscCall(MatCreate(PetscObjectComm((PetscObject)A), &empty));
-  PetscCall(MatSetType(empty, MatSumacGetEntriesType(A, FOR_ANY_USE)));
+  PetscCall(MatSetType(empty, MatSumacGetFallbackType(A)));
   PetscCall(MatSumacTurnInto(A, &empty));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -44,7 +44,7 @@ PetscErrorCode SummandGetEntries(Mat A, Summand *summand, SumacAction action, Su
 /* PETSc's products on a GPU need not repeat bit for bit, so only a copy on the host serves, for kernels on the host. */
 static PetscErrorCode CopyServesProducts(Mat A, bool *serves) {
   const Mat_Sumac *sumac = MatSumacGetData(A);
-  Choice choice;
+  Choice choice = {0};
 
   PetscFunctionBegin;
   *serves = sumac->num_summands > 0 && sumac->copies[FOR_ANY_USE].matrix && PluginIsPlainVecType(A->defaultvectype) &&
@@ -82,7 +82,7 @@ PetscErrorCode MatSumacDropRedundantEntries(Mat A) {
 PetscErrorCode SummandViewForm(Mat A, const Summand *summand, PetscViewer viewer) {
   const SumacProductTimes *times = &summand->op->entries.times;
   char reason[128];
-  Choice choice;
+  Choice choice = {0};
   bool by_copy;
 
   PetscFunctionBegin;

@@ -300,9 +300,11 @@ PetscErrorCode MatInvertBlockDiagonal_Sumac(Mat A, const PetscScalar **values);
 
 /* entries.c: all are collective. */
 
-/** Returns the type of the copy for that use, which for any use is also the type that the matrix falls back to. Not
- * collective. */
+/** Returns the type of the copy for that use. Not collective. */
 MatType MatSumacGetEntriesType(Mat A, EntriesUse use);
+
+/** Returns the type of AIJ that the matrix falls back to, whose vectors mix with its own. Not collective. */
+MatType MatSumacGetFallbackType(Mat A);
 
 /** Returns that copy as it is. Not collective. */
 Entries *MatSumacGetCopy(Mat A, EntriesUse use);
@@ -315,7 +317,8 @@ PetscErrorCode MatSumacGetEntries(Mat A, EntriesUse use, const char why[], Mat *
  *  for ever for the other ranks. */
 PetscErrorCode MatSumacUpdateEntries(Mat A, EntriesUse use, const char why[], bool is_alone);
 
-/** Takes the copy for any use from the matrix, with all of the pattern and for the caller alone. */
+/** Takes the copy for any use from the matrix, for the caller alone. It has all of the pattern, and the type to fall
+ *  back to. */
 PetscErrorCode MatSumacTakeEntries(Mat A, Mat *taken);
 PetscErrorCode EntriesDrop(Entries *entries);
 
@@ -360,6 +363,9 @@ PetscErrorCode MatSumacConvertToSubdomains(Mat A, Mat *B);
 
 /** Takes the rows where `marks` has the value `mark` out of the pattern, but for a diagonal that is not zero. */
 PetscErrorCode AijDropRows(Mat A, Vec marks, PetscScalar mark, PetscScalar diagonal);
+
+/** Adds X to one of Sumac's own matrices, whose pattern may grow. It may become another object. */
+PetscErrorCode AijAddGrowing(Mat X, MatStructure structure, Mat *Y);
 
 /** Copies the values of a matrix to one with about the same pattern, which keeps its storage. */
 PetscErrorCode AijReplaceValues(Mat from, Mat to);

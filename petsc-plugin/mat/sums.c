@@ -102,7 +102,7 @@ PetscErrorCode MatSumacAddAssembled(Mat A, PetscScalar factor, Mat X, bool is_wi
   PetscCall(MatScale(addend, factor));
   PetscCall(CountEntries(sumac->assembled, &before));
   if (sumac->assembled) {
-    PetscCall(MatAXPY(sumac->assembled, 1, addend, UNKNOWN_NONZERO_PATTERN));
+    PetscCall(AijAddGrowing(addend, UNKNOWN_NONZERO_PATTERN, &sumac->assembled));
     sumac->assembled_is_within &= is_within;
   } else {
     PetscCall(PetscObjectReference((PetscObject)addend));

@@ -28,7 +28,7 @@ static PetscErrorCode FindChoices(PC pc, const PcChoices **choices) {
 }
 
 PetscErrorCode PCSumacSetType(PC pc, PCSumacType type) {
-  const PcChoices *now;
+  const PcChoices *now = NULL;
 
   PetscFunctionBegin;
   PluginCheckEnum(type, PC_SUMAC_LOR, "PCSumacType");
@@ -38,7 +38,7 @@ PetscErrorCode PCSumacSetType(PC pc, PCSumacType type) {
 }
 
 PetscErrorCode PCSumacGetType(PC pc, PCSumacType *type) {
-  const PcChoices *now;
+  const PcChoices *now = NULL;
 
   PetscFunctionBegin;
   PluginCheckPointer(type, "the result");
@@ -49,7 +49,7 @@ PetscErrorCode PCSumacGetType(PC pc, PCSumacType *type) {
 }
 
 PetscErrorCode PCSumacSetSmoother(PC pc, PCSumacSmoother smoother) {
-  const PcChoices *now;
+  const PcChoices *now = NULL;
 
   PetscFunctionBegin;
   PluginCheckEnum(smoother, PC_SUMAC_SMOOTHER_SCHWARZ, "PCSumacSmoother");
@@ -59,7 +59,7 @@ PetscErrorCode PCSumacSetSmoother(PC pc, PCSumacSmoother smoother) {
 }
 
 PetscErrorCode PCSumacSetPrecision(PC pc, PCSumacPrecision precision) {
-  const PcChoices *now;
+  const PcChoices *now = NULL;
 
   PetscFunctionBegin;
   PluginCheckEnum(precision, PC_SUMAC_PRECISION_DOUBLE, "PCSumacPrecision");

@@ -26,7 +26,7 @@ bool PluginIsPlainVecType(VecType type);
 /** Tells whether an AIJ matrix of this type is one of those for a GPU, or of Kokkos. */
 bool PluginIsGpuMatType(MatType type);
 
-/** Tells whether plain AIJ can multiply vectors of this type, if need be by copying them to the host. */
+/** Tells whether PETSc can combine vectors of this type with the standard ones that plain AIJ creates. */
 bool PluginMixesWithAij(VecType type);
 
 /** Gives the assembled type whose products take vectors of this type where they live. */

@@ -307,6 +307,7 @@ add_plugin_test(set_values_are_never_dropped 1 3)
 add_plugin_test(own_jacobian_routines_get_aij 1 2)
 add_plugin_test(preconditioners_get_an_assembled_copy 1 2)
 add_plugin_test(entries_are_on_the_host_unless_asked 2)
+add_plugin_test(sums_with_new_patterns_drop_rows 1 2)
 add_plugin_test(conversion_carries_all_changes 2)
 
 add_plugin_test(entries_are_used_where_they_are_faster 2)

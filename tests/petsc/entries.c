@@ -57,6 +57,7 @@ static PetscErrorCode Sharing(void) {
   const PetscReal conductivity = 3;
   const char *backend;
   DMSumacTerm term;
+  VecType vec_type;
   Mat A, old, B;
   KSP ksp;
   DM dm;
@@ -84,7 +85,8 @@ static PetscErrorCode Sharing(void) {
 
   PetscCall(KSPDestroy(&ksp));
   PetscCall(MatSumacGetBackend(A, &backend));
-  const bool is_on_host = strncmp(backend, "cpu", 3) == 0;
+  PetscCall(MatGetVecType(A, &vec_type));
+  const bool is_on_host = strncmp(backend, "cpu", 3) == 0 && !strstr(vec_type, "kokkos");
   PetscCall(MatNorm(A, NORM_1, &(PetscReal){0}));
   PetscCall(DMSumacComputeMatrix(dm, "a", 0, A));
   PetscCall(ExpectSameMatrices(A, B));

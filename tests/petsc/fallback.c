@@ -233,7 +233,7 @@ static PetscErrorCode PlaceOfEntries(void) {
     PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_gpu_entries", asked ? "true" : "false"));
     PetscCall(CreateTransport(mats));
     PetscCall(MatGetVecType(mats[0], &type));
-    const bool is_plain = !strstr(type, "kokkos") && !(asked && (strstr(type, "cuda") || strstr(type, "hip")));
+    const bool is_plain = !(asked && (strstr(type, "cuda") || strstr(type, "hip") || strstr(type, "kokkos")));
     PetscCall(MatGetDiagonalBlock(mats[0], &block));
     PetscCall(MatGetType(block, &block_type));
     Expect((strcmp(block_type, MATSEQAIJ) == 0) == is_plain);
@@ -243,7 +243,42 @@ static PetscErrorCode PlaceOfEntries(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-const Test fallback_tests[] = {{"entries_are_on_the_host_unless_asked", PlaceOfEntries},
+/* The addends have two patterns, and with Kokkos vectors they have its type. */
+static PetscErrorCode RowsOfSums(void) {
+  Mat mats[2], addends[2];
+  PetscReal norms[2];
+  VecType type;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_gpu_entries", "true"));
+  PetscCall(CreateTransport(mats));
+  PetscCall(MatGetVecType(mats[0], &type));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(MatDuplicate(mats[1], MAT_COPY_VALUES, &addends[k]));
+    PetscCall(MatSetOption(addends[k], MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+    PetscCall(k ? SetCorners(addends[k], ADD_VALUES) : MatScale(addends[k], 2));
+    PetscCall(MatAssemblyBegin(addends[k], MAT_FINAL_ASSEMBLY));
+    PetscCall(MatAssemblyEnd(addends[k], MAT_FINAL_ASSEMBLY));
+  }
+  for (int k = 0; k < 2; k++) {
+    PetscCall(MatAXPY(mats[1], 0.5, addends[k], DIFFERENT_NONZERO_PATTERN));
+    if (strstr(type, "kokkos")) PetscCall(MatConvert(addends[k], MATAIJKOKKOS, MAT_INPLACE_MATRIX, &addends[k]));
+    PetscCall(MatAXPY(mats[0], 0.5, addends[k], DIFFERENT_NONZERO_PATTERN));
+    PetscCall(MatDestroy(&addends[k]));
+  }
+  for (PetscInt row = 1; row < 3; row++) {
+    for (int i = 0; i < 2; i++) PetscCall(MatZeroRows(mats[i], 1, &row, 7, NULL, NULL));
+    for (int i = 0; i < 2; i++) PetscCall(MatNorm(mats[i], NORM_FROBENIUS, &norms[i]));
+    PetscCall(ExpectSameNumbers("norm", norms[0], norms[1]));
+    PetscCall(ExpectSameMatrices(mats[0], mats[1]));
+  }
+  PetscCall(ExpectType(mats[0], MATSUMAC));
+  for (int i = 0; i < 2; i++) PetscCall(MatDestroy(&mats[i]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const Test fallback_tests[] = {{"sums_with_new_patterns_drop_rows", RowsOfSums},
+                               {"entries_are_on_the_host_unless_asked", PlaceOfEntries},
                                {"set_values_are_never_dropped", SetValues},
                                {"own_jacobian_routines_get_aij", OwnRoutines},
                                {"preconditioners_get_an_assembled_copy", Preconditioners},

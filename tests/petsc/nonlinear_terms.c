@@ -41,7 +41,7 @@ PetscErrorCode CreatePassive(DM dm, PetscInt degree, Vec *local) {
 }
 
 PetscErrorCode AddDesigned(DM dm, Vec passive) {
-  DMSumacTerm term;
+  DMSumacTerm term = NULL;
 
   PetscFunctionBeginUser;
   PetscCall(AddNonlinear(dm, "a", "designed", SUMAC_NONLINEAR, "", &term));

@@ -185,6 +185,9 @@ static bool IsListed(const char list[], const char type[]) {
   return strstr(list, word);
 }
 
+/* These two mix standard vectors with the matrix's, which crashes on `aijkokkos` too. */
+static const char fail_with_kokkos[] = " redistribute vinewtonrsls ";
+
 /* The types that fail on AIJ too, for lack of callbacks, data or a grid. They stand between spaces: for any number of
  * ranks, for one, and for several. */
 typedef struct {
@@ -194,7 +197,7 @@ typedef struct {
 /* Runs each type of the list with each of the `settings`, which end with NULL: in all of its cases, or else plainly. */
 static PetscErrorCode Walk(PetscFunctionList list, const char option[], SolveFn *solve, const char *const settings[],
                            const Case cases[], Exceptions exceptions) {
-  char only[64] = "", options[1024];
+  char only[64] = "", vec_type[64] = "", options[1024];
   const char **types;
   PetscMPIInt size;
   int count, num_run = 0;
@@ -202,10 +205,12 @@ static PetscErrorCode Walk(PetscFunctionList list, const char option[], SolveFn 
   PetscFunctionBeginUser;
   PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &size));
   PetscCall(PetscOptionsGetString(NULL, NULL, "-only", only, sizeof only, NULL));
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-dm_vec_type", vec_type, sizeof vec_type, NULL));
   PetscCall(PetscFunctionListGet(list, &types, &count));
   for (int t = 0; t < count && types[t]; t++) {
     if ((*only ? strcmp(only, types[t]) != 0 : IsListed(exceptions.always, types[t])) ||
-        IsListed(size == 1 ? exceptions.on_one_rank : exceptions.on_several, types[t]))
+        IsListed(size == 1 ? exceptions.on_one_rank : exceptions.on_several, types[t]) ||
+        (strstr(vec_type, "kokkos") && IsListed(fail_with_kokkos, types[t])))
       continue;
     for (const char *const *setting = settings; *setting; setting++) {
       const int before = num_run;
@@ -254,9 +259,11 @@ static PetscErrorCode Preconditioners(void) {
     {"bjacobi", ""},
     {"bjacobi", "-sub_ksp_type gmres -sub_ksp_rtol 1e-12"},
     {"bjacobi", "-pc_bjacobi_local_blocks 2"},
+    {"bjacobi", "-sub_pc_type gamg"},
     {"composite", "-pc_composite_type multiplicative -pc_composite_pcs gamg,asm"},
     {"fieldsplit", SPLIT},
     {"fieldsplit", SCHUR "-pc_fieldsplit_schur_precondition selfp"},
+    {"fieldsplit", SCHUR "-pc_fieldsplit_schur_precondition selfp -fieldsplit_pc_type gamg"},
 #if PETSC_VERSION_MINOR != 22 /* That fails on AIJ too. */
     {"fieldsplit", SCHUR "-pc_fieldsplit_schur_precondition full -fieldsplit_pc_type redundant "
                          "-fieldsplit_1_explicit_operator_mat_type aij"},
@@ -275,8 +282,8 @@ static PetscErrorCode Preconditioners(void) {
     {NULL, NULL}
   };
   /* tfs leaks at each set-up but its last, on AIJ too. So it has a run of its own, with no check for leaks. */
-  const Exceptions exceptions = {" sumac bddc exotic galerkin lsc mpi nn pfmg shell smg syspfmg tfs ", LACKS_QR,
-                                 " cholesky cp icc ilu lu qr " LACKS_LU LACKS_HMG};
+  const Exceptions exceptions = {" sumac bddc bjkokkos exotic galerkin lsc mpi nn pfmg shell smg syspfmg tfs ",
+                                 LACKS_QR, " cholesky cp icc ilu lu qr " LACKS_LU LACKS_HMG};
 
   PetscFunctionBeginUser;
   PetscCall(PCInitializePackage());

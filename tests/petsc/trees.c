@@ -60,7 +60,7 @@ static PetscErrorCode FindChildren(DM reference, PetscInt children[3], bool turn
 /* Notes the children of an edge that has a vertex in its middle, and labels one on the boundary. */
 static PetscErrorCode ExamineEdge(DM dm, Quadtree *tree, PetscInt edge, PetscInt (*families)[2]) {
   const PetscInt *ends, *joined, *own;
-  PetscInt children[3], count;
+  PetscInt children[3] = {0}, count;
   bool turns[2];
   DM reference;
 

@@ -86,11 +86,6 @@ PetscErrorCode ExpectAlikeOutside(const Twins *twins) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* With Kokkos, the entries have only the places that the terms reach. */
-static bool HasWholePattern(const Twins *twins) {
-  return !twins->may_lack_zeros && !strstr(twins->of[OURS]->defaultvectype, "kokkos");
-}
-
 PetscErrorCode ExpectSameRows(const Twins *twins) {
   const PetscScalar *values[2];
   const PetscInt *columns[2];
@@ -100,7 +95,7 @@ PetscErrorCode ExpectSameRows(const Twins *twins) {
   OnTwins(twins, MatGetRowUpperTriangular(A));
   for (PetscInt row = twins->of[OURS]->rmap->rstart; row < twins->of[OURS]->rmap->rend; row++) {
     OnTwins(twins, MatGetRow(A, row, &counts[i], &columns[i], &values[i]));
-    PetscCheck(counts[OURS] == counts[PETSCS] || !HasWholePattern(twins), PETSC_COMM_SELF, PETSC_ERR_PLIB,
+    PetscCheck(counts[OURS] == counts[PETSCS] || twins->may_lack_zeros, PETSC_COMM_SELF, PETSC_ERR_PLIB,
                "row %d has %d entries, not %d", (int)row, (int)counts[OURS], (int)counts[PETSCS]);
     for (PetscInt at[2] = {0, 0}; at[0] < counts[0] || at[1] < counts[1];) {
       const PetscInt next[2] = {at[0] < counts[0] ? columns[0][at[0]] : PETSC_MAX_INT,
@@ -108,7 +103,7 @@ PetscErrorCode ExpectSameRows(const Twins *twins) {
       const PetscScalar ours = next[0] <= next[1] ? values[0][at[0]++] : 0;
       const PetscScalar petscs = next[1] <= next[0] ? values[1][at[1]++] : 0;
 
-      Expect((next[0] == next[1] || !HasWholePattern(twins)) && fabs(ours - petscs) <= rounding * twins->size);
+      Expect((next[0] == next[1] || twins->may_lack_zeros) && fabs(ours - petscs) <= rounding * twins->size);
     }
     OnTwins(twins, MatRestoreRow(A, row, &counts[i], &columns[i], &values[i]));
   }
@@ -134,7 +129,7 @@ static PetscErrorCode Norms(const Twins *twins) {
     Expect(fabs(norms[OURS] - norms[PETSCS]) <= rounding * twins->size);
   }
   OnTwins(twins, MatGetInfo(A, MAT_GLOBAL_SUM, &infos[i]));
-  Expect(infos[OURS].nz_used == infos[PETSCS].nz_used || !HasWholePattern(twins));
+  Expect(infos[OURS].nz_used == infos[PETSCS].nz_used || twins->may_lack_zeros);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -160,7 +155,7 @@ static PetscErrorCode Transposes(const Twins *twins) {
   OnTwins(twins, MatTranspose(A, MAT_INITIAL_MATRIX, &results[i]));
   for (int i = 0; i < 2 && IsSquare(twins->of[OURS]); i++) {
     PetscCall(MatIsTranspose(twins->of[i], results[i], 0, &is));
-    Expect(is || !HasWholePattern(twins) || i == PETSCS);
+    Expect(is || twins->may_lack_zeros || i == PETSCS);
   }
   OnTwins(twins, MatScale(A, -1));
   OnTwins(twins, MatTranspose(A, MAT_REUSE_MATRIX, &results[i]));
@@ -217,7 +212,7 @@ static PetscErrorCode Overlaps(const Twins *twins) {
   OnTwins(twins, ISCreateStride(PETSC_COMM_SELF, A->rmap->n / 2, A->rmap->rstart, 1, &sets[i]));
   OnTwins(twins, MatIncreaseOverlap(A, 1, &sets[i], 1));
   for (int i = 0; i < 2; i++) PetscCall(ISGetLocalSize(sets[i], &sizes[i]));
-  Expect(sizes[OURS] == sizes[PETSCS] || !HasWholePattern(twins));
+  Expect(sizes[OURS] == sizes[PETSCS] || twins->may_lack_zeros);
   PetscCall(ISSort(sets[PETSCS]));
   OnTwins(twins, MatCreateSubMatrices(A, 1, &sets[PETSCS], &sets[PETSCS], MAT_INITIAL_MATRIX, &blocks[i]));
   OnTwins(twins, MatScale(A, -1));
@@ -249,7 +244,7 @@ static PetscErrorCode ExpectSameSets(IS sets[2], const Twins *twins) {
 
   PetscFunctionBeginUser;
   PetscCall(ISEqualUnsorted(sets[OURS], sets[PETSCS], &same));
-  Expect(same || !HasWholePattern(twins));
+  Expect(same || twins->may_lack_zeros);
   for (int i = 0; i < 2; i++) PetscCall(ISDestroy(&sets[i]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
