@@ -72,6 +72,7 @@ elseif(PETSC_HAVE_KOKKOS_KERNELS)
 endif()
 if(NOT SUMAC_SANITIZE)
   set(cpu_options "-malloc_dump")
+  string(APPEND cpu-kokkos_options " -malloc_dump")
 endif()
 
 # Adds the test petsc/<way>/<name>, whose command is the remaining arguments.

@@ -260,12 +260,16 @@ static PetscErrorCode RowsOfSums(void) {
     PetscCall(MatAssemblyBegin(addends[k], MAT_FINAL_ASSEMBLY));
     PetscCall(MatAssemblyEnd(addends[k], MAT_FINAL_ASSEMBLY));
   }
+  PetscCall(MatScale(mats[1], 4));
+  PetscCall(SetCorners(mats[1], ADD_VALUES));
+  PetscCall(MatAssemblyBegin(mats[1], MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(mats[1], MAT_FINAL_ASSEMBLY));
   for (int k = 0; k < 2; k++) {
-    PetscCall(MatAXPY(mats[1], 0.5, addends[k], DIFFERENT_NONZERO_PATTERN));
     if (strstr(type, "kokkos")) PetscCall(MatConvert(addends[k], MATAIJKOKKOS, MAT_INPLACE_MATRIX, &addends[k]));
-    PetscCall(MatAXPY(mats[0], 0.5, addends[k], DIFFERENT_NONZERO_PATTERN));
+    PetscCall(MatAXPY(mats[0], 1, addends[k], DIFFERENT_NONZERO_PATTERN));
     PetscCall(MatDestroy(&addends[k]));
   }
+  for (int i = 0; i < 2; i++) PetscCall(MatSetOption(mats[i], MAT_KEEP_NONZERO_PATTERN, PETSC_FALSE));
   for (PetscInt row = 1; row < 3; row++) {
     for (int i = 0; i < 2; i++) PetscCall(MatZeroRows(mats[i], 1, &row, 7, NULL, NULL));
     for (int i = 0; i < 2; i++) PetscCall(MatNorm(mats[i], NORM_FROBENIUS, &norms[i]));
