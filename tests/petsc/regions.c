@@ -182,7 +182,7 @@ static PetscErrorCode Staggered(void) {
 static PetscErrorCode MeasureRegions(int count, double *vectors) {
   Application app;
   PetscInt length;
-  DMLabel first;
+  DMLabel first = NULL;
   Vec aux[2];
   DM dm, aux_dm;
 
