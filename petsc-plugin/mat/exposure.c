@@ -49,7 +49,8 @@ PetscErrorCode ExposureEnd(Exposure *exposure) {
 }
 
 /* Preconditioners and transposes compare the nonzero state with an earlier one, so it goes on from the sumac matrix's.
- * On several ranks it is the sum of those of the blocks. A matrix on a GPU takes a new one for a reason to upload. */
+ * On several ranks it is the sum of those of the blocks. A matrix on a GPU takes a new one to mean that its values are
+ * on the host. `aijkokkos` goes on believing that until it is assembled, even if they change on the GPU meanwhile. */
 static PetscErrorCode ContinueNonzeroState(Mat A, PetscObjectState state) {
   PetscMPIInt rank;
   PetscScalar *values;
@@ -62,6 +63,8 @@ static PetscErrorCode ContinueNonzeroState(Mat A, PetscObjectState state) {
     PetscCall(MatSeqAIJGetArray(block, &values));
     PetscCall(MatSeqAIJRestoreArray(block, &values));
     block->nonzerostate += state - A->nonzerostate;
+    if (A->assembled && !PluginMixesWithAij(A->defaultvectype))
+      PetscCall(block->ops->assemblyend(block, MAT_FINAL_ASSEMBLY));
   }
   A->nonzerostate = A->ass_nonzerostate = state;
   PetscFunctionReturn(PETSC_SUCCESS);

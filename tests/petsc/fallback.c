@@ -281,7 +281,29 @@ static PetscErrorCode RowsOfSums(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-const Test fallback_tests[] = {{"sums_with_new_patterns_drop_rows", RowsOfSums},
+/* The shift may run on a GPU, and the norm on the host. */
+static PetscErrorCode ChangeAfterFallback(void) {
+  PetscReal norms[2];
+  Mat mats[2];
+
+  PetscFunctionBeginUser;
+  for (int asked = 0; asked < 2; asked++) {
+    PetscCall(PetscOptionsSetValue(NULL, "-mat_sumac_gpu_entries", asked ? "true" : "false"));
+    PetscCall(CreateTransport(mats));
+    for (int i = 0; i < 2; i++) {
+      PetscCall(MatSetOption(mats[i], MAT_NEW_NONZERO_LOCATIONS, PETSC_FALSE));
+      PetscCall(MatStoreValues(mats[i]));
+      PetscCall(MatShift(mats[i], 5));
+      PetscCall(MatNorm(mats[i], NORM_FROBENIUS, &norms[i]));
+    }
+    PetscCall(ExpectSameNumbers("norm", norms[0], norms[1]));
+    PetscCall(ExpectBecame(mats));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const Test fallback_tests[] = {{"change_after_a_fallback_is_kept", ChangeAfterFallback},
+                               {"sums_with_new_patterns_drop_rows", RowsOfSums},
                                {"entries_are_on_the_host_unless_asked", PlaceOfEntries},
                                {"set_values_are_never_dropped", SetValues},
                                {"own_jacobian_routines_get_aij", OwnRoutines},

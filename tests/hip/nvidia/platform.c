@@ -9,16 +9,17 @@ _Static_assert(sizeof(hipDeviceProp_t) == sizeof(SumacHipProperties), "SUMAC_HIP
 
 /* What kernels/amd.h takes from AMD's compiler. A wavefront is two warps, which meet at a barrier of their own. */
 static const char prelude[] =
-    "template <int LANES> __device__ double sumac_test_shuffle_down(double value, int distance) {"
+    "template <int LANES> __device__ double sumac_test_shuffle(double value, unsigned from) {"
     "  __shared__ double values[1024];"
     "  const unsigned barrier = 1 + threadIdx.x / LANES;"
     "  values[threadIdx.x] = value;"
     "  asm volatile(\"bar.sync %0, %1;\" ::\"r\"(barrier), \"n\"(LANES) : \"memory\");"
-    "  if (threadIdx.x % LANES + distance < LANES) value = values[threadIdx.x + distance];"
+    "  if (from / LANES == threadIdx.x / LANES) value = values[from];"
     "  asm volatile(\"bar.sync %0, %1;\" ::\"r\"(barrier), \"n\"(LANES) : \"memory\");"
     "  return value;"
     "}\n"
-    "#define __shfl_down sumac_test_shuffle_down<SUMAC_WARP>\n"
+    "#define __shfl_down(value, distance) sumac_test_shuffle<SUMAC_WARP>(value, threadIdx.x + (distance))\n"
+    "#define __shfl_xor(value, bits) sumac_test_shuffle<SUMAC_WARP>(value, threadIdx.x ^ (bits))\n"
     "static __device__ double sumac_test_reciprocal(double value) {"
     "  asm(\"rcp.approx.ftz.f64 %0, %0;\" : \"+d\"(value));"
     "  return value;"
