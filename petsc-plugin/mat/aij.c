@@ -41,3 +41,40 @@ PetscErrorCode AijReplaceValues(Mat from, Mat to) {
   PetscCall(MatAXPY(to, 1, from, SUBSET_NONZERO_PATTERN));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
+
+static const char store_key[] = "SumacStoreValues_C", retrieve_key[] = "SumacRetrieveValues_C";
+
+/* Calls one of PETSc's methods while the host's arrays are checked out for writing. */
+static PetscErrorCode CallOnHost(Mat A, const char key[]) {
+  Mat blocks[2] = {A, NULL};
+  PetscScalar *values[2];
+  PetscBool is_parallel;
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectBaseTypeCompare((PetscObject)A, MATMPIAIJ, &is_parallel));
+  if (is_parallel) PetscCall(MatMPIAIJGetSeqAIJ(A, &blocks[0], &blocks[1], NULL));
+  for (int k = 0; k < 2 && blocks[k]; k++) PetscCall(MatSeqAIJGetArray(blocks[k], &values[k]));
+  PetscUseMethod(A, key, (Mat), (A));
+  for (int k = 0; k < 2 && blocks[k]; k++) PetscCall(MatSeqAIJRestoreArray(blocks[k], &values[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode StoreValues(Mat A) { return CallOnHost(A, store_key); }
+static PetscErrorCode RetrieveValues(Mat A) { return CallOnHost(A, retrieve_key); }
+
+static PetscErrorCode WrapMethod(Mat A, const char name[], const char key[], PetscErrorCode (*wrapper)(Mat)) {
+  PetscErrorCode (*own)(Mat);
+
+  PetscFunctionBegin;
+  PetscCall(PetscObjectQueryFunction((PetscObject)A, name, &own));
+  PetscCall(PetscObjectComposeFunction((PetscObject)A, key, own));
+  PetscCall(PetscObjectComposeFunction((PetscObject)A, name, wrapper));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode AijSynchronizeStoredValues(Mat A) {
+  PetscFunctionBegin;
+  PetscCall(WrapMethod(A, "MatStoreValues_C", store_key, StoreValues));
+  PetscCall(WrapMethod(A, "MatRetrieveValues_C", retrieve_key, RetrieveValues));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}

@@ -86,6 +86,7 @@ PetscErrorCode MatSumacTurnInto(Mat A, Mat *entries) {
   A->insertmode = NOT_SET_VALUES;
   A->factortype = MAT_FACTOR_NONE;
   PetscCall(ContinueNonzeroState(A, old->nonzerostate));
+  if (PluginIsGpuMatType(((PetscObject)A)->type_name)) PetscCall(AijSynchronizeStoredValues(A));
   if (sumac->gave_block) PetscCall(MatSumacServeOldBlocks(A));
   if (A->preallocated) PetscCall(LogReplay(&sumac->log, A));
   A->factortype = factor_type;

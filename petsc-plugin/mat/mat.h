@@ -370,6 +370,9 @@ PetscErrorCode AijAddGrowing(Mat X, MatStructure structure, Mat *Y);
 /** Copies the values of a matrix to one with about the same pattern, which keeps its storage. */
 PetscErrorCode AijReplaceValues(Mat from, Mat to);
 
+/** Mends MatStoreValues() and MatRetrieveValues() of a matrix on a GPU. PETSc's see only the host's stale arrays. */
+PetscErrorCode AijSynchronizeStoredValues(Mat A);
+
 /* barrier.c */
 
 /** Waits until all ranks are about to assemble the copy. If `is_alone`, it gives up after a while. */

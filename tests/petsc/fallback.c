@@ -281,7 +281,7 @@ static PetscErrorCode RowsOfSums(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The shift may run on a GPU, and the norm on the host. */
+/* Shifts and scalings may run on a GPU, while norms and stored values are the host's. */
 static PetscErrorCode ChangeAfterFallback(void) {
   PetscReal norms[2];
   Mat mats[2];
@@ -297,6 +297,12 @@ static PetscErrorCode ChangeAfterFallback(void) {
       PetscCall(MatNorm(mats[i], NORM_FROBENIUS, &norms[i]));
     }
     PetscCall(ExpectSameNumbers("norm", norms[0], norms[1]));
+    for (int i = 0; i < 2; i++) {
+      PetscCall(MatScale(mats[i], 2));
+      PetscCall(MatStoreValues(mats[i]));
+      PetscCall(MatScale(mats[i], 3));
+      PetscCall(MatRetrieveValues(mats[i]));
+    }
     PetscCall(ExpectBecame(mats));
   }
   PetscFunctionReturn(PETSC_SUCCESS);

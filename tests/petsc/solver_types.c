@@ -264,7 +264,8 @@ static PetscErrorCode Preconditioners(void) {
     {"fieldsplit", SPLIT},
     {"fieldsplit", SCHUR "-pc_fieldsplit_schur_precondition selfp"},
     {"fieldsplit", SCHUR "-pc_fieldsplit_schur_precondition selfp -fieldsplit_pc_type gamg"},
-#if PETSC_VERSION_MINOR != 22 /* That fails on AIJ too. */
+/* PETSc 3.22 fails here on AIJ too. With Kokkos on a GPU, PETSc gives the dense matrix vectors of another type. */
+#if PETSC_VERSION_MINOR != 22 && (!PetscDefined(HAVE_KOKKOS) || PetscDefined(HAVE_KOKKOS_WITHOUT_GPU))
     {"fieldsplit", SCHUR "-pc_fieldsplit_schur_precondition full -fieldsplit_pc_type redundant "
                          "-fieldsplit_1_explicit_operator_mat_type aij"},
 #endif
