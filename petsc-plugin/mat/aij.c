@@ -19,8 +19,7 @@ PetscErrorCode AijDropRows(Mat A, Vec marks, PetscScalar mark, PetscScalar diago
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* PETSc 3.26 writes past an array if `aijkokkos` changes a pattern that came of a sum. A duplicate is safe from that.
- */
+/* PETSc 3.26 writes past an array if `aijkokkos` changes a pattern that came of a sum, but not its duplicate's. */
 PetscErrorCode AijAddGrowing(Mat X, MatStructure structure, Mat *Y) {
   Mat duplicate;
 

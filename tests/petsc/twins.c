@@ -401,7 +401,7 @@ static PetscErrorCode RunStep(Pool *pool, PetscBool trace) {
   PetscCall(steps[chosen].run(pool, entry));
   for (entry = pool->entries; entry < pool->entries + pool->count; entry++)
     PetscCall(ExpectAlikeOutside(&entry->twins));
-  /* A matrix that has become `aijkokkos` is compared once more, since that type lacks some of AIJ's operations. */
+  /* A matrix that has become `aijkokkos` is compared and dropped, since that type lacks some of AIJ's operations. */
   for (int k = pool->count - 1; k >= 0; k--) {
     entry = &pool->entries[k];
     if (!strstr(((PetscObject)entry->twins.of[OURS])->type_name, "kokkos")) continue;
