@@ -41,6 +41,14 @@ static PetscErrorCode SetUpPointBlocks(PC pc, bool variable, Intercepted *interc
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PETSc 3.26 goes on with the first transpose that it made of such a factor, so each set-up needs a new factor. */
+static bool KeepsStaleTranspose(PC pc) {
+  const char *type = ((PetscObject)pc)->type_name, *mat_type = ((PetscObject)pc->pmat)->type_name;
+
+  return mat_type && strcmp(mat_type, MATSEQAIJKOKKOS) == 0 &&
+         (strcmp(type, PCCHOLESKY) == 0 || strcmp(type, PCICC) == 0 || strcmp(type, PCLU) == 0);
+}
+
 static PetscErrorCode PCSetUp_Intercepted(PC pc) {
   const char *type = ((PetscObject)pc)->type_name;
   const bool is_variable = strcmp(type, PCVPBJACOBI) == 0;
@@ -54,6 +62,7 @@ static PetscErrorCode PCSetUp_Intercepted(PC pc) {
   PetscCall(PetscSNPrintf(why, sizeof why, "the preconditioner %s needs entries", type));
   const bool is_multigrid = strcmp(type, PCGAMG) == 0 || strcmp(type, "amgx") == 0;
   PetscCall(ExposureBeginFor(pc->pmat, is_multigrid ? FOR_GPU : FOR_ANY_USE, why, false, &exposure));
+  if (KeepsStaleTranspose(pc)) pc->flag = DIFFERENT_NONZERO_PATTERN;
   PetscCall(intercepted->set_up(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

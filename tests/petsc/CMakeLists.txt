@@ -310,6 +310,7 @@ add_plugin_test(preconditioners_get_an_assembled_copy 1 2)
 add_plugin_test(entries_are_on_the_host_unless_asked 2)
 add_plugin_test(sums_with_new_patterns_drop_rows 1 2)
 add_plugin_test(change_after_a_fallback_is_kept 1 2)
+add_plugin_test(factors_follow_a_matrix_that_fell_back 1)
 add_plugin_test(conversion_carries_all_changes 2)
 
 add_plugin_test(entries_are_used_where_they_are_faster 2)

@@ -308,7 +308,41 @@ static PetscErrorCode ChangeAfterFallback(void) {
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-const Test fallback_tests[] = {{"change_after_a_fallback_is_kept", ChangeAfterFallback},
+/* Each factor is applied both ways, before and after the matrix changes. */
+static PetscErrorCode FactorsAfterFallback(void) {
+  const PCType types[] = {PCCHOLESKY, PCICC, PCLU};
+  Vec x, y[2];
+  Mat mats[2];
+  PC pcs[2];
+
+  PetscFunctionBeginUser;
+  for (size_t t = 0; t < PETSC_STATIC_ARRAY_LENGTH(types); t++) {
+    PetscCall(CreateTransport(mats));
+    PetscCall(CreateRandom(mats[0], &x));
+    for (int i = 0; i < 2; i++) {
+      PetscCall(MatSetOption(mats[i], MAT_NEW_NONZERO_LOCATIONS, PETSC_FALSE));
+      PetscCall(MatStoreValues(mats[i]));
+      PetscCall(VecDuplicate(x, &y[i]));
+      PetscCall(PCCreate(PETSC_COMM_WORLD, &pcs[i]));
+      PetscCall(PCSetOperators(pcs[i], mats[i], mats[i]));
+      PetscCall(PCSetType(pcs[i], types[t]));
+    }
+    for (int round = 0; round < 4; round++) {
+      for (int i = 0; i < 2; i++) {
+        if (round % 2 == 0) PetscCall(MatShift(mats[i], 30));
+        PetscCall((round % 2 ? PCApplyTranspose : PCApply)(pcs[i], x, y[i]));
+      }
+      PetscCall(ExpectSameVectors(types[t], y[0], y[1]));
+    }
+    for (int i = 0; i < 2; i++) PetscCall(PCDestroy(&pcs[i]));
+    for (int i = 0; i < 3; i++) PetscCall(VecDestroy(i < 2 ? &y[i] : &x));
+    PetscCall(ExpectBecame(mats));
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+const Test fallback_tests[] = {{"factors_follow_a_matrix_that_fell_back", FactorsAfterFallback},
+                               {"change_after_a_fallback_is_kept", ChangeAfterFallback},
                                {"sums_with_new_patterns_drop_rows", RowsOfSums},
                                {"entries_are_on_the_host_unless_asked", PlaceOfEntries},
                                {"set_values_are_never_dropped", SetValues},
